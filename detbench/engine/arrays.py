@@ -1,0 +1,95 @@
+"""Sorting and run-length steps that the engine's stages share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from detbench.schema.arrays import Floats, Ints
+
+KEY_BITS = 63
+
+
+class SortKey(NamedTuple):
+    values: Ints  # each at least 0 and below 2 ** bits
+    bits: int
+
+
+def bits_for(count: int) -> int:
+    """The bits that hold any number below `count`."""
+    return max(count - 1, 0).bit_length()
+
+
+def index_key(values: Ints, count: int) -> SortKey:
+    return SortKey(values, bits_for(count))
+
+
+def falling_keys(values: Floats) -> list[SortKey]:
+    """Two keys that together order floats from high to low."""
+    pattern = (0.0 - values).view(np.int64)  # Unlike negation, this gives both zeros one sign.
+    # Bit patterns rise with the value once the magnitude bits of negative numbers are flipped.
+    pattern ^= (pattern >> 63) & np.iinfo(np.int64).max
+    return [SortKey((pattern >> 32) + 2**31, 32), SortKey(pattern & (2**32 - 1), 32)]
+
+
+def sort_with_order(key: SortKey) -> tuple[Ints, Ints]:
+    """The sorted values and their old positions, with ties in their old order.
+
+    Sorting values that carry their position in the low bits is several times quicker than a stable argsort.
+    """
+    position_bits = bits_for(len(key.values))
+    if key.bits + position_bits > KEY_BITS:
+        raise OverflowError(f"{len(key.values)} keys of {key.bits} bits do not fit one sort")
+    packed = key.values << position_bits
+    packed |= np.arange(len(packed))
+    packed.sort()
+    order = packed & (2**position_bits - 1)
+    packed >>= position_bits
+    return packed, order
+
+
+def stable_order(keys: Sequence[SortKey]) -> Ints:
+    """The order by several keys, the most significant first. Ties keep their old order."""
+    room = KEY_BITS - bits_for(len(keys[0].values))
+    passes = [keys[-1]]  # As few as will hold the keys, the least significant first.
+    for key in reversed(keys[:-1]):
+        lower = passes[-1]
+        if key.bits + lower.bits <= room:
+            passes[-1] = SortKey(key.values << lower.bits | lower.values, key.bits + lower.bits)
+        else:
+            passes.append(key)
+    _, order = sort_with_order(passes[0])
+    for key in passes[1:]:
+        _, step = sort_with_order(SortKey(key.values[order], key.bits))
+        order = order[step]
+    return order
+
+
+def run_starts(values: Ints) -> Ints:
+    """Where each run of equal values begins."""
+    begins = np.ones(len(values), dtype=np.bool_)
+    np.not_equal(values[1:], values[:-1], out=begins[1:])
+    return np.flatnonzero(begins)
+
+
+def places_in_runs(values: Ints) -> Ints:
+    """For [7, 7, 7, 9, 9], gives [0, 1, 2, 0, 1]."""
+    position = np.arange(len(values))
+    start = position.copy()
+    start[1:] *= values[1:] != values[:-1]
+    position -= np.maximum.accumulate(start)
+    return position
+
+
+def expand_ranges(start: Ints, length: Ints) -> tuple[Ints, Ints]:
+    """Lists each range's members, as (index of the range, member)."""
+    owner = np.repeat(np.arange(len(start)), length)
+    shift = start - (np.cumsum(length) - length)
+    return owner, np.arange(len(owner)) + shift[owner]
+
+
+def split_by_weight(weights: Ints, limit: int) -> list[tuple[int, int]]:
+    """Cuts items into consecutive (start, stop) spans that each weigh about `limit`."""
+    span_of_item = (np.cumsum(weights) - weights) // limit
+    edges = [*run_starts(span_of_item).tolist(), len(weights)]
+    return [(edges[span], edges[span + 1]) for span in range(len(edges) - 1)]

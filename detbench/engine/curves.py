@@ -1,0 +1,126 @@
+"""Precision-recall curves, built from the true positives alone: precision peaks nowhere else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detbench.engine.matching import Matches
+from detbench.engine.protocol import Protocol
+from detbench.engine.ranking import Ranking
+from detbench.schema.arrays import Flags, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """One curve for each (band, threshold, class). A class without objects in a band gives NaN there."""
+
+    objects: Ints  # (bands, classes): the objects to be found
+    hits: Ints  # (bands, thresholds, classes): the true positives
+    hits_by_cap: Ints  # (caps, bands, thresholds, classes)
+    start: Ints  # (bands, thresholds, classes): where each curve begins in `envelope`
+    envelope: Floats  # at each true positive, the best precision from there on
+
+    def recall(self) -> Floats:
+        """(caps, bands, thresholds, classes)"""
+        return self.hits_by_cap / self._objects_or_nan()[:, None, :]
+
+    def precision_at(self, recalls: Floats) -> Floats:
+        """(bands, thresholds, classes, recalls): the envelope where each recall is first reached, else 0."""
+        objects = np.maximum(self.objects, 1)[:, :, None]  # (bands, classes, 1)
+        # The product can round either way, so the division that defines recall has the last word.
+        needed = np.ceil(recalls * objects).astype(np.int64)
+        needed -= (needed - 1) / objects >= recalls
+        needed += needed / objects < recalls
+        offset = np.maximum(needed - 1, 0)[:, None]  # (bands, 1, classes, recalls)
+
+        padded = np.append(self.envelope, 0.0)
+        precision: Floats = padded.take(self.start[..., None] + offset, mode="clip")
+        precision *= offset < self.hits[..., None]
+        band, label = np.nonzero(self.objects == 0)
+        precision[band, :, label] = np.nan
+        return precision
+
+    def area(self) -> Floats:
+        """(bands, thresholds, classes): the whole area under the envelope."""
+        by_start = np.argsort(self.start, axis=None, kind="stable")
+        curve = np.repeat(by_start, self.hits.ravel()[by_start])
+        total = np.bincount(curve, weights=self.envelope, minlength=self.hits.size).reshape(self.hits.shape)
+        return total / self._objects_or_nan()[:, None, :]
+
+    def _objects_or_nan(self) -> Floats:
+        return np.where(self.objects > 0, self.objects, np.nan)
+
+
+def join_curves(parts: Sequence[Curves], by_band: bool = False) -> Curves:
+    """Puts together the curves of consecutive classes, or of consecutive bands."""
+    offsets = np.cumsum([0, *(len(part.envelope) for part in parts)])
+    axis = -3 if by_band else -1
+    return Curves(
+        objects=np.concatenate([part.objects for part in parts], axis=0 if by_band else 1),
+        hits=np.concatenate([part.hits for part in parts], axis),
+        hits_by_cap=np.concatenate([part.hits_by_cap for part in parts], axis),
+        start=np.concatenate([part.start + at for part, at in zip(parts, offsets, strict=False)], axis),
+        envelope=np.concatenate([part.envelope for part in parts]),
+    )
+
+
+def build_curves(ranking: Ranking, in_band: Flags, matches: Matches, objects: Ints, protocol: Protocol) -> Curves:
+    """`in_band` is (bands, ranked detections), by their own areas. `objects` is (bands, classes)."""
+    class_count = objects.shape[1]
+    class_start = np.searchsorted(ranking.label, np.arange(class_count))
+    first_candidate = np.searchsorted(matches.detection, class_start)  # (classes,)
+    label = ranking.label[matches.detection]  # (candidates,)
+    within_caps = [ranking.place[matches.detection] < cap for cap in protocol.caps]
+    shape = (len(protocol.thresholds), class_count)
+    # A curve's stretch of the flattened (thresholds, candidates) flags.
+    edges = np.append(np.arange(shape[0])[:, None] * len(label) + first_candidate, shape[0] * len(label))
+
+    bands = []
+    for band, (hit, excused) in enumerate(zip(matches.hit, matches.excused, strict=True)):
+        flat_hits = np.flatnonzero(hit)
+        bounds = np.searchsorted(flat_hits, edges)
+        start, hits = bounds[:-1], np.diff(bounds)  # (thresholds * classes,)
+        candidate = flat_hits - np.repeat(np.arange(shape[0]) * len(label), hits.reshape(shape).sum(axis=1))
+
+        in_band_so_far = count_so_far(in_band[band], class_start, matches.detection, label)
+        change = _changes_so_far(hit, excused, in_band[band][matches.detection])
+        judged = in_band_so_far[candidate] + change[flat_hits + 1] - np.repeat(change[edges[:-1]], hits)
+        true_positives = np.arange(1, len(flat_hits) + 1) - np.repeat(start, hits)
+        envelope = _envelope(true_positives / (judged + protocol.epsilon), hits)
+
+        by_cap = [np.diff(np.searchsorted(np.flatnonzero(within[candidate]), bounds)) for within in within_caps]
+        hits_by_cap = np.array(by_cap, dtype=np.int64).reshape(len(by_cap), 1, *shape)
+        bands.append(Curves(objects[[band]], hits.reshape(1, *shape), hits_by_cap, start.reshape(1, *shape), envelope))
+    return join_curves(bands, by_band=True)
+
+
+def count_so_far(flags: Flags, class_start: Ints, ranks: Ints, label: Ints) -> Ints:
+    """For the detections at `ranks`, how many of their class are flagged down to and including them."""
+    total = _running_total(flags)
+    return total[ranks + 1] - total[class_start][label]
+
+
+def _changes_so_far(hit: Flags, excused: Flags, in_band: Flags) -> Ints:
+    """Running total of how matching alters the detections that are judged, true or false.
+
+    Unmatched, a detection is judged if its own area is in the band. A hit is always judged, an excused one never.
+    """
+    return _running_total(((hit & ~in_band).view(np.int8) - (excused & in_band).view(np.int8)).ravel())
+
+
+def _running_total(steps: Flags | NDArray[np.int8]) -> Ints:
+    """[n] is the sum of the first n steps."""
+    total = np.zeros(len(steps) + 1, dtype=np.int64)
+    total[1:] = steps
+    return np.cumsum(total, out=total)
+
+
+def _envelope(precision: Floats, lengths: Ints) -> Floats:
+    """Within each curve, raises every precision to the best one after it."""
+    # Complex numbers compare by their real part first, so a running maximum starts afresh with each curve.
+    backwards = np.empty(len(precision), dtype=np.complex128)
+    backwards.real = np.repeat(np.arange(len(lengths), dtype=np.float64), lengths[::-1])
+    backwards.imag = precision[::-1]
+    return np.maximum.accumulate(backwards).imag[::-1]

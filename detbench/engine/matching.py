@@ -1,0 +1,124 @@
+"""Decides which detections take an object, for every threshold and size band at once.
+
+Each (band, threshold) is a *lane*: one bit of a 64-bit word.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detbench.engine.arrays import (
+    falling_keys,
+    index_key,
+    places_in_runs,
+    run_starts,
+    sort_with_order,
+    stable_order,
+)
+from detbench.engine.overlap import Pairs
+from detbench.engine.protocol import Protocol
+from detbench.schema.arrays import Flags, Ints
+
+Lanes = NDArray[np.uint64]
+WORD = 64
+
+
+class Matches(NamedTuple):
+    """The fate of the candidates: the detections that overlap some object enough."""
+
+    detection: Ints  # (candidates,) rising
+    hit: Flags  # (bands, thresholds, candidates): took an object that counts
+    excused: Flags  # (bands, thresholds, candidates): took an ignored object
+
+
+def match(pairs: Pairs, counts: Flags, reusable: Flags, protocol: Protocol) -> Matches:
+    """Detections are numbered in the order of their turns. `counts` is (bands, objects): not ignored."""
+    pairs = _by_preference(pairs, len(reusable), protocol)
+    first_pair = run_starts(pairs.detection)
+    candidate = np.repeat(np.arange(len(first_pair)), np.diff(first_pair, append=len(pairs.detection)))
+
+    shape = (len(protocol.bands), len(protocol.thresholds), len(first_pair))
+    lane_band, lane_threshold = np.indices(shape[:2]).reshape(2, -1)
+    hit, excused = np.zeros((2, len(lane_band), len(first_pair)), dtype=np.bool_)
+    for first in range(0, len(lane_band), WORD):
+        word = slice(first, first + WORD)
+        close = _close_enough(pairs, np.array(protocol.thresholds)[lane_threshold[word]], protocol.strict)
+        counted = _counted_lanes(counts, lane_band[word])[pairs.object]
+        # A detection turns to ignored objects only in lanes where it got no other.
+        hits = _take_turns(candidate, pairs.object, close & counted, reusable, len(first_pair))
+        left_over = close & ~counted & ~hits[candidate]
+        excuses = _take_turns(candidate, pairs.object, left_over, reusable, len(first_pair))
+        _unpack(hits, out=hit[word])
+        _unpack(excuses, out=excused[word])
+    return Matches(pairs.detection[first_pair], hit.reshape(shape), excused.reshape(shape))
+
+
+def _by_preference(pairs: Pairs, object_count: int, protocol: Protocol) -> Pairs:
+    """Orders pairs by detection, and each detection's pairs from its first choice to its last."""
+    tie_break = pairs.object if protocol.equal_overlaps == "first" else object_count - 1 - pairs.object
+    turn = index_key(pairs.detection, int(pairs.detection.max(initial=0)) + 1)
+    pairs = pairs.take(stable_order([turn, *falling_keys(pairs.overlap), index_key(tie_break, object_count)]))
+    return pairs.take(run_starts(pairs.detection)) if protocol.choice == "best-overall" else pairs
+
+
+def _lane_bits(count: int) -> Lanes:
+    return np.uint64(1) << np.arange(count, dtype=np.uint64)
+
+
+def _close_enough(pairs: Pairs, lane_threshold: NDArray[np.float64], strict: bool) -> Lanes:
+    """(pairs,): the lanes whose threshold each pair passes."""
+    rising = np.argsort(lane_threshold)
+    lowest_lanes = np.zeros(len(rising) + 1, dtype=np.uint64)  # [n] holds the n easiest lanes
+    np.cumsum(_lane_bits(len(rising))[rising], out=lowest_lanes[1:])
+    return lowest_lanes[np.searchsorted(lane_threshold[rising], pairs.overlap, "left" if strict else "right")]
+
+
+def _counted_lanes(counts: Flags, lane_band: Ints) -> Lanes:
+    """(objects,): the lanes in which each object counts."""
+    bits = _lane_bits(len(lane_band))
+    lanes = np.zeros(counts.shape[1], dtype=np.uint64)
+    for band in range(lane_band[0], lane_band[-1] + 1):
+        lanes |= counts[band] * bits[lane_band == band].sum()
+    return lanes
+
+
+def _take_turns(detection: Ints, target: Ints, lanes: Lanes, reusable: Flags, detection_count: int) -> Lanes:
+    """(detections,): the lanes in which each gets an object, when pairs are granted greedily in order.
+
+    A pair with no open pair ahead of it, at either its detection or its object, is sure to be granted. A round
+    grants all such pairs at once and closes their rivals, so a few rounds settle even a dense scene.
+    """
+    served = np.zeros(detection_count, dtype=np.uint64)
+    taken = np.zeros(len(reusable), dtype=np.uint64)
+    while len(still_open := np.flatnonzero(lanes != 0)):
+        detection, target, lanes = detection[still_open], target[still_open], lanes[still_open]
+        exclusive = lanes * ~reusable[target]
+        sorted_target, by_target = sort_with_order(index_key(target, len(reusable)))
+        blocked = _claimed_earlier(lanes, detection)
+        blocked[by_target] |= _claimed_earlier(exclusive[by_target], sorted_target)
+        granted = lanes & ~blocked
+        # No lane is granted twice, so adding sets bits; NumPy has a quick `at` for add alone.
+        np.add.at(served, detection, granted)
+        np.add.at(taken, target, granted & exclusive)
+        lanes = lanes & ~(served[detection] | taken[target])
+    return served
+
+
+def _claimed_earlier(lanes: Lanes, owner: Ints) -> Lanes:
+    """For each item, the union of the lanes of those before it in its run of equal owners."""
+    place = places_in_runs(owner)
+    claimed = np.zeros_like(lanes)
+    claimed[1:] = lanes[:-1] * (place[1:] > 0)
+    span, longest = 1, place.max()
+    while span < longest:  # Each step doubles how far back an item has looked.
+        claimed[span:] |= claimed[:-span] * (place[span:] > span)
+        span *= 2
+    return claimed
+
+
+def _unpack(lanes: Lanes, out: Flags) -> None:
+    """Spreads (items,) words into (lanes, items) flags."""
+    octets = np.ascontiguousarray(lanes.astype("<u8").view(np.uint8).reshape(-1, 8).T)  # (8, items)
+    lane = np.arange(len(out))
+    np.not_equal(octets[lane // 8] & (1 << lane % 8).astype(np.uint8)[:, None], 0, out=out)

@@ -1,0 +1,122 @@
+"""How boxes overlap, and which pairs of boxes overlap enough to matter."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from detbench.engine.arrays import SortKey, bits_for, expand_ranges, sort_with_order, split_by_weight
+from detbench.schema.arrays import Flags, Floats, Ints
+from detbench.schema.boxes import Boxes
+
+BLOCK_PAIRS = 32_000  # A block's temporary arrays stay in the processor's cache.
+STRIP_BITS = 8
+
+
+class Rectangles(NamedTuple):
+    left: Floats
+    top: Floats
+    right: Floats
+    bottom: Floats
+    area: Floats
+
+    def take(self, rows: Ints) -> "Rectangles":
+        return Rectangles(*(column[rows] for column in self))
+
+
+class Pairs(NamedTuple):
+    """(detection, object, overlap) triples: all that the matcher knows of shapes."""
+
+    detection: Ints
+    object: Ints
+    overlap: Floats
+
+    def take(self, rows: Ints) -> "Pairs":
+        return Pairs(self.detection[rows], self.object[rows], self.overlap[rows])
+
+
+@dataclass(frozen=True)
+class BoxOverlap:
+    """Intersection over union, in a reference's own order of floating-point operations."""
+
+    basis: Literal["corners", "sizes"]
+    """Which numbers the reference stores; it derives the others."""
+    padding: float = 0.0
+    """Added to every width and height: 1 where the last pixel belongs to the box."""
+
+    def rectangles(self, boxes: Boxes) -> Rectangles:
+        if self.basis == "sizes":
+            left, top, width, height = boxes.corner_and_size()
+            right, bottom = left + width, top + height
+        else:
+            left, top, right, bottom = boxes.corners()
+            width, height = right - left, bottom - top
+        if self.padding:
+            width, height = width + self.padding, height + self.padding
+        return Rectangles(left, top, right, bottom, width * height)
+
+    def between(self, found: Rectangles, truth: Rectangles, region: Flags | None = None) -> Floats:
+        """The overlap of each detection with the object in the same row."""
+        width = np.minimum(found.right, truth.right) - np.maximum(found.left, truth.left) + self.padding
+        height = np.minimum(found.bottom, truth.bottom) - np.maximum(found.top, truth.top) + self.padding
+        shared = np.maximum(width, 0) * np.maximum(height, 0)
+        whole = found.area + truth.area - shared
+        if region is not None:
+            np.copyto(whole, found.area, where=region)
+        # Boxes that share nothing may have no area at all; any positive divisor gives them 0.
+        overlap: Floats = shared / np.maximum(whole, np.finfo(np.float64).tiny)
+        return overlap
+
+    def pairs(
+        self,
+        found: Rectangles,
+        found_group: Ints,
+        truth: Rectangles,
+        truth_group: Ints,
+        region: Flags,
+        least: float,
+    ) -> Pairs:
+        """Every pair within one group that overlaps by `least` or more."""
+        blocks = [Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+        if len(found_group) and len(truth_group):
+            by_strip, start, length = self._windows(found, found_group, truth, truth_group, region, least)
+            for first, stop in split_by_weight(length, BLOCK_PAIRS):
+                owner, member = expand_ranges(start[first:stop], length[first:stop])
+                detection, target = by_strip[member], owner + first
+                overlap = self.between(found.take(detection), truth.take(target), region[target])
+                blocks.append(Pairs(detection, target, overlap).take(np.flatnonzero(overlap >= least)))
+        return Pairs(*(np.concatenate(column) for column in zip(*blocks, strict=True)))
+
+    def _windows(
+        self,
+        found: Rectangles,
+        found_group: Ints,
+        truth: Rectangles,
+        truth_group: Ints,
+        region: Flags,
+        least: float,
+    ) -> tuple[Ints, Ints, Ints]:
+        """Orders detections by group and centre, and gives each object the (start, length) that can reach it.
+
+        At an IoU of t, a detection is at most 1 / t times as wide as the object, and its centre is furthest
+        off when they share an edge: by width * (1 - t) / 2t. Most pairs are thus never listed.
+        """
+        last_strip = 2**STRIP_BITS - 1
+        origin = truth.left.min()
+        strips_per_unit = last_strip / max(truth.right.max() - origin, 1e-6)
+
+        def strip_key(group: Ints, x: Floats) -> Ints:
+            strip: Ints = np.clip((x - origin) * strips_per_unit, 0, last_strip).astype(np.int64)
+            return group << STRIP_BITS | strip
+
+        centre = (truth.left + truth.right) / 2
+        width = truth.right - truth.left + self.padding
+        rounding = 1e-9 * (width + np.abs(centre))
+        reach = (width * (1 - least) / 2 + rounding) / least
+        reach[region] = np.inf
+
+        key_bits = bits_for(int(found_group.max()) + 1) + STRIP_BITS
+        keys, by_strip = sort_with_order(SortKey(strip_key(found_group, (found.left + found.right) / 2), key_bits))
+        start = np.searchsorted(keys, strip_key(truth_group, centre - reach), side="left")
+        stop = np.searchsorted(keys, strip_key(truth_group, centre + reach), side="right")
+        return by_strip, start, stop - start

@@ -1,0 +1,72 @@
+"""Runs the stages in turn: rank, pair, match, build curves."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from detbench.engine.arrays import index_key, split_by_weight
+from detbench.engine.curves import Curves, build_curves, join_curves
+from detbench.engine.matching import match
+from detbench.engine.protocol import Detections, Objects, Protocol
+from detbench.engine.ranking import group_of, rank
+from detbench.schema.arrays import Flags, Floats, Ints
+
+PART_DETECTIONS = 65_000  # Classes are independent, so they are worked in parts that fit the cache.
+MOST_THREADS = 4  # More would mostly wait for the interpreter lock.
+
+
+def compute_curves(objects: Objects, detections: Detections, class_count: int, protocol: Protocol) -> Curves:
+    """The precision-recall curves of every class under one protocol."""
+    image_count = int(max(objects.image.max(initial=0), detections.image.max(initial=0))) + 1
+    per_class = np.bincount(detections.label, minlength=class_count)
+    spans = split_by_weight(per_class, PART_DETECTIONS) or [(0, 0)]
+    object_rows = _rows_by_span(objects.label, spans)
+    detection_rows = _rows_by_span(detections.label, spans)
+
+    def work(part: int) -> Curves:
+        own_objects = objects.take(object_rows[part])
+        return _part_curves(own_objects, detections, detection_rows[part], spans[part], image_count, protocol)
+
+    if len(spans) == 1:
+        return work(0)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+        return join_curves(list(pool.map(work, range(len(spans)))))
+
+
+def _rows_by_span(label: Ints, spans: list[tuple[int, int]]) -> list[Ints]:
+    """The rows of each span of classes, in their old order."""
+    numbers = np.arange(len(spans), dtype=np.min_scalar_type(len(spans)))  # Small integers get a radix sort.
+    span = np.repeat(numbers, [stop - first for first, stop in spans])[label]
+    order = np.argsort(span, kind="stable")
+    return np.split(order, np.searchsorted(span, numbers[1:], sorter=order))
+
+
+def _part_curves(
+    objects: Objects,
+    detections: Detections,
+    rows: Ints,
+    span: tuple[int, int],
+    image_count: int,
+    protocol: Protocol,
+) -> Curves:
+    first_class, class_count = span[0], span[1] - span[0]
+    label = index_key(detections.label[rows] - first_class, class_count)
+    ranking = rank(label, detections.image[rows], detections.score[rows], image_count, protocol)
+
+    object_label = objects.label - first_class
+    object_group = group_of(object_label, objects.image, image_count)
+    found = protocol.overlap.rectangles(detections.boxes.take(rows[ranking.order]))
+    truth = protocol.overlap.rectangles(objects.boxes)
+    least = min(protocol.thresholds)
+    pairs = protocol.overlap.pairs(found, ranking.group, truth, object_group, objects.region, least)
+
+    counts = _in_bands(objects.area, protocol) & ~objects.ignored  # (bands, objects)
+    matches = match(pairs, counts, objects.reusable, protocol)
+    to_find = np.array([np.bincount(object_label[band], minlength=class_count) for band in counts])
+    return build_curves(ranking, _in_bands(found.area, protocol), matches, to_find, protocol)
+
+
+def _in_bands(area: Floats, protocol: Protocol) -> Flags:
+    """(bands, boxes)"""
+    return np.array([(area >= low) & (area <= high) for low, high in protocol.bands])

@@ -1,0 +1,1 @@
+"""The canonical columns that every format is read into, and the results that metrics return."""

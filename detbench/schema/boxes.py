@@ -1,0 +1,70 @@
+"""Boxes, kept as the four numbers that were read."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+import numpy as np
+
+from detbench.schema.arrays import Floats, Ints
+
+BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yxyx"]
+BOX_FORMATS: tuple[BoxFormat, ...] = get_args(BoxFormat)
+
+
+@dataclass(frozen=True, eq=False)
+class Boxes:
+    """One row a box. Corners and sizes are derived on demand, since (x + w) - x is not always w."""
+
+    values: Floats  # (boxes, 4)
+    format: BoxFormat
+    normalized: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Ints) -> "Boxes":
+        return replace(self, values=self.values.take(rows, axis=0))
+
+    def corners(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Left, top, right and bottom, each (boxes,)."""
+        if self.format in ("xywh", "cxcywh"):
+            left, top, width, height = self.corner_and_size()
+            return left, top, left + width, top + height
+        first, second, third, fourth = self.values.T
+        return (first, second, third, fourth) if self.format == "xyxy" else (second, first, fourth, third)
+
+    def corner_and_size(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Left, top, width and height, each (boxes,)."""
+        if self.format in ("xyxy", "yxyx"):
+            left, top, right, bottom = self.corners()
+            return left, top, right - left, bottom - top
+        x, y, width, height = self.values.T
+        if self.format == "cxcywh":
+            return x - width / 2, y - height / 2, width, height
+        return x, y, width, height
+
+    def to(self, format: BoxFormat) -> Floats:
+        """The boxes in another format, as (boxes, 4)."""
+        if format == self.format:
+            return self.values
+        if format in ("xyxy", "yxyx"):
+            left, top, right, bottom = self.corners()
+            return np.column_stack((left, top, right, bottom) if format == "xyxy" else (top, left, bottom, right))
+        left, top, width, height = self.corner_and_size()
+        if format == "cxcywh":
+            return np.column_stack((left + width / 2, top + height / 2, width, height))
+        return np.column_stack((left, top, width, height))
+
+    def areas(self) -> Floats:
+        _, _, width, height = self.corner_and_size()
+        return width * height
+
+    def in_units(self, normalized: bool, image_sizes: Floats) -> "Boxes":
+        """As fractions or as pixels. `image_sizes` is (boxes, 2): the width and height of each box's image."""
+        if normalized == self.normalized:
+            return self
+        if self.format == "cxcywh" and not normalized:
+            # Edges first and scale second, as YOLO's converters do: the order can move an IoU across a threshold.
+            return Boxes(self.to("xywh"), "xywh", normalized=True).in_units(normalized, image_sizes)
+        scale = image_sizes[:, [1, 0, 1, 0] if self.format == "yxyx" else [0, 1, 0, 1]]
+        return Boxes(self.values / scale if normalized else self.values * scale, self.format, normalized)

@@ -1,0 +1,101 @@
+"""The images and classes that a dataset's rows point into."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from detbench.schema.arrays import Floats
+
+Key = int | str
+T = TypeVar("T")
+
+
+def plain_key(key: Key) -> Key:
+    """Makes "1" and 1 one key. "001" stays text: it is a name, and may not be the id 1."""
+    if isinstance(key, str) and len(key) < 20 and key.removeprefix("-").isdecimal() and str(int(key)) == key:
+        return int(key)
+    return key
+
+
+def id_order(ids: Sequence[Key]) -> list[int]:
+    """Positions by rising id: as numbers, or as text if any id is text. pycocotools orders them so."""
+    keys: Sequence[Key] = ids if set(map(type, ids)) <= {int} else list(map(str, ids))
+    return sorted(range(len(ids)), key=keys.__getitem__)
+
+
+def _pick(column: Sequence[T] | None, positions: Sequence[int]) -> list[T] | None:
+    return None if column is None else [column[position] for position in positions]
+
+
+@dataclass(frozen=True, eq=False)
+class Images:
+    """A dataset's images. They have ids, names or both."""
+
+    ids: Sequence[Key] | None = None
+    names: Sequence[str] | None = None
+    sizes: Floats | None = None
+    """(images, 2): width and height in pixels, NaN where unknown."""
+    files: Sequence[Path | None] | None = None
+    """Image files, whose headers are read if a size is needed."""
+    complete: bool = False
+    """Whether the format lists every image, those without boxes too."""
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def keys(self) -> Sequence[Key]:
+        """What a message calls each image."""
+        return self.names if self.names is not None else self.ids or ()
+
+    def known_sizes(self) -> Floats:
+        """`sizes`, or NaN throughout."""
+        return np.full((len(self), 2), np.nan) if self.sizes is None else self.sizes
+
+    def take(self, positions: Sequence[int]) -> "Images":
+        sizes = None if self.sizes is None else self.sizes[list(positions)]
+        ids, names, files = (
+            _pick(self.ids, positions),
+            _pick(self.names, positions),
+            _pick(self.files, positions),
+        )
+        return Images(ids, names, sizes, files, self.complete)
+
+    def extended(self, more: "Images") -> "Images":
+        """With more images after these. Where `more` lacks ids or names, its keys stand in."""
+        return replace(
+            self,
+            ids=None if self.ids is None else [*self.ids, *(more.ids or more.keys)],
+            names=None if self.names is None else [*self.names, *map(str, more.keys)],
+            sizes=np.vstack([self.known_sizes(), more.known_sizes()]),
+            files=[*(self.files or [None] * len(self)), *(more.files or [None] * len(more))],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """A dataset's classes. They have ids, names or both."""
+
+    ids: Sequence[Key] | None = None
+    names: Sequence[str] | None = None
+    positional: bool = False
+    """Whether the ids are mere positions in a list of names, as in YOLO files."""
+    merged_ids: Mapping[Key, int] = field(default_factory=dict)
+    """Ids of classes that `rename` merged away, and the position of the class that each became."""
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def keys(self) -> Sequence[Key]:
+        """What a message calls each class."""
+        return self.names if self.names is not None else self.ids or ()
+
+    def positions_by_id(self) -> dict[Key, int]:
+        """The position of each id's class, by rising id."""
+        ids = [*(self.ids or ()), *self.merged_ids]
+        positions = [*range(len(self.ids or ())), *self.merged_ids.values()]
+        return {plain_key(ids[at]): positions[at] for at in id_order(ids)}

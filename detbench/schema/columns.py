@@ -1,0 +1,106 @@
+"""Turns whatever callers hold (lists, arrays, tensors) into typed columns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detbench.errors import ArrayError, quoted
+from detbench.schema.arrays import Flags, Floats, Ints
+from detbench.schema.catalog import Key
+
+Column = Any
+"""A sequence, a NumPy array or a tensor."""
+
+
+def as_array(values: Column, name: str) -> NDArray[Any]:
+    try:
+        return np.asarray(_without_tensors(values))
+    except (TypeError, ValueError) as error:
+        raise ArrayError(f"`{name}` is not a regular array: {error}") from error
+
+
+def _without_tensors(values: Column) -> Column:
+    if hasattr(values, "detach"):  # A torch tensor, perhaps with a gradient or on a GPU.
+        values = values.detach().cpu()
+        return (values.double() if values.is_floating_point() else values).numpy()  # NumPy has no bfloat16.
+    first = values
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    return list(map(_without_tensors, values)) if hasattr(first, "detach") else values
+
+
+def float_column(values: Column, name: str, width: int | None = None) -> Floats:
+    """(rows,), or (rows, width)."""
+    try:
+        column = as_array(values, name).astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        if isinstance(error, ArrayError):
+            raise
+        raise ArrayError(f"`{name}` must hold numbers: {error}") from error
+    return _shaped(column, name, width)
+
+
+def flag_column(values: Column, name: str) -> Flags:
+    column = float_column(values, name)
+    if np.isnan(column).any():
+        raise ArrayError(f"`{name}` must hold 0 and 1, or booleans, but holds NaN or None.")
+    flags: Flags = column != 0
+    return flags
+
+
+def key_column(values: Column, name: str) -> NDArray[Any]:
+    """(rows,) of whole numbers, as int64, or of text."""
+    column = _shaped(as_array(values, name), name, None)
+    if column.dtype.kind == "U" or (column.dtype.kind == "O" and set(map(type, column)) <= {int, str}):
+        return column
+    if column.dtype.kind in "iub":
+        return column.astype(np.int64, copy=False)
+    if column.dtype.kind == "f":
+        whole = (np.abs(column) <= 2.0**53) & (column == np.floor(column))
+        if whole.all():
+            return column.astype(np.int64)
+        raise ArrayError(f"`{name}` must hold whole numbers or text, but holds {column[~whole][0]}.")
+    odd = next((value for value in column.tolist() if type(value) not in (int, str)), None)
+    raise ArrayError(f"`{name}` must hold whole numbers or text, but holds {quoted(odd)}.")
+
+
+def _shaped(column: NDArray[Any], name: str, width: int | None) -> NDArray[Any]:
+    tail = () if width is None else (width,)
+    if column.size == 0:
+        return column.reshape(0, *tail)
+    if column.ndim == 0 or column.shape[1:] != tail:
+        raise ArrayError(f"`{name}` must have the shape (n,{f' {width}' if width else ''}), not {column.shape}.")
+    return column
+
+
+class KeyIndex(dict[Any, int]):
+    """Numbers keys in the order in which they are first seen."""
+
+    def __missing__(self, key: Key) -> int:
+        self[key] = len(self)
+        return len(self) - 1
+
+    def positions(self, keys: Sequence[Any]) -> Ints:
+        return np.fromiter(map(self.__getitem__, keys), np.int64, len(keys))
+
+
+def factorize(column: NDArray[Any]) -> tuple[list[Key], Ints]:
+    """The distinct keys of a `key_column`, and each row's position among them."""
+    if column.dtype.kind != "i" or not len(column):
+        index = KeyIndex()
+        positions = index.positions(column.tolist())
+        return list(index), positions
+    low, high = int(column.min()), int(column.max())
+    if high - low > 4 * len(column):
+        distinct, positions = np.unique(column, return_inverse=True)
+        return distinct.tolist(), positions
+    # Numbers that lie close together need no sort: mark those that occur.
+    offset = column - low
+    occurs = np.zeros(high - low + 1, dtype=np.bool_)
+    occurs[offset] = True
+    distinct = np.flatnonzero(occurs)
+    position_of = np.empty(len(occurs), dtype=np.int64)
+    position_of[distinct] = np.arange(len(distinct))
+    return list((distinct + low).tolist()), position_of[offset]

@@ -1,0 +1,242 @@
+"""The canonical dataset: ground truth or detections, as columns with one row a box."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detbench.errors import ArrayError, InputError, counted, examples, quoted, unknown
+from detbench.schema.arrays import Flags, Floats, Ints
+from detbench.schema.boxes import BOX_FORMATS, Boxes, BoxFormat
+from detbench.schema.catalog import Classes, Images, Key, plain_key
+from detbench.schema.columns import Column, factorize, flag_column, float_column, key_column
+from detbench.schema.origin import Origin, Places
+from detbench.schema.result import Note
+
+LARGEST_NUMBER = 1e100  # Beyond any real coordinate, and small enough that areas cannot overflow.
+OPTIONAL_COLUMNS = ("score", "area", "crowd", "difficult")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Boxes with their images and classes. Detections have scores; ground truth has none."""
+
+    image: Ints
+    """Each row's position in `images`."""
+    label: Ints
+    """Each row's position in `classes`."""
+    boxes: Boxes
+    images: Images
+    classes: Classes
+    score: Floats | None = None
+    area: Floats | None = None
+    """Stored areas in square pixels; NaN stands for the box's own."""
+    crowd: Flags | None = None
+    difficult: Flags | None = None
+    extras: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """Columns that only one format or protocol knows."""
+    notes: tuple[Note, ...] = ()
+    places: Places | None = None
+    origin: Origin = field(default_factory=Origin)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        *,
+        image: Column,
+        label: Column,
+        boxes: Column,
+        box_format: BoxFormat,
+        normalized: bool = False,
+        score: Column | None = None,
+        area: Column | None = None,
+        crowd: Column | None = None,
+        difficult: Column | None = None,
+        classes: Column | Mapping[int, str] | None = None,
+        all_images: Column | None = None,
+        image_sizes: Column | None = None,
+    ) -> "Dataset":
+        """Builds a dataset from lists, arrays or tensors with one row a box. They are copied.
+
+        `image` and `label` hold ids (whole numbers) or names (text). `classes` names the label ids: a list,
+        counted from 0, or a mapping. `all_images` lists every image, those without boxes too, and
+        `image_sizes` gives the width and height of each of them.
+        """
+        images, image_positions = _index_images(image, all_images, image_sizes)
+        class_catalog, label_positions = _index_classes(label, classes)
+        dataset = cls(
+            image=image_positions,
+            label=label_positions,
+            boxes=Boxes(float_column(boxes, "boxes", width=4).copy(), box_format, normalized),
+            images=images,
+            classes=class_catalog,
+            score=None if score is None else float_column(score, "score").copy(),
+            area=None if area is None else float_column(area, "area").copy(),
+            crowd=None if crowd is None else flag_column(crowd, "crowd"),
+            difficult=None if difficult is None else flag_column(difficult, "difficult"),
+        )
+        dataset.validate()
+        return dataset
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __repr__(self) -> str:
+        rows = counted(len(self), "object" if self.score is None else "detection")
+        return f"<Dataset: {rows}, {counted(len(self.images), 'image')}, {counted(len(self.classes), 'class')}>"
+
+    def take(self, rows: Ints) -> "Dataset":
+        """These rows, with all the images and classes."""
+        optional = {name: column[rows] for name in OPTIONAL_COLUMNS if (column := getattr(self, name)) is not None}
+        return replace(
+            self,
+            image=self.image[rows],
+            label=self.label[rows],
+            boxes=self.boxes.take(rows),
+            extras={name: column[rows] for name, column in self.extras.items()},
+            places=self.places and self.places.take(rows),
+            **optional,
+        )
+
+    def moved(self, column: str, new_position: Ints, **catalog: Any) -> "Dataset":
+        """Points the `image` or `label` column into a new catalog. Rows whose new position is -1 are dropped."""
+        if np.array_equal(new_position, np.arange(len(new_position))):
+            return replace(self, **catalog)
+        positions = new_position[getattr(self, column)]
+        dataset = replace(self, **{column: positions}, **catalog)
+        return dataset if positions.min(initial=0) >= 0 else dataset.take(np.flatnonzero(positions >= 0))
+
+    def noted(self, *notes: Note) -> "Dataset":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def flags(self, name: str) -> Flags:
+        """The `crowd` or `difficult` column; all false where the dataset has none."""
+        column: Flags | None = getattr(self, name)
+        return np.zeros(len(self), dtype=np.bool_) if column is None else column
+
+    def areas(self) -> Floats:
+        """Stored areas, and the boxes' own where none is stored."""
+        return self.boxes.areas() if self.area is None else np.where(np.isnan(self.area), self.boxes.areas(), self.area)
+
+    def rows_by_image(self) -> list[Ints]:
+        """The rows of each image, in order."""
+        order = np.argsort(self.image, kind="stable")
+        ends = np.cumsum(np.bincount(self.image, minlength=len(self.images)))
+        return np.split(order, ends)[:-1]
+
+    def in_units(self, normalized: bool) -> "Dataset":
+        """With boxes as fractions of their images, or as pixels."""
+        if normalized == self.boxes.normalized:
+            return self
+        sizes = self.images.known_sizes().take(self.image, axis=0)
+        if np.isnan(sizes).any():
+            unsized = [self.images.keys[at] for at in np.unique(self.image[np.isnan(sizes).any(axis=1)])]
+            remedy = f"Set {self.origin.setting('images')} to the folder of images"
+            raise InputError(
+                f"{self.origin}: {'pixels' if normalized else 'fractions'} cannot be turned into "
+                f"{'fractions' if normalized else 'pixels'} without image sizes, and there is none for "
+                f"{counted(len(unsized), 'image')} ({examples(unsized)}). "
+                f"{remedy if self.origin.path else 'Pass `all_images` and `image_sizes`'}, or "
+                f"{self.origin.setting('normalized', normalized)} if the boxes are so already."
+            )
+        return replace(self, boxes=self.boxes.in_units(normalized, sizes))
+
+    def place(self, row: int) -> str:
+        """Where a row came from, for a message."""
+        if self.places:
+            return self.places.describe(row)
+        source = f"{self.origin}, " if self.origin.path or self.origin.role else ""
+        return f"{source}row {row} (image {quoted(self.images.keys[self.image[row]])})"
+
+    def validate(self) -> None:
+        """Raises ArrayError if the columns do not fit together, and InputError for a number that is not finite."""
+        if not isinstance(self.boxes, Boxes):
+            raise ArrayError(f"`boxes` must be a Boxes, not {type(self.boxes).__name__}.")
+        if self.boxes.format not in BOX_FORMATS:
+            raise ArrayError(unknown("box_format", self.boxes.format, BOX_FORMATS))
+        _require_array("boxes", self.boxes.values, np.float64, (len(self), 4))
+        for name, dtype in zip(OPTIONAL_COLUMNS, (np.float64, np.float64, np.bool_, np.bool_), strict=True):
+            if getattr(self, name) is not None:
+                _require_array(name, getattr(self, name), dtype, (len(self),))
+        for name, column in self.extras.items():
+            _require_array(name, column, None, (len(self),))
+        _require_catalog("image", self.image, self.images, len(self))
+        _require_catalog("label", self.label, self.classes, len(self))
+        if self.images.sizes is not None:
+            _require_array("image sizes", self.images.sizes, np.float64, (len(self.images), 2))
+
+        self._require_finite("the box", self.boxes.values)
+        if self.score is not None:
+            self._require_finite("the score", self.score)
+        if self.area is not None:
+            self._require_finite("the area", np.where(np.isnan(self.area), 0, self.area))
+
+    def _require_finite(self, what: str, column: Floats) -> None:
+        if not (-LARGEST_NUMBER <= column.min(initial=0) <= column.max(initial=0) <= LARGEST_NUMBER):  # NaN fails.
+            row = int(np.argwhere(~(np.abs(column) <= LARGEST_NUMBER))[0, 0])
+            raise InputError(
+                f"{self.place(row)}: {what} is {column[row].tolist()}, but numbers must be finite and below "
+                f"{LARGEST_NUMBER}. Correct or remove it."
+            )
+
+
+def _require_array(name: str, column: object, dtype: type | None, shape: tuple[int, ...]) -> None:
+    if not isinstance(column, np.ndarray) or column.dtype != (dtype or column.dtype):
+        found = column.dtype if isinstance(column, np.ndarray) else type(column).__name__
+        raise ArrayError(f"`{name}` must be a NumPy array{f' of {dtype.__name__}' if dtype else ''}, not {found}.")
+    if column.shape != shape:
+        raise ArrayError(f"`{name}` has the shape {column.shape}, where {shape} is needed to fit the other columns.")
+
+
+def _require_catalog(name: str, positions: Ints, catalog: Images | Classes, rows: int) -> None:
+    _require_array(name, positions, np.int64, (rows,))
+    if catalog.ids is not None and len(catalog.ids) != len(catalog):
+        raise ArrayError(f"there are {len(catalog.ids)} {name} ids but {len(catalog)} names.")
+    if rows and not 0 <= positions.min() <= positions.max() < len(catalog):
+        raise ArrayError(f"`{name}` must hold positions from 0 to {len(catalog) - 1}.")
+
+
+def _as_catalog(keys: list[Key]) -> dict[str, Any]:
+    """Text is taken for names, anything else for ids."""
+    return {"names": keys} if keys and set(map(type, keys)) == {str} else {"ids": keys}
+
+
+def _positions_in(listed: Sequence[Key], keys: list[Key], column: str, listing: str) -> Ints:
+    position_of = {plain_key(key): position for position, key in enumerate(listed)}
+    if len(position_of) < len(listed):
+        twice = [key for position, key in enumerate(listed) if position_of[plain_key(key)] != position]
+        raise InputError(f"`{listing}` holds {examples(twice)} more than once. List each once.")
+    if missing := [key for key in keys if plain_key(key) not in position_of]:
+        raise InputError(f"`{column}` holds {examples(missing)}, which `{listing}` lacks. Add them to it.")
+    return np.array([position_of[plain_key(key)] for key in keys], dtype=np.int64)
+
+
+def _index_images(image: Column, all_images: Column | None, image_sizes: Column | None) -> tuple[Images, Ints]:
+    keys, positions = factorize(key_column(image, "image"))
+    if all_images is None:
+        if image_sizes is not None:
+            raise ArrayError("`image_sizes` has one row for each of `all_images`, which is missing.")
+        return Images(**_as_catalog(keys)), positions
+    listed = key_column(all_images, "all_images").tolist()
+    sizes = None if image_sizes is None else float_column(image_sizes, "image_sizes", width=2)
+    images = Images(**_as_catalog(listed), sizes=None if sizes is None else valid_sizes(sizes), complete=True)
+    return images, _positions_in(listed, keys, "image", "all_images")[positions]
+
+
+def _index_classes(label: Column, classes: Column | Mapping[int, str] | None) -> tuple[Classes, Ints]:
+    keys, positions = factorize(key_column(label, "label"))
+    if classes is None:
+        return Classes(**_as_catalog(keys)), positions
+    if isinstance(classes, str):
+        raise ArrayError(f"`classes` must be a list of names or a mapping from ids to names, not {quoted(classes)}.")
+    named = classes if isinstance(classes, Mapping) else dict(enumerate(key_column(classes, "classes").tolist()))
+    ids, names = key_column(list(named), "classes").tolist(), list(map(str, named.values()))
+    listed = names if "names" in _as_catalog(keys) else ids
+    return Classes(ids, names), _positions_in(listed, keys, "label", "classes")[positions]
+
+
+def valid_sizes(sizes: Floats) -> Floats:
+    """(images, 2), with NaN for each image whose width or height is missing, zero or absurd."""
+    return np.where(((sizes > 0) & (sizes < LARGEST_NUMBER)).all(axis=1, keepdims=True), sizes, np.nan)

@@ -1,0 +1,69 @@
+"""Where a dataset came from and how it was read."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from detbench.options import Options, about
+from detbench.schema.arrays import Ints
+from detbench.schema.boxes import BoxFormat
+
+Role = Literal["ground_truth", "detections"]
+FROM_TRUTH = "ground-truth"
+
+
+class ReadOptions(Options):
+    """The options that the core applies to every format."""
+
+    classes: Annotated[Any, about("Names for numeric classes: a list, a mapping, a file, or ground-truth.")] = None
+    first_class: Annotated[int, about("Subtracted from the class numbers before anything else.")] = 0
+    rename: Annotated[dict[int | str, int | str] | None, about("Old name to new name; several may merge.")] = None
+    images: Annotated[Path | None, about("A folder of images, read for names and sizes only.")] = None
+    image_set: Annotated[Path | None, about("A file that lists the images to keep.")] = None
+    box_format: Annotated[BoxFormat | None, about("Where the file departs from its format's own.")] = None
+    normalized: Annotated[bool | None, about("Whether coordinates are fractions of the image.")] = None
+    encoding: Annotated[str | None, about("For text that is not UTF-8 and has no byte-order mark.")] = None
+    unknown_images: Annotated[
+        Literal["error", "drop", "background"], about("For detections on images that the ground truth lacks.")
+    ] = "error"
+    image_ids: Annotated[Literal["auto", "names"], about("With names, bare image ids are taken for file names.")] = (
+        "auto"
+    )
+
+
+@dataclass(frozen=True)
+class Origin:
+    path: Path | None = None
+    """None for arrays."""
+    format: str | None = None
+    role: Role | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    format_options: Options = field(default_factory=Options)
+    score_advice: str = ""
+
+    def __str__(self) -> str:
+        return str(self.path or (self.role or "arrays").replace("_", " "))
+
+    def setting(self, key: str, value: object = None) -> str:
+        """A setting as it is typed in a config: `detections.box_format: xyxy`."""
+        name = f"{self.role}.{key}" if self.role and self.path else key
+        text = str(value).lower() if isinstance(value, bool) else value
+        return f"`{name}`" if value is None else f"`{name}: {text}`"
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Where each row stands in its files, for messages."""
+
+    files: Sequence[str | os.PathLike[str]]
+    file: Ints  # (rows,) positions in `files`
+    number: Ints  # (rows,) counted from 1
+    unit: str = "line"
+
+    def describe(self, row: int) -> str:
+        return f"{self.files[self.file[row]]}, {self.unit} {self.number[row]}"
+
+    def take(self, rows: Ints) -> "Places":
+        return replace(self, file=self.file[rows], number=self.number[rows])

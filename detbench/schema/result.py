@@ -1,0 +1,175 @@
+"""What metrics return: data that any report can show."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from html import escape
+from typing import Any
+
+from detbench.errors import printable, unknown
+from detbench.schema.arrays import Floats
+
+SCHEMA_VERSION = 1
+
+Figures = Mapping[str, float | None]
+"""Named fractions; None where undefined."""
+Cell = str | int | float | None
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something about the input that did not stop the run."""
+
+    code: str
+    count: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    def _repr_html_(self) -> str:
+        head = "".join(f"<th>{escape(column)}</th>" for column in self.columns)
+        rows = ("".join(f"<td>{escape(cell_text(cell))}</td>" for cell in row) for row in self.rows)
+        body = "".join(f"<tr>{row}</tr>" for row in rows)
+        caption = f"<caption>{escape(self.title)}</caption>"
+        return f"<table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def cell_text(cell: Cell) -> str:
+    """A cell as reports show it."""
+    if cell is None:
+        return "-"
+    return f"{cell:.4f}" if isinstance(cell, float) else f"{cell:,}" if isinstance(cell, int) else printable(cell)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A family of curves over one x axis."""
+
+    x_name: str
+    x: Floats  # (points,)
+    y: Floats  # (*axes, points), NaN where undefined
+    axes: Mapping[str, Sequence[str | float]]
+    """The name and labels of each leading axis of `y`."""
+
+
+@dataclass(frozen=True, repr=False)
+class MetricResult(Mapping[str, float | None]):
+    """One metric's outcome. As a mapping it is its summary: `result["AP"]`."""
+
+    summary: Figures
+    per_class: Mapping[str, Figures] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    title: str = ""
+    """The protocol and its settings, in words."""
+    legend: Mapping[str, str] = field(default_factory=dict)
+    """What each summary figure means."""
+    counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """Each class's `objects` and `detections`, as this metric counts them."""
+    shown: Sequence[str] | None = None
+    """The per-class figures that tables show, if not all."""
+    tables: Sequence[Table] = ()
+    curves: Mapping[str, Curve] = field(default_factory=dict, compare=False)
+    notes: Sequence[Note] = ()
+
+    def __getitem__(self, figure: str) -> float | None:
+        if figure not in self.summary:
+            raise KeyError(unknown("figure", figure, self.summary))
+        return self.summary[figure]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.summary)
+
+    def __len__(self) -> int:
+        return len(self.summary)
+
+    def __repr__(self) -> str:
+        return " ".join(f"{figure}={cell_text(value)}" for figure, value in self.summary.items())
+
+    def summary_table(self) -> Table:
+        if not self.legend:
+            return Table(self.title, ["figure", "value"], list(self.summary.items()))
+        rows = [(figure, value, self.legend.get(figure, "")) for figure, value in self.summary.items()]
+        return Table(self.title, ["figure", "value", "meaning"], rows)
+
+    def class_table(self) -> Table:
+        """Classes with neither objects nor detections nor figures are left out."""
+        figures = self.shown or list(dict.fromkeys(name for own in self.per_class.values() for name in own))
+        rows: list[Sequence[Cell]] = []
+        for name, own in self.per_class.items():
+            counts = [self.counts.get(name, {}).get(column) for column in ("objects", "detections")]
+            if any(counts) or any(value is not None for value in own.values()):
+                rows.append([name, *counts, *map(own.get, figures)])
+        return Table(f"{self.title}; per class", ["class", "objects", "detections", *figures], rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "summary": dict(self.summary),
+            "per_class": {name: dict(figures) for name, figures in self.per_class.items()},
+            "settings": dict(self.settings),
+            "counts": {name: dict(counts) for name, counts in self.counts.items()},
+            "tables": [
+                {"title": table.title, "columns": list(table.columns), "rows": list(map(list, table.rows))}
+                for table in self.tables
+            ],
+        }
+
+    def _repr_html_(self) -> str:
+        folded = [table for table in (self.class_table(), *self.tables) if table.rows]
+        return self.summary_table()._repr_html_() + "".join(
+            f"<details><summary>{escape(table.title)}</summary>{table._repr_html_()}</details>" for table in folded
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Result(Mapping[str, MetricResult]):
+    """The outcome of an evaluation. As a mapping it holds each metric's result: `result["coco"]`."""
+
+    metrics: Mapping[str, MetricResult]
+    notes: Sequence[Note] = ()
+
+    def __getitem__(self, name: str) -> MetricResult:
+        if name not in self.metrics:
+            raise KeyError(unknown("metric", name, self.metrics))
+        return self.metrics[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.metrics)
+
+    def __len__(self) -> int:
+        return len(self.metrics)
+
+    def __repr__(self) -> str:
+        lines = [f"{name}: {metric!r}" for name, metric in self.metrics.items()]
+        return "\n".join([*lines, *(f"note [{note.code}]: {printable(note.message)}" for note in self.notes)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result JSON."""
+        return {
+            "schema": SCHEMA_VERSION,
+            "metrics": {name: metric.to_dict() for name, metric in self.metrics.items()},
+            "notes": list(map(asdict, self.notes)),
+        }
+
+    def named_figures(self, per_class: bool = True, separator: str = ".") -> dict[str, float | None]:
+        """Every figure under the name that `require` knows it by: `coco.AP`, `coco.per_class.cat.AP`."""
+        figures: dict[str, float | None] = {}
+        for name, metric in self.metrics.items():
+            groups: dict[tuple[str, ...], Figures] = {(name,): metric.summary}
+            if per_class:
+                groups.update({(name, "per_class", label): own for label, own in metric.per_class.items()})
+            for path, own in groups.items():
+                figures.update({separator.join((*path, figure)): value for figure, value in own.items()})
+        return figures
+
+    def flatten(self, *, per_class: bool = False, prefix: str = "", separator: str = ".") -> dict[str, float]:
+        """One dict of floats for a logger. Undefined figures are left out."""
+        figures = self.named_figures(per_class, separator)
+        return {prefix + name: value for name, value in figures.items() if value is not None}
+
+    def _repr_html_(self) -> str:
+        notes = (f"<p><b>{escape(note.code)}</b>: {escape(note.message)}</p>" for note in self.notes)
+        return "".join([*(metric._repr_html_() for metric in self.metrics.values()), *notes])
