@@ -1,0 +1,23 @@
+"""Exact, fast mAP for object detectors: any annotation format, any protocol."""
+
+from detbench.api import crosscheck, evaluate, load, save
+from detbench.crosschecking import Crosscheck
+from detbench.errors import InputError, PluginError
+from detbench.evaluator import Evaluator
+from detbench.schema.dataset import Dataset
+from detbench.schema.result import MetricResult, Note, Result
+
+__all__ = [
+    "Crosscheck",
+    "Dataset",
+    "Evaluator",
+    "InputError",
+    "MetricResult",
+    "Note",
+    "PluginError",
+    "Result",
+    "crosscheck",
+    "evaluate",
+    "load",
+    "save",
+]

@@ -1,0 +1,180 @@
+"""Finds boxes that were read in the wrong format, units or scale."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from detbench.align.checks.sample import CLOSE, Sample, far_better, misread
+from detbench.schema.arrays import Flags, Floats
+from detbench.schema.boxes import BOX_FORMATS, Boxes
+from detbench.schema.dataset import Dataset
+
+INPUT_SIZES = (224, 256, 300, 320, 384, 416, 448, 512, 544, 608, 640, 768, 800, 896, 960, 1024, 1280, 1536)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """Another way to read one side of a sample."""
+
+    sample: Sample
+    remedy: str | dict[str, object]
+    manner: str
+    found: Boxes | None = None
+    objects: Boxes | None = None
+
+
+def check_fit(sample: Sample) -> None:
+    stated = sample.fits()
+    if stated.mean() > 0.8:
+        return
+    readings = [*_of_detections(sample), *_with_score_moved(sample), *_of_truth(sample)]
+    if stated.mean() < 0.5:
+        readings += _at_input_size(sample)
+
+    stated_fits = {own: own.fits() for own in {reading.sample for reading in readings}}
+    best, best_quality, evidence = None, 0.0, ""
+    for reading in readings:
+        overlaps = reading.sample.overlaps(reading.found, reading.objects)
+        fits, stated = reading.sample.landed(overlaps >= CLOSE), stated_fits[reading.sample]
+        # Misreadings can mirror each other, as yxyx does on either side; the earlier one then stands.
+        quality = overlaps[overlaps >= CLOSE].sum() / len(fits)
+        # Among so many readings, one gains a few by luck: it takes a dozen, or half of a tiny sample.
+        better = far_better(fits, stated, fewest=12, share=0.1) or far_better(fits, stated, fewest=3, share=0.5)
+        if better and quality > best_quality + 1e-6 and (_nearly_exact(overlaps, fits) or _beats_chance(reading, fits)):
+            best, best_quality = reading, quality
+            evidence = (
+                f"Of {len(fits)} confident detections, {stated.sum()} lie on an object as read, "
+                f"but {fits.sum()} do with {reading.manner}"
+            )
+    if best:
+        raise misread(sample.truth if best.objects else sample.found, "the boxes look misread", evidence, best.remedy)
+
+
+def _nearly_exact(overlaps: Floats, fits: Flags) -> bool:
+    """Too tight for chance, even where objects stand in the same place in every image."""
+    return bool((overlaps >= 0.85).sum() >= 0.5 * len(fits))
+
+
+def _beats_chance(reading: Reading, fits: Flags) -> bool:
+    """Large boxes lie on something in any image, so a reading must do far worse on the wrong images."""
+    sample = reading.sample
+    images = np.unique(sample.truth.image)
+    if len(images) == 1:
+        return True
+    elsewhere = images[(np.searchsorted(images, sample.found.image) + len(images) // 2) % len(images)]
+    boxes = sample.found.boxes if reading.found is None else reading.found
+    moved = replace(sample, found=replace(sample.found, boxes=boxes)).on_images(elsewhere)
+    objects = moved.objects.boxes
+    if reading.objects is not None:
+        objects = replace(reading.objects, values=objects.values)
+    return bool(fits.mean() >= 3 * moved.fits(objects=objects).mean())
+
+
+def _other_ways(boxes: Boxes, settings: dict[str, object]) -> Iterator[tuple[Boxes, dict[str, object]]]:
+    for normalized, box_format in product((boxes.normalized, not boxes.normalized), BOX_FORMATS):
+        changed = dict(settings)
+        if box_format != boxes.format:
+            changed["box_format"] = box_format
+        if normalized != boxes.normalized:
+            changed["normalized"] = normalized
+        if changed and (not normalized or not _beyond_fractions(boxes.values)):
+            yield Boxes(boxes.values, box_format, normalized), changed
+
+
+def _in_words(settings: dict[str, object]) -> str:
+    return " and ".join(f"{key} {str(value).lower()}" for key, value in settings.items())
+
+
+def _of_detections(sample: Sample) -> Iterator[Reading]:
+    for boxes, changed in _other_ways(sample.found.boxes, {}):
+        yield Reading(sample, changed, _in_words(changed), found=boxes)
+
+
+def _of_truth(sample: Sample) -> Iterator[Reading]:
+    for boxes, changed in _other_ways(sample.objects.boxes, {}):
+        yield Reading(sample, changed, f"the ground truth's {_in_words(changed)}", objects=boxes)
+
+
+def _with_score_moved(sample: Sample) -> Iterator[Reading]:
+    """For formats with a `score_column` option. The other column ranks other detections first."""
+    detections = sample.all_detections
+    stated = getattr(detections.origin.format_options, "score_column", None)
+    if stated not in ("second", "last"):
+        return
+    ranked = Sample.most_confident(sample.truth, detections, detections.boxes.values[:, 0 if stated == "last" else 3])
+    values, score = ranked.found.boxes.values, np.asarray(ranked.found.score)
+    moved = np.column_stack((values[:, 1:], score) if stated == "last" else (score, values[:, :3]))
+    settings: dict[str, object] = {"score_column": "second" if stated == "last" else "last"}
+    for boxes, changed in _other_ways(replace(ranked.found.boxes, values=moved), settings):
+        yield Reading(ranked, changed, _in_words(changed), found=boxes)
+
+
+def _at_input_size(sample: Sample) -> Iterator[Reading]:
+    """Boxes that were never mapped back from the square that the network saw."""
+    found = sample.found
+    sizes = found.images.known_sizes()[found.image]  # (detections, 2)
+    if np.isnan(sizes).all():
+        return
+    corners = found.boxes.to("xyxy")
+    for side in (1,) if found.boxes.normalized else INPUT_SIZES:
+        if np.median(corners.max(axis=1)) > side:
+            continue
+        gain = side / sizes.max(axis=1, keepdims=True)
+        spare = side - sizes * gain
+        mappings = [
+            ("stretched", side / sizes, 0 * spare),
+            ("letterboxed", gain, spare / 2),
+            ("scaled", gain, 0 * spare),
+        ]
+        if side > 1:
+            mappings.append(("letterboxed", gain, spare % 32 / 2))  # Padded only to a multiple of the stride.
+        for manner, scale, padding in mappings:
+            values = (corners.reshape(-1, 2, 2) - padding[:, None]) / scale[:, None]
+            size = f" to {side} pixels" if side > 1 else ""
+            remedy = "They seem to be left at the network's input size: map them back to the original images"
+            yield Reading(sample, remedy, f"the images {manner}{size}", found=Boxes(values.reshape(-1, 4), "xyxy"))
+
+
+def _beyond_fractions(values: Floats) -> bool:
+    return bool(len(values) and np.median(np.abs(values).max(axis=1)) > 2)
+
+
+def _spread(dataset: Dataset) -> Dataset:
+    return dataset.take(np.arange(0, len(dataset), len(dataset) // 1_000 + 1))
+
+
+def check_units(dataset: Dataset) -> None:
+    """Catches what fit cannot: both sides misread alike, or image sizes unknown."""
+    boxes = _spread(dataset).boxes
+    largest = np.abs(boxes.values).max()
+    if boxes.normalized and _beyond_fractions(boxes.values):
+        evidence = f"They should be fractions of the image, but reach {largest:g}"
+        raise misread(dataset, "the boxes look like pixels", evidence, {"normalized": False})
+    # An untrained model's boxes can all be tiny, so detections are judged by fit alone where they can be.
+    judged = dataset.score is None or np.isnan(dataset.images.known_sizes()).all()
+    fractional = (boxes.values % 1 != 0).mean() > 0.5
+    if judged and not boxes.normalized and len(boxes) >= 3 and largest < 1.5 and fractional:
+        evidence = f"They should be pixels, but none exceeds {largest:g}"
+        raise misread(dataset, "the boxes look like fractions of the image", evidence, {"normalized": True})
+
+
+def check_bounds(truth: Dataset) -> None:
+    """Catches both sides being in one wrong format: they then fit each other, but not their images."""
+    some = _spread(truth)
+    sizes = np.ones((len(some), 2)) if some.boxes.normalized else some.images.known_sizes()[some.image]
+
+    def astray(boxes: Boxes) -> int:
+        low, high = boxes.to("xyxy").reshape(-1, 2, 2).transpose(1, 0, 2) / sizes  # each (boxes, 2)
+        return int(((low < -0.05) | (high > 1.05) | (high < low)).any(axis=1).sum())
+
+    if (stated := astray(some.boxes)) < max(10, 0.2 * len(some)):
+        return
+    for box_format in BOX_FORMATS:
+        if (other := astray(replace(some.boxes, format=box_format))) <= stated / 50:
+            evidence = (
+                f"Of {len(some)} boxes, {stated} leave their image or are inside out as {some.boxes.format}, "
+                f"and {other} as {box_format}; check the detections for the same mistake"
+            )
+            raise misread(truth, "the boxes look misread", evidence, {"box_format": box_format})

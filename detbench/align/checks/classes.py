@@ -1,0 +1,136 @@
+"""Finds class numbers that are shifted, names in the wrong order, and one class under two names."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from detbench.align.checks.sample import CLOSE, Sample, far_better, misread
+from detbench.errors import quoted
+from detbench.schema.arrays import Flags, Ints
+from detbench.schema.catalog import plain_key
+from detbench.schema.dataset import Dataset
+from detbench.schema.origin import FROM_TRUTH
+
+MOSTLY = 0.85
+
+
+def check_classes(sample: Sample, detections: Dataset, position: Ints) -> None:
+    """`position` is where each class of the detections was joined to, or -1."""
+    landings = Landings(sample)
+    if landings.count and not landings.agree(position).all():
+        _check_numbering(landings, position)
+        _check_order(landings, position)
+    _check_synonyms(sample.truth, detections, position)
+
+
+class Landings:
+    """The sampled detections that lie closely on an object, and the classes of both."""
+
+    def __init__(self, sample: Sample) -> None:
+        close = np.flatnonzero(sample.overlaps() >= CLOSE)
+        rows, self._landing = np.unique(sample.detection[close], return_inverse=True)
+        self.count = len(rows)
+        self.truth, self.found = sample.truth, sample.found
+        self.said = sample.found.label[rows]  # (landings,)
+        self.was = sample.objects.label[close]  # (close pairs,)
+
+    def agree(self, position: Ints) -> Flags:
+        """(landings,): whether each lies on an object of the class that `position` joins its own to."""
+        right = position[self.said[self._landing]] == self.was
+        return np.bincount(self._landing[right], minlength=self.count) > 0
+
+    def confusion(self) -> Counter[tuple[int, int]]:
+        """How often each (detected class, true class) occurs."""
+        return Counter(zip(self.said[self._landing].tolist(), self.was.tolist(), strict=True))
+
+
+def _numberings(truth: Dataset, found: Dataset, position: Ints) -> Iterator[tuple[dict[str, object], Ints]]:
+    """Other meanings of the detections' class numbers, as (settings, where each class would then go)."""
+    numbers = [key for key in map(plain_key, found.classes.ids or ()) if isinstance(key, int)]
+    if len(numbers) < len(found.classes):
+        return
+    first = found.origin.options.first_class
+    by_id = truth.classes.positions_by_id()
+    bare = found.classes.names is None
+    stated = by_id if bare else dict(zip(numbers, position.tolist(), strict=True))
+    by_rank = dict(enumerate(by_id.values())) if bare else {}
+    for shift, meaning in ((0, by_rank), (1, stated), (-1, stated), (1, by_rank)):
+        settings: dict[str, object] = {"first_class": first + shift} if shift else {}
+        if meaning is by_rank:
+            settings["classes"] = FROM_TRUTH
+        yield settings, np.array([meaning.get(number - shift, -1) for number in numbers], dtype=np.int64)
+
+
+def _check_numbering(landings: Landings, position: Ints) -> None:
+    stated = landings.agree(position)
+    others = [
+        (settings, landings.agree(own)) for settings, own in _numberings(landings.truth, landings.found, position)
+    ]
+    if not others:
+        return
+    settings, agree = max(others, key=lambda other: other[1].sum())
+    mended = landings.said[agree & ~stated]
+    # A model that gives everything one class is weak, not misread: it takes two classes, or an impossible number.
+    impossible = (position[mended] < 0).any()
+    convincing = impossible or (np.bincount(mended) >= 2).sum() >= 2
+    if convincing and agree.mean() >= 0.6 and far_better(agree, stated, fewest=3 if impossible else 8, share=0.15):
+        evidence = (
+            f"Of {landings.count} confident detections that lie on an object, {stated.sum()} have its class as read, "
+            f"but {agree.sum()} do when renumbered"
+        )
+        raise misread(landings.found, "the class numbers look shifted", evidence, settings)
+
+
+def _check_order(landings: Landings, position: Ints) -> None:
+    confusion = landings.confusion()
+    as_said, as_was = Counter[int](), Counter[int]()
+    for (said, was), count in confusion.items():
+        as_said[said] += count
+        as_was[was] += count
+    # Displaced: nearly always on one other class, which little else lands on. Mere confusion is never so tidy.
+    displaced = {
+        (said, was): count
+        for (said, was), count in confusion.most_common()
+        if position[said] not in (was, -1) and count >= max(2, MOSTLY * as_said[said], MOSTLY * as_was[was])
+    }
+    frequent = {(int(position[said]), was) for (said, was), count in displaced.items() if count >= 10}
+    in_a_ring = {stated for stated, _ in frequent} & {was for _, was in frequent}
+    widespread = len(displaced) >= 2 and sum(displaced.values()) >= max(12, 0.25 * landings.count)
+    if widespread or len(in_a_ring) >= 2:
+        theirs, ours = landings.found.classes.keys, landings.truth.classes.keys
+        evidence = ", ".join(
+            f"{count} of {as_said[said]} {quoted(theirs[said])} lie on {quoted(ours[was])}"
+            for (said, was), count in list(displaced.items())[:3]
+        )
+        remedy = f"Set {landings.found.origin.setting('classes')} to the names in the model's own order"
+        raise misread(
+            landings.found, "the classes look out of order", f"Among confident detections, {evidence}", remedy
+        )
+
+
+def _check_synonyms(truth: Dataset, detections: Dataset, position: Ints) -> None:
+    if detections.classes.names is None or detections.score is None or position.min() >= 0:
+        return
+    undetected = np.ones(len(truth.classes) + 1, dtype=np.bool_)  # The last place takes the -1s.
+    undetected[position[np.unique(detections.label)]] = False
+    unfound = truth.take(np.flatnonzero(undetected[truth.label]))
+    unknown = detections.take(np.flatnonzero(position[detections.label] < 0))
+    if not len(unfound) or not len(unknown):
+        return
+    landings = Landings(Sample.most_confident(truth, unknown, np.asarray(unknown.score)))
+    as_said, objects = np.bincount(landings.said), np.bincount(unfound.label, minlength=len(truth.classes))
+    synonyms = {
+        (said, was): count
+        for (said, was), count in landings.confusion().most_common()
+        if undetected[was] and count >= max(3, 0.6 * as_said[said], 0.2 * min(objects[was], 100))
+    }
+    if synonyms:
+        theirs, ours = detections.classes.keys, truth.classes.keys
+        (said, was), count = next(iter(synonyms.items()))
+        evidence = (
+            f"The ground truth has no {quoted(theirs[said])}, nothing is detected as {quoted(ours[was])}, and {count} "
+            "confident detections of the one lie on the other"
+        )
+        renames = ", ".join(f"{theirs[said]}: {ours[was]}" for said, was in synonyms)
+        raise misread(detections, "a class seems to have two names", evidence, {"rename": f"{{{renames}}}"})

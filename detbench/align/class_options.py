@@ -1,0 +1,107 @@
+"""Applies `first_class`, `classes` and `rename` to a dataset, in that order."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from detbench.errors import InputError, counted, examples, unknown
+from detbench.schema.catalog import Classes, Key, plain_key
+from detbench.schema.dataset import Dataset
+from detbench.schema.origin import FROM_TRUTH
+from detbench.schema.result import Note
+
+
+def apply_class_options(dataset: Dataset, names: Mapping[int, str] | None) -> Dataset:
+    options = dataset.origin.options
+    if options.first_class:
+        ids = [number - options.first_class for number in _numbers(dataset, "first_class")]
+        own_names = dataset.classes.names if dataset.classes.ids is not None else None
+        dataset = replace(dataset, classes=replace(dataset.classes, ids=ids, names=own_names))
+    if names is not None:
+        dataset = _named(dataset, names)
+    return _renamed(dataset, options.rename) if options.rename else dataset
+
+
+def with_truth_classes(detections: Dataset, truth: Dataset) -> Dataset:
+    """Carries out `classes: ground-truth`: the number n stands for the ground truth's n-th class."""
+    if truth.origin.options.classes == FROM_TRUTH:
+        raise InputError(f"{truth.origin.setting('classes', FROM_TRUTH)} is for detections. Give the names instead.")
+    if detections.origin.options.classes != FROM_TRUTH:
+        return detections
+    if truth.classes.ids is None or (truth.classes.positional and truth.classes.names is None):
+        raise InputError(
+            f"{truth.origin}: has no class order of its own, so {detections.origin.setting('classes', FROM_TRUTH)} "
+            "would be a guess. Give the model's class names instead: a list, a names file or a data.yaml."
+        )
+    in_id_order = truth.classes.positions_by_id().values()
+    return apply_class_options(detections, {at: str(truth.classes.keys[own]) for at, own in enumerate(in_id_order)})
+
+
+def _numbers(dataset: Dataset, option: str) -> list[int]:
+    """The classes' ids or, failing those, their names, as numbers."""
+    keys = [plain_key(key) for key in dataset.classes.ids or dataset.classes.keys]
+    if words := [key for key in keys if not isinstance(key, int)]:
+        raise InputError(
+            f"{dataset.origin}: {dataset.origin.setting(option)} is for numeric classes, but these are names "
+            f"({examples(words)}). Remove it, or use {dataset.origin.setting('rename')}."
+        )
+    return list(map(int, keys))
+
+
+def _named(dataset: Dataset, names: Mapping[int, str]) -> Dataset:
+    numbers = _numbers(dataset, "classes")
+    position_of = {number: position for position, number in enumerate(names)}
+    new_position = np.array([position_of.get(number, -1) for number in numbers], dtype=np.int64)
+    if len(unnamed := np.flatnonzero(new_position[dataset.label] < 0)):
+        raise unnamed_class_error(dataset, int(unnamed[0]), len(names), numbers)
+    classes = Classes(list(names), list(names.values()), dataset.classes.positional)
+    return dataset.moved("label", new_position, classes=classes)
+
+
+def unnamed_class_error(dataset: Dataset, row: int, name_count: int, numbers: list[int]) -> InputError:
+    origin = dataset.origin
+    from_one = min(numbers) >= 1 and max(numbers) == name_count and not origin.options.first_class
+    return InputError(
+        f"{dataset.place(row)}: class {numbers[dataset.label[row]] + origin.options.first_class} has no name among "
+        f"the {counted(name_count, 'class')}. "
+        + (
+            f"If this file counts classes from 1, set {origin.setting('first_class', 1)}. Otherwise check "
+            if from_one
+            else f"Check {origin.setting('first_class')} and "
+        )
+        + f"{origin.setting('classes')}."
+    )
+
+
+def _renamed(dataset: Dataset, rename: Mapping[Key, Key]) -> Dataset:
+    classes = dataset.classes
+    new_name = {str(old): str(new) for old, new in rename.items()}
+    old_names = list(map(str, classes.keys))
+    names: list[str] = []
+    first_holders: list[int] = []
+    new_position = np.empty(len(classes), dtype=np.int64)
+    targets = set(new_name.values())
+    for position, old in enumerate(old_names):
+        name = new_name.get(old, old)
+        if name in targets and name in names:
+            new_position[position] = names.index(name)
+        else:
+            new_position[position] = len(names)
+            names.append(name)
+            first_holders.append(position)
+
+    ids = None if classes.ids is None else [classes.ids[position] for position in first_holders]
+    still_bare = classes.names is None and all(isinstance(plain_key(name), int) for name in names)
+    if still_bare:
+        ids = list(map(plain_key, names))
+    merged = {key: int(new_position[at]) for at, key in enumerate(classes.ids or ()) if key not in (ids or ())}
+    renamed = Classes(ids, None if still_bare else names, classes.positional, merged)
+    dataset = dataset.moved("label", new_position, classes=renamed)
+    if unused := [old for old in new_name if old not in old_names]:
+        message = (
+            f"{dataset.origin.setting('rename')} changes nothing for {examples(unused)}: "
+            f"{unknown('class', unused[0], old_names)}"
+        )
+        dataset = dataset.noted(Note("unused-rename", len(unused), message))
+    return dataset

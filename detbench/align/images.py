@@ -1,0 +1,70 @@
+"""Decides which image of one dataset is which image of another."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from detbench.errors import InputError, examples
+from detbench.image_names import image_stem, path_key
+from detbench.schema.arrays import Ints
+from detbench.schema.catalog import Images, Key, plain_key
+
+
+class ImageJoin(NamedTuple):
+    position: Ints  # for each of the other side's images, its position on the base side, or -1
+    rule: Literal["id", "name"]
+
+
+def join_images(base: Images, other: Images, base_name: str, other_name: str, by_name: bool = False) -> ImageJoin:
+    """By name where both sides have names. Bare ids join by id or, where more of them fit so, by name."""
+    if by_name or (base.names is not None and other.names is not None):
+        return ImageJoin(_by_name(base, other, base_name, other_name), "name")
+    by_id = np.full(len(other), -1)
+    if base.ids is not None and other.ids is not None:
+        by_id = _look_up(list(map(plain_key, base.ids)), list(map(plain_key, other.ids)))
+        if (by_id >= 0).all():
+            return ImageJoin(by_id, "id")
+    try:
+        as_names = _by_name(base, other, base_name, other_name)
+    except InputError:
+        if (by_id < 0).all():
+            raise
+        return ImageJoin(by_id, "id")
+    return ImageJoin(as_names, "name") if (as_names >= 0).sum() > (by_id >= 0).sum() else ImageJoin(by_id, "id")
+
+
+def _look_up(base: Sequence[Key], other: Sequence[Key]) -> Ints:
+    position_of = {key: position for position, key in enumerate(base)}
+    return np.array([position_of.get(key, -1) for key in other], dtype=np.int64)
+
+
+def _as_number(name: str) -> Key:
+    """Ultralytics writes 0001.jpg as the id 1."""
+    stem = image_stem(name)
+    return int(stem) if stem.isdecimal() and len(stem) < 100 else stem
+
+
+def _by_name(base: Images, other: Images, base_name: str, other_name: str) -> Ints:
+    """Uses base names where those are distinct, and names with their folders where not."""
+    numeric = any(side.names is None and int in set(map(type, side.keys)) for side in (base, other))
+    forms: list[Callable[[str], Key]] = [_as_number if numeric else image_stem, path_key]
+    clash = None
+    for form in forms:
+        base_keys, other_keys = ([form(str(key)) for key in side.keys] for side in (base, other))
+        own_clash = _clash(base, base_keys, base_name) or _clash(other, other_keys, other_name)
+        if not own_clash:
+            position = _look_up(base_keys, other_keys)
+            if not clash or (position >= 0).any():
+                return position
+        clash = clash or own_clash
+    raise InputError(clash)
+
+
+def _clash(images: Images, keys: list[Key], where: str) -> str | None:
+    if len(set(keys)) == len(keys):
+        return None
+    shared = Counter(keys).most_common(1)[0][0]
+    twins = examples(name for name, key in zip(images.keys, keys, strict=True) if key == shared)
+    return f"{where}: the images {twins} have one name, so they cannot be joined by name. Rename or remove one."

@@ -1,0 +1,41 @@
+"""What ground truth and detections must each be like."""
+
+import numpy as np
+
+from detbench.errors import InputError, counted
+from detbench.schema.dataset import Dataset
+from detbench.schema.result import Note
+
+
+def check_roles(truth: Dataset, detections: Dataset) -> None:
+    unscored = detections.score is None and len(detections) > 0
+    if truth.score is not None and len(truth) and (unscored or not truth.images.complete):
+        remedy = "The two look swapped: give the ground truth first." if unscored else "Check which is which."
+        raise InputError(f"{truth.origin}: was given as the ground truth, but holds scores. {remedy}")
+    if unscored:
+        advice = detections.origin.score_advice or "Add a score to each."
+        raise InputError(f"{detections.place(0)}: the detections have no scores, and AP needs them. {advice}")
+    if not len(truth.images):
+        raise InputError(f"{truth.origin}: the ground truth has no images. Check the path.")
+
+
+def check_sizes(truth: Dataset, detections: Dataset) -> Dataset:
+    """Negative sizes are an error in ground truth. In detections they are noted and scored as they are."""
+    _, _, width, height = truth.boxes.corner_and_size()
+    if len(negative := np.flatnonzero((width < 0) | (height < 0))):
+        row = int(negative[0])
+        raise InputError(
+            f"{truth.place(row)}: the box {truth.boxes.values[row].tolist()}, read as {truth.boxes.format}, has a "
+            f"negative width or height ({counted(len(negative), 'such box')} in all). Correct it, or set "
+            f"{truth.origin.setting('box_format')}."
+        )
+    if truth.area is not None and len(negative := np.flatnonzero(truth.area < 0)):
+        raise InputError(f"{truth.place(int(negative[0]))}: the area is negative. Correct or remove it.")
+    _, _, width, height = detections.boxes.corner_and_size()
+    if not len(flat := np.flatnonzero(np.minimum(width, height) <= 0)):
+        return detections
+    message = (
+        f"{counted(len(flat), 'detection')} with a zero or negative size, kept and scored as they are. "
+        f"The first: {detections.place(int(flat[0]))}."
+    )
+    return detections.noted(Note("degenerate-detections", len(flat), message))

@@ -1,0 +1,90 @@
+"""The functions that Python users call."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from detbench.align.join import align
+from detbench.choices import DEFAULT_METRIC, Stated
+from detbench.crosschecking import Crosscheck, check_against_references, require_reference
+from detbench.measuring import choose_metrics, measure
+from detbench.reading.load import read_dataset
+from detbench.reading.source import Progress
+from detbench.reading.spec import parse_source
+from detbench.registry import Registry
+from detbench.schema.dataset import Dataset
+from detbench.schema.origin import Origin, Role
+from detbench.schema.pair import Pair
+from detbench.schema.result import Note, Result
+from detbench.writing import write_dataset
+
+PathLike = str | os.PathLike[str]
+Input = Dataset | PathLike | Mapping[str, Any]
+"""A dataset, a path, or a mapping as in a config: `{"path": ..., "classes": ...}`."""
+Metrics = Stated | Sequence[Stated]
+
+
+def load(path: PathLike, *, format: str | None = None, plugins: Iterable[object] = (), **options: Any) -> Dataset:
+    """Reads ground truth or detections. `options` are those of a config's `ground_truth` and `detections`."""
+    registry = Registry(plugins)
+    return read_dataset(parse_source({"path": path, "format": format, **options}, None, registry), registry)
+
+
+def save(dataset: Dataset, path: PathLike, *, format: str, plugins: Iterable[object] = ()) -> list[Note]:
+    """Writes a dataset to a new file or folder. Returns a note for whatever the format cannot hold."""
+    return write_dataset(dataset, Path(path), Registry(plugins).formats.get(format))
+
+
+def evaluate(
+    ground_truth: Input,
+    detections: Input,
+    metrics: Metrics = (DEFAULT_METRIC,),
+    *,
+    checks: bool = True,
+    plugins: Iterable[object] = (),
+) -> Result:
+    """Scores detections against ground truth. With `checks`, input that looks misread raises InputError."""
+    registry = Registry(plugins)
+    chosen = choose_metrics(metrics, registry)
+    pair, notes = _prepare(ground_truth, detections, registry, checks)
+    return measure(pair, chosen, notes)
+
+
+def crosscheck(
+    ground_truth: Input,
+    detections: Input,
+    metrics: Metrics = (DEFAULT_METRIC,),
+    *,
+    checks: bool = True,
+    plugins: Iterable[object] = (),
+) -> Crosscheck:
+    """As `evaluate`, but also runs each metric's reference implementation and compares the figures."""
+    registry = Registry(plugins)
+    chosen = choose_metrics(metrics, registry)
+    require_reference(chosen, registry)
+    pair, notes = _prepare(ground_truth, detections, registry, checks)
+    return check_against_references(pair, chosen, notes)
+
+
+def _prepare(ground_truth: Input, detections: Input, registry: Registry, checks: bool) -> tuple[Pair, list[Note]]:
+    def parsed(stated: Input, role: Role) -> Dataset | Origin:
+        return stated if isinstance(stated, Dataset) else parse_source(stated, role, registry)
+
+    return read_pair(parsed(ground_truth, "ground_truth"), parsed(detections, "detections"), registry, checks)
+
+
+def read_pair(
+    ground_truth: Dataset | Origin,
+    detections: Dataset | Origin,
+    registry: Registry,
+    checks: bool,
+    progress: Progress | None = None,
+) -> tuple[Pair, list[Note]]:
+    """Reads, aligns and checks the two sides."""
+    truth, found = (
+        side if isinstance(side, Dataset) else read_dataset(side, registry, progress)
+        for side in (ground_truth, detections)
+    )
+    pair, notes = align(truth, found, checks)
+    return pair, [*registry.failures, *notes]

@@ -1,0 +1,57 @@
+"""The metrics and reports that a user asks for, with their options."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from detbench.errors import InputError, quoted
+from detbench.options import FolderOf, Options, parse_options, reject_unknown, working_folder
+from detbench.registry import DescriptionT, Provided, Shelf
+
+DEFAULT_METRIC = "coco"
+DEFAULT_REPORT = "table"
+
+Stated = str | Mapping[str, Mapping[str, Any] | None]
+"""A name, or `{name: options}`."""
+
+
+@dataclass(frozen=True)
+class Choice(Generic[DescriptionT]):
+    label: str
+    provided: Provided[DescriptionT]
+    options: Options
+
+
+def split_entries(stated: object, where: str) -> list[tuple[str, dict[str, Any]]]:
+    """(name, options) for each entry of a `metrics` or `reports` list."""
+    entries: list[Any] = [stated]
+    if isinstance(stated, Mapping):
+        entries = [{name: options} for name, options in stated.items()]
+    elif isinstance(stated, Iterable) and not isinstance(stated, str):
+        entries = list(stated)
+    split = []
+    for entry in entries:
+        single = isinstance(entry, Mapping) and len(entry) == 1
+        name, options = next(iter(entry.items())) if single else (entry, None)
+        if not isinstance(name, str) or not isinstance(options, Mapping | None):
+            raise InputError(
+                f"{where}: each entry is a name, or `name: {{option: value}}` with the options indented below it, "
+                f"but one is {quoted(entry)}."
+            )
+        split.append((name, dict(options or {})))
+    return split
+
+
+def choose(
+    stated: object, shelf: Shelf[DescriptionT], folder_of: FolderOf = working_folder
+) -> list[Choice[DescriptionT]]:
+    where = f"{shelf.kind.__name__.lower()}s"
+    choices = []
+    for name, given in split_entries(stated, where):
+        provided = shelf.get(name)
+        label = str(given.get("name") or name)
+        reject_unknown(given, [*provided.item.options.__struct_fields__, "name"], f"{where}.{label}")
+        choices.append(
+            Choice(label, provided, parse_options(provided.item.options, given, f"{where}.{label}", folder_of))
+        )
+    return choices

@@ -1,0 +1,29 @@
+"""The three hooks. A plugin is a module that implements one or more of them."""
+
+from collections.abc import Iterable
+
+import pluggy
+
+from detbench.descriptions import Format, Metric, Report
+
+PROJECT = "detbench"
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+@hookspec
+def provide_formats() -> Iterable[Format]:
+    """The annotation formats that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def provide_metrics() -> Iterable[Metric]:
+    """The metrics that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def provide_reports() -> Iterable[Report]:
+    """The reports that this plugin adds."""
+    raise NotImplementedError

@@ -1,0 +1,60 @@
+"""Runs metrics on an aligned pair, and checks what they return."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import isfinite
+from numbers import Real
+
+from detbench.choices import Choice, choose
+from detbench.descriptions import Metric
+from detbench.errors import ArrayError, InputError, quoted
+from detbench.options import FolderOf, to_plain, working_folder
+from detbench.registry import Registry
+from detbench.schema.pair import Pair
+from detbench.schema.result import Figures, MetricResult, Note, Result, Table
+
+
+def choose_metrics(stated: object, registry: Registry, folder_of: FolderOf = working_folder) -> list[Choice[Metric]]:
+    metrics = choose(stated, registry.metrics, folder_of)
+    labels = [metric.label for metric in metrics]
+    if not labels:
+        raise InputError(f"metrics: the list is empty. Name some of: {', '.join(sorted(registry.metrics.by_name))}.")
+    for label in labels:
+        if labels.count(label) > 1:
+            raise InputError(f"metrics: {label!r} appears twice. Give one of them a `name`, as in {{name: loose}}.")
+    return metrics
+
+
+def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note] = ()) -> Result:
+    results = {metric.label: _measure_one(pair, metric) for metric in metrics}
+    own_notes = (note for result in results.values() for note in result.notes)
+    return Result(results, tuple(dict.fromkeys([*notes, *own_notes])))
+
+
+def _measure_one(pair: Pair, metric: Choice[Metric]) -> MetricResult:
+    with metric.provided.blamed("computing its figures"):
+        result = metric.provided.item.compute(pair, metric.options)
+        if not isinstance(result, MetricResult):
+            raise ArrayError(f"it returned {type(result).__name__}, not a MetricResult")
+        settings = to_plain(result.settings or metric.options)
+        in_words = ", ".join(f"{key} {value}" for key, value in settings.items())
+        title = result.title or ", ".join(filter(None, [metric.provided.item.summary.rstrip("."), in_words]))
+        return replace(
+            result,
+            summary=plain_figures(result.summary),
+            per_class={str(name): plain_figures(figures) for name, figures in result.per_class.items()},
+            settings=settings,
+            title=f"{metric.label}: {title}" if title else metric.label,
+            counts=result.counts or (pair.counts() if result.per_class else {}),
+            tables=[Table(table.title, table.columns, to_plain(table.rows)) for table in result.tables],
+        )
+
+
+def plain_figures(figures: Figures) -> dict[str, float | None]:
+    """Python floats, with None for NaN."""
+    plain: dict[str, float | None] = {}
+    for name, value in figures.items():
+        if not (value is None or isinstance(value, float | Real)):
+            raise ArrayError(f"the figure {name!r} is {quoted(value)}, not a number or None")
+        plain[str(name)] = float(value) if value is not None and isfinite(value) else None
+    return plain

@@ -1,0 +1,37 @@
+"""Reads the `classes` option into a mapping from numbers to names."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from detbench.errors import InputError, quoted
+from detbench.reading.source import Source
+from detbench.schema.catalog import plain_key
+
+
+def read_class_names(classes: object, source: Source) -> dict[int, str]:
+    """`classes` is a list, a mapping, or the path of a names file or a data.yaml."""
+    if not isinstance(classes, Path):
+        return _numbered(classes, source.origin.setting("classes"))
+    if classes.suffix.lower() in (".yaml", ".yml"):
+        document = source.yaml(classes)
+        if not isinstance(document, dict) or "names" not in document:
+            raise InputError(f"{classes}: has no `names`. Add the list of class names.")
+        return _numbered(document["names"], f"{classes}, names")
+    lines = [line.strip() for line in source.text(classes).splitlines()]
+    return _numbered(list(filter(None, lines)), str(classes))
+
+
+def _numbered(names: object, where: str) -> dict[int, str]:
+    if isinstance(names, list | tuple):
+        names = dict(enumerate(names))
+    if not isinstance(names, Mapping) or not names:
+        raise InputError(f"{where}: expected class names, as a list or by number, got {quoted(names)}.")
+    numbered = {}
+    for key, name in names.items():
+        number = plain_key(key)
+        if not isinstance(number, int):
+            raise InputError(f"{where}: {quoted(key)} is not a class number. Write each class as `0: name`.")
+        if isinstance(name, bool) or not isinstance(name, str | int):
+            raise InputError(f"{where}: class {number} is {quoted(name)}, not a name. Put the name in quotes.")
+        numbered[number] = str(name)
+    return dict(sorted(numbered.items()))

@@ -1,0 +1,125 @@
+"""Runs a reader, then applies the options that are common to all formats."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from detbench.align.class_options import apply_class_options
+from detbench.align.images import join_images
+from detbench.engine.arrays import run_starts
+from detbench.errors import ArrayError, InputError, counted, examples
+from detbench.reading.class_names import read_class_names
+from detbench.reading.image_files import list_images
+from detbench.reading.source import Progress, Source
+from detbench.registry import Registry
+from detbench.schema.catalog import Images
+from detbench.schema.dataset import Dataset
+from detbench.schema.origin import FROM_TRUTH, Origin
+from detbench.schema.result import Note
+
+
+def read_dataset(origin: Origin, registry: Registry, progress: Progress | None = None) -> Dataset:
+    entry = registry.formats.get(origin.format)
+    source, options = Source(origin, progress), origin.options
+    classes = options.classes
+    with entry.blamed(f"reading {origin}"):
+        try:
+            dataset = entry.item.read(source, origin.format_options)
+        except InputError as error:
+            # `from_arrays` knows the row at fault, but not the file.
+            if str(error).startswith(("row ", "`")) and not isinstance(error, ArrayError):
+                raise InputError(f"{origin}, {error}") from error
+            raise
+        if not isinstance(dataset, Dataset):
+            raise ArrayError(f"it returned {type(dataset).__name__}, not a Dataset")
+        dataset = replace(dataset, origin=origin)
+        dataset.validate()
+        if classes is None and entry.item.find_classes:
+            classes = entry.item.find_classes(source, origin.format_options)
+
+    dataset = _with_box_options(dataset)
+    if classes != FROM_TRUTH:  # That one waits for the ground truth.
+        dataset = apply_class_options(dataset, None if classes is None else read_class_names(classes, source))
+    if options.images:
+        dataset = _with_image_folder(dataset)
+    if source.image_set:
+        dataset = _within_image_set(dataset, source.image_set)
+    return _with_duplicates_noted(dataset)
+
+
+def _with_box_options(dataset: Dataset) -> Dataset:
+    options, boxes = dataset.origin.options, dataset.boxes
+    normalized = boxes.normalized if options.normalized is None else options.normalized
+    area = dataset.area
+    if normalized and area is not None and not (area > 1).any():
+        area = None  # Stored areas are fractions too, and so say nothing about size.
+    boxes = replace(boxes, format=options.box_format or boxes.format, normalized=normalized)
+    return replace(dataset, boxes=boxes, area=area)
+
+
+def _with_image_folder(dataset: Dataset) -> Dataset:
+    """Attaches image files. Where the format leaves out images without boxes, the folder's others join it."""
+    origin, images = dataset.origin, dataset.images
+    folder = origin.options.images
+    assert folder is not None
+    names = list_images(folder)
+    if not names:
+        raise InputError(f"{folder}: is not a folder with images in it. Check {origin.setting('images')}.")
+    in_folder = Images(names=names, files=[folder / name for name in names])
+    found = join_images(in_folder, images, str(folder), str(origin)).position
+    if len(images) and found.max() < 0:
+        raise InputError(
+            f"{folder}: its images ({examples(names)}) are not those of {origin} ({examples(images.keys)}). "
+            f"Check {origin.setting('images')}."
+        )
+    images = replace(images, files=[None if at < 0 else folder / names[at] for at in found])
+    if not images.complete and origin.role != "detections":
+        images = images.extended(in_folder.take(np.setdiff1d(np.arange(len(names)), found).tolist()))
+    return replace(dataset, images=images)
+
+
+def _within_image_set(dataset: Dataset, listed: list[str]) -> Dataset:
+    origin, images = dataset.origin, dataset.images
+    set_file = str(origin.options.image_set)
+    position = join_images(images, Images(names=listed), str(origin), set_file).position
+    if images.ids is not None and (position < 0).all():
+        position = join_images(images, Images(ids=listed), str(origin), set_file).position
+    absent = [name for name, at in zip(listed, position, strict=True) if at < 0]
+    if absent and images.complete and dataset.score is None:
+        raise InputError(
+            f"{set_file}: lists {counted(len(absent), 'image')} that {origin} lacks ({examples(absent)}). "
+            f"Check {origin.setting('image_set')}, or add their annotations."
+        )
+    if len(images) and len(absent) == len(listed):
+        raise InputError(
+            f"{set_file}: none of its images ({examples(listed)}) is in {origin} ({examples(images.keys)}). "
+            f"Check {origin.setting('image_set')}."
+        )
+    kept = np.unique(position[position >= 0])
+    new_position = np.full(len(images), -1)
+    new_position[kept] = np.arange(len(kept))
+    images = images.take(kept.tolist())
+    if absent and dataset.score is None:
+        images = images.extended(Images(names=absent))
+    return dataset.moved("image", new_position, images=images)
+
+
+def _with_duplicates_noted(dataset: Dataset) -> Dataset:
+    """Rows are compared by a 64-bit hash, which one sort brings together."""
+    numbers = [*dataset.boxes.values.T, *([] if dataset.score is None else [dataset.score])]
+    digest = (dataset.image * len(dataset.classes) + dataset.label).view(np.uint64)
+    for column in numbers:
+        digest *= np.uint64(0x9E3779B97F4A7C15)
+        digest ^= digest >> np.uint64(32)
+        digest += column.view(np.uint64)
+    count = len(digest) - len(run_starts(np.sort(digest.view(np.int64))))
+    if not count:
+        return dataset
+    _, first_rows = np.unique(digest, return_index=True)
+    repeat = np.ones(len(digest), dtype=np.bool_)
+    repeat[first_rows] = False
+    message = (
+        f"{dataset.origin} has {counted(count, 'exact duplicate')} of earlier rows, all kept. "
+        f"The first: {dataset.place(int(repeat.argmax()))}."
+    )
+    return dataset.noted(Note("duplicate-rows", count, message))

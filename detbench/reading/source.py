@@ -1,0 +1,112 @@
+"""What a reader is handed: the path, and ways to read it that honour the common options."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from detbench.errors import InputError
+from detbench.image_names import image_stem
+from detbench.reading import text
+from detbench.reading.text import FilePath
+from detbench.schema.origin import Origin
+
+T = TypeVar("T")
+Progress = Callable[[str, int, int], None]
+"""Is told what is being read, how many steps are done and how many there are."""
+
+
+class Source:
+    """Methods that take a `file` default to `path` itself."""
+
+    def __init__(self, origin: Origin, progress: Progress | None = None) -> None:
+        self.origin = origin
+        self.path = origin.path or Path()
+        self._progress = progress
+        self._listings: dict[Path, list[str]] = {}
+
+    def data(self, file: FilePath | None = None) -> bytes:
+        return text.read_bytes(file or self.path)
+
+    def text(self, file: FilePath | None = None) -> str:
+        remedy = f"Set {self.origin.setting('encoding')} (such as cp1252 or gbk), or save it as UTF-8"
+        return text.read_text(file or self.path, self.origin.options.encoding, remedy)
+
+    def head(self, file: FilePath | None = None) -> str:
+        """The first few thousand characters, for `recognize`. A folder has none."""
+        if os.path.isdir(file or self.path):
+            return ""
+        return text.decode(text.read_bytes(file or self.path, 8192), self.origin.options.encoding, "replace")
+
+    def json(self, kind: type[T], file: FilePath | None = None) -> T:
+        """JSON as the given type: dataclasses, msgspec structs, lists, dicts."""
+        return text.parse_json(self.text(file), kind, file or self.path)
+
+    def yaml(self, file: FilePath | None = None) -> Any:
+        """YAML in which every value is text."""
+        return text.parse_yaml(self.text(file), file or self.path, typed=False)
+
+    def files(self, *suffixes: str, folder: Path | None = None) -> list[str]:
+        """The paths of a folder's files with these suffixes, in name order, less hidden files and READMEs.
+
+        Where `path` is a file, it is the only one.
+        """
+        folder = folder or self.path
+        if not folder.is_dir():
+            return [str(folder)] if folder.is_file() and folder.name.lower().endswith(suffixes) else []
+        if folder not in self._listings:
+            try:
+                with os.scandir(folder) as entries:
+                    names = [entry.name for entry in entries if not entry.is_dir()]
+            except OSError as error:
+                raise InputError(f"{folder}: cannot be listed ({error.strerror}).") from error
+            self._listings[folder] = sorted(name for name in names if not _is_clutter(name))
+        prefix = os.path.join(folder, "") if folder.parts else ""
+        return [prefix + name for name in self._listings[folder] if name.lower().endswith(suffixes)]
+
+    def track(self, items: Sequence[T]) -> Iterable[T]:
+        """Loops over items, and moves the progress bar."""
+        return self._tracked(items) if self._progress else items
+
+    def advance(self, done: int, total: int) -> None:
+        if self._progress:
+            self._progress(str(self.path), done, total)
+
+    def _tracked(self, items: Sequence[T]) -> Iterator[T]:
+        for done, item in enumerate(items):
+            self.advance(done, len(items))
+            yield item
+
+    @cached_property
+    def image_set(self) -> list[str] | None:
+        """The images that the `image_set` option lists."""
+        path = self.origin.options.image_set
+        if path is None:
+            return None
+        lines = [line.strip() for line in self.text(path).splitlines() if line.strip()]
+        if not lines:
+            raise InputError(f"{path}: lists no image. Check {self.origin.setting('image_set')}.")
+        # The devkit's per-class sets have a second column, which says whether the class is present.
+        split = [line.rsplit(None, 1) for line in lines]
+        if all(len(parts) == 2 and parts[1] in ("1", "0", "-1") for parts in split):
+            lines = [parts[0] for parts in split]
+        return list(dict.fromkeys(lines))
+
+    def in_image_set(self, files: list[str]) -> list[str]:
+        """Of files that are each named after an image, those that need reading."""
+        if self.image_set is None:
+            return files
+        wanted = set(map(image_stem, self.image_set))
+        return [file for file in files if image_stem(file_stem(file)) in wanted]
+
+
+def file_stem(file: str) -> str:
+    """As `Path(file).stem`, at a fraction of the cost."""
+    name = file.rpartition(os.sep)[2]
+    return name.rpartition(".")[0] or name
+
+
+def _is_clutter(name: str) -> bool:
+    first_word = name.partition(".")[0].lstrip("_").lower()
+    return name.startswith(".") or (first_word == "readme" and name.lower().endswith(".txt"))

@@ -1,0 +1,77 @@
+"""One side of an evaluation as a user states it: a path, a format and options."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from detbench.descriptions import Format
+from detbench.errors import InputError, quoted
+from detbench.options import FolderOf, parse_options, reject_unknown, resolve_path, working_folder
+from detbench.reading.source import Source
+from detbench.registry import Provided, Registry
+from detbench.schema.origin import FROM_TRUTH, Origin, ReadOptions, Role
+
+
+def parse_source(stated: object, role: Role | None, registry: Registry, folder_of: FolderOf = working_folder) -> Origin:
+    """`stated` is a path, or a mapping with `path`, `format` and options."""
+    where = role or "source"
+    given: Mapping[str, Any] = stated if isinstance(stated, Mapping) else {"path": stated}
+    common = ["path", "format", *ReadOptions.__struct_fields__]
+    if "path" not in given:
+        of_any_format = [name for entry in registry.formats for name in entry.item.options.__struct_fields__]
+        reject_unknown(given, [*common, *of_any_format], where)
+        raise InputError(f"{where}.path is missing. Set it to the file or folder to read.")
+
+    path = resolve_path(given["path"], f"{where}.path", folder_of)
+    origin = Origin(path, role=role, options=_common_options(given, where, folder_of))
+    try:
+        path.stat()
+    except OSError as error:
+        raise InputError(f"{path}: {str(error.strerror).lower()}. Check {origin.setting('path')}.") from error
+
+    entry = registry.formats.get(given["format"]) if given.get("format") else recognize(origin, registry)
+    reject_unknown(given, [*common, *entry.item.options.__struct_fields__], f"{where} ({entry.item.name})")
+    own = parse_options(entry.item.options, given, where, folder_of)
+    return replace(origin, format=entry.item.name, format_options=own, score_advice=entry.item.score_advice)
+
+
+def _common_options(given: Mapping[str, Any], where: str, folder_of: FolderOf) -> ReadOptions:
+    options = parse_options(ReadOptions, given, where, folder_of)
+    try:
+        "a".encode(options.encoding or "utf-8")
+    except (LookupError, ValueError) as error:
+        message = f"{where}.encoding: unknown encoding {quoted(options.encoding)}. Use a name such as cp1252 or gbk."
+        raise InputError(message) from error
+    if isinstance(options.classes, str | Path) and options.classes != FROM_TRUTH:
+        return msgspec.structs.replace(options, classes=resolve_path(options.classes, f"{where}.classes", folder_of))
+    return options
+
+
+def recognize(origin: Origin, registry: Registry) -> Provided[Format]:
+    source = Source(origin)
+    claims, crashes = [], []
+    for entry in registry.formats:
+        try:
+            if entry.item.recognize and entry.item.recognize(source):
+                claims.append(entry)
+        except Exception as error:  # One plugin's stumble over another's files must not stop the run.
+            crashes.append(f" Note that {entry} failed to look at it: {error}")
+    if len(claims) == 1:
+        return claims[0]
+
+    names = ", ".join(entry.item.name for entry in claims or registry.formats)
+    if claims:
+        raise InputError(
+            f"{source.path}: could be in several formats. Set {origin.setting('format')} to one of: {names}."
+        )
+    if source.path.is_file() and not source.head().strip():
+        raise InputError(f"{source.path}: the file is empty. Write or copy it again.")
+    empty = source.path.is_dir() and not any(source.path.iterdir())
+    raise InputError(
+        f"{source.path}: {'the folder is empty' if empty else 'the format is not recognised'}. Check the path, or set "
+        f"{origin.setting('format')} to one of: {names}."
+        + "".join([*crashes, *(f" Note that {note.message}" for note in registry.failures)])
+    )

@@ -1,0 +1,89 @@
+"""Files as text, JSON and YAML, with one clear error for whatever is wrong with them."""
+
+import json
+import os
+import re
+from collections.abc import Hashable
+from typing import Any, TypeVar
+
+import msgspec
+
+from detbench.errors import InputError, quoted
+
+T = TypeVar("T")
+FilePath = str | os.PathLike[str]
+LARGEST_YAML = 2_000_000  # characters: a list of 20,000 class names takes a quarter of this
+
+
+def read_bytes(path: FilePath, limit: int = -1) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read(limit)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+
+
+def decode(data: bytes, encoding: str | None, errors: str = "strict") -> str:
+    """A byte-order mark decides; `encoding` is for text without one."""
+    marked = json.detect_encoding(data)
+    return data.decode(encoding if encoding and marked == "utf-8" else marked, errors)
+
+
+def read_text(path: FilePath, encoding: str | None = None, remedy: str = "Save it as UTF-8") -> str:
+    data = read_bytes(path)
+    try:
+        return decode(data, encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: the text is not {encoding or error.encoding}. {remedy}.") from error
+
+
+def parse_json(text: str, kind: type[T], path: FilePath) -> T:
+    """Quoted numbers are read as numbers, and keys that `kind` does not declare are skipped."""
+    try:
+        return msgspec.json.decode(text, type=kind, strict=False)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at ")
+        where = f"{path}, at {place.strip('`')}" if place else path
+        raise InputError(f"{where}: {cause[0].lower()}{cause[1:]}. Correct it, or check the `format`.") from error
+    except msgspec.DecodeError as error:
+        raise InputError(_syntax_message(text, str(error), path)) from error
+    except RecursionError as error:
+        raise InputError(f"{path}: the JSON is nested too deeply to be annotations. Check the path.") from error
+
+
+def _syntax_message(text: str, error: str, path: FilePath) -> str:
+    found = re.search(r"malformed: (.*) \(byte (\d+)\)", error)
+    if not found:
+        return f"{path}: the JSON is {'cut off' if text.strip() else 'empty'}. Write or copy the file again."
+    at = len(text.encode()[: int(found[2])].decode(errors="ignore"))
+    line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+    not_finite = re.match("NaN|-?Infinity", text[at : at + 9])
+    cause = f"{not_finite[0]} is not a finite number" if not_finite else f"not valid JSON ({found[1]})"
+    return f"{path}, line {line}, column {column}: {cause}, near {quoted(text[max(at - 40, 0) : at + 20])}. Correct it."
+
+
+def parse_yaml(text: str, where: FilePath, typed: bool = True) -> Any:
+    """With `typed` false every value stays text, so that the class names `no` and `007` survive."""
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+            seen = set()
+            for key, _ in node.value:
+                if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
+                seen.add(str(key.value) if isinstance(key, yaml.ScalarNode) else None)
+            return super().construct_mapping(node, deep)
+
+    if len(text) > LARGEST_YAML:
+        raise InputError(f"{where}: YAML longer than {LARGEST_YAML:,} characters is refused. Check the path.")
+    try:
+        return yaml.load(text, Loader if typed else yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{where}{line}: not valid YAML ({error.problem}). Correct it.") from error
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{where}: not valid YAML ({str(error).splitlines()[0]}). Correct it.") from error
+    except RecursionError as error:
+        raise InputError(f"{where}: the YAML is nested too deeply. Check the path.") from error

@@ -1,0 +1,44 @@
+"""Values as annotation tools spell them."""
+
+import numpy as np
+
+from detbench.plugin import Floats, InputError, Places, Source, quoted
+
+_FLAG_WORDS = {"": False, "false": False, "no": False, "unspecified": False, "true": True, "yes": True}
+
+
+def parse_flag(value: object, name: str) -> bool:
+    word = "" if value is None else str(value).strip().lower()
+    if word in _FLAG_WORDS:
+        return _FLAG_WORDS[word]
+    return parse_number(word, name) != 0
+
+
+def parse_number(text: str | None, name: str) -> float:
+    """Raises ValueError with a cause and a remedy, for the caller to add the place."""
+    try:
+        return float(text or "")
+    except ValueError:
+        remedy = "Write decimals with a point, and nothing between digits" if "," in (text or "") else "Correct it"
+        raise ValueError(f"{name} is {quoted(text or '')}, not a number. {remedy}.") from None
+
+
+def parse_size(text: object) -> float:
+    """An image's width or height. Tools leave all sorts there when they do not know it."""
+    try:
+        return float(str(text))
+    except ValueError:
+        return float("nan")
+
+
+def whole_scores(score: Floats, places: Places, source: Source) -> Floats | None:
+    """The scores, if no row lacks one (NaN). Ground truth may have a few left from pre-labelling."""
+    missing = np.isnan(score)
+    if missing.any() and not missing.all() and source.origin.role == "detections":
+        raise InputError(f"{places.describe(int(missing.argmax()))}: the score is missing or NaN. Correct it.")
+    return None if missing.any() or not len(score) else score
+
+
+def number_text(number: float) -> str:
+    """Every digit, and no `.0`: some VOC readers take integers only."""
+    return repr(float(number)).removesuffix(".0")

@@ -1,0 +1,73 @@
+"""COCO's records, with only the fields that box evaluation needs. The rest, polygons above all, are skipped."""
+
+import re
+from collections.abc import Iterator
+from math import nan
+
+import msgspec
+
+from detbench.plugin import Source, parse_json
+
+Id = int | float | str
+Loose = bool | int | float | str | None
+PIECE = 64_000  # characters
+
+_BETWEEN_OBJECTS = re.compile(r"\}\s*(,)\s*\{")
+
+
+class Detection(msgspec.Struct, gc=False):
+    image_id: Id
+    category_id: Id
+    bbox: tuple[float, float, float, float]
+    score: float | None = nan
+
+
+class Annotation(Detection, gc=False):
+    id: Id | None = None
+    area: float | None = nan
+    iscrowd: Loose = 0
+    ignore: Loose = 0
+    difficult: Loose = 0
+
+
+class Image(msgspec.Struct, gc=False):
+    id: Id
+    file_name: str | int | None = None
+    width: Loose = None
+    height: Loose = None
+
+
+class Category(msgspec.Struct, gc=False):
+    id: Id
+    name: str | int | None = None
+    supercategory: object = None
+
+
+class Document(msgspec.Struct):
+    annotations: list[Annotation]
+    images: list[Image] | None = None
+    categories: list[Category] | None = None
+
+
+def detections_in_pieces(text: str, source: Source, file: str) -> Iterator[list[Detection]]:
+    """Decodes a list of results a piece at a time, which keeps memory flat and the records in the cache.
+
+    A piece that was cut inside a string or a nested record fails to decode, and is then made longer.
+    """
+    decoder = msgspec.json.Decoder(list[Detection], strict=False)
+    start, length = text.index("[") + 1, PIECE
+    while True:
+        cut = _BETWEEN_OBJECTS.search(text, start + length)
+        try:
+            piece = decoder.decode(f"[{text[start : cut.start(1)]}]" if cut else f"[{text[start:]}")
+        except (msgspec.DecodeError, RecursionError) as error:
+            if cut is None or isinstance(error, msgspec.ValidationError):
+                parse_json(text, list[Detection], file)  # Raises, with the place in the whole file.
+                raise
+            length *= 2
+            continue
+        yield piece
+        if cut is None:
+            return
+        start, length = cut.end(1), PIECE
+        source.advance(start, len(text))

@@ -1,0 +1,97 @@
+"""Works out what YOLO rows hold. Where the number of columns could mean two things, it stops."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detbench.plugin import Floats, InputError, Ints, Origin, Places
+from detbench_formats._lines import read_numbers_by_width
+from detbench_formats.yolo.options import YoloOptions
+
+BOX_WIDTH = 5  # class, cx, cy, w, h
+SMALLEST_POLYGON = 7
+
+
+class Rows(NamedTuple):
+    number: Ints  # the class
+    boxes: Floats
+    score: Floats | None
+    polygons: int
+
+
+def parse_rows(lines: list[str], places: Places, options: YoloOptions, keypoints: int, origin: Origin) -> Rows:
+    """`keypoints` is how many columns of keypoints follow each box."""
+    tables = read_numbers_by_width(lines, places)
+    if options.rows == "tracks":
+        tables = [(rows, table[:, :-1]) for rows, table in tables]
+    if keypoints:
+        tables = [
+            (rows, _without_keypoints(table, keypoints, places.describe(rows[0]), options)) for rows, table in tables
+        ]
+    scored = _check_widths(tables, places, options, origin)
+
+    number, score, boxes = np.empty(len(lines)), np.empty(len(lines)), np.empty((len(lines), 4))
+    polygons = 0
+    for rows, table in tables:
+        number[rows], coordinates = table[:, 0], table[:, 1:]
+        if scored and options.score_column == "last":
+            score[rows], coordinates = table[:, -1], table[:, 1:-1]
+        elif scored:
+            score[rows], coordinates = table[:, 1], table[:, 2:]
+        if coordinates.shape[1] > 4:
+            coordinates, polygons = _enclosing_boxes(coordinates), polygons + len(rows)
+        boxes[rows] = coordinates
+
+    if len(odd := np.flatnonzero(~((number >= 0) & (number < 2**53) & (number == np.floor(number))))):
+        raise InputError(
+            f"{places.describe(odd[0])}: a row starts with its class, a whole number from 0, but this one starts with "
+            f"{number[odd[0]]:g}. Correct it, or check {origin.setting('format')}."
+        )
+    if scored and score.max() > 1 and (score == np.floor(score)).all() and boxes.max() < 2 and options.rows != "tracks":
+        raise InputError(
+            f"{places.describe(int(score.argmax()))}: the sixth column holds whole numbers such as {score.max():g}, "
+            f"which are not scores. If they are track ids, set {origin.setting('rows', 'tracks')}."
+        )
+    return Rows(number.astype(np.int64), boxes, score if scored else None, polygons)
+
+
+def _without_keypoints(table: Floats, keypoints: int, place: str, options: YoloOptions) -> Floats:
+    spare = table.shape[1] - BOX_WIDTH - keypoints
+    if spare not in (0, 1):
+        raise InputError(
+            f"{place}: has {table.shape[1]} columns, where a box and its keypoints take {BOX_WIDTH + keypoints}, and "
+            "a score one more. Correct the row or `kpt_shape`."
+        )
+    first = BOX_WIDTH + (spare if options.score_column == "second" else 0)
+    return np.delete(table, np.s_[first : first + keypoints], axis=1)
+
+
+def _check_widths(tables: list[tuple[Ints, Floats]], places: Places, options: YoloOptions, origin: Origin) -> bool:
+    """Whether the rows have scores. A class and pairs of coordinates make an odd width; a score makes it even."""
+    if not tables:
+        return False
+    scored = 2 * sum(len(rows) for rows, table in tables if table.shape[1] % 2 == 0) > len(places.file)
+    for rows, table in tables:
+        width, place = table.shape[1], places.describe(rows[0])
+        if width < BOX_WIDTH:
+            raise InputError(f"{place}: has {width} of the 5 columns of `class cx cy w h`. Correct it.")
+        if (width % 2 == 0) != scored:
+            raise InputError(
+                f"{place}: has {width} columns, which does not fit the other rows: they have "
+                f"{'a score each' if scored else 'no scores'}. Correct it."
+            )
+        # Polygons differ in length. Rows of one length could as well be poses, rotated boxes or tracks.
+        if width >= SMALLEST_POLYGON and len(tables) == 1 and options.rows != "polygons":
+            raise InputError(
+                f"{place}: every row has {width} columns, which could mean several things. Set "
+                f"{origin.setting('rows', 'polygons')} to take the box around a polygon or a rotated box, "
+                f"{origin.setting('kpt_shape')} for poses, or {origin.setting('rows', 'tracks')} for a track id last."
+            )
+    return scored
+
+
+def _enclosing_boxes(coordinates: Floats) -> Floats:
+    points = coordinates.reshape(len(coordinates), -1, 2)
+    low, high = points.min(axis=1), points.max(axis=1)
+    with np.errstate(invalid="ignore"):  # Infinities are reported later, with their place.
+        return np.hstack([(low + high) / 2, high - low])

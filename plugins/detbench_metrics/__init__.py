@@ -1,0 +1,1 @@
+"""The built-in metrics, each a plugin of its own."""

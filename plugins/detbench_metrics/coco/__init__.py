@@ -1,0 +1,24 @@
+"""The COCO protocol for boxes."""
+
+from detbench.plugin import Metric, Pair, Reference, ReferenceResult, hookimpl
+from detbench_metrics.coco.metric import compute
+from detbench_metrics.coco.options import CocoOptions
+
+
+@hookimpl
+def provide_metrics() -> list[Metric]:
+    return [
+        Metric(
+            name="coco",
+            summary="COCO AP and AR, equal to pycocotools' to the last bit.",
+            options=CocoOptions,
+            compute=compute,
+            reference=Reference(name="pycocotools", compute=_reference),
+        )
+    ]
+
+
+def _reference(pair: Pair, options: CocoOptions) -> ReferenceResult:
+    from detbench_metrics.coco.reference import compute_reference  # Only now is pycocotools needed.
+
+    return compute_reference(pair, options)

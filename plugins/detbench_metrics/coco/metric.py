@@ -1,0 +1,145 @@
+"""Computes the COCO figures."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from detbench import engine
+from detbench.plugin import Curve, Flags, Floats, MetricResult, Note, Pair, counted
+from detbench_metrics.coco.options import STANDARD_THRESHOLDS, CocoOptions, Figure
+
+RECALLS = np.linspace(0, 1, 101)
+HIGHEST_THRESHOLD = 1 - 1e-10  # So that equal boxes match at 1, whatever their rounding.
+
+
+def compute(pair: Pair, options: CocoOptions) -> MetricResult:
+    ignored = pair.truth.flags("crowd")
+    if options.difficult == "ignore":
+        ignored = ignored | pair.truth.flags("difficult")
+    bands = list(options.bands(pair.normalized))
+    curves = _curves(pair, options, ignored)
+    precision = curves.precision_at(RECALLS)  # (bands, thresholds, classes, recalls)
+    recall = curves.recall()[..., None]  # (caps, bands, thresholds, classes, 1)
+
+    figures = options.figures()
+    summary: dict[str, float | None] = dict.fromkeys(figures)
+    by_class = np.full((len(figures), precision.shape[2]), np.nan)
+    for row, (name, figure) in enumerate(figures.items()):
+        if figure.band not in bands or figure.threshold not in (None, *options.thresholds):
+            continue
+        band = bands.index(figure.band)
+        values = precision[band] if figure.of == "precision" else recall[options.caps.index(figure.cap), band]
+        if figure.threshold is not None:
+            values = values[[options.thresholds.index(figure.threshold)]]
+        summary[name], by_class[row] = _means(values, curves.objects[band] > 0)
+
+    classes = ("all",) if options.class_agnostic else pair.class_names
+    per_class = {
+        name: dict(zip(figures, own, strict=True)) for name, own in zip(classes, by_class.T.tolist(), strict=True)
+    }
+    return MetricResult(
+        summary=summary,
+        per_class={} if options.class_agnostic else per_class,
+        settings={
+            "iou": options.thresholds,
+            "max_detections": options.caps,
+            "size_bands": options.size_bands,
+            "class_agnostic": options.class_agnostic,
+            "difficult": options.difficult,
+        },
+        title=_title(options),
+        legend={name: _meaning(figure, options) for name, figure in figures.items()},
+        counts=pair.counts(~ignored),
+        shown=[name for name in figures if name.startswith("AP")],
+        curves={
+            "precision": Curve(
+                "recall", RECALLS, precision, {"size": bands, "iou": options.thresholds, "class": classes}
+            )
+        },
+        notes=list(_notes(pair, options)),
+    )
+
+
+def _curves(pair: Pair, options: CocoOptions, ignored: Flags) -> engine.Curves:
+    truth, found = pair.truth, pair.detections
+    crowd = truth.flags("crowd")
+    objects = engine.Objects(
+        truth.image, truth.label, truth.boxes, truth.areas(), ignored, reusable=crowd, region=crowd
+    )
+    detections = engine.Detections(found.image, found.label, found.boxes, pair.scores)
+    if options.class_agnostic:
+        # pycocotools gathers an image's boxes class by class, and that order breaks ties.
+        objects = objects.take(np.argsort(objects.label, kind="stable"))
+        detections = detections.take(np.argsort(detections.label, kind="stable"))
+        objects = replace(objects, label=np.zeros_like(objects.label))
+        detections = replace(detections, label=np.zeros_like(detections.label))
+    protocol = engine.Protocol(
+        thresholds=tuple(min(threshold, HIGHEST_THRESHOLD) for threshold in options.thresholds),
+        overlap=engine.BoxOverlap("sizes"),
+        choice="best-free",
+        equal_overlaps="last",
+        equal_scores="image",
+        caps=options.caps,
+        bands=tuple(options.bands(pair.normalized).values()),
+        epsilon=2.0**-52,
+    )
+    return engine.compute_curves(objects, detections, 1 if options.class_agnostic else len(pair.class_names), protocol)
+
+
+def _means(values: Floats, defined: Flags) -> tuple[float | None, Floats]:
+    """The mean of (thresholds, classes, points) over the defined classes, and each class's own.
+
+    The last bit depends on the order of the sum, so values are first laid out as pycocotools has them.
+    """
+    thresholds, classes, points = values.shape
+    by_class = values.transpose(1, 0, 2).reshape(classes, thresholds * points)
+    per_class: Floats = np.ascontiguousarray(by_class).mean(axis=1)
+    return (float(by_class[defined].T.ravel().mean()) if defined.any() else None), per_class
+
+
+def _thresholds_in_words(options: CocoOptions) -> str:
+    thresholds = options.thresholds
+    if thresholds == STANDARD_THRESHOLDS:
+        return "0.50:0.95"
+    if len(thresholds) > 4:
+        return f"{thresholds[0]:g} to {thresholds[-1]:g} ({len(thresholds)})"
+    return "/".join(f"{threshold:g}" for threshold in thresholds)
+
+
+def _title(options: CocoOptions) -> str:
+    parts = [
+        "COCO AP",
+        f"IoU {_thresholds_in_words(options)}",
+        f"max detections {'/'.join(map(str, options.caps))}",
+    ]
+    if options.class_agnostic:
+        parts.append("class-agnostic")
+    if options.difficult == "ignore":
+        parts.append("difficult ignored")
+    return ", ".join(parts)
+
+
+def _meaning(figure: Figure, options: CocoOptions) -> str:
+    iou = _thresholds_in_words(options) if figure.threshold is None else f"{figure.threshold:.2f}"
+    size = "all sizes"
+    if figure.band in options.size_bands:
+        low, high = options.size_bands[figure.band]
+        size = f"{figure.band} (area {low:g} {'and up' if high >= 1e10 else f'to {high:g}'})"
+    return f"IoU {iou}, {size}, top {figure.cap}"
+
+
+def _notes(pair: Pair, options: CocoOptions) -> Iterator[Note]:
+    truth = pair.truth
+    if options.difficult == "count" and (count := int((truth.flags("difficult") & ~truth.flags("crowd")).sum())):
+        message = (
+            f"coco counts {counted(count, 'difficult object')} like any other; its `difficult: ignore` leaves them out."
+        )
+        yield Note("difficult-counted", count, message)
+    if pair.normalized and options.size_bands:
+        remedy = f" Set {truth.origin.setting('images')} to the folder of images." if truth.origin.path else ""
+        yield Note(
+            "no-image-sizes",
+            1,
+            f"Boxes are fractions of images of unknown size, so coco's size bands are undefined.{remedy}",
+        )

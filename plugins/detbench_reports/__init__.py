@@ -1,0 +1,1 @@
+"""The built-in reports, each a plugin of its own."""

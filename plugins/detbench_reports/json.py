@@ -1,0 +1,20 @@
+"""The result JSON."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from detbench.plugin import Options, Report, Result, about, hookimpl
+
+
+class JsonOptions(Options):
+    path: Annotated[Path | None, about("A file to write, in place of standard output.")] = None
+
+
+@hookimpl
+def provide_reports() -> list[Report]:
+    return [Report(name="json", summary="Every figure at full precision.", options=JsonOptions, render=render)]
+
+
+def render(result: Result, options: JsonOptions) -> str:
+    return json.dumps(result.to_dict(), indent=2) + "\n"
