@@ -1,0 +1,16 @@
+<annotation>
+  <filename>scene01.png</filename>
+  <size><width>512</width><height>256</height></size>
+  <object>
+    <name>dog</name><difficult>0</difficult>
+    <bndbox><x_left_top>172</x_left_top><y_left_top>12</y_left_top><width>41</width><height>59</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>1</difficult>
+    <bndbox><x_left_top>200</x_left_top><y_left_top>177</y_left_top><width>41</width><height>41</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>174</x_left_top><y_left_top>191</y_left_top><width>74</width><height>60</height></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,20 @@
+<annotation>
+  <filename>scene02.png</filename>
+  <size><width>512</width><height>256</height></size>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>210</x_left_top><y_left_top>121</y_left_top><width>70</width><height>74</height></bndbox>
+  </object>
+  <object>
+    <name>dog</name><difficult>0</difficult>
+    <bndbox><x_left_top>124</x_left_top><y_left_top>72</y_left_top><width>76</width><height>70</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>1</difficult>
+    <bndbox><x_left_top>28</x_left_top><y_left_top>163</y_left_top><width>44</width><height>43</height></bndbox>
+  </object>
+  <object>
+    <name>person</name><difficult>0</difficult>
+    <bndbox><x_left_top>198</x_left_top><y_left_top>118</y_left_top><width>72</width><height>41</height></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,20 @@
+<annotation>
+  <filename>scene03.png</filename>
+  <size><width>256</width><height>512</height></size>
+  <object>
+    <name>bicycle</name><difficult>1</difficult>
+    <bndbox><x_left_top>82</x_left_top><y_left_top>27</y_left_top><width>16</width><height>16</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>207</x_left_top><y_left_top>306</y_left_top><width>19</width><height>14</height></bndbox>
+  </object>
+  <object>
+    <name>cat</name><difficult>0</difficult>
+    <bndbox><x_left_top>173</x_left_top><y_left_top>465</y_left_top><width>52</width><height>43</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>64</x_left_top><y_left_top>409</y_left_top><width>15</width><height>18</height></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,24 @@
+<annotation>
+  <filename>scene04.png</filename>
+  <size><width>512</width><height>256</height></size>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>75</x_left_top><y_left_top>25</y_left_top><width>74</width><height>66</height></bndbox>
+  </object>
+  <object>
+    <name>cat</name><difficult>0</difficult>
+    <bndbox><x_left_top>399</x_left_top><y_left_top>59</y_left_top><width>104</width><height>166</height></bndbox>
+  </object>
+  <object>
+    <name>person</name><difficult>0</difficult>
+    <bndbox><x_left_top>323</x_left_top><y_left_top>121</y_left_top><width>14</width><height>27</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>87</x_left_top><y_left_top>43</y_left_top><width>166</width><height>110</height></bndbox>
+  </object>
+  <object>
+    <name>cat</name><difficult>0</difficult>
+    <bndbox><x_left_top>448</x_left_top><y_left_top>85</y_left_top><width>19</width><height>15</height></bndbox>
+  </object>
+</annotation>

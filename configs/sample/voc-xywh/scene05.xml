@@ -1,0 +1,12 @@
+<annotation>
+  <filename>scene05.png</filename>
+  <size><width>512</width><height>256</height></size>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>243</x_left_top><y_left_top>100</y_left_top><width>172</width><height>105</height></bndbox>
+  </object>
+  <object>
+    <name>person</name><difficult>0</difficult>
+    <bndbox><x_left_top>160</x_left_top><y_left_top>39</y_left_top><width>110</width><height>177</height></bndbox>
+  </object>
+</annotation>

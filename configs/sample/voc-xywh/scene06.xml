@@ -1,0 +1,24 @@
+<annotation>
+  <filename>scene06.png</filename>
+  <size><width>256</width><height>512</height></size>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>161</x_left_top><y_left_top>44</y_left_top><width>26</width><height>21</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>136</x_left_top><y_left_top>351</y_left_top><width>41</width><height>74</height></bndbox>
+  </object>
+  <object>
+    <name>person</name><difficult>0</difficult>
+    <bndbox><x_left_top>78</x_left_top><y_left_top>272</y_left_top><width>26</width><height>20</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>26</x_left_top><y_left_top>80</y_left_top><width>21</width><height>17</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>69</x_left_top><y_left_top>244</y_left_top><width>18</width><height>24</height></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,12 @@
+<annotation>
+  <filename>scene07.png</filename>
+  <size><width>512</width><height>256</height></size>
+  <object>
+    <name>dog</name><difficult>1</difficult>
+    <bndbox><x_left_top>262</x_left_top><y_left_top>175</y_left_top><width>17</width><height>22</height></bndbox>
+  </object>
+  <object>
+    <name>dog</name><difficult>0</difficult>
+    <bndbox><x_left_top>380</x_left_top><y_left_top>21</y_left_top><width>126</width><height>120</height></bndbox>
+  </object>
+</annotation>

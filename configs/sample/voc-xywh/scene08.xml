@@ -1,0 +1,24 @@
+<annotation>
+  <filename>scene08.png</filename>
+  <size><width>512</width><height>256</height></size>
+  <object>
+    <name>cat</name><difficult>0</difficult>
+    <bndbox><x_left_top>30</x_left_top><y_left_top>142</y_left_top><width>59</width><height>63</height></bndbox>
+  </object>
+  <object>
+    <name>cat</name><difficult>1</difficult>
+    <bndbox><x_left_top>361</x_left_top><y_left_top>234</y_left_top><width>24</width><height>16</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>276</x_left_top><y_left_top>121</y_left_top><width>64</width><height>68</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>277</x_left_top><y_left_top>3</y_left_top><width>24</width><height>18</height></bndbox>
+  </object>
+  <object>
+    <name>cat</name><difficult>0</difficult>
+    <bndbox><x_left_top>105</x_left_top><y_left_top>54</y_left_top><width>153</width><height>152</height></bndbox>
+  </object>
+</annotation>

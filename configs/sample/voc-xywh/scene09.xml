@@ -1,0 +1,24 @@
+<annotation>
+  <filename>scene09.png</filename>
+  <size><width>256</width><height>512</height></size>
+  <object>
+    <name>cat</name><difficult>0</difficult>
+    <bndbox><x_left_top>73</x_left_top><y_left_top>76</y_left_top><width>113</width><height>115</height></bndbox>
+  </object>
+  <object>
+    <name>dog</name><difficult>0</difficult>
+    <bndbox><x_left_top>84</x_left_top><y_left_top>342</y_left_top><width>164</width><height>148</height></bndbox>
+  </object>
+  <object>
+    <name>cat</name><difficult>0</difficult>
+    <bndbox><x_left_top>174</x_left_top><y_left_top>317</y_left_top><width>24</width><height>20</height></bndbox>
+  </object>
+  <object>
+    <name>dog</name><difficult>1</difficult>
+    <bndbox><x_left_top>53</x_left_top><y_left_top>113</y_left_top><width>102</width><height>133</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>130</x_left_top><y_left_top>195</y_left_top><width>23</width><height>18</height></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,24 @@
+<annotation>
+  <filename>scene10.png</filename>
+  <size><width>512</width><height>256</height></size>
+  <object>
+    <name>dog</name><difficult>0</difficult>
+    <bndbox><x_left_top>110</x_left_top><y_left_top>173</y_left_top><width>40</width><height>68</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>346</x_left_top><y_left_top>27</y_left_top><width>17</width><height>22</height></bndbox>
+  </object>
+  <object>
+    <name>cat</name><difficult>0</difficult>
+    <bndbox><x_left_top>276</x_left_top><y_left_top>3</y_left_top><width>53</width><height>47</height></bndbox>
+  </object>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>173</x_left_top><y_left_top>20</y_left_top><width>149</width><height>171</height></bndbox>
+  </object>
+  <object>
+    <name>cat</name><difficult>0</difficult>
+    <bndbox><x_left_top>196</x_left_top><y_left_top>110</y_left_top><width>118</width><height>92</height></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,16 @@
+<annotation>
+  <filename>scene11.png</filename>
+  <size><width>512</width><height>256</height></size>
+  <object>
+    <name>person</name><difficult>0</difficult>
+    <bndbox><x_left_top>473</x_left_top><y_left_top>30</y_left_top><width>17</width><height>18</height></bndbox>
+  </object>
+  <object>
+    <name>cat</name><difficult>0</difficult>
+    <bndbox><x_left_top>191</x_left_top><y_left_top>10</y_left_top><width>70</width><height>70</height></bndbox>
+  </object>
+  <object>
+    <name>cat</name><difficult>0</difficult>
+    <bndbox><x_left_top>362</x_left_top><y_left_top>4</y_left_top><width>108</width><height>124</height></bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,24 @@
+<annotation>
+  <filename>scene12.png</filename>
+  <size><width>256</width><height>512</height></size>
+  <object>
+    <name>bicycle</name><difficult>0</difficult>
+    <bndbox><x_left_top>186</x_left_top><y_left_top>39</y_left_top><width>18</width><height>19</height></bndbox>
+  </object>
+  <object>
+    <name>person</name><difficult>0</difficult>
+    <bndbox><x_left_top>134</x_left_top><y_left_top>162</y_left_top><width>14</width><height>14</height></bndbox>
+  </object>
+  <object>
+    <name>dog</name><difficult>0</difficult>
+    <bndbox><x_left_top>14</x_left_top><y_left_top>206</y_left_top><width>115</width><height>98</height></bndbox>
+  </object>
+  <object>
+    <name>person</name><difficult>0</difficult>
+    <bndbox><x_left_top>160</x_left_top><y_left_top>366</y_left_top><width>19</width><height>22</height></bndbox>
+  </object>
+  <object>
+    <name>dog</name><difficult>0</difficult>
+    <bndbox><x_left_top>131</x_left_top><y_left_top>184</y_left_top><width>25</width><height>18</height></bndbox>
+  </object>
+</annotation>
