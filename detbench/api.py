@@ -12,7 +12,7 @@ from detbench.measuring import choose_metrics, measure
 from detbench.reading.load import read_dataset
 from detbench.reading.source import Progress
 from detbench.reading.spec import parse_source
-from detbench.registry import Registry
+from detbench.registry import Registry, registry_with
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Origin, Role
 from detbench.schema.pair import Pair
@@ -27,13 +27,13 @@ Metrics = Stated | Sequence[Stated]
 
 def load(path: PathLike, *, format: str | None = None, plugins: Iterable[object] = (), **options: Any) -> Dataset:
     """Reads ground truth or detections. `options` are those of a config's `ground_truth` and `detections`."""
-    registry = Registry(plugins)
+    registry = registry_with(plugins)
     return read_dataset(parse_source({"path": path, "format": format, **options}, None, registry), registry)
 
 
 def save(dataset: Dataset, path: PathLike, *, format: str, plugins: Iterable[object] = ()) -> list[Note]:
     """Writes a dataset to a new file or folder. Returns a note for whatever the format cannot hold."""
-    return write_dataset(dataset, Path(path), Registry(plugins).formats.get(format))
+    return write_dataset(dataset, Path(path), registry_with(plugins).formats.get(format))
 
 
 def evaluate(
@@ -45,7 +45,7 @@ def evaluate(
     plugins: Iterable[object] = (),
 ) -> Result:
     """Scores detections against ground truth. With `checks`, input that looks misread raises InputError."""
-    registry = Registry(plugins)
+    registry = registry_with(plugins)
     chosen = choose_metrics(metrics, registry)
     pair, notes = _prepare(ground_truth, detections, registry, checks)
     return measure(pair, chosen, notes)
@@ -60,7 +60,7 @@ def crosscheck(
     plugins: Iterable[object] = (),
 ) -> Crosscheck:
     """As `evaluate`, but also runs each metric's reference implementation and compares the figures."""
-    registry = Registry(plugins)
+    registry = registry_with(plugins)
     chosen = choose_metrics(metrics, registry)
     require_reference(chosen, registry)
     pair, notes = _prepare(ground_truth, detections, registry, checks)

@@ -2,68 +2,85 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from itertools import zip_longest
 
 from detbench.errors import printable
 from detbench.schema.result import Table, cell_text
 
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-
+LOG_WIDTH = 80
 WIDEST_NAME = 32
 GAP = 2
+
+Line = tuple[str, str]
+"""Text and its rich style."""
 
 
 def draw(items: Iterable[Table | str], for_file: bool = False) -> str:
     """Tables and paragraphs, styled and sized for standard output, or plain at 80 columns for a file."""
     from rich.console import Console
-    from rich.text import Text
+    from rich.segment import Segment, Segments
 
-    console = Console(file=sys.stdout, highlight=False, force_jupyter=False)
-    if for_file or not console.is_terminal:
-        console = Console(file=sys.stdout, width=80, color_system=None, force_jupyter=False)
+    console = Console(file=sys.stdout, force_jupyter=False)
+    styled = console.is_terminal and not for_file
+    width = console.width if styled else LOG_WIDTH
+    rule = "-" if console.options.ascii_only else "─"
+    lines: list[Line] = []
+    for item in items:
+        lines += _paragraph(item, width, "") if isinstance(item, str) else _table(item, width, rule)
+        lines.append(("", ""))
+    # Rich's own Table takes a millisecond a row, which for a thousand classes is longer than evaluating them.
+    segments = [
+        Segment(f"{text.rstrip()}\n", console.get_style(style) if styled and style else None)
+        for text, style in lines[:-1]
+    ]
     with console.capture() as capture:
-        for item in items:
-            parts = [Text(printable(item))] if isinstance(item, str) else _renderables(item, console.width)
-            for part in parts:
-                console.print(part)
-            console.print()
-    return "".join(line.rstrip() + "\n" for line in capture.get().rstrip().splitlines())
+        console.print(Segments(segments), crop=False)
+    return capture.get()
 
 
-def _renderables(table: Table, width: int) -> Iterator["RenderableType"]:
-    """A table that is too wide continues below, with its first column repeated: no figure is ever cut."""
-    from rich import box
-    from rich.cells import cell_len
-    from rich.table import Table as RichTable
-    from rich.text import Text
+def _paragraph(text: str, width: int, style: str) -> list[Line]:
+    from textwrap import wrap
 
-    yield Text(printable(table.title), style="bold")
-    lines = [list(map(cell_text, row)) for row in (table.columns, *table.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    words = [any(isinstance(row[at], str) and " " in str(row[at]) for row in table.rows) for at in range(len(widths))]
-    # Long names wrap, down to half their room, before figures move to a second table.
+    return [(line, style) for line in wrap(printable(text), width, break_on_hyphens=False)]
+
+
+def _table(table: Table, width: int, rule: str) -> Iterator[Line]:
+    """A table that is too wide continues below, with its first column repeated: nothing is ever cut."""
+    from rich.cells import cell_len, chop_cells
+
+    texts = [list(map(cell_text, row)) for row in (table.columns, *table.rows)]
+    widths = [max(1, *map(cell_len, column)) for column in zip(*texts, strict=True)]
+    prose = [
+        at == 0 or any(isinstance(row[at], str) and " " in str(row[at]) for row in table.rows)
+        for at in range(len(widths))
+    ]
+
+    def padded(text: str, at: int) -> str:
+        blanks = " " * (widths[at] - cell_len(text))
+        return text + blanks if prose[at] else blanks + text
+
+    yield from _paragraph(table.title, width, "bold")
+    for group in _fit_columns(widths, prose, width):
+        for number, row in enumerate(texts):
+            folded = [chop_cells(row[at], widths[at]) if cell_len(row[at]) > widths[at] else [row[at]] for at in group]
+            for parts in zip_longest(*folded, fillvalue=""):
+                yield (" " * GAP).join(map(padded, parts, group)), "" if number else "cyan"
+            if not number:
+                yield rule * (sum(widths[at] + GAP for at in group) - GAP), "dim"
+
+
+def _fit_columns(widths: list[int], prose: list[bool], width: int) -> list[list[int]]:
+    """Narrows `widths` in place, and returns the columns of each part of the table."""
+    # Long names fold, down to half their room, before figures move to a second part.
     spare = width - sum(own + GAP for own in widths[1:])
     widths[0] = min(widths[0], spare if spare >= WIDEST_NAME // 2 else WIDEST_NAME)
-
     groups, used = [[0]], widths[0]
     for at in range(1, len(widths)):
-        if used + GAP + widths[at] > width and len(groups[-1]) > 1 and not words[at]:
+        if prose[at]:
+            widths[at] = min(widths[at], max(width - used - GAP, WIDEST_NAME // 2))
+        if used + GAP + widths[at] > width and len(groups[-1]) > 1:
             groups.append([0])
             used = widths[0]
         groups[-1].append(at)
-        widths[at] = min(widths[at], max(width - used - GAP, 12)) if words[at] else widths[at]
         used += GAP + widths[at]
-
-    for group in groups:
-        drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-        for at in group:
-            drawn.add_column(
-                Text(lines[0][at]),
-                width=widths[at],
-                overflow="fold",
-                justify="left" if at == 0 or words[at] else "right",
-            )
-        for line in lines[1:]:
-            drawn.add_row(*(Text(line[at]) for at in group))
-        yield drawn
+    return groups

@@ -12,7 +12,7 @@ from detbench.choices import DEFAULT_METRIC, split_entries
 from detbench.errors import InputError, counted, examples, quoted, unknown
 from detbench.measuring import choose_metrics
 from detbench.options import to_plain
-from detbench.registry import Registry
+from detbench.registry import registry_with
 from detbench.schema.boxes import BOX_FORMATS, BoxFormat
 from detbench.schema.catalog import Key, id_order
 from detbench.schema.columns import as_array, factorize, flag_column, float_column, key_column
@@ -51,7 +51,7 @@ class Evaluator:
         self._box_format, self._normalized, self._checks = box_format, normalized, checks
         self._classes = classes
         self._plugins = list(plugins)
-        choose_metrics(self._metrics, Registry(self._plugins))  # A typo should fail now, not after an epoch.
+        choose_metrics(self._metrics, registry_with(self._plugins))  # A typo should fail now, not after an epoch.
         self.reset()
 
     def __repr__(self) -> str:
@@ -200,13 +200,13 @@ def _read_columns(item: Mapping[str, Any], scored: bool) -> Columns:
         if key not in item:
             hint = " Predictions come first, then targets." if key == "scores" else ""
             raise InputError(f"`{key}` is missing; it has {examples(item, limit=8)}.{hint}")
-    boxes = float_column(item["boxes"], "boxes", width=4).copy()
+    boxes = float_column(item["boxes"], "boxes", width=4)
     columns = {"boxes": boxes, "label": key_column(item["labels"], "labels").copy()}
     if scored:
-        columns["score"] = float_column(item["scores"], "scores").copy()
+        columns["score"] = float_column(item["scores"], "scores")
     else:
         area = item.get("area")
-        columns["area"] = np.full(len(boxes), np.nan) if area is None else float_column(area, "area").copy()
+        columns["area"] = np.full(len(boxes), np.nan) if area is None else float_column(area, "area")
         for name, key in (("crowd", "iscrowd"), ("difficult", "difficult")):
             columns[name] = np.zeros(len(boxes), np.bool_) if item.get(key) is None else flag_column(item[key], key)
     for name, column in columns.items():

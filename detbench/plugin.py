@@ -8,10 +8,9 @@ from detbench.image_names import IMAGE_SUFFIXES, image_stem
 from detbench.options import Options, about
 from detbench.reading.image_files import list_images
 from detbench.reading.source import Source, file_stem
-from detbench.reading.text import parse_json
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.boxes import Boxes, BoxFormat
-from detbench.schema.catalog import Classes, Images, Key, plain_key
+from detbench.schema.catalog import Classes, Images, Key, look_up, plain_key, plain_keys
 from detbench.schema.columns import KeyIndex
 from detbench.schema.dataset import Dataset, valid_sizes
 from detbench.schema.origin import Origin, Places
@@ -19,9 +18,46 @@ from detbench.schema.pair import Pair
 from detbench.schema.result import Curve, Figures, MetricResult, Note, Result, Table
 
 __all__ = [
-    "IMAGE_SUFFIXES", "BoxFormat", "Boxes", "Classes", "Curve", "Dataset", "Fault", "Figures", "Flags", "Floats",
-    "Format", "Images", "InputError", "Ints", "Key", "KeyIndex", "Metric", "MetricResult", "Note", "Options",
-    "Origin", "Pair", "Places", "Reference", "ReferenceResult", "Report", "Result", "Source", "Table", "about",
-    "counted", "draw", "examples", "file_stem", "hookimpl", "image_stem", "list_images", "parse_json", "plain_key",
-    "quoted", "valid_sizes",
-]  # fmt: skip
+    "IMAGE_SUFFIXES",
+    "BoxFormat",
+    "Boxes",
+    "Classes",
+    "Curve",
+    "Dataset",
+    "Fault",
+    "Figures",
+    "Flags",
+    "Floats",
+    "Format",
+    "Images",
+    "InputError",
+    "Ints",
+    "Key",
+    "KeyIndex",
+    "Metric",
+    "MetricResult",
+    "Note",
+    "Options",
+    "Origin",
+    "Pair",
+    "Places",
+    "Reference",
+    "ReferenceResult",
+    "Report",
+    "Result",
+    "Source",
+    "Table",
+    "about",
+    "counted",
+    "draw",
+    "examples",
+    "file_stem",
+    "hookimpl",
+    "image_stem",
+    "list_images",
+    "look_up",
+    "plain_key",
+    "plain_keys",
+    "quoted",
+    "valid_sizes",
+]

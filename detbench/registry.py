@@ -91,7 +91,7 @@ class Registry:
         # pluggy's own loader stops at the first broken import, and skips an entry point whose name is taken.
         for package, entry_point in _installed():
             self._add(package, entry_point.load)
-        for plugin in [local] if isinstance(local, str | os.PathLike) else local:
+        for plugin in local:
             self._add(*_local_loader(plugin))
 
     def _add(self, package: str, load: Callable[[], object]) -> None:
@@ -126,7 +126,17 @@ class Registry:
             (self.formats, self.metrics, self.reports)[HOOKS.index(hook)].add(item, package)
 
 
+def registry_with(local: Iterable[object]) -> Registry:
+    """Without local plugins, one registry serves every call."""
+    plugins = [local] if isinstance(local, str | os.PathLike) else list(local)
+    return Registry(plugins) if plugins else _installed_only()
+
+
 @cache
+def _installed_only() -> Registry:
+    return Registry()
+
+
 def _installed() -> list[tuple[str, EntryPoint]]:
     found = sorted(entry_points(group=hookspecs.PROJECT), key=lambda entry_point: entry_point.value)
     names = {dist: f"{dist.name} {dist.version}" for dist in {entry_point.dist for entry_point in found} if dist}

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from detbench.errors import InputError, counted, examples, unknown
-from detbench.schema.catalog import Classes, Key, plain_key
+from detbench.schema.catalog import Classes, Key, look_up, plain_key
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import FROM_TRUTH
 from detbench.schema.result import Note
@@ -51,8 +51,7 @@ def _numbers(dataset: Dataset, option: str) -> list[int]:
 
 def _named(dataset: Dataset, names: Mapping[int, str]) -> Dataset:
     numbers = _numbers(dataset, "classes")
-    position_of = {number: position for position, number in enumerate(names)}
-    new_position = np.array([position_of.get(number, -1) for number in numbers], dtype=np.int64)
+    new_position = look_up(list(names), numbers)
     if len(unnamed := np.flatnonzero(new_position[dataset.label] < 0)):
         raise unnamed_class_error(dataset, int(unnamed[0]), len(names), numbers)
     classes = Classes(list(names), list(names.values()), dataset.classes.positional)

@@ -1,7 +1,7 @@
 """Decides which image of one dataset is which image of another."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from detbench.errors import InputError, examples
 from detbench.image_names import image_stem, path_key
 from detbench.schema.arrays import Ints
-from detbench.schema.catalog import Images, Key, plain_key
+from detbench.schema.catalog import Images, Key, look_up, plain_keys
 
 
 class ImageJoin(NamedTuple):
@@ -23,7 +23,7 @@ def join_images(base: Images, other: Images, base_name: str, other_name: str, by
         return ImageJoin(_by_name(base, other, base_name, other_name), "name")
     by_id = np.full(len(other), -1)
     if base.ids is not None and other.ids is not None:
-        by_id = _look_up(list(map(plain_key, base.ids)), list(map(plain_key, other.ids)))
+        by_id = look_up(plain_keys(base.ids), plain_keys(other.ids))
         if (by_id >= 0).all():
             return ImageJoin(by_id, "id")
     try:
@@ -33,11 +33,6 @@ def join_images(base: Images, other: Images, base_name: str, other_name: str, by
             raise
         return ImageJoin(by_id, "id")
     return ImageJoin(as_names, "name") if (as_names >= 0).sum() > (by_id >= 0).sum() else ImageJoin(by_id, "id")
-
-
-def _look_up(base: Sequence[Key], other: Sequence[Key]) -> Ints:
-    position_of = {key: position for position, key in enumerate(base)}
-    return np.array([position_of.get(key, -1) for key in other], dtype=np.int64)
 
 
 def _as_number(name: str) -> Key:
@@ -55,7 +50,7 @@ def _by_name(base: Images, other: Images, base_name: str, other_name: str) -> In
         base_keys, other_keys = ([form(str(key)) for key in side.keys] for side in (base, other))
         own_clash = _clash(base, base_keys, base_name) or _clash(other, other_keys, other_name)
         if not own_clash:
-            position = _look_up(base_keys, other_keys)
+            position = look_up(base_keys, other_keys)
             if not clash or (position >= 0).any():
                 return position
         clash = clash or own_clash

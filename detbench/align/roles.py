@@ -32,7 +32,7 @@ def check_sizes(truth: Dataset, detections: Dataset) -> Dataset:
     if truth.area is not None and len(negative := np.flatnonzero(truth.area < 0)):
         raise InputError(f"{truth.place(int(negative[0]))}: the area is negative. Correct or remove it.")
     _, _, width, height = detections.boxes.corner_and_size()
-    if not len(flat := np.flatnonzero(np.minimum(width, height) <= 0)):
+    if not len(flat := np.flatnonzero((width <= 0) | (height <= 0))):
         return detections
     message = (
         f"{counted(len(flat), 'detection')} with a zero or negative size, kept and scored as they are. "

@@ -79,44 +79,56 @@ class BoxOverlap:
         """Every pair within one group that overlaps by `least` or more."""
         blocks = [Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
         if len(found_group) and len(truth_group):
-            by_strip, start, length = self._windows(found, found_group, truth, truth_group, region, least)
+            across = self._reach(truth.left, truth.right, region, least)
+            down = self._reach(truth.top, truth.bottom, region, least)
+            by_strip, start, length = _windows((found.left + found.right) / 2, found_group, across, truth_group)
+            found_y = ((found.top + found.bottom) / 2)[by_strip]
             for first, stop in split_by_weight(length, BLOCK_PAIRS):
-                owner, member = expand_ranges(start[first:stop], length[first:stop])
-                detection, target = by_strip[member], owner + first
+                target, member = expand_ranges(start[first:stop], length[first:stop])
+                target += first
+                near = np.flatnonzero(np.abs(found_y[member] - down.centre[target]) <= down.distance[target])
+                detection, target = by_strip[member[near]], target[near]
                 overlap = self.between(found.take(detection), truth.take(target), region[target])
                 blocks.append(Pairs(detection, target, overlap).take(np.flatnonzero(overlap >= least)))
         return Pairs(*(np.concatenate(column) for column in zip(*blocks, strict=True)))
 
-    def _windows(
-        self,
-        found: Rectangles,
-        found_group: Ints,
-        truth: Rectangles,
-        truth_group: Ints,
-        region: Flags,
-        least: float,
-    ) -> tuple[Ints, Ints, Ints]:
-        """Orders detections by group and centre, and gives each object the (start, length) that can reach it.
+    def _reach(self, low: Floats, high: Floats, region: Flags, least: float) -> "_Reach":
+        """At an IoU of t, a detection is at most 1 / t times as long as the object along either axis.
 
-        At an IoU of t, a detection is at most 1 / t times as wide as the object, and its centre is furthest
-        off when they share an edge: by width * (1 - t) / 2t. Most pairs are thus never listed.
+        Its centre is then furthest off when the two share an edge: by length * (1 - t) / 2t.
         """
-        last_strip = 2**STRIP_BITS - 1
-        origin = truth.left.min()
-        strips_per_unit = last_strip / max(truth.right.max() - origin, 1e-6)
+        centre, length = (low + high) / 2, high - low + self.padding
+        rounding = 1e-9 * (length + np.abs(centre))
+        distance = (length * (1 - least) / 2 + rounding) / least
+        distance[region] = np.inf
+        return _Reach(centre, distance)
 
-        def strip_key(group: Ints, x: Floats) -> Ints:
-            strip: Ints = np.clip((x - origin) * strips_per_unit, 0, last_strip).astype(np.int64)
-            return group << STRIP_BITS | strip
 
-        centre = (truth.left + truth.right) / 2
-        width = truth.right - truth.left + self.padding
-        rounding = 1e-9 * (width + np.abs(centre))
-        reach = (width * (1 - least) / 2 + rounding) / least
-        reach[region] = np.inf
+class _Reach(NamedTuple):
+    """Along one axis, how far from each object's centre a matching detection's centre can be."""
 
-        key_bits = bits_for(int(found_group.max()) + 1) + STRIP_BITS
-        keys, by_strip = sort_with_order(SortKey(strip_key(found_group, (found.left + found.right) / 2), key_bits))
-        start = np.searchsorted(keys, strip_key(truth_group, centre - reach), side="left")
-        stop = np.searchsorted(keys, strip_key(truth_group, centre + reach), side="right")
-        return by_strip, start, stop - start
+    centre: Floats
+    distance: Floats
+
+
+def _windows(found_x: Floats, found_group: Ints, reach: _Reach, truth_group: Ints) -> tuple[Ints, Ints, Ints]:
+    """Orders detections by group and vertical strip, and gives each object the (start, length) within its reach.
+
+    Most pairs are thus never listed.
+    """
+    last_strip = 2**STRIP_BITS - 1
+    origin = reach.centre.min()
+    strips_per_unit = last_strip / max(reach.centre.max() - origin, 1e-6)
+
+    def strip_key(group: Ints, x: Floats) -> SortKey:
+        strip = np.clip((x - origin) * strips_per_unit, 0, last_strip).astype(np.int64)
+        return SortKey(group << STRIP_BITS | strip, bits_for(int(group.max()) + 1) + STRIP_BITS)
+
+    keys, by_strip = sort_with_order(strip_key(found_group, found_x))
+    # Searching for values in rising order is several times quicker.
+    lowest, order = sort_with_order(strip_key(truth_group, reach.centre - reach.distance))
+    highest = strip_key(truth_group, reach.centre + reach.distance).values[order]
+    start, stop = np.empty((2, len(order)), dtype=np.int64)
+    start[order] = np.searchsorted(keys, lowest, side="left")
+    stop[order] = np.searchsorted(keys, highest, side="right")
+    return by_strip, start, stop - start

@@ -12,7 +12,7 @@ from detbench.engine.protocol import Detections, Objects, Protocol
 from detbench.engine.ranking import group_of, rank
 from detbench.schema.arrays import Flags, Floats, Ints
 
-PART_DETECTIONS = 65_000  # Classes are independent, so they are worked in parts that fit the cache.
+PART_DETECTIONS = 100_000  # Classes are independent, so they are worked in parts that fit the cache.
 MOST_THREADS = 4  # More would mostly wait for the interpreter lock.
 
 

@@ -37,7 +37,22 @@ class Source:
         """The first few thousand characters, for `recognize`. A folder has none."""
         if os.path.isdir(file or self.path):
             return ""
-        return text.decode(text.read_bytes(file or self.path, 8192), self.origin.options.encoding, "replace")
+        data = text.read_bytes(file or self.path, 8192)
+        return data.decode(text.codec_of(data, self.origin.options.encoding), "replace")
+
+    def chunks(self, length: int, file: FilePath | None = None) -> Iterator[str]:
+        """A large file's text, so many characters at a time. Moves the progress bar."""
+        file = file or self.path
+        codec = text.codec_of(text.read_bytes(file, 4), self.origin.options.encoding)
+        size = os.path.getsize(file)
+        with open(file, encoding=codec, newline="") as opened:
+            try:
+                while chunk := opened.read(length):
+                    self._advance(os.lseek(opened.fileno(), 0, os.SEEK_CUR), size)
+                    yield chunk
+            except UnicodeDecodeError:
+                self.text(file)  # Raises, with the line.
+                raise
 
     def json(self, kind: type[T], file: FilePath | None = None) -> T:
         """JSON as the given type: dataclasses, msgspec structs, lists, dicts."""
@@ -69,13 +84,13 @@ class Source:
         """Loops over items, and moves the progress bar."""
         return self._tracked(items) if self._progress else items
 
-    def advance(self, done: int, total: int) -> None:
+    def _advance(self, done: int, total: int) -> None:
         if self._progress:
             self._progress(str(self.path), done, total)
 
     def _tracked(self, items: Sequence[T]) -> Iterator[T]:
         for done, item in enumerate(items):
-            self.advance(done, len(items))
+            self._advance(done, len(items))
             yield item
 
     @cached_property

@@ -23,16 +23,16 @@ def read_bytes(path: FilePath, limit: int = -1) -> bytes:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
 
 
-def decode(data: bytes, encoding: str | None, errors: str = "strict") -> str:
+def codec_of(head: bytes, encoding: str | None) -> str:
     """A byte-order mark decides; `encoding` is for text without one."""
-    marked = json.detect_encoding(data)
-    return data.decode(encoding if encoding and marked == "utf-8" else marked, errors)
+    marked = json.detect_encoding(head)
+    return encoding if encoding and marked == "utf-8" else marked
 
 
 def read_text(path: FilePath, encoding: str | None = None, remedy: str = "Save it as UTF-8") -> str:
     data = read_bytes(path)
     try:
-        return decode(data, encoding)
+        return data.decode(codec_of(data, encoding))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: the text is not {encoding or error.encoding}. {remedy}.") from error

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
-from detbench.schema.arrays import Floats
+from detbench.schema.arrays import Floats, Ints
 
 Key = int | str
 T = TypeVar("T")
@@ -18,6 +19,16 @@ def plain_key(key: Key) -> Key:
     if isinstance(key, str) and len(key) < 20 and key.removeprefix("-").isdecimal() and str(int(key)) == key:
         return int(key)
     return key
+
+
+def plain_keys(keys: Sequence[Key]) -> Sequence[Key]:
+    return list(map(plain_key, keys)) if str in set(map(type, keys)) else keys
+
+
+def look_up(listed: Sequence[Key], keys: Sequence[Key]) -> Ints:
+    """The position of each key among those listed, or -1."""
+    position_of = dict(zip(listed, range(len(listed)), strict=True))
+    return np.fromiter(map(position_of.get, keys, repeat(-1)), np.int64, len(keys))
 
 
 def id_order(ids: Sequence[Key]) -> list[int]:

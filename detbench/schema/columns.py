@@ -15,6 +15,8 @@ Column = Any
 
 
 def as_array(values: Column, name: str) -> NDArray[Any]:
+    if isinstance(values, np.ndarray):
+        return np.asarray(values)
     try:
         return np.asarray(_without_tensors(values))
     except (TypeError, ValueError) as error:
@@ -32,12 +34,11 @@ def _without_tensors(values: Column) -> Column:
 
 
 def float_column(values: Column, name: str, width: int | None = None) -> Floats:
-    """(rows,), or (rows, width)."""
+    """A copy, as (rows,) or (rows, width)."""
+    column = as_array(values, name)
     try:
-        column = as_array(values, name).astype(np.float64, copy=False)
+        column = column.astype(np.float64, order="C")
     except (TypeError, ValueError) as error:
-        if isinstance(error, ArrayError):
-            raise
         raise ArrayError(f"`{name}` must hold numbers: {error}") from error
     return _shaped(column, name, width)
 

@@ -1,7 +1,9 @@
 """The canonical dataset: ground truth or detections, as columns with one row a box."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 from detbench.errors import ArrayError, InputError, counted, examples, quoted, unknown
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.boxes import BOX_FORMATS, Boxes, BoxFormat
-from detbench.schema.catalog import Classes, Images, Key, plain_key
+from detbench.schema.catalog import Classes, Images, Key, look_up, plain_keys
 from detbench.schema.columns import Column, factorize, flag_column, float_column, key_column
 from detbench.schema.origin import Origin, Places
 from detbench.schema.result import Note
@@ -69,11 +71,11 @@ class Dataset:
         dataset = cls(
             image=image_positions,
             label=label_positions,
-            boxes=Boxes(float_column(boxes, "boxes", width=4).copy(), box_format, normalized),
+            boxes=Boxes(float_column(boxes, "boxes", width=4), box_format, normalized),
             images=images,
             classes=class_catalog,
-            score=None if score is None else float_column(score, "score").copy(),
-            area=None if area is None else float_column(area, "area").copy(),
+            score=None if score is None else float_column(score, "score"),
+            area=None if area is None else float_column(area, "area"),
             crowd=None if crowd is None else flag_column(crowd, "crowd"),
             difficult=None if difficult is None else flag_column(difficult, "difficult"),
         )
@@ -204,13 +206,15 @@ def _as_catalog(keys: list[Key]) -> dict[str, Any]:
 
 
 def _positions_in(listed: Sequence[Key], keys: list[Key], column: str, listing: str) -> Ints:
-    position_of = {plain_key(key): position for position, key in enumerate(listed)}
-    if len(position_of) < len(listed):
-        twice = [key for position, key in enumerate(listed) if position_of[plain_key(key)] != position]
+    listed = plain_keys(listed)
+    if len(set(listed)) < len(listed):
+        twice = [key for key, count in Counter(listed).items() if count > 1]
         raise InputError(f"`{listing}` holds {examples(twice)} more than once. List each once.")
-    if missing := [key for key in keys if plain_key(key) not in position_of]:
-        raise InputError(f"`{column}` holds {examples(missing)}, which `{listing}` lacks. Add them to it.")
-    return np.array([position_of[plain_key(key)] for key in keys], dtype=np.int64)
+    positions = look_up(listed, plain_keys(keys))
+    if positions.min(initial=0) < 0:
+        missing = examples(compress(keys, positions < 0))
+        raise InputError(f"`{column}` holds {missing}, which `{listing}` lacks. Add them to it.")
+    return positions
 
 
 def _index_images(image: Column, all_images: Column | None, image_sizes: Column | None) -> tuple[Images, Ints]:

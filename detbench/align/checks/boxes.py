@@ -73,13 +73,14 @@ def _beats_chance(reading: Reading, fits: Flags) -> bool:
 
 
 def _other_ways(boxes: Boxes, settings: dict[str, object]) -> Iterator[tuple[Boxes, dict[str, object]]]:
-    for normalized, box_format in product((boxes.normalized, not boxes.normalized), BOX_FORMATS):
+    units = [False] if _beyond_fractions(boxes.values) else [boxes.normalized, not boxes.normalized]
+    for normalized, box_format in product(units, BOX_FORMATS):
         changed = dict(settings)
         if box_format != boxes.format:
             changed["box_format"] = box_format
         if normalized != boxes.normalized:
             changed["normalized"] = normalized
-        if changed and (not normalized or not _beyond_fractions(boxes.values)):
+        if changed:
             yield Boxes(boxes.values, box_format, normalized), changed
 
 
@@ -119,7 +120,7 @@ def _at_input_size(sample: Sample) -> Iterator[Reading]:
         return
     corners = found.boxes.to("xyxy")
     for side in (1,) if found.boxes.normalized else INPUT_SIZES:
-        if np.median(corners.max(axis=1)) > side:
+        if (corners.max(axis=1) > side).mean() > 0.5:
             continue
         gain = side / sizes.max(axis=1, keepdims=True)
         spare = side - sizes * gain
@@ -138,7 +139,7 @@ def _at_input_size(sample: Sample) -> Iterator[Reading]:
 
 
 def _beyond_fractions(values: Floats) -> bool:
-    return bool(len(values) and np.median(np.abs(values).max(axis=1)) > 2)
+    return bool(np.count_nonzero(np.abs(values) > 2) > 0.4 * values.size)
 
 
 def _spread(dataset: Dataset) -> Dataset:

@@ -94,10 +94,15 @@ def _check_order(landings: Landings, position: Ints) -> None:
         for (said, was), count in confusion.most_common()
         if position[said] not in (was, -1) and count >= max(2, MOSTLY * as_said[said], MOSTLY * as_was[was])
     }
-    frequent = {(int(position[said]), was) for (said, was), count in displaced.items() if count >= 10}
-    in_a_ring = {stated for stated, _ in frequent} & {was for _, was in frequent}
+    # Two names that changed places: the class whose objects were taken over hardly ever lands on them itself.
+    strays = {
+        int(position[own])
+        for own, total in as_said.items()
+        if total >= 5 and confusion[own, position[own]] <= (1 - MOSTLY) * total
+    }
+    exchanged = any(count >= 10 and was in strays for (_, was), count in displaced.items())
     widespread = len(displaced) >= 2 and sum(displaced.values()) >= max(12, 0.25 * landings.count)
-    if widespread or len(in_a_ring) >= 2:
+    if widespread or exchanged:
         theirs, ours = landings.found.classes.keys, landings.truth.classes.keys
         evidence = ", ".join(
             f"{count} of {as_said[said]} {quoted(theirs[said])} lie on {quoted(ours[was])}"

@@ -1,10 +1,9 @@
 """Reads COCO JSON."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 from typing import TypeVar
 
 import numpy as np
@@ -25,8 +24,9 @@ from detbench.plugin import (
     Source,
     counted,
     examples,
-    parse_json,
+    look_up,
     plain_key,
+    plain_keys,
     quoted,
     valid_sizes,
 )
@@ -48,10 +48,9 @@ def read(source: Source, options: Options) -> Dataset:
     files = source.files(".json") if source.path.is_dir() else [str(source.path)]
     if len(files) != 1:
         raise InputError(f"{source.path}: holds {counted(len(files), 'JSON file')}. Give the path of one file.")
-    text = source.text(files[0])
-    if re.match(r"\s*\[", text):
-        return _bare(detections_in_pieces(text, source, files[0]), source, files, "record")
-    return _whole(parse_json(text, Document, files[0]), source, files)
+    if source.head(files[0]).lstrip().startswith("["):
+        return _bare(detections_in_pieces(source, files[0]), source, files, "record")
+    return _whole(source.json(Document, files[0]), source, files)
 
 
 def _key(stated: Id) -> Key:
@@ -154,11 +153,10 @@ def _without_parent(categories: list[Category], dataset: Dataset) -> list[Catego
 
 def _into(dataset: Dataset, column: str, field: str, listed: Images | Classes) -> Dataset:
     """Points a column into the file's own list of images or categories."""
-    position_of = {plain_key(key): position for position, key in enumerate(listed.ids or ())}
     used = getattr(dataset, field).ids
-    position = np.array([position_of.get(key, -1) for key in used], dtype=np.int64)
+    position = look_up(plain_keys(listed.ids or ()), used)
     if len(orphans := np.flatnonzero(position[getattr(dataset, column)] < 0)):
-        missing = examples(key for key in used if key not in position_of)
+        missing = examples(compress(used, position < 0))
         section = "images" if column == "image" else "categories"
         message = (
             f"{dataset.place(int(orphans[0]))}: its id is not in `{section}`. "

@@ -6,7 +6,7 @@ from math import nan
 
 import msgspec
 
-from detbench.plugin import Source, parse_json
+from detbench.plugin import Source
 
 Id = int | float | str
 Loose = bool | int | float | str | None
@@ -49,25 +49,24 @@ class Document(msgspec.Struct):
     categories: list[Category] | None = None
 
 
-def detections_in_pieces(text: str, source: Source, file: str) -> Iterator[list[Detection]]:
+def detections_in_pieces(source: Source, file: str) -> Iterator[list[Detection]]:
     """Decodes a list of results a piece at a time, which keeps memory flat and the records in the cache.
 
-    A piece that was cut inside a string or a nested record fails to decode, and is then made longer.
+    A piece that was cut inside a string or a nested record fails to decode, and then waits for more text.
     """
     decoder = msgspec.json.Decoder(list[Detection], strict=False)
-    start, length = text.index("[") + 1, PIECE
-    while True:
-        cut = _BETWEEN_OBJECTS.search(text, start + length)
-        try:
-            piece = decoder.decode(f"[{text[start : cut.start(1)]}]" if cut else f"[{text[start:]}")
-        except (msgspec.DecodeError, RecursionError) as error:
-            if cut is None or isinstance(error, msgspec.ValidationError):
-                parse_json(text, list[Detection], file)  # Raises, with the place in the whole file.
-                raise
-            length *= 2
-            continue
-        yield piece
-        if cut is None:
-            return
-        start, length = cut.end(1), PIECE
-        source.advance(start, len(text))
+    pending, enough = "", 0
+    try:
+        for chunk in source.chunks(PIECE, file):
+            cut = _BETWEEN_OBJECTS.search(chunk)
+            if cut and len(pending) > enough:
+                try:
+                    yield decoder.decode(f"{pending}{chunk[: cut.start(1)]}]")
+                    pending, chunk, enough = "[", chunk[cut.end(1) :], 0
+                except msgspec.DecodeError:
+                    enough = 2 * len(pending)  # Doubling keeps the retries linear.
+            pending += chunk
+        yield decoder.decode(pending)
+    except (msgspec.DecodeError, RecursionError):
+        source.json(list[Detection], file)  # Raises, with the place in the whole file.
+        raise
