@@ -120,18 +120,6 @@ def check_metric(metric: Metric | str, **options: Any) -> None:
 
     def figures(objects: Dataset, found: Dataset, case: str) -> dict[str, float | None]:
         pair, _ = align(objects, found, checks=False)
-        for side in (pair.truth, pair.detections):  # Other metrics get the same arrays afterwards.
-            for column in (
-                side.image,
-                side.label,
-                side.boxes.values,
-                side.score,
-                side.area,
-                side.crowd,
-                side.difficult,
-            ):
-                if column is not None:
-                    column.flags.writeable = False
         with _must_work(f"computing {case}"):
             result = measure(pair, chosen)
             if entry.item.reference:

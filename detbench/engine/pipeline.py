@@ -1,7 +1,7 @@
 """Runs the stages in turn: rank, pair, match, build curves."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
+from os import cpu_count
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def compute_curves(objects: Objects, detections: Detections, class_count: int, p
 
     if len(spans) == 1:
         return work(0)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(min(cpu_count() or 1, MOST_THREADS)) as pool:
         return join_curves(list(pool.map(work, range(len(spans)))))
 
 

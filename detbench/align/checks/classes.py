@@ -71,9 +71,9 @@ def _check_numbering(landings: Landings, position: Ints) -> None:
         return
     settings, agree = max(others, key=lambda other: other[1].sum())
     mended = landings.said[agree & ~stated]
-    # A model that gives everything one class is weak, not misread: it takes two classes, or an impossible number.
     impossible = (position[mended] < 0).any()
-    convincing = impossible or (np.bincount(mended) >= 2).sum() >= 2
+    # A model that gives everything one class is weak, not misread, unless that class has no objects at all.
+    convincing = not np.isin(position[mended], landings.truth.label).all() or (np.bincount(mended) >= 2).sum() >= 2
     if convincing and agree.mean() >= 0.6 and far_better(agree, stated, fewest=3 if impossible else 8, share=0.15):
         evidence = (
             f"Of {landings.count} confident detections that lie on an object, {stated.sum()} have its class as read, "

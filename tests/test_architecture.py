@@ -1,0 +1,47 @@
+"""The rules that keep the core, the engine and the plugins apart."""
+
+import ast
+
+import pytest
+
+from conftest import ROOT
+
+
+def sources(pattern):
+    files = sorted(ROOT.glob(pattern))
+    assert files
+    return [pytest.param(ast.parse(file.read_text(encoding="utf-8")), id=str(file.relative_to(ROOT))) for file in files]
+
+
+def imports(tree):
+    """The dotted name of everything imported, at any depth."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "relative imports would hide from these checks"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def outside(names, *allowed):
+    return [name for name in names if not any(f"{name}.".startswith(f"{own}.") for own in allowed)]
+
+
+@pytest.mark.parametrize("tree", sources("detbench/**/*.py"))
+def test_the_core_imports_no_plugin(tree):
+    assert [name for name in imports(tree) if name.startswith(("detbench_", "plugins", "pycocotools", "torch"))] == []
+
+
+@pytest.mark.parametrize("tree", [*sources("detbench/engine/*.py"), *sources("detbench/schema/boxes.py")])
+def test_the_engine_does_no_io(tree):
+    pure = ("collections.abc", "concurrent.futures", "dataclasses", "math", "numpy", "os.cpu_count", "typing")
+    assert outside(imports(tree), *pure, "detbench.engine", "detbench.schema.arrays", "detbench.schema.boxes") == []
+    used = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(tree)}
+    assert not used & {"open", "print", "input", "load", "loadtxt", "save", "savetxt", "fromfile", "tofile", "memmap"}
+
+
+@pytest.mark.parametrize("tree", [*sources("plugins/detbench_*/**/*.py"), *sources("plugins/example/*.py")])
+def test_plugins_use_only_what_third_parties_are_offered(tree):
+    core = [name for name in imports(tree) if name.split(".")[0] == "detbench"]
+    assert outside(core, "detbench.plugin", "detbench.engine") == []
+    assert all(name.count(".") <= 2 for name in core)

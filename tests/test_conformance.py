@@ -1,0 +1,120 @@
+"""The built-in plugins pass detbench.testing's checks, and faulty ones do not."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+import detbench
+from conftest import ROOT
+from detbench.plugin import Boxes, Metric, MetricResult
+from detbench.testing import check_metric, check_reader, check_writer
+from detbench_formats import coco
+from oracles import pycocotools_figures
+from scenes import corners, note_codes
+
+SAMPLE = ROOT / "configs/sample"
+(COCO,) = coco.provide_formats()
+DOCUMENT = json.loads((SAMPLE / "coco/instances.json").read_text())
+FIRST = DOCUMENT["annotations"][0]
+EXPECT = [("scene01", DOCUMENT["categories"][FIRST["category_id"] - 1]["name"], corners(FIRST["bbox"]))]
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "expect"),
+    [
+        ("voc", "voc/Annotations", EXPECT),
+        ("voc", "voc-xywh", EXPECT),
+        ("coco", "coco/instances.json", EXPECT),
+        ("yolo", "yolo", EXPECT),
+        ("voc-results", "voc/results", []),
+        ("coco", "coco/results.json", []),
+        ("yolo", "yolo/predictions", []),
+    ],
+)
+def test_readers(name, path, expect):
+    check_reader(name, SAMPLE / path, expect)
+
+
+@pytest.mark.parametrize("name", ["voc", "voc-results", "coco", "yolo"])
+def test_writers(name):
+    check_writer(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("voc07", {}), ("voc12", {"iou": 0.7}), ("coco", {}), ("coco", {"class_agnostic": True})]
+)
+def test_metrics(name, options):
+    check_metric(name, **options)
+
+
+def as_centres(source, options):
+    dataset = COCO.read(source, options)
+    return replace(dataset, boxes=Boxes(dataset.boxes.values, "cxcywh"))
+
+
+@pytest.mark.parametrize(
+    ("read", "message"),
+    [
+        (as_centres, "expected .* on scene01"),
+        (lambda source, options: json.loads(source.path.read_text()) and COCO.read(source, options), "byte-order mark"),
+        (lambda source, options: json.loads(source.text()) and COCO.read(source, options), "must raise InputError"),
+        (lambda source, options: print("reading") or COCO.read(source, options), "printed"),
+    ],
+)
+def test_faulty_readers(read, message):
+    with pytest.raises(AssertionError, match=message):
+        check_reader(replace(COCO, read=read), SAMPLE / "coco/instances.json", EXPECT)
+
+
+def write_by_name(dataset, path):
+    COCO.write(dataset, path)
+    (path.parent / "written.d").mkdir()
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda dataset, path: COCO.write(replace(dataset, crowd=None), path), "a crowd went in"),
+        (
+            lambda dataset, path: COCO.write(replace(dataset, boxes=Boxes(dataset.boxes.values.round(), "xywh")), path),
+            "a box",
+        ),
+        (write_by_name, "leave its path"),
+    ],
+)
+def test_faulty_writers(write, message):
+    with pytest.raises(AssertionError, match=message):
+        check_writer(replace(COCO, write=write))
+
+
+@pytest.mark.parametrize(
+    ("figure", "message"),
+    [
+        (lambda pair: pair.scores.max(), "with no detections"),
+        (lambda pair: pair.scores[:1].sum(), "another order"),
+        (lambda pair: pair.detections.boxes.values[:, 2].sum(), "another box format"),
+        (lambda pair: -1, "not -1"),
+    ],
+)
+def test_faulty_metrics(figure, message):
+    with pytest.raises(AssertionError, match=message):
+        check_metric(Metric(name="faulty", compute=lambda pair, options: MetricResult({"figure": figure(pair)})))
+
+
+def test_saved_coco_is_read_rightly_by_pycocotools(tmp_path):
+    detbench.save(detbench.load(SAMPLE / "voc"), tmp_path / "truth.json", format="coco")
+    results = json.loads((SAMPLE / "coco/results.json").read_text())
+    saved = json.loads((tmp_path / "truth.json").read_text())
+    assert pycocotools_figures(saved, results) == pycocotools_figures(DOCUMENT, results)
+
+
+def test_save_loses_nothing_in_silence(tmp_path):
+    dataset = detbench.load(SAMPLE / "voc")
+    notes = detbench.save(dataset, tmp_path / "labels", format="yolo")
+    assert note_codes(replace(dataset, notes=notes)) == {"not-stored": dataset.difficult.sum()}
+    with pytest.raises(detbench.InputError, match="exists already"):
+        detbench.save(dataset, tmp_path / "labels", format="voc")
+    with pytest.raises(detbench.InputError, match="has no scores"):
+        detbench.save(dataset, tmp_path / "results", format="voc-results")
+    assert [path.name for path in tmp_path.iterdir()] == ["labels"]

@@ -1,0 +1,143 @@
+import json
+
+import pytest
+
+import detbench
+from detbench_formats.coco import records
+from oracles import pycocotools_figures
+from scenes import note_codes, rows_of, street_scene
+
+
+def figures(files, truth, results):
+    files({"truth.json": truth, "results.json": results})
+    return detbench.evaluate("truth.json", "results.json")
+
+
+def each(records_, change):
+    for record in records_:
+        record.update(change(record))
+
+
+def strip(records_, *keys):
+    for record in records_:
+        for key in keys:
+            del record[key]
+
+
+HARMLESS = {
+    "optional keys left out": lambda truth, found: (
+        strip(truth["annotations"], "area", "iscrowd", "id"),
+        strip(truth["images"], "width", "height", "file_name"),
+    ),
+    "quoted numbers": lambda truth, found: (
+        each(
+            truth["annotations"],
+            lambda own: {"iscrowd": "0", "area": str(own["area"]), "bbox": list(map(str, own["bbox"]))},
+        ),
+        each(found, lambda own: {"score": str(own["score"])}),
+    ),
+    "mixed ids": lambda truth, found: (
+        each(found[::2], lambda own: {"image_id": str(own["image_id"]), "category_id": float(own["category_id"])}),
+        each(truth["annotations"][::3], lambda own: {"category_id": str(own["category_id"])}),
+    ),
+    "nulls": lambda truth, found: each(truth["annotations"], lambda own: {"area": None, "iscrowd": None}),
+    "lists reversed": lambda truth, found: (truth["images"].reverse(), truth["categories"].reverse()),
+    "a few scores in the ground truth": lambda truth, found: truth["annotations"][0].update(score=0.9),
+    "names for ids": lambda truth, found: each(found, lambda own: {"image_id": f"im{own['image_id']}"}),
+}
+
+
+@pytest.mark.parametrize("change", HARMLESS.values(), ids=HARMLESS)
+def test_harmless_differences(files, change):
+    truth, results = street_scene(0, images=12)
+    expected = pycocotools_figures(truth, results)
+    change(truth, results)
+    assert list(figures(files, truth, results)["coco"].values()) == expected
+
+
+def test_text_ids_break_ties_as_in_pycocotools(files):
+    truth, results = street_scene(1, images=25, noise=0.1)
+    each(truth["images"], lambda own: {"id": str(own["id"])})
+    each(truth["annotations"] + results, lambda own: {"image_id": str(own["image_id"])})
+    assert list(figures(files, truth, results)["coco"].values()) == pycocotools_figures(truth, results)
+
+
+def test_quirks_are_noted_and_change_nothing(files):
+    truth, results = street_scene(0, images=12)
+    expected = pycocotools_figures(truth, results)
+    each(truth["annotations"], lambda own: {"id": min(own["id"] - 1, 5), "ignore": int(own["id"] < 3)})
+    truth["annotations"].append(truth["annotations"][3] | {"image_id": 777})
+    result = figures(files, truth, results)
+    assert list(result["coco"].values()) == expected
+    assert note_codes(result) == {
+        "annotation-id-zero": 1,
+        "duplicate-annotation-ids": 2,
+        "ignore-flag": 2,
+        "orphan-annotations": 1,
+    }
+
+
+def test_a_scored_dataset_joins_by_names_not_ids(files):
+    truth, results = street_scene(0, images=12)
+    expected = pycocotools_figures(truth, results)
+    own = {
+        "images": [
+            {"id": 13 - image["id"], "file_name": f"C:\\val\\{image['file_name']}"} for image in truth["images"]
+        ],
+        "categories": [category | {"id": 6 - category["id"]} for category in truth["categories"]],
+        "annotations": [
+            own | {"image_id": 13 - own["image_id"], "category_id": 6 - own["category_id"]} for own in results
+        ],
+    }
+    assert list(figures(files, truth, own)["coco"].values()) == expected
+
+
+def test_roboflow_parent_category_takes_no_index(files):
+    truth, results = street_scene(0, images=12)
+    expected = pycocotools_figures(truth, results)
+    each(truth["categories"], lambda own: {"supercategory": "class2"})
+    truth["categories"].insert(0, {"id": 0, "name": "class2", "supercategory": "none"})
+    each(results, lambda own: {"category_id": own["category_id"] - 1})
+    files({"truth.json": truth, "results.json": results})
+    result = detbench.evaluate("truth.json", {"path": "results.json", "classes": "ground-truth"})
+    assert list(result["coco"].values()) == expected
+
+
+@pytest.mark.parametrize("piece", [7, 50, 333])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_pieces_cut_inside_strings_and_nested_records(files, monkeypatch, piece, indent):
+    monkeypatch.setattr(records, "PIECE", piece)
+    _, results = street_scene(0, images=8)
+    each(results[::3], lambda own: {"note": 'é"}, {"image_id": 1}, {', "parts": [{"a": 1}, {"b": 2}]})
+    files({"results.json": json.dumps(results, indent=indent, ensure_ascii=False)})
+    dataset = detbench.load("results.json")
+    assert dataset.boxes.values.tolist() == [own["bbox"] for own in results]
+    assert [row[:2] for row in rows_of(dataset)] == [(own["image_id"], own["category_id"]) for own in results]
+
+
+RECORD = '{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}'
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        (f"[{RECORD}, {RECORD[:30]}", "cut off"),
+        (f"[{RECORD},\n{RECORD.replace('0.5', 'NaN')}]", "line 2, column 66: NaN is not a finite number"),
+        (f"[{RECORD},]", "line 1, .*not valid JSON"),
+        (f"[{(RECORD + ',') * 3000}{RECORD.replace(', 4]', ']')}]", r"\$\[3000\].bbox: expected `array` of length 4"),
+        (f"[{RECORD}, {RECORD.replace('score', 'conf')}]", "record 2: the score is missing"),
+        (f"[{RECORD.replace('score', 'conf')}]", "have no scores"),
+        ('[{"image_id": 1, "category_id": 1, "segmentation": {}}]', "missing required field `bbox`"),
+        ('{"images": []}', "missing required field `annotations`"),
+        ('{"x": ' + "[" * 200_000, "nested too deeply"),
+        (f'{{"images": [{{"id": 2}}], "annotations": [{RECORD}]}}', "annotation 1: its id is not in `images`"),
+        ('{"images": [{"id": 1, "file_name": "a"}, {"id": 1, "file_name": "b"}], "annotations": []}', "have the id 1"),
+        (b'[{"image_id": "caf\xe9"}]', "line 1: the text is not utf-8. Set `detections.encoding`"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_stops(files, text, message):
+    files({"truth.json": street_scene(0, images=2)[0], "bad.json": text})
+    with pytest.raises(detbench.InputError, match=f"bad.json.*{message}"):
+        detbench.evaluate("truth.json", {"path": "bad.json", "format": "coco"})
