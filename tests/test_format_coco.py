@@ -40,6 +40,9 @@ HARMLESS = {
         each(found[::2], lambda own: {"image_id": str(own["image_id"]), "category_id": float(own["category_id"])}),
         each(truth["annotations"][::3], lambda own: {"category_id": str(own["category_id"])}),
     ),
+    "a long extra key first": lambda truth, found: [
+        truth.update({key: truth.pop(key, "x" * 9000)}) for key in ["about", *truth]
+    ],
     "nulls": lambda truth, found: each(truth["annotations"], lambda own: {"area": None, "iscrowd": None}),
     "lists reversed": lambda truth, found: (truth["images"].reverse(), truth["categories"].reverse()),
     "a few scores in the ground truth": lambda truth, found: truth["annotations"][0].update(score=0.9),

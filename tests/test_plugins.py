@@ -53,7 +53,7 @@ def test_listing(cli):
 
 def test_a_broken_import_is_named_and_stops_nothing(cli, install):
     install("broken", "import absent_dependency")
-    install("sound", metric())
+    install("sound", metric() + "print('chatter')")
     outcome = cli("run", "voc.yaml", "-m", "mine", "--json", "-")
     assert outcome.json["metrics"]["mine"]["summary"] == {"one": 1, "none": None}
     for err in (outcome.err, cli("plugins").err, cli("run", "voc.yaml", "-m", "theirs").err):

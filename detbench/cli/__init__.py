@@ -5,9 +5,10 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 
 from detbench.cli import crosscheck, plugins, run
-from detbench.cli.output import tell
+from detbench.cli.output import STANDARD_OUTPUT, tell
 from detbench.errors import InputError, unknown
 
 COMMANDS = {"run": run, "crosscheck": crosscheck, "plugins": plugins}
@@ -20,8 +21,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # A log may not have the letters of a class name.
     try:
         args = _parse(words)
-        status: int = COMMANDS[words[0]].execute(args)
-        sys.stdout.flush()
+        args.stdout = sys.stdout
+        # Whatever a plugin prints must not end up in the JSON.
+        with redirect_stdout(sys.stderr if args.json == STANDARD_OUTPUT else sys.stdout):
+            status: int = COMMANDS[words[0]].execute(args)
     except InputError as error:
         if "--traceback" in words:
             raise

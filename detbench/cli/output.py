@@ -36,8 +36,7 @@ def emit(args: argparse.Namespace, text: str, outcome: dict[str, Any]) -> None:
             text = as_json
         else:
             write_text(Path(args.json), as_json)
-    sys.stdout.write(text)
-    sys.stdout.flush()
+    print(text, end="", file=args.stdout, flush=True)
 
 
 def protect_inputs(outputs: Iterable[str | Path | None], inputs: Iterable[object]) -> None:

@@ -1,5 +1,6 @@
 """Text files with one box a line."""
 
+import re
 from collections.abc import Sequence
 from itertools import compress
 
@@ -7,6 +8,9 @@ import numpy as np
 
 from detbench.plugin import Floats, InputError, Ints, Places, Source
 from detbench_formats._values import parse_number
+
+DEVKIT_NAME = re.compile(r"(?:comp\d.*?_)?det_[^_]+_(.+)")
+"""The stem of a VOC result file, with its class."""
 
 
 def read_lines(source: Source, files: Sequence[str]) -> tuple[list[str], Places]:

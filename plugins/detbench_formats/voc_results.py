@@ -1,6 +1,5 @@
 """The VOC devkit's result files: one a class, with rows of `image score xmin ymin xmax ymax`."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +19,9 @@ from detbench.plugin import (
     quoted,
 )
 from detbench_formats._file_names import image_stems, safe_stems
-from detbench_formats._lines import first_row, is_class_index, read_lines, read_numbers
+from detbench_formats._lines import DEVKIT_NAME, first_row, is_class_index, read_lines, read_numbers
 from detbench_formats._values import number_text
 
-DEVKIT_NAME = re.compile(r"(?:comp\d.*?_)?det_[^_]+_(.+)")
 NUMBERS = 5
 
 

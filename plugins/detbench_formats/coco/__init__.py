@@ -3,11 +3,10 @@
 import re
 
 from detbench.plugin import Format, Source, hookimpl
-from detbench_formats.coco.reader import read
+from detbench_formats.coco.reader import json_files, read
 from detbench_formats.coco.writer import write
 
-_DATASET = re.compile(r'\s*\{.*"(images|annotations|categories|licenses|info)"\s*:', re.DOTALL)
-_RESULTS = re.compile(r'\s*\[\s*(\]|\{.*"(image_id|category_id|bbox|segmentation)"\s*:)', re.DOTALL)
+_OWN_KEYS = re.compile(r'"(category_id|categories|licenses)"\s*:|"images"\s*:\s*\[\s*\{[^{]*"file_name"')
 
 
 @hookimpl
@@ -26,6 +25,10 @@ def provide_formats() -> list[Format]:
 
 
 def recognize(source: Source) -> bool:
-    files = source.files(".json") if source.path.is_dir() else [str(source.path)]
-    head = source.head(files[0]) if len(files) == 1 else ""
-    return bool(_DATASET.match(head) or _RESULTS.match(head))
+    files = json_files(source)
+    if len(files) != 1:
+        return False
+    head = source.head(files[0])
+    if _OWN_KEYS.search(head) or "".join(head.split()) == "[]":
+        return True
+    return head.lstrip().startswith(("{", "[")) and any(map(_OWN_KEYS.search, source.chunks(2**20, files[0])))

@@ -44,8 +44,12 @@ from detbench_formats.coco.records import (
 Listed = TypeVar("Listed", Image, Category)
 
 
+def json_files(source: Source) -> list[str]:
+    return source.files(".json") if source.path.is_dir() else [str(source.path)]
+
+
 def read(source: Source, options: Options) -> Dataset:
-    files = source.files(".json") if source.path.is_dir() else [str(source.path)]
+    files = json_files(source)
     if len(files) != 1:
         raise InputError(f"{source.path}: holds {counted(len(files), 'JSON file')}. Give the path of one file.")
     if source.head(files[0]).lstrip().startswith("["):
@@ -107,14 +111,11 @@ def _whole(document: Document, source: Source, files: list[str]) -> Dataset:
     if document.images:
         images = _distinct(document.images, "images", files[0])
         sizes = np.array([(parse_size(image.width), parse_size(image.height)) for image in images])
-        ids, names = [_key(image.id) for image in images], _names([image.file_name for image in images])
+        ids, names = _ids_and_names([(image.id, image.file_name) for image in images])
         dataset = _into(dataset, "image", "images", Images(ids, names, valid_sizes(sizes), complete=True))
     if document.categories:
         categories = _without_parent(_distinct(document.categories, "categories", files[0]), dataset)
-        ids, names = (
-            [_key(category.id) for category in categories],
-            _names([category.name for category in categories]),
-        )
+        ids, names = _ids_and_names([(category.id, category.name) for category in categories])
         dataset = _into(dataset, "label", "classes", Classes(ids, names))
     return dataset
 
@@ -131,8 +132,12 @@ def _flags(dataset: Dataset, name: str, stated: list[object]) -> Flags:
     return np.array(meanings, dtype=np.bool_)[spelling]
 
 
-def _names(stated: list[str | int | None]) -> list[str] | None:
-    return None if None in stated or "" in stated else list(map(str, stated))
+def _ids_and_names(stated: list[tuple[Id, str | int | None]]) -> tuple[list[Key], list[str] | None]:
+    """Where only some names are missing, ids stand in for them."""
+    ids = [_key(key) for key, _ in stated]
+    if all(name in (None, "") for _, name in stated):
+        return ids, None
+    return ids, [str(key if name in (None, "") else name) for key, (_, name) in zip(ids, stated, strict=True)]
 
 
 def _distinct(records: list[Listed], section: str, file: str) -> list[Listed]:

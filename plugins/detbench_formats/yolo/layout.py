@@ -16,7 +16,7 @@ from detbench.plugin import (
     list_images,
     quoted,
 )
-from detbench_formats._lines import first_row, is_class_index
+from detbench_formats._lines import DEVKIT_NAME, first_row, is_class_index
 from detbench_formats.yolo.options import YoloOptions
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -41,7 +41,7 @@ def recognize(source: Source) -> bool:
         return True
     if (path / "labels").is_dir():
         return True
-    files = [file for file in _label_files(source, path) if "det_" not in file_stem(file) or source.path.is_file()]
+    files = [file for file in _label_files(source, path) if not DEVKIT_NAME.fullmatch(file_stem(file))]
     words = first_row(source, files)
     return bool(files) and (words is None or (len(words) >= 5 and is_class_index(words[0])))
 
@@ -72,7 +72,7 @@ def find_classes(source: Source, options: YoloOptions) -> Path | None:
     # Names further up are the dataset's, and a model's order may differ from them.
     if source.origin.role != "detections":
         parent = Path(os.path.abspath(own)).parent
-        if parent.name == "labels" or _is_darknet_root(source, parent):
+        if "labels" in (own.name, parent.name) or _is_darknet_root(source, parent):
             folders.append(parent)
     for folder in folders:
         if len(files := _names_files(source, folder)) == 1:
