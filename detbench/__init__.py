@@ -4,10 +4,12 @@ from detbench.api import crosscheck, evaluate, load, save
 from detbench.crosschecking import Crosscheck
 from detbench.errors import InputError, PluginError
 from detbench.evaluator import Evaluator
+from detbench.schema.boxes import BoxFormat
 from detbench.schema.dataset import Dataset
 from detbench.schema.result import MetricResult, Note, Result
 
 __all__ = [
+    "BoxFormat",
     "Crosscheck",
     "Dataset",
     "Evaluator",

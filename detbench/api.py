@@ -1,18 +1,21 @@
 """The functions that Python users call."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from detbench.align.join import align
 from detbench.choices import DEFAULT_METRIC, Stated
 from detbench.crosschecking import Crosscheck, check_against_references, require_reference
+from detbench.errors import InputError, quoted
 from detbench.measuring import choose_metrics, measure
 from detbench.reading.load import read_dataset
 from detbench.reading.source import Progress
 from detbench.reading.spec import parse_source
-from detbench.registry import Registry, registry_with
+from detbench.registry import Plugins, Registry, registry_with
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Origin, Role
 from detbench.schema.pair import Pair
@@ -22,17 +25,20 @@ from detbench.writing import write_dataset
 PathLike = str | os.PathLike[str]
 Input = Dataset | PathLike | Mapping[str, Any]
 """A dataset, a path, or a mapping as in a config: `{"path": ..., "classes": ...}`."""
-Metrics = Stated | Sequence[Stated]
+Metrics = Stated | Sequence[object]
+"""Each entry is a name, or `{name: options}`."""
 
 
-def load(path: PathLike, *, format: str | None = None, plugins: Iterable[object] = (), **options: Any) -> Dataset:
+def load(path: PathLike, *, format: str | None = None, plugins: Plugins = (), **options: Any) -> Dataset:
     """Reads ground truth or detections. `options` are those of a config's `ground_truth` and `detections`."""
     registry = registry_with(plugins)
     return read_dataset(parse_source({"path": path, "format": format, **options}, None, registry), registry)
 
 
-def save(dataset: Dataset, path: PathLike, *, format: str, plugins: Iterable[object] = ()) -> list[Note]:
+def save(dataset: Dataset, path: PathLike, *, format: str, plugins: Plugins = ()) -> list[Note]:
     """Writes a dataset to a new file or folder. Returns a note for whatever the format cannot hold."""
+    if not isinstance(dataset, Dataset):
+        raise InputError(f"save takes a Dataset first, not {quoted(dataset)}. Read files with load().")
     return write_dataset(dataset, Path(path), registry_with(plugins).formats.get(format))
 
 
@@ -42,7 +48,7 @@ def evaluate(
     metrics: Metrics = (DEFAULT_METRIC,),
     *,
     checks: bool = True,
-    plugins: Iterable[object] = (),
+    plugins: Plugins = (),
 ) -> Result:
     """Scores detections against ground truth. With `checks`, input that looks misread raises InputError."""
     registry = registry_with(plugins)
@@ -57,14 +63,25 @@ def crosscheck(
     metrics: Metrics = (DEFAULT_METRIC,),
     *,
     checks: bool = True,
-    plugins: Iterable[object] = (),
+    plugins: Plugins = (),
 ) -> Crosscheck:
     """As `evaluate`, but also runs each metric's reference implementation and compares the figures."""
     registry = registry_with(plugins)
     chosen = choose_metrics(metrics, registry)
     require_reference(chosen, registry)
+    ground_truth, detections = (_detached_if_changed(side, registry) for side in (ground_truth, detections))
     pair, notes = _prepare(ground_truth, detections, registry, checks)
     return check_against_references(pair, chosen, notes)
+
+
+def _detached_if_changed(side: Input, registry: Registry) -> Input:
+    """A reference may read a dataset's files itself, so a dataset that they no longer hold must not point to them."""
+    if not isinstance(side, Dataset) or side.origin.path is None:
+        return side
+    with suppress(InputError):
+        if side.has_rows_of(read_dataset(side.origin, registry)):
+            return side
+    return replace(side, origin=replace(side.origin, path=None))
 
 
 def _prepare(ground_truth: Input, detections: Input, registry: Registry, checks: bool) -> tuple[Pair, list[Note]]:

@@ -51,7 +51,7 @@ def choose(
         provided = shelf.get(name)
         label = str(given.get("name") or name)
         reject_unknown(given, [*provided.item.options.__struct_fields__, "name"], f"{where}.{label}")
-        choices.append(
-            Choice(label, provided, parse_options(provided.item.options, given, f"{where}.{label}", folder_of))
-        )
+        with provided.blamed("reading its options"):
+            options = parse_options(provided.item.options, given, f"{where}.{label}", folder_of)
+        choices.append(Choice(label, provided, options))
     return choices

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 from detbench.choices import Choice
-from detbench.descriptions import Metric, Reference, ReferenceResult
-from detbench.errors import ArrayError, InputError
-from detbench.measuring import measure, plain_figures
+from detbench.descriptions import Fault, Metric, Reference, ReferenceResult
+from detbench.errors import ArrayError, InputError, examples
+from detbench.measuring import measure, plain_as, plain_figures
 from detbench.registry import Registry
 from detbench.schema.pair import Pair
 from detbench.schema.result import SCHEMA_VERSION, Figures, MetricResult, Note
@@ -66,6 +66,9 @@ class Crosscheck:
     def agrees(self) -> bool:
         return all(check.agrees for check in self.metrics.values())
 
+    def __bool__(self) -> bool:
+        return self.agrees
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "schema": SCHEMA_VERSION,
@@ -90,6 +93,9 @@ def check_against_references(pair: Pair, metrics: Sequence[Choice[Metric]], note
     for metric in metrics:
         if reference := metric.provided.item.reference:
             checks[metric.label] = _check(pair, metric, reference, ours[metric.label])
+            if left := [name for name in ours[metric.label] if name not in checks[metric.label].summary]:
+                message = f"{reference.name} does not give {examples(left)} of {metric.label}: not checked."
+                all_notes.append(Note("no-reference", len(left), message))
         else:
             all_notes.append(Note("no-reference", 1, f"{metric.label} has no reference implementation: not checked."))
     return Crosscheck(checks, all_notes)
@@ -100,13 +106,15 @@ def _check(pair: Pair, metric: Choice[Metric], reference: Reference, ours: Metri
         theirs = reference.compute(pair, metric.options)
         if not isinstance(theirs, ReferenceResult) or not theirs.summary:
             raise ArrayError("the reference must return a ReferenceResult with at least one figure")
-        theirs = replace(theirs, unaided=theirs.unaided and plain_figures(theirs.unaided))
-        summary = _compare(ours.summary, theirs.summary, reference.tolerance)
+        faults, tolerance = plain_as(list[Fault], theirs.faults, "faults"), float(reference.tolerance)
+        unaided = theirs.unaided and plain_figures(theirs.unaided)
+        theirs = replace(theirs, faults=faults, unaided=unaided, version=str(theirs.version), inputs=str(theirs.inputs))
+        summary = _compare(ours.summary, theirs.summary, tolerance)
         per_class = {
-            name: _compare(ours.per_class.get(name, {}), figures, reference.tolerance)
+            str(name): _compare(ours.per_class.get(str(name), {}), figures, tolerance)
             for name, figures in theirs.per_class.items()
         }
-    return MetricCheck(ours.title, reference.name, reference.tolerance, theirs, summary, per_class)
+    return MetricCheck(ours.title, reference.name, tolerance, theirs, summary, per_class)
 
 
 def _compare(ours: Figures, theirs: Figures, tolerance: float) -> dict[str, Comparison]:
@@ -114,6 +122,9 @@ def _compare(ours: Figures, theirs: Figures, tolerance: float) -> dict[str, Comp
     compared = {}
     for name, reference in plain_figures(theirs).items():
         own = ours.get(name)
-        difference = (0.0 if own is reference else None) if own is None or reference is None else own - reference
+        if own is None or reference is None:
+            difference = 0.0 if own is reference and name in ours else None
+        else:
+            difference = own - reference
         compared[name] = Comparison(own, reference, difference, difference is not None and abs(difference) <= tolerance)
     return compared

@@ -43,7 +43,8 @@ class Fault:
 
     code: str
     message: str
-    workaround: str
+    workaround: str = ""
+    """Empty where the metric reproduces the fault, so as to give the reference's figures."""
 
 
 @dataclass(frozen=True)

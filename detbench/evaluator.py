@@ -1,22 +1,23 @@
 """Evaluation inside a training loop: batches go in as they come, and ranks merge."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.api import Metrics, evaluate
+from detbench.align.join import align
+from detbench.api import Metrics
 from detbench.choices import DEFAULT_METRIC, split_entries
 from detbench.errors import InputError, counted, examples, quoted, unknown
-from detbench.measuring import choose_metrics
+from detbench.measuring import choose_metrics, measure
 from detbench.options import to_plain
-from detbench.registry import registry_with
+from detbench.registry import Plugins, as_plugin_list, registry_with
 from detbench.schema.boxes import BOX_FORMATS, BoxFormat
-from detbench.schema.catalog import Key, id_order
-from detbench.schema.columns import as_array, factorize, flag_column, float_column, key_column
-from detbench.schema.dataset import Dataset
+from detbench.schema.catalog import Images, Key, id_order
+from detbench.schema.columns import as_array, flag_column, float_column, key_column
+from detbench.schema.dataset import Dataset, class_mapping
 from detbench.schema.result import Note, Result
 
 Columns = dict[str, NDArray[Any]]
@@ -43,14 +44,14 @@ class Evaluator:
         classes: Sequence[str] | Mapping[int, str] | None = None,
         normalized: bool = False,
         checks: bool = True,
-        plugins: Iterable[object] = (),
+        plugins: Plugins = (),
     ) -> None:
         if box_format not in BOX_FORMATS:
             raise InputError(unknown("box_format", box_format, BOX_FORMATS))
         self._metrics = [{name: options} for name, options in split_entries(metrics, "metrics")]
         self._box_format, self._normalized, self._checks = box_format, normalized, checks
-        self._classes = classes
-        self._plugins = list(plugins)
+        self._classes = None if classes is None else class_mapping(classes)
+        self._plugins = as_plugin_list(plugins)
         choose_metrics(self._metrics, registry_with(self._plugins))  # A typo should fail now, not after an epoch.
         self.reset()
 
@@ -76,11 +77,18 @@ class Evaluator:
             raise InputError(
                 f"there are {len(predictions)} predictions for {len(targets)} targets. Give one dict an image."
             )
-        self._add([_read_image(*both, index) for index, both in enumerate(zip(predictions, targets, strict=True))])
+        entries = [_read_image(*both, index) for index, both in enumerate(zip(predictions, targets, strict=True))]
+        if self._classes is not None:
+            labels = {label for _, image in entries for side in image for label in side["label"].tolist()}
+            if strangers := labels.difference(self._classes, self._classes.values()):
+                raise InputError(f"the batch has the labels {examples(strangers)}, which `classes` lacks. Add them.")
+        self._add(entries)
 
     def merge(self, *others: "Evaluator") -> "Evaluator":
         """Adds the images of other evaluators, which stay as they are. Returns this one."""
         for other in others:
+            if not isinstance(other, Evaluator):
+                raise InputError(f"merge takes evaluators, not {type(other).__name__}. Unpack a list: merge(*others).")
             if other._settings() != self._settings():
                 raise InputError(
                     f"evaluators with different settings cannot merge: {self._settings()}, {other._settings()}."
@@ -98,15 +106,19 @@ class Evaluator:
         ids: list[Key] = [index if key is None else key for index, (key, _) in enumerate(entries)]
         order = id_order(ids)
         ids, images = [ids[at] for at in order], [entries[at][1] for at in order]
-        truth, found = self._datasets(ids, images)
-        result = evaluate(truth, found, self._metrics, checks=self._checks, plugins=self._plugins)
+        # An untrained model may well share no class with a few images.
+        pair, notes = align(*self._datasets(ids, images), checks=self._checks, require_common_class=False)
+        registry = registry_with(self._plugins)
+        return measure(pair, choose_metrics(self._metrics, registry), [*registry.failures, *notes, *self._own_notes()])
+
+    def _own_notes(self) -> list[Note]:
         if not self._unstable:
-            return result
+            return []
         message = (
             f"{counted(len(self._unstable), 'image')} came again with other predictions "
             f"({examples(sorted(self._unstable, key=str))}); one set counts. Was reset() called between epochs?"
         )
-        return replace(result, notes=(*result.notes, Note("repeated-images-differ", len(self._unstable), message)))
+        return [Note("repeated-images-differ", len(self._unstable), message)]
 
     def _settings(self) -> Any:
         return to_plain([self._metrics, self._box_format, self._normalized, self._classes])
@@ -139,27 +151,20 @@ class Evaluator:
 
     def _datasets(self, ids: list[Key], images: list[_Image]) -> tuple[Dataset, Dataset]:
         sides = [[image.targets for image in images], [image.predictions for image in images]]
-        stacked = [{name: _stack(side, name) for name in side[0]} for side in sides]
-        # Both sides get every class that either has: an untrained model may share none with a small sample.
-        seen = [key for columns in stacked for key in factorize(columns["label"])[0]]
-        classes: Any = self._classes
-        if classes is None:
-            keys = list(dict.fromkeys(seen))
-            named = any(isinstance(key, str) for key in keys)
-            classes = sorted(map(str, keys)) if named else {key: str(key) for key in keys}
-        all_images = key_column(ids, "image_id")
+        # Text ids are ids all the same: unlike file names, a.jpg and a.png are two.
+        catalog = Images(ids=ids, complete=True)
         truth, found = (
             Dataset.from_arrays(
-                image=np.repeat(all_images, [len(own["label"]) for own in side]),
+                image=np.repeat(np.arange(len(ids)), [len(own["label"]) for own in side]),
                 box_format=self._box_format,
                 normalized=self._normalized,
-                classes=classes,
-                all_images=all_images,
-                **columns,
+                classes=self._classes,
+                all_images=np.arange(len(ids)),
+                **{name: _stack(side, name) for name in side[0]},
             )
-            for side, columns in zip(sides, stacked, strict=True)
+            for side in sides
         )
-        return truth, found
+        return replace(truth, images=catalog), replace(found, images=catalog)
 
 
 def _stack(side: list[Columns], name: str) -> NDArray[Any]:

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import isfinite
 from numbers import Real
+from typing import Any
+
+import msgspec
 
 from detbench.choices import Choice, choose
 from detbench.descriptions import Metric
@@ -45,9 +48,30 @@ def _measure_one(pair: Pair, metric: Choice[Metric]) -> MetricResult:
             per_class={str(name): plain_figures(figures) for name, figures in result.per_class.items()},
             settings=settings,
             title=f"{metric.label}: {title}" if title else metric.label,
-            counts=result.counts or (pair.counts() if result.per_class else {}),
-            tables=[Table(table.title, table.columns, to_plain(table.rows)) for table in result.tables],
+            legend=plain_as(dict[str, str], result.legend, "legend"),
+            counts=plain_as(
+                dict[str, dict[str, int]], result.counts or (pair.counts() if result.per_class else {}), "counts"
+            ),
+            shown=plain_as(list[str] | None, result.shown, "shown"),
+            tables=_plain_tables(result.tables),
+            notes=plain_as(list[Note], result.notes, "notes"),
         )
+
+
+def plain_as(kind: Any, value: object, name: str) -> Any:
+    """What a plugin returned, as plain Python values of the right type. Reports can then rely on it."""
+    try:
+        return msgspec.convert(to_plain(value), kind)
+    except msgspec.ValidationError as error:
+        raise ArrayError(f"`{name}` is not as documented: {error}") from error
+
+
+def _plain_tables(tables: Sequence[Table]) -> list[Table]:
+    plain: list[Table] = plain_as(list[Table], tables, "tables")
+    for table in plain:
+        if not table.columns or any(len(row) != len(table.columns) for row in table.rows):
+            raise ArrayError(f"each row of the table {table.title!r} must have one cell for each column")
+    return plain
 
 
 def plain_figures(figures: Figures) -> dict[str, float | None]:

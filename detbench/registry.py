@@ -10,17 +10,20 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
+from types import ModuleType
 from typing import Generic, TypeVar
 
 import pluggy
 
 from detbench import hookspecs
-from detbench.descriptions import Description, Format, Metric, Report
+from detbench.descriptions import Description, Format, Metric, Reference, Report
 from detbench.errors import InputError, PluginError, quoted, unknown
 from detbench.options import Options
 from detbench.schema.result import Note
 
 DescriptionT = TypeVar("DescriptionT", bound=Description)
+Plugins = Iterable[object] | os.PathLike[str] | ModuleType
+"""Local plugins: paths of .py files, names of modules, or imported modules."""
 HOOKS = ("provide_formats", "provide_metrics", "provide_reports")
 
 
@@ -70,6 +73,8 @@ class Shelf(Generic[DescriptionT]):
             raise PluginError(f"{package} provides {quoted(item)} where a detbench.plugin.{kind} is needed.")
         if not (isinstance(item.options, type) and issubclass(item.options, Options)):
             raise PluginError(f"{package}: the options of {item.name!r} must be a subclass of detbench.plugin.Options.")
+        if isinstance(item, Metric) and not isinstance(item.reference, Reference | None):
+            raise PluginError(f"{package}: the reference of {item.name!r} must be a detbench.plugin.Reference.")
         if item.name in self.by_name:
             raise PluginError(
                 f"both {self.by_name[item.name].package} and {package} provide a {kind.lower()} named "
@@ -79,7 +84,7 @@ class Shelf(Generic[DescriptionT]):
 
 
 class Registry:
-    """The installed plugins and any local ones: paths of .py files, names of modules, or imported modules."""
+    """The installed plugins and any local ones."""
 
     def __init__(self, local: Iterable[object] = ()) -> None:
         self.failures: list[Note] = []
@@ -126,9 +131,13 @@ class Registry:
             (self.formats, self.metrics, self.reports)[HOOKS.index(hook)].add(item, package)
 
 
-def registry_with(local: Iterable[object]) -> Registry:
+def as_plugin_list(local: Plugins) -> list[object]:
+    return list(local) if isinstance(local, Iterable) and not isinstance(local, str) else [local]
+
+
+def registry_with(local: Plugins) -> Registry:
     """Without local plugins, one registry serves every call."""
-    plugins = [local] if isinstance(local, str | os.PathLike) else list(local)
+    plugins = as_plugin_list(local)
     return Registry(plugins) if plugins else _installed_only()
 
 

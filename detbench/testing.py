@@ -2,21 +2,20 @@
 
 import io
 import json
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from detbench.align.join import align
 from detbench.api import PathLike
 from detbench.crosschecking import check_against_references
-from detbench.descriptions import Format, Metric
-from detbench.errors import InputError, PluginError
+from detbench.descriptions import Format, Metric, Stored
+from detbench.errors import InputError, PluginError, unknown
 from detbench.image_names import image_stem
 from detbench.measuring import choose_metrics, measure
 from detbench.reading.image_files import with_header_sizes
@@ -66,7 +65,7 @@ def check_reader(format: Format | str, sample: PathLike, expect: Sequence[Expect
     for change, resave in _RESAVED.items():
         with _copy_of(Path(sample), resave) as copy, _must_work(f"reading the sample {change}"):
             _require(_rows(read(copy)) == rows, f"the sample reads differently {change}; read it through `source`")
-    with _copy_of(Path(sample), lambda text: b"{<not [annotations\n") as copy:
+    with _copy_of(Path(sample), lambda text: _DAMAGE, binary=_DAMAGE) as copy:
         try:
             read(copy)
         except InputError as error:
@@ -76,11 +75,16 @@ def check_reader(format: Format | str, sample: PathLike, expect: Sequence[Expect
             raise AssertionError("a damaged file was read without an error")
 
 
-def check_writer(format: Format | str) -> None:
-    """Checks that synthetic datasets come back from the format as they went in, as far as `stores` says."""
+def check_writer(format: Format | str, **options: Any) -> None:
+    """Checks that synthetic datasets come back from the format as they went in, as far as `stores` says.
+
+    `options` are for reading them back.
+    """
     registry = Registry()
     entry = _under_test(format, registry.formats)
     stores = entry.item.stores
+    for name in stores:
+        _require(name in get_args(Stored), unknown("entry in `stores`", name, get_args(Stored)))
     truth, detections = _synthetic()
     written = 0
     for dataset in (truth, detections) if "score" in stores else (truth,):
@@ -92,7 +96,9 @@ def check_writer(format: Format | str) -> None:
                 _require(dataset is truth and "score" in stores and not isinstance(error, PluginError), str(error))
                 continue
             with _must_work("reading back what was written"):
-                back = read_dataset(parse_source({"path": path, "format": entry.item.name}, None, registry), registry)
+                back = read_dataset(
+                    parse_source({"path": path, "format": entry.item.name, **options}, None, registry), registry
+                )
         written += 1
         _compare_round_trip(dataset, back, stores)
     _require(written > 0, "nothing could be written")
@@ -122,11 +128,11 @@ def check_metric(metric: Metric | str, **options: Any) -> None:
         pair, _ = align(objects, found, checks=False)
         with _must_work(f"computing {case}"):
             result = measure(pair, chosen)
-            if entry.item.reference:
-                _require(
-                    check_against_references(pair, chosen, ()).agrees,
-                    f"it disagrees with its reference {case}",
-                )
+            checks = check_against_references(pair, chosen, ()).metrics
+        for check in checks.values():
+            for compared in (check.summary, *check.per_class.values()):
+                for name, gap in compared.items():
+                    _require(gap.agrees, f"{name} is {gap.ours} {case}, but {gap.reference} by its reference")
         (own,) = result.values()
         _require(bool(own.summary), "the summary is empty")
         _require(set(own.per_class) <= set(pair.class_names), "per_class must be keyed by pair.class_names")
@@ -152,6 +158,7 @@ def check_metric(metric: Metric | str, **options: Any) -> None:
         _require(same, f"the figures change {case}")
 
 
+_DAMAGE = b"{<not [annotations\n"
 _RESAVED: dict[str, Callable[[str], bytes]] = {
     "from a folder with an awkward name and clutter": str.encode,
     "with a byte-order mark": lambda text: text.encode("utf-8-sig"),
@@ -160,7 +167,7 @@ _RESAVED: dict[str, Callable[[str], bytes]] = {
 }
 
 
-def _require(condition: bool, message: str) -> None:
+def _require(condition: object, message: str) -> None:
     if not condition:
         raise AssertionError(message)
 
@@ -183,8 +190,8 @@ def _must_work(doing: str) -> Iterator[None]:
 
 
 @contextmanager
-def _copy_of(sample: Path, resave: Callable[[str], bytes]) -> Iterator[Path]:
-    """The sample with each of its text files saved anew."""
+def _copy_of(sample: Path, resave: Callable[[str], bytes], binary: bytes | None = None) -> Iterator[Path]:
+    """The sample with each of its text files saved anew, and the others copied or replaced by `binary`."""
     with tempfile.TemporaryDirectory(suffix=" [données] 1.0") as folder:
         copy = Path(folder, sample.name)
         files = [sample] if sample.is_file() else [file for file in sample.rglob("*") if file.is_file()]
@@ -194,7 +201,7 @@ def _copy_of(sample: Path, resave: Callable[[str], bytes]) -> Iterator[Path]:
             try:
                 target.write_bytes(resave(file.read_text(encoding="utf-8-sig")))
             except UnicodeDecodeError:
-                shutil.copyfile(file, target)
+                target.write_bytes(binary or file.read_bytes())
             target.with_name(f"._{target.name}").write_bytes(b"\0\5\26\7")  # What macOS leaves on shared drives.
         yield copy
 

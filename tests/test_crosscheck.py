@@ -123,3 +123,30 @@ def test_fractions_without_sizes(sample):
     (sample / "yolo/images").rename(sample / "elsewhere")
     outcome = detbench.crosscheck(sample / "yolo/labels/val", sample / "yolo/predictions")
     assert (outcome.agrees, outcome.metrics["coco"].summary["APs"].reference) == (True, None)
+
+
+def test_faults_that_detbench_reproduces_are_named(check):
+    truth, results = street_scene(0, images=9)
+    truth["annotations"][0]["ignore"] = 1
+    results[0] |= {"bbox": [100, 100, -20, 20], "image_id": 1.0}
+    status, outcome = check(truth, results)
+    assert (status, [fault["code"] for fault in outcome["faults"]]) == (0, ["negative-area", "ignore-flag"])
+    assert outcome["reference"]["inputs"] == "the original files"
+
+
+def test_a_dataset_whose_file_has_changed_is_checked_as_it_is(files):
+    truth, results = street_scene(0, images=9)
+    files({"truth.json": truth, "results.json": results})
+    found = detbench.load("results.json")
+    assert detbench.crosscheck("truth.json", found).metrics["coco"].reference.inputs == "the original files"
+    files({"results.json": results[::2]})
+    assert detbench.crosscheck("truth.json", found).agrees
+
+
+def test_a_figure_that_only_the_reference_has_disagrees(sample, files):
+    reference = "Reference(name='other', compute=lambda pair, options: ReferenceResult({'A': None}))"
+    metric = f"Metric(name='mine', compute=lambda pair, options: MetricResult({{'a': 1}}), reference={reference})"
+    files({"mine.py": f"from detbench.plugin import *\n@hookimpl\ndef provide_metrics():\n    return [{metric}]"})
+    outcome = detbench.crosscheck(sample / "voc", sample / "voc/results", "mine", plugins="mine.py")
+    assert not outcome
+    assert "does not give 'a'" in outcome.notes[-1].message

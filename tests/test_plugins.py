@@ -16,7 +16,9 @@ def provider(kind, item):
     return f"{HEAD}@hookimpl\ndef provide_{kind}s():\n    return [{item}]\n"
 
 
-def metric(name="mine", result="MetricResult({'one': np.float32(1), 'none': np.nan})"):
+def metric(
+    name="mine", result="MetricResult({'one': np.float32(1), 'none': np.nan}, notes=[Note('n', np.int64(2), '')])"
+):
     return provider("metric", f"Metric(name={name!r}, compute=lambda pair, options: {result})")
 
 
@@ -75,9 +77,12 @@ def test_a_name_clash_names_both_packages(cli, install):
         (metric().replace("@hookimpl\n", ""), "implements no hook"),
         (metric().replace("provide_metrics()", "provide_metrics(register)"), "hooks take no arguments"),
         (metric().replace("provide_metrics", "provide_formats"), "where a detbench.plugin.Format is needed"),
-        (metric().replace("return [", "return (").replace(")]", "))"), "must return a list"),
+        (metric().replace("return [", "return (").replace(")]\n", "))\n"), "must return a list"),
         (metric(result="{'AP': 1}"), "returned dict, not a MetricResult"),
         (metric(result="MetricResult({'AP': 'high'})"), "not a number"),
+        (metric(result="MetricResult({'AP': 1}, notes=['text'])"), "`notes` is not as documented"),
+        (metric(result="MetricResult({'AP': 1}, tables=[Table('t', ['a'], [[1, 2]])])"), "one cell for each column"),
+        (metric().replace("compute=", "reference=print, compute="), "must be a detbench.plugin.Reference"),
         (metric(result="1 / 0"), "ZeroDivisionError"),
         (metric(result="pair.truth.label.fill(0)"), "read-only"),
     ],
@@ -117,7 +122,7 @@ def test_local_files_and_modules(cli, sample, files, monkeypatch):
     """
     folder = files({"sub/json.py": metric(), "lib/my_reports.py": report, "sub/c.yaml": textwrap.dedent(config)})
     monkeypatch.syspath_prepend(folder / "lib")
-    assert cli("run", "sub/c.yaml").out == "mine voc07"
+    assert cli("run", "sub/c.yaml").out == "mine voc07\n"
     assert "mine (sub/json.py)" in cli("plugins", "sub/c.yaml").out
     assert "no such plugin file" in cli("run", "sub/c.yaml", "--set", "plugins=[json.py]").err
 

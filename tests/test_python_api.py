@@ -199,3 +199,43 @@ def test_results(capsys):
     assert "&lt;script&gt;" in html
     assert "<script>" not in html
     assert pickle.loads(pickle.dumps(result)) == result
+
+
+def relabelled(predicted, true, images=30, score=0.9):
+    evaluator = Evaluator()
+    for at in range(images):
+        prediction = PREDICTION | {"labels": [predicted[at % 2]], "scores": [score]}
+        evaluator.update(
+            [prediction], [TARGET | {"labels": [true[at % 2]], "image_id": f"{at // 2}.{'jpg' if at % 2 else 'png'}"}]
+        )
+    return evaluator.compute()
+
+
+def test_the_evaluator_joins_classes_as_evaluate_does():
+    assert relabelled(["Cat", "dog"], ["cat", "dog"])["coco"]["AR100"] == 1
+    for predicted, true, message in [
+        (["airplane", "dog"], ["aeroplane", "dog"], "two names"),
+        ([5, 5], [1, 1], "two names"),
+        ([0, 1], ["cat", "dog"], "bare numbers"),
+        ([1, 0], [0, 1], "out of order"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            relabelled(predicted, true)
+
+
+def test_a_new_class_head_on_good_boxes_gets_its_score():
+    assert relabelled([1, 0], [0, 1], score=0.51)["coco"]["AP"] == 0
+    result = relabelled([5, 5], [1, 1], score=0.2)
+    assert (result["coco"]["AP"], note_codes(result)) == (0, {"unknown-classes": 1})
+
+
+def test_labels_outside_the_classes_fail_at_once():
+    with pytest.raises(InputError, match="labels 1, which `classes` lacks"):
+        Evaluator(classes=["cat"]).update([PREDICTION], [TARGET])
+
+
+def test_digits_as_text_are_class_numbers_and_datasets_stay_writable():
+    truth = Dataset.from_arrays(**ARRAYS)
+    found = Dataset.from_arrays(**ARRAYS | {"label": ["0", "1"], "score": [1, 1]})
+    assert detbench.evaluate(truth, found, "voc12")["voc12"]["mAP"] == 1
+    assert found.score.flags.writeable

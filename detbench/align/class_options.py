@@ -16,8 +16,9 @@ def apply_class_options(dataset: Dataset, names: Mapping[int, str] | None) -> Da
     options = dataset.origin.options
     if options.first_class:
         ids = [number - options.first_class for number in _numbers(dataset, "first_class")]
-        own_names = dataset.classes.names if dataset.classes.ids is not None else None
-        dataset = replace(dataset, classes=replace(dataset.classes, ids=ids, names=own_names))
+        classes = dataset.classes
+        shifted = Classes(names=list(map(str, ids))) if classes.ids is None else replace(classes, ids=ids)
+        dataset = replace(dataset, classes=shifted)
     if names is not None:
         dataset = _named(dataset, names)
     return _renamed(dataset, options.rename) if options.rename else dataset

@@ -27,9 +27,12 @@ def join_classes(truth: Dataset, detections: Dataset) -> ClassJoin:
     same_format = truth.origin.format == detections.origin.format
     if ours.names is not None and theirs.names is not None:
         return _by_name(truth, detections, ours.names, theirs.names)
+    ours, theirs = ours.with_digits_as_ids(), theirs.with_digits_as_ids()
     if theirs.names is None and (ours.ids is None or (theirs.positional and not same_format)):
         raise _needs_names(detections, truth)
-    if ours.names is None and (theirs.ids is None or (ours.positional and theirs.names and not same_format)):
+    if ours.names is None and (
+        theirs.ids is None or (ours.positional and detections.classes.names and not same_format)
+    ):
         raise _needs_names(truth, detections)
 
     position_of = ours.positions_by_id()

@@ -20,7 +20,9 @@ from detbench.schema.pair import Pair
 from detbench.schema.result import Note
 
 
-def align(truth: Dataset, detections: Dataset, checks: bool = True) -> tuple[Pair, list[Note]]:
+def align(
+    truth: Dataset, detections: Dataset, checks: bool = True, require_common_class: bool = True
+) -> tuple[Pair, list[Note]]:
     truth = replace(truth, origin=replace(truth.origin, role="ground_truth"))
     detections = replace(detections, origin=replace(detections.origin, role="detections"))
     check_roles(truth, detections)
@@ -37,9 +39,12 @@ def align(truth: Dataset, detections: Dataset, checks: bool = True) -> tuple[Pai
         check_reading(truth, detections, class_join.position, own_images, image_position)
     detections = check_sizes(truth, detections)
     truth, detections = _share_units(truth, detections)
+    if require_common_class:
+        _require_common_class(truth, detections, class_join)
     truth, detections = _share_classes(truth, detections, class_join)
 
-    pair = Pair(truth, detections, _distinct_names(truth.classes))
+    # Read-only, so that one metric cannot spoil the columns for the next, or for the caller.
+    pair = Pair(truth.read_only(), detections.read_only(), _distinct_names(truth.classes))
     return pair, [*truth.notes, *detections.notes, *_coverage_notes(pair)]
 
 
@@ -135,6 +140,16 @@ def _share_units(truth: Dataset, detections: Dataset) -> tuple[Dataset, Dataset]
     return truth.in_units(normalized), detections.in_units(normalized)
 
 
+def _require_common_class(truth: Dataset, detections: Dataset, join: ClassJoin) -> None:
+    if len(detections) and len(truth.classes) and join.position.max() < 0:
+        origin = detections.origin
+        raise InputError(
+            f"{origin} has no class in common with {truth.origin}: it has {examples(detections.classes.keys)}, "
+            f"against {examples(truth.classes.keys)}. Check {origin.setting('classes')}, "
+            f"{origin.setting('first_class')} and {origin.setting('rename')}."
+        )
+
+
 def _share_classes(truth: Dataset, detections: Dataset, join: ClassJoin) -> tuple[Dataset, Dataset]:
     classes, theirs, position = truth.classes, detections.classes, join.position.copy()
     detections = detections.noted(*join.notes)
@@ -142,13 +157,6 @@ def _share_classes(truth: Dataset, detections: Dataset, join: ClassJoin) -> tupl
         per_class = np.bincount(detections.label, minlength=len(theirs))
         strangers = np.flatnonzero((position < 0) & (per_class > 0))
         keys = [theirs.keys[at] for at in strangers.tolist()]
-        if keys and len(classes) and position.max() < 0:
-            origin = detections.origin
-            raise InputError(
-                f"{origin} has no class in common with {truth.origin}: it has {examples(keys)}, against "
-                f"{examples(classes.keys)}. Check {origin.setting('classes')}, {origin.setting('first_class')} "
-                f"and {origin.setting('rename')}."
-            )
         # An id outside a declared list of classes means nothing, and pycocotools drops it too.
         meaningless = theirs.names is None and bool(classes.names)
         if keys:

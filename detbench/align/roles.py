@@ -35,7 +35,7 @@ def check_sizes(truth: Dataset, detections: Dataset) -> Dataset:
     if not len(flat := np.flatnonzero((width <= 0) | (height <= 0))):
         return detections
     message = (
-        f"{counted(len(flat), 'detection')} with a zero or negative size, kept and scored as they are. "
-        f"The first: {detections.place(int(flat[0]))}."
+        f"{counted(len(flat), 'detection')} with a zero or negative size, kept and scored by each "
+        f"protocol's own arithmetic, which may not count them as false. The first: {detections.place(int(flat[0]))}."
     )
     return detections.noted(Note("degenerate-detections", len(flat), message))

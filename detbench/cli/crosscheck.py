@@ -32,10 +32,11 @@ def execute(args: argparse.Namespace) -> int:
 
 def _describe(check: MetricCheck) -> Iterator[Table | str]:
     name, reference = check.reference_name, check.reference
-    theirs = "worked around" if reference.faults else name
+    aided = any(fault.workaround for fault in reference.faults)
+    theirs = "worked around" if aided else name
     columns = ["figure", "detbench", theirs, "difference"]
     rows = [[figure, *_cells(comparison)] for figure, comparison in check.summary.items()]
-    if reference.faults and reference.unaided:
+    if aided and reference.unaided:
         columns.insert(2, f"{name} as is")
         for row in rows:
             row.insert(2, _digits(reference.unaided.get(row[0])))
@@ -50,11 +51,12 @@ def _describe(check: MetricCheck) -> Iterator[Table | str]:
     if reference.inputs:
         yield f"{f'{name} {reference.version}'.strip()} was given {reference.inputs}."
     for fault in reference.faults:
-        yield f"Fault in {name} [{fault.code}]: {fault.message} Worked around by {fault.workaround}."
+        answer = f"Worked around by {fault.workaround}." if fault.workaround else "detbench does the same."
+        yield f"Fault in {name} [{fault.code}]: {fault.message} {answer}"
     comparisons = list(check.comparisons())
     wrong = sum(not comparison.agrees for comparison in comparisons)
     closeness = f"within {check.tolerance:g}" if check.tolerance else "to the last bit"
-    once = f", once {name} is worked around" if reference.faults else ""
+    once = f", once {name} is worked around" if aided else ""
     if wrong:
         yield f"DISAGREE: detbench and {name} differ in {wrong:,} of {counted(len(comparisons), 'figure')}{once}."
     else:

@@ -48,12 +48,9 @@ def _options(kind: type[Options]) -> list[dict[str, Any]]:
 
 def _described(entry: Provided[Any]) -> dict[str, Any]:
     item = entry.item
-    described = {
-        "name": item.name,
-        "package": entry.package,
-        "summary": item.summary,
-        "options": _options(item.options),
-    }
+    with entry.blamed("listing its options"):
+        options = _options(item.options)
+    described = {"name": item.name, "package": entry.package, "summary": item.summary, "options": options}
     if isinstance(item, Format):
         described["writes"] = item.write is not None
     if isinstance(item, Metric):

@@ -44,7 +44,7 @@ def execute(args: argparse.Namespace) -> int:
             if path and to_file:
                 files[Path(path)] = text
             else:
-                printed.append(text)
+                printed.append(text.removesuffix("\n") + "\n")
     for path, text in files.items():
         write_text(path, text)
     requirements = {"requirements": [verdict._asdict() for verdict in verdicts]} if verdicts else {}

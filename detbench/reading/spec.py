@@ -34,7 +34,8 @@ def parse_source(stated: object, role: Role | None, registry: Registry, folder_o
 
     entry = registry.formats.get(given["format"]) if given.get("format") else recognize(origin, registry)
     reject_unknown(given, [*common, *entry.item.options.__struct_fields__], f"{where} ({entry.item.name})")
-    own = parse_options(entry.item.options, given, where, folder_of)
+    with entry.blamed("reading its options"):
+        own = parse_options(entry.item.options, given, where, folder_of)
     return replace(origin, format=entry.item.name, format_options=own, score_advice=entry.item.score_advice)
 
 

@@ -105,6 +105,11 @@ class Classes:
         """What a message calls each class."""
         return self.names if self.names is not None else self.ids or ()
 
+    def with_digits_as_ids(self) -> "Classes":
+        """Text formats give the class 3 as the name "3"."""
+        numbers = plain_keys(self.keys)
+        return replace(self, ids=numbers) if self.ids is None and str not in set(map(type, numbers)) else self
+
     def positions_by_id(self) -> dict[Key, int]:
         """The position of each id's class, by rising id."""
         ids = [*(self.ids or ()), *self.merged_ids]

@@ -110,6 +110,27 @@ class Dataset:
         dataset = replace(self, **{column: positions}, **catalog)
         return dataset if positions.min(initial=0) >= 0 else dataset.take(np.flatnonzero(positions >= 0))
 
+    def has_rows_of(self, other: "Dataset") -> bool:
+        def content(own: Dataset) -> list[object]:
+            columns = [own.boxes.values, *(getattr(own, name) for name in ("image", "label", *OPTIONAL_COLUMNS))]
+            return [
+                own.images.keys,
+                own.classes.keys,
+                *(None if column is None else column.tobytes() for column in columns),
+            ]
+
+        return content(self) == content(other)
+
+    def read_only(self) -> "Dataset":
+        """With views of the columns that cannot be written to."""
+
+        def view(column: NDArray[Any]) -> NDArray[Any]:
+            return np.broadcast_to(column, column.shape)
+
+        names = [name for name in ("image", "label", *OPTIONAL_COLUMNS) if getattr(self, name) is not None]
+        columns: dict[str, Any] = {name: view(getattr(self, name)) for name in names}
+        return replace(self, boxes=replace(self.boxes, values=view(self.boxes.values)), **columns)
+
     def noted(self, *notes: Note) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))
 
@@ -134,7 +155,7 @@ class Dataset:
             return self
         sizes = self.images.known_sizes().take(self.image, axis=0)
         if np.isnan(sizes).any():
-            unsized = [self.images.keys[at] for at in np.unique(self.image[np.isnan(sizes).any(axis=1)])]
+            unsized = [self.images.keys[at] for at in np.unique(self.image[np.isnan(sizes).any(axis=1)]).tolist()]
             remedy = f"Set {self.origin.setting('images')} to the folder of images"
             raise InputError(
                 f"{self.origin}: {'pixels' if normalized else 'fractions'} cannot be turned into "
@@ -233,12 +254,18 @@ def _index_classes(label: Column, classes: Column | Mapping[int, str] | None) ->
     keys, positions = factorize(key_column(label, "label"))
     if classes is None:
         return Classes(**_as_catalog(keys)), positions
+    named = class_mapping(classes)
+    ids, names = list(named), list(named.values())
+    listed = names if "names" in _as_catalog(keys) else ids
+    return Classes(ids, names), _positions_in(listed, keys, "label", "classes")[positions]
+
+
+def class_mapping(classes: Column | Mapping[int, str]) -> dict[Key, str]:
+    """Names by id, from a list or a mapping."""
     if isinstance(classes, str):
         raise ArrayError(f"`classes` must be a list of names or a mapping from ids to names, not {quoted(classes)}.")
     named = classes if isinstance(classes, Mapping) else dict(enumerate(key_column(classes, "classes").tolist()))
-    ids, names = key_column(list(named), "classes").tolist(), list(map(str, named.values()))
-    listed = names if "names" in _as_catalog(keys) else ids
-    return Classes(ids, names), _positions_in(listed, keys, "label", "classes")[positions]
+    return dict(zip(key_column(list(named), "classes").tolist(), map(str, named.values()), strict=True))
 
 
 def valid_sizes(sizes: Floats) -> Floats:

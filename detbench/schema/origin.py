@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, SupportsInt
 
 from detbench.options import Options, about
 from detbench.schema.arrays import Ints
@@ -62,8 +62,8 @@ class Places:
     number: Ints  # (rows,) counted from 1
     unit: str = "line"
 
-    def describe(self, row: int) -> str:
-        return f"{self.files[self.file[row]]}, {self.unit} {self.number[row]}"
+    def describe(self, row: SupportsInt) -> str:
+        return f"{self.files[self.file[int(row)]]}, {self.unit} {self.number[int(row)]}"
 
     def take(self, rows: Ints) -> "Places":
         return replace(self, file=self.file[rows], number=self.number[rows])

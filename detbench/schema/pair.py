@@ -21,21 +21,6 @@ class Pair:
     class_names: tuple[str, ...]
     """A distinct name for each class."""
 
-    def __post_init__(self) -> None:
-        """Makes the columns read-only, so that one metric cannot spoil them for the next."""
-        for side in (self.truth, self.detections):
-            for column in (
-                side.image,
-                side.label,
-                side.boxes.values,
-                side.score,
-                side.area,
-                side.crowd,
-                side.difficult,
-            ):
-                if column is not None:
-                    column.flags.writeable = False
-
     @property
     def scores(self) -> Floats:
         return np.empty(0) if self.detections.score is None else self.detections.score

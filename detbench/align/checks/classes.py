@@ -13,6 +13,7 @@ from detbench.schema.dataset import Dataset
 from detbench.schema.origin import FROM_TRUTH
 
 MOSTLY = 0.85
+ASSURED_SCORE = 0.6
 
 
 def check_classes(sample: Sample, detections: Dataset, position: Ints) -> None:
@@ -34,6 +35,8 @@ class Landings:
         self.truth, self.found = sample.truth, sample.found
         self.said = sample.found.label[rows]  # (landings,)
         self.was = sample.objects.label[close]  # (close pairs,)
+        # A new class head on trained boxes is consistently wrong too, but never sure of itself.
+        self.assured = self.count > 0 and (np.asarray(sample.found.score)[rows] >= ASSURED_SCORE).mean() >= 0.1
 
     def agree(self, position: Ints) -> Flags:
         """(landings,): whether each lies on an object of the class that `position` joins its own to."""
@@ -47,13 +50,13 @@ class Landings:
 
 def _numberings(truth: Dataset, found: Dataset, position: Ints) -> Iterator[tuple[dict[str, object], Ints]]:
     """Other meanings of the detections' class numbers, as (settings, where each class would then go)."""
-    numbers = [key for key in map(plain_key, found.classes.ids or ()) if isinstance(key, int)]
+    numbers = [key for key in map(plain_key, found.classes.with_digits_as_ids().ids or ()) if isinstance(key, int)]
     if len(numbers) < len(found.classes):
         return
     first = found.origin.options.first_class
-    by_id = truth.classes.positions_by_id()
+    by_id = truth.classes.with_digits_as_ids().positions_by_id()
     bare = found.classes.names is None
-    stated = by_id if bare else dict(zip(numbers, position.tolist(), strict=True))
+    stated = by_id if bare or found.classes.ids is None else dict(zip(numbers, position.tolist(), strict=True))
     by_rank = dict(enumerate(by_id.values())) if bare else {}
     for shift, meaning in ((0, by_rank), (1, stated), (-1, stated), (1, by_rank)):
         settings: dict[str, object] = {"first_class": first + shift} if shift else {}
@@ -71,10 +74,15 @@ def _check_numbering(landings: Landings, position: Ints) -> None:
         return
     settings, agree = max(others, key=lambda other: other[1].sum())
     mended = landings.said[agree & ~stated]
-    impossible = (position[mended] < 0).any()
+    impossible = landings.truth.classes.names is not None and (position[mended] < 0).any()
     # A model that gives everything one class is weak, not misread, unless that class has no objects at all.
     convincing = not np.isin(position[mended], landings.truth.label).all() or (np.bincount(mended) >= 2).sum() >= 2
-    if convincing and agree.mean() >= 0.6 and far_better(agree, stated, fewest=3 if impossible else 8, share=0.15):
+    if (
+        (impossible or landings.assured)
+        and convincing
+        and agree.mean() >= 0.6
+        and far_better(agree, stated, fewest=3 if impossible else 8, share=0.15)
+    ):
         evidence = (
             f"Of {landings.count} confident detections that lie on an object, {stated.sum()} have its class as read, "
             f"but {agree.sum()} do when renumbered"
@@ -102,7 +110,7 @@ def _check_order(landings: Landings, position: Ints) -> None:
     }
     exchanged = any(count >= 10 and was in strays for (_, was), count in displaced.items())
     widespread = len(displaced) >= 2 and sum(displaced.values()) >= max(12, 0.25 * landings.count)
-    if widespread or exchanged:
+    if landings.assured and (widespread or exchanged):
         theirs, ours = landings.found.classes.keys, landings.truth.classes.keys
         evidence = ", ".join(
             f"{count} of {as_said[said]} {quoted(theirs[said])} lie on {quoted(ours[was])}"
@@ -115,7 +123,7 @@ def _check_order(landings: Landings, position: Ints) -> None:
 
 
 def _check_synonyms(truth: Dataset, detections: Dataset, position: Ints) -> None:
-    if detections.classes.names is None or detections.score is None or position.min() >= 0:
+    if detections.score is None or position.min() >= 0:
         return
     undetected = np.ones(len(truth.classes) + 1, dtype=np.bool_)  # The last place takes the -1s.
     undetected[position[np.unique(detections.label)]] = False
@@ -128,9 +136,9 @@ def _check_synonyms(truth: Dataset, detections: Dataset, position: Ints) -> None
     synonyms = {
         (said, was): count
         for (said, was), count in landings.confusion().most_common()
-        if undetected[was] and count >= max(3, 0.6 * as_said[said], 0.2 * min(objects[was], 100))
+        if undetected[was] and count >= max(3, 0.6 * as_said[said], 0.2 * min(int(objects[was]), 100))
     }
-    if synonyms:
+    if synonyms and landings.assured:
         theirs, ours = detections.classes.keys, truth.classes.keys
         (said, was), count = next(iter(synonyms.items()))
         evidence = (

@@ -30,7 +30,7 @@ def misread(dataset: Dataset, problem: str, evidence: str, remedy: str | Mapping
     origin = dataset.origin
     if not isinstance(remedy, str):
         settings = " and ".join(origin.setting(key, value) for key, value in remedy.items())
-        remedy = f"Set {settings}" if origin.path else f"Correct the arrays, or how they are declared ({settings})"
+        remedy = f"Set {settings}" if origin.path else f"Correct the arrays: a file like them would need {settings}"
     escape = "set `checks: false`" if origin.path else "pass `checks=False`"
     return MisreadError(f"{origin}: {problem}. {evidence}. {remedy}. If the input is right as it is, {escape}.")
 

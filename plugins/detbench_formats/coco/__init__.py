@@ -29,6 +29,8 @@ def recognize(source: Source) -> bool:
     if len(files) != 1:
         return False
     head = source.head(files[0])
+    if not (head.lstrip().startswith(("{", "[")) or files[0].lower().endswith(".json")):
+        return False
     if _OWN_KEYS.search(head) or "".join(head.split()) == "[]":
         return True
-    return head.lstrip().startswith(("{", "[")) and any(map(_OWN_KEYS.search, source.chunks(2**20, files[0])))
+    return any(map(_OWN_KEYS.search, source.chunks(2**20, files[0])))

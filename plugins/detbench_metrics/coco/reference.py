@@ -32,6 +32,9 @@ def compute_reference(pair: Pair, options: CocoOptions) -> ReferenceResult:
             )
         )
 
+    unaided_differs = bool(faults)
+    faults += _reproduced_faults(inputs)
+
     with redirect_stdout(io.StringIO()):
         as_is = _evaluate(inputs, options, pair.normalized)
         unaided = _summary(as_is, options) if inputs.results and len(options.caps) >= 3 else None
@@ -45,7 +48,7 @@ def compute_reference(pair: Pair, options: CocoOptions) -> ReferenceResult:
         if not options.class_agnostic
     }
     return ReferenceResult(
-        summary, per_class, version("pycocotools"), inputs.description, faults, unaided if faults else None
+        summary, per_class, version("pycocotools"), inputs.description, faults, unaided if unaided_differs else None
     )
 
 
@@ -57,6 +60,13 @@ def _id_faults(inputs: Inputs) -> Iterator[Fault]:
     if repeated := sum(count > 1 for count in uses.values()):
         message = f"where annotations share an id ({counted(repeated, 'id')} here), the last stands in for them all."
         yield Fault("duplicate-annotation-ids", message, workaround)
+
+
+def _reproduced_faults(inputs: Inputs) -> Iterator[Fault]:
+    if count := sum(result["bbox"][2] * result["bbox"][3] < 0 for result in inputs.results):
+        yield Fault("negative-area", f"a detection with one negative side ({count:,} here) is never a false positive.")
+    if count := sum(bool(annotation.get("ignore")) for annotation in inputs.truth["annotations"]):
+        yield Fault("ignore-flag", f"it overwrites `ignore` (set on {counted(count, 'annotation')}) with `iscrowd`.")
 
 
 def _cap_faults(options: CocoOptions) -> Iterator[Fault]:

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -27,8 +27,8 @@ class _Image(msgspec.Struct):
 
 
 class _Boxed(msgspec.Struct):
-    image_id: int | str
-    category_id: int
+    image_id: int | float | str
+    category_id: int | float
     bbox: tuple[float, float, float, float]
 
 
@@ -49,8 +49,8 @@ class _Category(msgspec.Struct):
 class _Truth(msgspec.Struct):
     """What pycocotools needs of ground truth. It crashes on less, and misreads numbers in quotes."""
 
-    images: list[_Image]
-    categories: list[_Category]
+    images: Annotated[list[_Image], msgspec.Meta(min_length=1)]
+    categories: Annotated[list[_Category], msgspec.Meta(min_length=1)]
     annotations: list[_Annotation]
 
 
@@ -69,6 +69,8 @@ def _originals(pair: Pair, options: CocoOptions) -> Inputs:
     if options.difficult == "ignore" and pair.truth.flags("difficult").any():
         raise _Unfit("it has no rule for difficult objects")
     truth, results = _load(pair.truth, _Truth), _load(pair.detections, list[_Result])
+    if results and "caption" in results[0]:
+        raise _Unfit("it takes results with a `caption` for captions")
     image_ids = {image["id"] for image in truth["images"]}
     used = {record["image_id"] for record in (*truth["annotations"], *results)}
     respelt = set(map(str, used - image_ids)) & set(map(str, image_ids))
@@ -82,7 +84,7 @@ def _originals(pair: Pair, options: CocoOptions) -> Inputs:
 def _load(dataset: Dataset, kind: Any) -> Any:
     origin = dataset.origin
     if origin.path is None or origin.format != "coco":
-        raise _Unfit("the input is not two COCO files")
+        raise _Unfit("they are not those of two COCO files")
     if altered := _altering_options(origin):
         raise _Unfit(f"{origin.setting(altered[0])} alters how they are read")
     file = Path(dataset.places.files[0] if dataset.places else origin.path)
