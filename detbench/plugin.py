@@ -4,9 +4,9 @@ from detbench.descriptions import Fault, Format, Metric, Reference, ReferenceRes
 from detbench.drawing import draw
 from detbench.errors import InputError, counted, examples, quoted
 from detbench.hookspecs import hookimpl
-from detbench.image_names import IMAGE_SUFFIXES, image_stem
+from detbench.image_names import IMAGE_SUFFIXES, image_stem, path_key
 from detbench.options import Options, about
-from detbench.reading.image_files import list_images
+from detbench.reading.image_files import folders_below, list_images
 from detbench.reading.source import Source, file_stem
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.boxes import Boxes, BoxFormat
@@ -52,10 +52,12 @@ __all__ = [
     "draw",
     "examples",
     "file_stem",
+    "folders_below",
     "hookimpl",
     "image_stem",
     "list_images",
     "look_up",
+    "path_key",
     "plain_key",
     "plain_keys",
     "quoted",

@@ -21,7 +21,7 @@ from detbench.schema.result import Note
 def staged(path: Path) -> Iterator[Path]:
     """Yields a path to create. What is made there takes the place of `path` once the block ends without error."""
     try:
-        target = path.resolve()  # A link stays a link.
+        target = Path(os.path.realpath(path))  # A link stays a link.
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".detbench-", dir=target.parent) as scratch:
             draft = Path(scratch, target.name)
@@ -37,7 +37,9 @@ def staged(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     data = text.encode(errors="backslashreplace")
-    if path.is_char_device() or path.is_fifo():  # /dev/null or a pipe, which must not be replaced.
+    if os.path.exists(path) and (
+        path.is_char_device() or path.is_fifo()
+    ):  # /dev/null or a pipe, which must not be replaced.
         path.write_bytes(data)
         return
     with staged(path) as draft:
@@ -47,7 +49,7 @@ def write_text(path: Path, text: str) -> None:
 def write_dataset(dataset: Dataset, path: Path, entry: Provided[Format]) -> list[Note]:
     if entry.item.write is None:
         raise InputError(f"{entry} can be read but not written. Choose another format.")
-    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+    if os.path.exists(path) and not (path.is_dir() and not any(path.iterdir())):
         raise InputError(f"{path}: exists already. Remove it, or choose another path.")
     if dataset.origin.options.classes == FROM_TRUTH:
         raise InputError(f"{dataset.origin}: `classes: {FROM_TRUTH}` names nothing here. Give the names instead.")

@@ -103,11 +103,11 @@ def test_reports_to_files(cli, sample):
     assert "AR100" in Path("r.txt").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("target", ["sample/coco/results.json", "coco.yaml"])
+@pytest.mark.parametrize("target", ["sample/yolo/labels/val/scene01.txt", "sample/yolo/data.yaml", "yolo.yaml"])
 def test_input_is_never_overwritten(cli, sample, target):
     before = Path(target).read_bytes()
-    assert cli("run", "coco.yaml", "--json", target).status == 2
-    assert cli("run", "coco.yaml", "--set", f"reports.table.path={target}").status == 2
+    assert cli("run", "yolo.yaml", "--json", target).status == 2
+    assert cli("run", "yolo.yaml", "--set", f"reports.table.path={target}").status == 2
     assert Path(target).read_bytes() == before
 
 
@@ -131,6 +131,9 @@ def test_input_is_never_overwritten(cli, sample, target):
         (["run", "voc.yaml", "--set", "checks"], "expected KEY=VALUE"),
         (["run", "voc.yaml", "-m", "voc07", "-m", "voc07"], "appears twice"),
         (["run", "voc.yaml", "--json", "sample"], "cannot be written"),
+        (["run", "voc.yaml", "--json", "x" * 300], "cannot be written"),
+        (["run", "voc.yaml", "--json", "x", "--set", "reports.table.path=x"], "two outputs"),
+        (["run", "voc.yaml", "--set", "detections=2007_01"], "2007_01: no such file"),
         (["run", "absent.yaml"], "absent.yaml: cannot be read"),
         (["run", "sample/voc"], "two paths"),
         (["run", "sample/yolo/data.yaml"], "not a config"),

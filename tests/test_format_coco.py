@@ -34,7 +34,7 @@ HARMLESS = {
             truth["annotations"],
             lambda own: {"iscrowd": "0", "area": str(own["area"]), "bbox": list(map(str, own["bbox"]))},
         ),
-        each(found, lambda own: {"score": str(own["score"])}),
+        each(found, lambda own: {"score": str(own["score"]).replace("0.", ".")}),
     ),
     "mixed ids": lambda truth, found: (
         each(found[::2], lambda own: {"image_id": str(own["image_id"]), "category_id": float(own["category_id"])}),
@@ -127,6 +127,7 @@ RECORD = '{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}'
         ("", "empty"),
         (f"[{RECORD}, {RECORD[:30]}", "cut off"),
         (f"[{RECORD},\n{RECORD.replace('0.5', 'NaN')}]", "line 2, column 66: NaN is not a finite number"),
+        ("[" + f"{RECORD}," * 3000 + RECORD.replace("4]", '"N/A"]') + "]", "record 3001: bbox is 'N/A', not a number"),
         (f"[{RECORD},]", "line 1, .*not valid JSON"),
         (f"[{(RECORD + ',') * 3000}{RECORD.replace(', 4]', ']')}]", r"\$\[3000\].bbox: expected `array` of length 4"),
         (f"[{RECORD}, {RECORD.replace('score', 'conf')}]", "record 2: the score is missing"),

@@ -32,7 +32,7 @@ SAME = {
     "stale name, no size": xml(cat(), head="<filename>other</filename><size><width>0</width><depth/></size>"),
     "comment": xml(cat(f"<!-- checked -->{CORNERS}")),
     "namespace": xml(cat()).replace("<annotation>", '<annotation xmlns="urn:voc">'),
-    "utf8": '\n<?xml version="1.0" encoding="utf8"?>' + xml(cat()),
+    "utf8": '\ufeff\n<?xml version="1.0" encoding="utf8"?>' + xml(cat()),
     "utf-16": xml(cat()).encode("utf-16"),
 }
 

@@ -123,7 +123,7 @@ def test_polygons_among_boxes_and_keypoints_from_the_yaml(files):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("0 .1 .1 .3 .1 .3 .3 .1 .3", "line 1: every row has 9 columns.*rows: polygons.*kpt_shape"),
+        ("0 .1 .1 .3 .1 .3 .3 .1 .3", "line 1: every long row has 9 columns.*rows: polygons.*kpt_shape"),
         (ROW * 2 + "\n0 .5 .5 .1 .1 .9", "line 4: has 6 columns"),
         (ROW + "0 .5 .5", "line 2: has 3 of the 5"),
         (ROW + "cat .5 .5 .1 .1", "line 2: a value is 'cat'"),
@@ -141,7 +141,7 @@ def test_stops(files, text, message):
 
 def test_two_images_with_one_name(files):
     files(ULTRALYTICS | {"set/images/val/a.png": picture()})
-    with pytest.raises(detbench.InputError, match=r"a.png: has the same name as .*a.jpg"):
+    with pytest.raises(detbench.InputError, match=r"'a.jpg' differs from another file in its extension alone"):
         detbench.load("set/labels/val")
 
 
@@ -149,3 +149,34 @@ def test_a_second_run_appended_to_the_first_is_noted(files):
     files({"a.txt": "0 .5 .5 .1 .1 .9\n1 .5 .5 .1 .1 .9\n" * 2})
     dataset = detbench.load("a.txt")
     assert (len(dataset), note_codes(dataset)) == (4, {"duplicate-rows": 2})
+
+
+@pytest.mark.parametrize("path", ["set/data.yaml", "set/labels/val"])
+def test_labels_in_subfolders_and_under_other_spellings(files, path):
+    images = ["one/0.jpg", "two/0.jpg", "night/b.jpg", "e\u0301.jpg", "c.jpg"]
+    labels = ["one/0.txt", "two/0.txt", "Night/b.txt", "\u00e9.txt", "c.jpg.txt"]
+    files({f"set/images/val/{name}": picture() for name in images} | {f"set/labels/val/{name}": ROW for name in labels})
+    files({"set/data.yaml": NAMES + "val: images/val"})
+    assert sorted(row[0] for row in rows_of(detbench.load(path))) == sorted(images)
+
+
+def test_roboflow_paths_stay_in_their_own_dataset(files):
+    files(
+        ROBOFLOW
+        | {"set/data.yaml": NAMES + "val: ../valid/images", "valid/images/x.jpg": picture(), "valid/labels/x.txt": ROW}
+    )
+    assert detbench.load("set/data.yaml").images.names == ["a.jpg", "empty.JPG"]
+
+
+def test_long_rows_of_one_length_among_boxes(files):
+    files(
+        {"poses.txt": ROW + "0 .5 .5 .2 .2 .4 .4 .6 .6\n" * 3, "tracks.txt": "1 .5 .5 .25 .5 .9\n1 .5 .5 .25 .5 .8 3"}
+    )
+    with pytest.raises(detbench.InputError, match="kpt_shape"):
+        detbench.load("poses.txt")
+    assert detbench.load("tracks.txt", rows="tracks").score.tolist() == [0.9, 0.8]
+
+
+def test_an_empty_folder_of_predictions_scores_zero(files):
+    (files({"labels/a.txt": ROW}) / "found").mkdir()
+    assert detbench.evaluate("labels", "found")["coco"]["AP"] == 0

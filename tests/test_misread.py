@@ -1,11 +1,13 @@
 """Misread input stops with the setting that mends it. Poor detectors get their score."""
 
+import re
+
 import numpy as np
 import pytest
 
 import detbench
 from oracles import pycocotools_figures
-from scenes import corners, street_scene
+from scenes import corners, note_codes, street_scene
 
 AS_FORMAT = {
     "xyxy": corners,
@@ -122,8 +124,12 @@ def test_detections_for_part_of_the_images(run, files):
 @pytest.mark.parametrize(
     ("manner", "change"),
     [
-        ("stretched to 416", lambda box: (np.array(fractions(box)) * 416).tolist()),
-        ("letterboxed to 640", lambda box: [box[0], box[1] + 80, *box[2:]]),
+        ("stretched to 416 x 416", lambda box: (np.array(fractions(box)) * 416).tolist()),
+        (
+            "stretched to 640 x 384 and box_format xyxy",
+            lambda box: corners((np.array(box) * [1, 0.8, 1, 0.8]).tolist()),
+        ),
+        ("letterboxed to 640 x 640", lambda box: [box[0], box[1] + 80, *box[2:]]),
     ],
 )
 def test_boxes_at_the_network_input_size(run, manner, change):
@@ -165,3 +171,17 @@ POOR = {
 def test_poor_detectors_get_their_score(run, detector, seed):
     truth, results = POOR[detector](seed, [3, 8, 30, 100][seed % 4])
     assert run(truth, results) == run(truth, results, checks=False)
+
+
+def test_stale_image_sizes(sample):
+    sides = {"path": sample / "voc"}, {"path": sample / "yolo/predictions", "classes": sample / "yolo/data.yaml"}
+    expected = detbench.evaluate(*sides)["coco"]
+    for number, file in enumerate(sorted((sample / "voc/Annotations").iterdir())):
+        file.write_text(
+            re.sub("<size>.*</size>", "<size><width>99</width><height>99</height></size>", file.read_text())
+        )
+        if number == 0:
+            assert "objects-outside-image" in note_codes(detbench.evaluate(*sides))
+    with pytest.raises(detbench.InputError, match=r"image sizes look wrong.*ground_truth.images"):
+        detbench.evaluate(*sides)
+    assert detbench.evaluate(sides[0] | {"images": sample / "yolo/images"}, sides[1])["coco"] == expected

@@ -5,6 +5,7 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import detbench
@@ -20,6 +21,12 @@ MASKS, CELLS, REVIEW = DATA / "yolo-masks", DATA / "yolo-txl-pbc", DATA / "padil
 
 def measured(folder, key):
     return json.loads((DATA / folder / "measured_pycocotools.json").read_text())[key]
+
+
+def assert_recorded(figures, recorded):
+    """To the last bit. Before 2.3, NumPy sums long arrays in another order, in pycocotools as well as here."""
+    same_sums = np.lib.NumpyVersion(np.__version__) >= "2.3.0"
+    assert list(figures.values()) == (recorded if same_sums else pytest.approx(recorded, rel=0, abs=3e-16))
 
 
 @pytest.mark.parametrize(("model", "voc07"), [("yolov2", 0.7213806028), ("yolov3", 0.6774832454)])
@@ -47,7 +54,8 @@ def test_voc2007(model, voc07):
 )
 def test_coco_sets_exactly(folder, truth, results, key):
     result = detbench.evaluate(DATA / folder / truth, DATA / folder / results)
-    assert list(result["coco"].values()) == measured(folder, key)
+    assert_recorded(result["coco"], measured(folder, key))
+    assert detbench.crosscheck(DATA / folder / truth, DATA / folder / results).agrees
 
 
 @pytest.mark.parametrize("truth", ["labels/val", "Annotations"])
@@ -66,7 +74,7 @@ def test_yolo_masks_with_sizes_from_image_headers(tmp_path):
             Image.new("1", (int(row["width"]), int(row["height"]))).save(tmp_path / f"{row['stem']}.png")
     truth = detbench.load(MASKS / "labels/val", images=tmp_path)
     for key, path in {"txt": "predictions/labels", "json": "predictions/best_predictions.json"}.items():
-        assert list(detbench.evaluate(truth, MASKS / path)["coco"].values()) == measured("yolo-masks", key)
+        assert_recorded(detbench.evaluate(truth, MASKS / path)["coco"], measured("yolo-masks", key))
 
 
 @pytest.mark.parametrize("split", ["val", "test"])

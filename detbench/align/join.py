@@ -9,7 +9,7 @@ from detbench.align.checks import check_reading
 from detbench.align.class_options import with_truth_classes
 from detbench.align.classes import ClassJoin, join_classes
 from detbench.align.images import join_images
-from detbench.align.roles import check_roles, check_sizes
+from detbench.align.roles import check_roles, check_sizes, note_doubtful_sizes
 from detbench.errors import InputError, counted, examples, nearest, quoted
 from detbench.image_names import path_key
 from detbench.reading.image_files import with_header_sizes
@@ -38,6 +38,7 @@ def align(
     if checks:
         check_reading(truth, detections, class_join.position, own_images, image_position)
     detections = check_sizes(truth, detections)
+    truth = note_doubtful_sizes(truth, detections)
     truth, detections = _share_units(truth, detections)
     if require_common_class:
         _require_common_class(truth, detections, class_join)
@@ -95,7 +96,8 @@ def _unknown_images(
     if position.max() < 0:
         raise InputError(
             f"{origin} (read as {origin.format or 'arrays'}) has no image in common with {truth.origin}: it has "
-            f"{names}, against {examples(truth.images.keys)}. Check that they are of the same dataset and split."
+            f"{names}, against {examples(truth.images.keys)}. Check that they are of the same dataset and split"
+            + (f", and {origin.setting('format')}." if origin.path else ".")
         )
     what = f"{counted(rows, 'detection')} on {counted(len(strangers), 'image')}"
     if truth.origin.options.image_set:

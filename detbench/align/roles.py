@@ -39,3 +39,14 @@ def check_sizes(truth: Dataset, detections: Dataset) -> Dataset:
         f"protocol's own arithmetic, which may not count them as false. The first: {detections.place(int(flat[0]))}."
     )
     return detections.noted(Note("degenerate-detections", len(flat), message))
+
+
+def note_doubtful_sizes(truth: Dataset, detections: Dataset) -> Dataset:
+    """Where image sizes turn the detections into pixels, an object outside its image casts doubt on that size."""
+    if truth.boxes.normalized or not detections.boxes.normalized or not len(rows := np.flatnonzero(truth.astray())):
+        return truth
+    message = (
+        f"The stated image size, which scales the detections, is too small for {counted(len(rows), 'object')}. "
+        f"The first: {truth.place(int(rows[0]))}. Set {truth.origin.setting('images')} to use the real sizes."
+    )
+    return truth.noted(Note("objects-outside-image", len(rows), message))

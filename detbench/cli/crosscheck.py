@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from detbench.api import read_pair
 from detbench.cli.inputs import add_input_arguments, read_draft
-from detbench.cli.output import emit, paths_read, progress_bar, protect_inputs, tell_notes
+from detbench.cli.output import emit, files_read, progress_bar, protect_inputs, tell_notes
 from detbench.crosschecking import Comparison, MetricCheck, check_against_references, require_reference
 from detbench.drawing import draw
 from detbench.errors import counted
@@ -21,9 +21,9 @@ def execute(args: argparse.Namespace) -> int:
     draft.values["require"] = {}  # Requirements are for `run`, and may name metrics that -m leaves out.
     config = draft.finish()
     require_reference(config.metrics, config.registry)
-    protect_inputs([args.json], [*args.inputs, *paths_read(config)])
     with progress_bar() as progress:
         pair, notes = read_pair(config.ground_truth, config.detections, config.registry, config.checks, progress)
+    protect_inputs([args.json], [*args.inputs, *files_read(pair)])
     outcome = check_against_references(pair, config.metrics, notes)
     emit(args, draw(item for check in outcome.metrics.values() for item in _describe(check)), outcome.to_dict())
     tell_notes(outcome.notes)

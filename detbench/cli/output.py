@@ -2,16 +2,18 @@
 
 import argparse
 import json
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from detbench.config import Config
 from detbench.errors import InputError, printable
 from detbench.reading.source import Progress
+from detbench.schema.pair import Pair
 from detbench.schema.result import Note
 from detbench.writing import write_text
 
@@ -39,27 +41,20 @@ def emit(args: argparse.Namespace, text: str, outcome: dict[str, Any]) -> None:
     print(text, end="", file=args.stdout, flush=True)
 
 
-def protect_inputs(outputs: Iterable[str | Path | None], inputs: Iterable[object]) -> None:
-    """Refuses to write over a file that this run reads, or over any but an earlier result in a folder that it reads."""
-    read = [Path(path).resolve() for path in inputs if isinstance(path, str | Path)]
-    for output in outputs:
-        if not output or not Path(output).is_file():
-            continue
-        target = Path(output).resolve()
-        if any(path.exists() and target.samefile(path) for path in read) or (
-            any(path in target.parents for path in read) and not _is_result(target)
-        ):
-            raise InputError(f"{output}: is among this run's input, and would be overwritten. Choose another path.")
+def protect_inputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """Refuses to write over a file that this run has read, or to write two things to one file."""
+    targets = [os.path.realpath(own) for own in outputs if own and str(own) != STANDARD_OUTPUT]
+    for target in targets:
+        if targets.count(target) > 1 and target != os.devnull:
+            raise InputError(f"{target}: is the path of two outputs. Give each its own.")
+    existing = [target for target in targets if os.path.isfile(target)]
+    for read, target in product(filter(None, inputs), existing):
+        if os.path.isfile(read) and os.path.samefile(read, target):
+            raise InputError(f"{read}: is among this run's input, and would be overwritten. Choose another path.")
 
 
-def _is_result(file: Path) -> bool:
-    with file.open("rb") as opened:
-        return opened.read(64).replace(b" ", b"").replace(b"\n", b"").startswith(b'{"schema":')
-
-
-def paths_read(config: Config) -> list[object]:
-    sides = (config.ground_truth, config.detections)
-    return [path for side in sides for path in (side.path, side.options.classes, side.options.image_set)]
+def files_read(pair: Pair) -> list[str | Path | None]:
+    return [file for side in (pair.truth, pair.detections) for file in (side.origin.path, *side.origin.files_read)]
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from detbench.cli.inputs import add_input_arguments, read_draft
 from detbench.cli.output import (
     STANDARD_OUTPUT,
     emit,
-    paths_read,
+    files_read,
     progress_bar,
     protect_inputs,
     tell,
@@ -27,9 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     config = read_draft(args).finish()
     paths = [getattr(report.options, "path", None) for report in config.reports]
-    protect_inputs([args.json, *paths], [*args.inputs, *paths_read(config)])
     with progress_bar() as progress:
         pair, notes = read_pair(config.ground_truth, config.detections, config.registry, config.checks, progress)
+    protect_inputs([args.json, *paths], [*args.inputs, *files_read(pair)])
     result = measure(pair, config.metrics, notes)
     verdicts = judge(result, config.require)
 

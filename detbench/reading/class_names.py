@@ -1,5 +1,6 @@
 """Reads the `classes` option into a mapping from numbers to names."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,6 +13,11 @@ def read_class_names(classes: object, source: Source) -> dict[int, str]:
     """`classes` is a list, a mapping, or the path of a names file or a data.yaml."""
     if not isinstance(classes, Path):
         return _numbered(classes, source.origin.setting("classes"))
+    if not os.path.isfile(classes):
+        raise InputError(
+            f"{classes}: there is no such file. {source.origin.setting('classes')} takes a names file, a data.yaml, "
+            "a list such as [cat, dog], or ground-truth."
+        )
     if classes.suffix.lower() in (".yaml", ".yml"):
         document = source.yaml(classes)
         if not isinstance(document, dict) or "names" not in document:

@@ -1,6 +1,7 @@
 """Image files, read for their names and sizes only."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,12 +15,23 @@ ORIENTATION_TAG = 0x0112
 QUARTER_TURNS = (5, 6, 7, 8)
 
 
+def folders_below(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    """A folder and those below it, with their files' names. Links are followed, each folder once."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        yield Path(parent), names
+
+
 def list_images(folder: Path) -> list[str]:
     """The images in a folder and below it, relative to it and in name order."""
     found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+    for parent, names in folders_below(folder):
+        prefix = "".join(f"{part}/" for part in parent.relative_to(folder).parts)
         found += [prefix + name for name in names if name.lower().endswith(IMAGE_SUFFIXES) and name[0] != "."]
     return sorted(found)
 

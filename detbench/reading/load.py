@@ -44,7 +44,7 @@ def read_dataset(origin: Origin, registry: Registry, progress: Progress | None =
         dataset = _with_image_folder(dataset)
     if source.image_set:
         dataset = _within_image_set(dataset, source.image_set)
-    return _with_duplicates_noted(dataset)
+    return replace(_with_duplicates_noted(dataset), origin=replace(origin, files_read=frozenset(source.files_read)))
 
 
 def _with_box_options(dataset: Dataset) -> Dataset:
@@ -72,7 +72,9 @@ def _with_image_folder(dataset: Dataset) -> Dataset:
             f"{folder}: its images ({examples(names)}) are not those of {origin} ({examples(images.keys)}). "
             f"Check {origin.setting('images')}."
         )
-    images = replace(images, files=[None if at < 0 else folder / names[at] for at in found])
+    # The files know best: annotations often keep the size from before a resize.
+    sizes = np.where((found < 0)[:, None], images.known_sizes(), np.nan)
+    images = replace(images, sizes=sizes, files=[None if at < 0 else folder / names[at] for at in found])
     if not images.complete and origin.role != "detections":
         images = images.extended(in_folder.take(np.setdiff1d(np.arange(len(names)), found).tolist()))
     return replace(dataset, images=images)

@@ -24,14 +24,15 @@ class Source:
         self.origin = origin
         self.path = origin.path or Path()
         self._progress = progress
+        self.files_read: set[str] = set()
         self._listings: dict[Path, list[str]] = {}
 
     def data(self, file: FilePath | None = None) -> bytes:
-        return text.read_bytes(file or self.path)
+        return text.read_bytes(self._noted(file))
 
     def text(self, file: FilePath | None = None) -> str:
         remedy = f"Set {self.origin.setting('encoding')} (such as cp1252 or gbk), or save it as UTF-8"
-        return text.read_text(file or self.path, self.origin.options.encoding, remedy)
+        return text.read_text(self._noted(file), self.origin.options.encoding, remedy)
 
     def head(self, file: FilePath | None = None) -> str:
         """The first few thousand characters, for `recognize`. A folder has none."""
@@ -42,7 +43,7 @@ class Source:
 
     def chunks(self, length: int, file: FilePath | None = None) -> Iterator[str]:
         """A large file's text, so many characters at a time. Moves the progress bar."""
-        file = file or self.path
+        file = self._noted(file)
         codec = text.codec_of(text.read_bytes(file, 4), self.origin.options.encoding)
         size = os.path.getsize(file)
         with open(file, encoding=codec, newline="") as opened:
@@ -83,6 +84,11 @@ class Source:
     def track(self, items: Sequence[T]) -> Iterable[T]:
         """Loops over items, and moves the progress bar."""
         return self._tracked(items) if self._progress else items
+
+    def _noted(self, file: FilePath | None) -> str:
+        path = os.fspath(file or self.path)
+        self.files_read.add(path)
+        return path
 
     def _advance(self, done: int, total: int) -> None:
         if self._progress:

@@ -70,9 +70,8 @@ def recognize(origin: Origin, registry: Registry) -> Provided[Format]:
         )
     if source.path.is_file() and not source.head().strip():
         raise InputError(f"{source.path}: the file is empty. Write or copy it again.")
-    empty = source.path.is_dir() and not any(source.path.iterdir())
     raise InputError(
-        f"{source.path}: {'the folder is empty' if empty else 'the format is not recognised'}. Check the path, or set "
+        f"{source.path}: the format is not recognised. Check the path, or set "
         f"{origin.setting('format')} to one of: {names}."
         + "".join([*crashes, *(f" Note that {note.message}" for note in registry.failures)])
     )

@@ -76,6 +76,12 @@ def parse_yaml(text: str, where: FilePath, typed: bool = True) -> Any:
                 seen.add(str(key.value) if isinstance(key, yaml.ScalarNode) else None)
             return super().construct_mapping(node, deep)
 
+    def plain_integer(loader: Loader, node: yaml.ScalarNode) -> int | str:
+        """YAML would make numbers of the names 007 and 2007_01."""
+        return int(node.value) if re.fullmatch(r"[-+]?(0|[1-9]\d*)", node.value) else str(node.value)
+
+    Loader.add_constructor("tag:yaml.org,2002:int", plain_integer)
+    Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: str(node.value))
     if len(text) > LARGEST_YAML:
         raise InputError(f"{where}: YAML longer than {LARGEST_YAML:,} characters is refused. Check the path.")
     try:

@@ -143,6 +143,12 @@ class Dataset:
         """Stored areas, and the boxes' own where none is stored."""
         return self.boxes.areas() if self.area is None else np.where(np.isnan(self.area), self.boxes.areas(), self.area)
 
+    def astray(self) -> Flags:
+        """Whether each box is inside out, or leaves its image by more than a twentieth."""
+        sizes = np.ones((len(self), 2)) if self.boxes.normalized else self.images.known_sizes()[self.image]
+        low, high = self.boxes.to("xyxy").reshape(-1, 2, 2).transpose(1, 0, 2) / sizes  # each (boxes, 2)
+        return np.asarray(((low < -0.05) | (high > 1.05) | (high < low)).any(axis=1))
+
     def rows_by_image(self) -> list[Ints]:
         """The rows of each image, in order."""
         order = np.argsort(self.image, kind="stable")

@@ -28,6 +28,6 @@ def check_reading(
     check_image_ids(sample, own_images, image_position)
     check_units(truth)
     check_units(detections)
-    check_bounds(truth)
+    check_bounds(truth, detections)
     check_classes(sample, detections, class_position)
     check_coverage(truth, detections, image_position)

@@ -11,7 +11,13 @@ from detbench.schema.arrays import Flags, Floats
 from detbench.schema.boxes import BOX_FORMATS, Boxes
 from detbench.schema.dataset import Dataset
 
-INPUT_SIZES = (224, 256, 300, 320, 384, 416, 448, 512, 544, 608, 640, 768, 800, 896, 960, 1024, 1280, 1536)
+INPUT_SHAPES = [
+    *((side, side) for side in (*range(96, 673, 32), 300, 768, 800, 896, 960, 1024, 1280, 1536)),
+    *((512, 288), (640, 352), (640, 384), (640, 480), (640, 512), (960, 544), (1024, 576), (1280, 720), (1280, 736)),
+    (1333, 800),
+]
+GAINS = ((12, 0.1), (6, 0.25), (3, 0.5))
+"""Among so many readings, one gains a few by luck. It takes at least this many, and this share of the sample."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +46,7 @@ def check_fit(sample: Sample) -> None:
         fits, stated = reading.sample.landed(overlaps >= CLOSE), stated_fits[reading.sample]
         # Misreadings can mirror each other, as yxyx does on either side; the earlier one then stands.
         quality = overlaps[overlaps >= CLOSE].sum() / len(fits)
-        # Among so many readings, one gains a few by luck: it takes a dozen, or half of a tiny sample.
-        better = far_better(fits, stated, fewest=12, share=0.1) or far_better(fits, stated, fewest=3, share=0.5)
+        better = any(far_better(fits, stated, fewest, share) for fewest, share in GAINS)
         if better and quality > best_quality + 1e-6 and (_nearly_exact(overlaps, fits) or _beats_chance(reading, fits)):
             best, best_quality = reading, quality
             evidence = (
@@ -113,29 +118,34 @@ def _with_score_moved(sample: Sample) -> Iterator[Reading]:
 
 
 def _at_input_size(sample: Sample) -> Iterator[Reading]:
-    """Boxes that were never mapped back from the square that the network saw."""
-    found = sample.found
-    sizes = found.images.known_sizes()[found.image]  # (detections, 2)
+    """Boxes that were never mapped back from the input that the network saw, perhaps in its own format too."""
+    stated = sample.found.boxes
+    sizes = sample.found.images.known_sizes()[sample.found.image]  # (detections, 2)
     if np.isnan(sizes).all():
         return
-    corners = found.boxes.to("xyxy")
-    for side in (1,) if found.boxes.normalized else INPUT_SIZES:
-        if (corners.max(axis=1) > side).mean() > 0.5:
+    for box_format in dict.fromkeys((stated.format, "xyxy", "cxcywh")):
+        corners = Boxes(stated.values, box_format).to("xyxy").reshape(-1, 2, 2)
+        if (corners[:, 1] < corners[:, 0]).mean() > 0.2:
             continue
-        gain = side / sizes.max(axis=1, keepdims=True)
-        spare = side - sizes * gain
-        mappings = [
-            ("stretched", side / sizes, 0 * spare),
-            ("letterboxed", gain, spare / 2),
-            ("scaled", gain, 0 * spare),
-        ]
-        if side > 1:
-            mappings.append(("letterboxed", gain, spare % 32 / 2))  # Padded only to a multiple of the stride.
-        for manner, scale, padding in mappings:
-            values = (corners.reshape(-1, 2, 2) - padding[:, None]) / scale[:, None]
-            size = f" to {side} pixels" if side > 1 else ""
-            remedy = "They seem to be left at the network's input size: map them back to the original images"
-            yield Reading(sample, remedy, f"the images {manner}{size}", found=Boxes(values.reshape(-1, 4), "xyxy"))
+        extent = np.sort(corners.max(axis=(1, 2)))[len(corners) * 9 // 10]
+        plausible = [shape for shape in INPUT_SHAPES if 0.5 <= extent / max(shape) <= 1.1]
+        for shape in [(1, 1)] if stated.normalized else plausible:
+            for manner, scale, padding in _resizings(sizes, np.array(shape)):
+                values = (corners - padding[:, None]) / scale[:, None]
+                manner += "" if stated.normalized else f" to {shape[0]} x {shape[1]}"
+                manner += "" if box_format == stated.format else f" and box_format {box_format}"
+                remedy = "They seem to be left at the network's input size: map them back to the original images"
+                yield Reading(sample, remedy, f"the images {manner}", found=Boxes(values.reshape(-1, 4), "xyxy"))
+
+
+def _resizings(sizes: Floats, shape: Floats) -> Iterator[tuple[str, Floats, Floats]]:
+    """The ways to fit (images, 2) sizes into an input shape, as (name, scale, padding)."""
+    gain = (shape / sizes).min(axis=1, keepdims=True)
+    spare = shape - sizes * gain
+    yield "stretched", shape / sizes, 0 * spare
+    yield "letterboxed", gain, spare / 2
+    yield "scaled", gain, 0 * spare
+    yield "letterboxed", gain, spare % 32 / 2  # Padded only to a multiple of the stride.
 
 
 def _beyond_fractions(values: Floats) -> bool:
@@ -161,21 +171,16 @@ def check_units(dataset: Dataset) -> None:
         raise misread(dataset, "the boxes look like fractions of the image", evidence, {"normalized": True})
 
 
-def check_bounds(truth: Dataset) -> None:
-    """Catches both sides being in one wrong format: they then fit each other, but not their images."""
+def check_bounds(truth: Dataset, detections: Dataset) -> None:
+    """Catches both sides being in one wrong format, and wrong image sizes: objects then leave their images."""
     some = _spread(truth)
-    sizes = np.ones((len(some), 2)) if some.boxes.normalized else some.images.known_sizes()[some.image]
-
-    def astray(boxes: Boxes) -> int:
-        low, high = boxes.to("xyxy").reshape(-1, 2, 2).transpose(1, 0, 2) / sizes  # each (boxes, 2)
-        return int(((low < -0.05) | (high > 1.05) | (high < low)).any(axis=1).sum())
-
-    if (stated := astray(some.boxes)) < max(10, 0.2 * len(some)):
+    if (stated := int(some.astray().sum())) < max(10, 0.2 * len(some)):
         return
-    for box_format in BOX_FORMATS:
-        if (other := astray(replace(some.boxes, format=box_format))) <= stated / 50:
-            evidence = (
-                f"Of {len(some)} boxes, {stated} leave their image or are inside out as {some.boxes.format}, "
-                f"and {other} as {box_format}; check the detections for the same mistake"
-            )
+    evidence = f"Of {len(some)} objects, {stated} leave their image or are inside out as {some.boxes.format}"
+    for box_format in ("xyxy", "xywh", "cxcywh"):  # With yxyx on both sides, the score is right all the same.
+        if (other := replace(some, boxes=replace(some.boxes, format=box_format)).astray().sum()) <= stated / 50:
+            evidence += f", and {other} as {box_format}; check the detections for the same mistake"
             raise misread(truth, "the boxes look misread", evidence, {"box_format": box_format})
+    if detections.boxes.normalized and not truth.boxes.normalized:
+        remedy = f"The sizes scale the detections: correct them, or set {truth.origin.setting('images')}"
+        raise misread(truth, "the image sizes look wrong", evidence, remedy)

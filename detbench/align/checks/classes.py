@@ -136,7 +136,7 @@ def _check_synonyms(truth: Dataset, detections: Dataset, position: Ints) -> None
     synonyms = {
         (said, was): count
         for (said, was), count in landings.confusion().most_common()
-        if undetected[was] and count >= max(3, 0.6 * as_said[said], 0.2 * min(int(objects[was]), 100))
+        if undetected[was] and count >= max(3, 0.5 * as_said[said], 0.1 * min(int(objects[was]), 100))
     }
     if synonyms and landings.assured:
         theirs, ours = detections.classes.keys, truth.classes.keys
@@ -145,5 +145,6 @@ def _check_synonyms(truth: Dataset, detections: Dataset, position: Ints) -> None
             f"The ground truth has no {quoted(theirs[said])}, nothing is detected as {quoted(ours[was])}, and {count} "
             "confident detections of the one lie on the other"
         )
-        renames = ", ".join(f"{theirs[said]}: {ours[was]}" for said, was in synonyms)
+        targets = truth.classes.ids if detections.classes.names is None and truth.classes.ids else ours
+        renames = ", ".join(f"{theirs[said]}: {targets[was]}" for said, was in synonyms)
         raise misread(detections, "a class seems to have two names", evidence, {"rename": f"{{{renames}}}"})

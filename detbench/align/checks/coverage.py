@@ -41,7 +41,8 @@ def check_coverage(truth: Dataset, detections: Dataset, position: Ints) -> None:
         return
     counts = np.bincount(detections.image, minlength=len(truth.images))[judged]
     covered, single = int((counts > 0).sum()), int((counts == 1).sum())
-    if covered >= 10 and single <= 0.25 * covered and absent.sum() > 6 * (single + 1):
+    enough = covered >= 10 or (covered >= 3 and counts.sum() >= 4 * covered)
+    if enough and single <= 0.25 * covered and absent.sum() > 6 * (single + 1):
         names = examples(truth.images.keys[at] for at in np.flatnonzero(absent).tolist())
         evidence = (
             f"{absent.sum():,} images with objects have no detection ({names}), yet of {covered:,} like them that "

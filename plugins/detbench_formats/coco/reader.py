@@ -1,5 +1,6 @@
 """Reads COCO JSON."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from detbench.plugin import (
     Classes,
     Dataset,
     Flags,
+    Floats,
     Images,
     InputError,
     Ints,
@@ -30,7 +32,7 @@ from detbench.plugin import (
     quoted,
     valid_sizes,
 )
-from detbench_formats._values import parse_flag, parse_size, whole_scores
+from detbench_formats._values import parse_flag, parse_number, parse_size, whole_scores
 from detbench_formats.coco.records import (
     Annotation,
     Category,
@@ -38,20 +40,33 @@ from detbench_formats.coco.records import (
     Document,
     Id,
     Image,
+    Number,
     detections_in_pieces,
 )
 
+_OWN_KEYS = re.compile(r'"(category_id|categories|licenses)"\s*:|"images"\s*:\s*\[\s*\{[^{]*"file_name"')
 Listed = TypeVar("Listed", Image, Category)
 
 
+def holds_coco(source: Source, file: str) -> bool:
+    head = source.head(file)
+    if not (head.lstrip().startswith(("{", "[")) or file.lower().endswith(".json")):
+        return False
+    if _OWN_KEYS.search(head) or "".join(head.split()) == "[]":
+        return True
+    return any(map(_OWN_KEYS.search, source.chunks(2**20, file)))
+
+
 def json_files(source: Source) -> list[str]:
-    return source.files(".json") if source.path.is_dir() else [str(source.path)]
+    """The path itself, or the COCO files among a folder's few JSON files."""
+    files = source.files(".json") if source.path.is_dir() else [str(source.path)]
+    return [file for file in files if holds_coco(source, file)] if 1 < len(files) < 20 else files
 
 
 def read(source: Source, options: Options) -> Dataset:
     files = json_files(source)
     if len(files) != 1:
-        raise InputError(f"{source.path}: holds {counted(len(files), 'JSON file')}. Give the path of one file.")
+        raise InputError(f"{source.path}: holds {counted(len(files), 'COCO file')}. Give the path of one file.")
     if source.head(files[0]).lstrip().startswith("["):
         return _bare(detections_in_pieces(source, files[0]), source, files, "record")
     return _whole(source.json(Document, files[0]), source, files)
@@ -70,18 +85,33 @@ def _merged(spellings: KeyIndex, spelling: Ints) -> tuple[list[Key], Ints]:
     return list(ids), position[spelling]
 
 
+def _numbers(stated: Sequence[Number | None], name: str, place: str, before: int = 0, width: int = 1) -> Floats:
+    """None becomes NaN. `before` records precede these, and each has `width` numbers."""
+    try:
+        return np.fromiter(stated, np.float64, len(stated))
+    except ValueError:
+        for at, value in enumerate(stated):
+            try:
+                parse_number("nan" if value is None else str(value), name)
+            except ValueError as error:
+                raise InputError(f"{place} {before + at // width + 1}: {error}") from None
+        raise
+
+
 def _bare(pieces: Iterable[Sequence[Detection]], source: Source, files: list[str], unit: str) -> Dataset:
     """The columns that results and annotations share, with ids for images and classes."""
     images, classes = KeyIndex(), KeyIndex()
-    parts = [
-        (
-            images.positions([record.image_id for record in piece]),
-            classes.positions([record.category_id for record in piece]),
-            np.fromiter(chain.from_iterable([record.bbox for record in piece]), np.float64, 4 * len(piece)),
-            np.fromiter([record.score for record in piece], np.float64, len(piece)),
+    parts, done, place = [], 0, f"{files[0]}, {unit}"
+    for piece in pieces:
+        parts.append(
+            (
+                images.positions([record.image_id for record in piece]),
+                classes.positions([record.category_id for record in piece]),
+                _numbers(list(chain.from_iterable([record.bbox for record in piece])), "bbox", place, done, width=4),
+                _numbers([record.score for record in piece], "score", place, done),
+            )
         )
-        for piece in pieces
-    ]
+        done += len(piece)
     image, label, numbers, score = (np.concatenate(column) for column in zip(*parts, strict=True))
     image_ids, image = _merged(images, image)
     class_ids, label = _merged(classes, label)
@@ -102,7 +132,7 @@ def _whole(document: Document, source: Source, files: list[str]) -> Dataset:
     dataset = _bare([annotations], source, files, "annotation")
     dataset = replace(
         dataset,
-        area=np.array([annotation.area for annotation in annotations], dtype=np.float64),
+        area=_numbers([annotation.area for annotation in annotations], "area", f"{files[0]}, annotation"),
         crowd=_flags(dataset, "iscrowd", [annotation.iscrowd for annotation in annotations]),
         difficult=_flags(dataset, "difficult", [annotation.difficult for annotation in annotations]),
     )

@@ -9,6 +9,7 @@ import msgspec
 from detbench.plugin import Source
 
 Id = int | float | str
+Number = float | str  # In quotes, people write numbers that JSON would not allow, such as ".88".
 Loose = bool | int | float | str | None
 PIECE = 64_000  # characters
 
@@ -18,13 +19,13 @@ _BETWEEN_OBJECTS = re.compile(r"\}\s*(,)\s*\{")
 class Detection(msgspec.Struct, gc=False):
     image_id: Id
     category_id: Id
-    bbox: tuple[float, float, float, float]
-    score: float | None = nan
+    bbox: tuple[Number, Number, Number, Number]
+    score: Number | None = nan
 
 
 class Annotation(Detection, gc=False):
     id: Id | None = None
-    area: float | None = nan
+    area: Number | None = nan
     iscrowd: Loose = 0
     ignore: Loose = 0
     difficult: Loose = 0

@@ -1,5 +1,6 @@
 """Reads VOC XML."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import NamedTuple, cast
 
@@ -80,7 +81,7 @@ def _parse(source: Source, file: str, parser: etree.XMLParser) -> Element:
         text = source.text(file).lstrip()
         data = (text.partition("?>")[2] if text.startswith("<?xml") else text).encode()
     try:
-        root = etree.fromstring(data.lstrip(), parser)
+        root = etree.fromstring(data.removeprefix(BOM_UTF8).lstrip(), parser)
     except etree.XMLSyntaxError as error:
         cause = str(error.msg).partition(", line ")[0].strip()
         remedy = f"Set {source.origin.setting('encoding')}" if "encod" in cause else "Correct it, or copy it again"

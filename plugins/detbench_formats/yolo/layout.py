@@ -1,47 +1,42 @@
-"""Finds the label files, images and class names of a YOLO dataset, however it is laid out."""
+"""Works out how a YOLO dataset is laid out: its splits, its folders and its class names."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from detbench.plugin import (
     IMAGE_SUFFIXES,
     InputError,
-    Note,
     Source,
-    counted,
-    examples,
     file_stem,
-    list_images,
     quoted,
 )
 from detbench_formats._lines import DEVKIT_NAME, first_row, is_class_index
 from detbench_formats.yolo.options import YoloOptions
+from detbench_formats.yolo.pairing import (
+    Found,
+    gather,
+    label_files,
+    locate,
+    of_image_folder,
+    of_image_list,
+    of_label_folder,
+)
 
 YAML_SUFFIXES = (".yaml", ".yml")
 NAMES_FILES = ("classes.txt", "_darknet.labels")
 VALIDATION = ("val", "valid", "validation")
 
 
-class Entry(NamedTuple):
-    name: str
-    label: str | None  # None for a background image
-    image: Path | None
-
-
-class Found(NamedTuple):
-    entries: list[Entry]
-    notes: tuple[Note, ...] = ()
-
-
 def recognize(source: Source) -> bool:
     path = source.path
     if _dataset_file(source) or _is_darknet_root(source, path) or _is_image_list(source, path):
         return True
-    if (path / "labels").is_dir():
+    if (path / "labels").is_dir() or (path.is_dir() and not any(path.iterdir())):  # As when nothing was detected.
         return True
-    files = [file for file in _label_files(source, path) if not DEVKIT_NAME.fullmatch(file_stem(file))]
+    own = label_files(source, path) or (label_files(source, path, below=True) if "labels" in path.parts else [])
+    files = [file for file in own if not DEVKIT_NAME.fullmatch(file_stem(file))]
     words = first_row(source, files)
     return bool(files) and (words is None or (len(words) >= 5 and is_class_index(words[0])))
 
@@ -56,12 +51,8 @@ def find_files(source: Source, options: YoloOptions) -> Found:
     elif _is_image_list(source, path):
         places = [path]
     else:
-        return Found(_of_label_folder(source, _label_folder(source, options)))
-    parts = [_of_image_list(source, place) if place.is_file() else _of_image_folder(source, place) for place in places]
-    return Found(
-        [entry for part in parts for entry in part.entries],
-        tuple(note for part in parts for note in part.notes),
-    )
+        return gather([of_label_folder(source, _label_folder(source, options))])
+    return gather([of_image_list(source, own) if own.is_file() else of_image_folder(source, own) for own in places])
 
 
 def find_classes(source: Source, options: YoloOptions) -> Path | None:
@@ -96,10 +87,6 @@ def _names_files(source: Source, folder: Path) -> list[str]:
     return named[:1] or [file for file in files if file.lower().endswith(".names")]
 
 
-def _label_files(source: Source, folder: Path) -> list[str]:
-    return [file for file in source.files(".txt", folder=folder) if file_stem(file).lower() != "classes"]
-
-
 def _dataset_files(source: Source, folder: Path) -> list[Path]:
     """A folder may also hold other YAML, such as a run's arguments or a detbench config."""
     files = map(Path, source.files(*YAML_SUFFIXES, folder=folder))
@@ -115,7 +102,7 @@ def _dataset_file(source: Source) -> Path | None:
     if source.path.is_file():
         return source.path if source.path.suffix.lower() in YAML_SUFFIXES else None
     files = _dataset_files(source, source.path)
-    words = first_row(source, _label_files(source, source.path)) if files else None
+    words = first_row(source, label_files(source, source.path)) if files else None
     return files[0] if len(files) == 1 and not (words and is_class_index(words[0])) else None
 
 
@@ -169,7 +156,7 @@ def _split_of_yaml(source: Source, file: Path, options: YoloOptions) -> list[Pat
     places = []
     for entry in stated:
         place = isinstance(entry, str) and (
-            _locate(os.path.join(root, entry), file.parent) or _locate(entry, file.parent)
+            locate(os.path.join(root, entry), file.parent) or locate(entry, file.parent)
         )
         if not place:
             raise InputError(
@@ -180,92 +167,14 @@ def _split_of_yaml(source: Source, file: Path, options: YoloOptions) -> list[Pat
     return places
 
 
-def _swapped(path: Path, old: str, new: str) -> Path:
-    """With the last folder named `old` renamed, as Ultralytics gets from images to labels."""
-    parts = list(path.parts)
-    if old in parts:
-        parts[len(parts) - 1 - parts[::-1].index(old)] = new
-    return Path(*parts)
-
-
-def _locate(stated: str, base: Path, fewest_parts: int = 2) -> Path | None:
-    """A path as it is written or, since datasets get moved, the longest tail of it that exists under `base`."""
-    parts = Path(stated.replace("\\", "/")).parts
-    tails = [parts, *(parts[skip:] for skip in range(1, len(parts) - fewest_parts + 1))]
-    for tail in tails:
-        candidate = base.joinpath(*tail)
-        if os.path.exists(candidate) or os.path.isdir(_swapped(candidate, "images", "labels")):
-            return candidate
-    return None
-
-
 def _label_folder(source: Source, options: YoloOptions) -> Path:
     folder = source.path / "labels" if (source.path / "labels").is_dir() else source.path
-    if folder.is_dir() and (options.split or not _label_files(source, folder)):
+    if folder.is_dir() and (options.split or not label_files(source, folder)):
         inside = sorted(own.name for own in folder.iterdir() if own.is_dir() and not own.name.startswith("."))
-        if inside or options.split:
+        if options.split or set(inside) & {*VALIDATION, "train", "test"}:
             folder /= _pick_split(inside, options, source)
             folder = folder / "labels" if (folder / "labels").is_dir() else folder
-    nothing_detected = folder.is_dir() and not source.files("", folder=folder)
-    if not _label_files(source, folder) and not nothing_detected and not _names_files(source, folder):
+    nothing_detected = folder.is_dir() and all(own.name.startswith(".") for own in folder.iterdir())
+    if not label_files(source, folder, below=True) and not nothing_detected and not _names_files(source, folder):
         raise InputError(f"{folder}: holds no .txt label file. Check {source.origin.setting('path')}.")
     return folder
-
-
-def _of_label_folder(source: Source, folder: Path) -> list[Entry]:
-    """Every label file, and every image among them or in the matching images folder."""
-    labels = _label_files(source, folder)
-    beside = _swapped(Path(os.path.abspath(folder)), "labels", "images")
-    images = source.files(*IMAGE_SUFFIXES, folder=beside) or source.files(*IMAGE_SUFFIXES, folder=folder)
-    entries, unpaired = _paired(images, labels)
-    entries += [Entry(file_stem(file), file, None) for file in unpaired]
-    return sorted(entries, key=lambda entry: entry.label or "")
-
-
-def _paired(images: list[str], labels: list[str]) -> tuple[list[Entry], list[str]]:
-    """An entry for each image, and the label files that have none."""
-    label_of = {file_stem(file): file for file in labels}
-    image_of: dict[str, str] = {}
-    for image in images:
-        if (twin := image_of.setdefault(file_stem(image), image)) != image:
-            raise InputError(f"{image}: has the same name as {twin}, so they would share labels. Rename or remove one.")
-    entries = [Entry(os.path.basename(image), label_of.get(stem), Path(image)) for stem, image in image_of.items()]
-    return entries, [file for stem, file in label_of.items() if stem not in image_of]
-
-
-def _of_images(source: Source, images: Iterable[str], where: Path) -> tuple[list[Entry], list[str]]:
-    by_folder: dict[str, list[str]] = {}
-    for image in images:
-        by_folder.setdefault(os.path.dirname(image), []).append(image)
-    entries, unpaired = [], []
-    for folder, own in by_folder.items():
-        labels = _label_files(source, _swapped(Path(os.path.abspath(folder)), "images", "labels"))
-        paired, left = _paired(own, labels or _label_files(source, Path(folder)))
-        prefix = f"{os.path.basename(folder)}/" if len(by_folder) > 1 else ""
-        entries += [entry._replace(name=prefix + entry.name) for entry in paired]
-        unpaired += left
-    if not any(entry.label for entry in entries):
-        raise InputError(
-            f"{where}: none of its images has a label file. They belong beside the images, or in `labels`."
-        )
-    return entries, unpaired
-
-
-def _of_image_folder(source: Source, folder: Path) -> Found:
-    images = [os.path.join(folder, name) for name in list_images(folder)]
-    if not images:  # The labels were copied without the images.
-        return Found(_of_label_folder(source, _swapped(folder, "images", "labels")))
-    entries, unpaired = _of_images(source, images, folder)
-    names = examples(map(file_stem, unpaired))
-    message = f"Left out {counted(len(unpaired), 'label file')} with no image in {folder} ({names})."
-    return Found(entries, (Note("labels-without-images", len(unpaired), message),) if unpaired else ())
-
-
-def _of_image_list(source: Source, file: Path) -> Found:
-    lines = dict.fromkeys(line.strip().replace("\\", "/") for line in source.text(file).splitlines() if line.strip())
-    folders = {stated: _locate(stated, file.parent, fewest_parts=1) for stated in set(map(os.path.dirname, lines))}
-    if lost := sorted(stated for stated, folder in folders.items() if folder is None):
-        raise InputError(f"{file}: lists images in {examples(lost)}, which does not exist. Correct the paths.")
-    images = (os.path.join(folders[os.path.dirname(line)] or "", os.path.basename(line)) for line in lines)
-    entries, _ = _of_images(source, images, file)
-    return Found([entry if entry.image and entry.image.is_file() else entry._replace(image=None) for entry in entries])

@@ -23,7 +23,9 @@ def parse_rows(lines: list[str], places: Places, options: YoloOptions, keypoints
     """`keypoints` is how many columns of keypoints follow each box."""
     tables = read_numbers_by_width(lines, places)
     if options.rows == "tracks":
-        tables = [(rows, table[:, :-1]) for rows, table in tables]
+        widest = max((table.shape[1] for _, table in tables), default=0)
+        untracked = widest - 1 if len(tables) == 2 else None  # A tracker gives no id until it has a track.
+        tables = [(rows, table if table.shape[1] == untracked else table[:, :-1]) for rows, table in tables]
     if keypoints:
         tables = [
             (rows, _without_keypoints(table, keypoints, places.describe(rows[0]), options)) for rows, table in tables
@@ -71,21 +73,23 @@ def _check_widths(tables: list[tuple[Ints, Floats]], places: Places, options: Yo
     if not tables:
         return False
     scored = 2 * sum(len(rows) for rows, table in tables if table.shape[1] % 2 == 0) > len(places.file)
-    for rows, table in tables:
+    long_rows = [len(rows) for rows, table in tables if table.shape[1] >= SMALLEST_POLYGON]
+    # Polygons differ in length. Rows of one length could as well be poses, rotated boxes or tracks.
+    ambiguous = len(long_rows) == 1 and (len(tables) == 1 or long_rows[0] >= 3) and options.rows != "polygons"
+    for rows, table in reversed(tables):
         width, place = table.shape[1], places.describe(rows[0])
         if width < BOX_WIDTH:
             raise InputError(f"{place}: has {width} of the 5 columns of `class cx cy w h`. Correct it.")
+        if width >= SMALLEST_POLYGON and ambiguous:
+            raise InputError(
+                f"{place}: every long row has {width} columns, which could mean several things. Set "
+                f"{origin.setting('rows', 'polygons')} to take the box around a polygon or a rotated box, "
+                f"{origin.setting('kpt_shape')} for poses, or {origin.setting('rows', 'tracks')} for a track id last."
+            )
         if (width % 2 == 0) != scored:
             raise InputError(
                 f"{place}: has {width} columns, which does not fit the other rows: they have "
                 f"{'a score each' if scored else 'no scores'}. Correct it."
-            )
-        # Polygons differ in length. Rows of one length could as well be poses, rotated boxes or tracks.
-        if width >= SMALLEST_POLYGON and len(tables) == 1 and options.rows != "polygons":
-            raise InputError(
-                f"{place}: every row has {width} columns, which could mean several things. Set "
-                f"{origin.setting('rows', 'polygons')} to take the box around a polygon or a rotated box, "
-                f"{origin.setting('kpt_shape')} for poses, or {origin.setting('rows', 'tracks')} for a track id last."
             )
     return scored
 
