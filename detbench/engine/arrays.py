@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detbench.schema.arrays import Floats, Ints
+from detbench.schema.arrays import Flags, Floats, Ints
 
 KEY_BITS = 63
 
@@ -65,20 +65,28 @@ def stable_order(keys: Sequence[SortKey]) -> Ints:
     return order
 
 
-def run_starts(values: Ints) -> Ints:
-    """Where each run of equal values begins."""
+def run_begins(values: Ints) -> Flags:
+    """Whether each value begins a run of equal ones."""
     begins = np.ones(len(values), dtype=np.bool_)
     np.not_equal(values[1:], values[:-1], out=begins[1:])
-    return np.flatnonzero(begins)
+    return begins
+
+
+def run_starts(values: Ints) -> Ints:
+    """For [7, 7, 7, 9, 9], gives [0, 3]."""
+    return np.flatnonzero(run_begins(values))
+
+
+def run_numbers(values: Ints) -> Ints:
+    """For [7, 7, 7, 9, 9], gives [0, 0, 0, 1, 1]."""
+    numbers = run_begins(values).astype(np.int64)
+    numbers[:1] = 0
+    return np.cumsum(numbers, out=numbers)
 
 
 def places_in_runs(values: Ints) -> Ints:
     """For [7, 7, 7, 9, 9], gives [0, 1, 2, 0, 1]."""
-    position = np.arange(len(values))
-    start = position.copy()
-    start[1:] *= values[1:] != values[:-1]
-    position -= np.maximum.accumulate(start)
-    return position
+    return np.arange(len(values)) - run_starts(values)[run_numbers(values)]
 
 
 def expand_ranges(start: Ints, length: Ints) -> tuple[Ints, Ints]:

@@ -12,6 +12,7 @@ from detbench.engine.arrays import (
     falling_keys,
     index_key,
     places_in_runs,
+    run_numbers,
     run_starts,
     sort_with_order,
     stable_order,
@@ -36,7 +37,7 @@ def match(pairs: Pairs, counts: Flags, reusable: Flags, protocol: Protocol) -> M
     """Detections are numbered in the order of their turns. `counts` is (bands, objects): not ignored."""
     pairs = _by_preference(pairs, len(reusable), protocol)
     first_pair = run_starts(pairs.detection)
-    candidate = np.repeat(np.arange(len(first_pair)), np.diff(first_pair, append=len(pairs.detection)))
+    candidate = run_numbers(pairs.detection)
 
     shape = (len(protocol.bands), len(protocol.thresholds), len(first_pair))
     lane_band, lane_threshold = np.indices(shape[:2]).reshape(2, -1)
@@ -68,10 +69,11 @@ def _lane_bits(count: int) -> Lanes:
 
 def _close_enough(pairs: Pairs, lane_threshold: NDArray[np.float64], strict: bool) -> Lanes:
     """(pairs,): the lanes whose threshold each pair passes."""
-    rising = np.argsort(lane_threshold)
-    lowest_lanes = np.zeros(len(rising) + 1, dtype=np.uint64)  # [n] holds the n easiest lanes
-    np.cumsum(_lane_bits(len(rising))[rising], out=lowest_lanes[1:])
-    return lowest_lanes[np.searchsorted(lane_threshold[rising], pairs.overlap, "left" if strict else "right")]
+    rising = np.array(sorted(set(lane_threshold.tolist())))
+    passes = (np.greater if strict else np.greater_equal)(pairs.overlap, rising[:, None])  # (thresholds, pairs)
+    bits = _lane_bits(len(lane_threshold))
+    lanes_up_to = np.array([bits[lane_threshold <= limit].sum() for limit in (0, *rising)])
+    return lanes_up_to.take(passes.sum(axis=0, dtype=np.uint8))
 
 
 def _counted_lanes(counts: Flags, lane_band: Ints) -> Lanes:

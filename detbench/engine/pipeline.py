@@ -12,7 +12,7 @@ from detbench.engine.protocol import Detections, Objects, Protocol
 from detbench.engine.ranking import group_of, rank
 from detbench.schema.arrays import Flags, Floats, Ints
 
-PART_DETECTIONS = 100_000  # Classes are independent, so they are worked in parts that fit the cache.
+PART_DETECTIONS = 130_000  # Classes are independent, so they are worked in parts that fit the cache.
 MOST_THREADS = 4  # More would mostly wait for the interpreter lock.
 
 
@@ -20,7 +20,9 @@ def compute_curves(objects: Objects, detections: Detections, class_count: int, p
     """The precision-recall curves of every class under one protocol."""
     image_count = int(max(objects.image.max(initial=0), detections.image.max(initial=0))) + 1
     per_class = np.bincount(detections.label, minlength=class_count)
-    spans = split_by_weight(per_class, PART_DETECTIONS) or [(0, 0)]
+    threads = min(cpu_count() or 1, MOST_THREADS) if len(detections.label) > PART_DETECTIONS / 2 else 1
+    parts = threads * (len(detections.label) // (threads * PART_DETECTIONS) + 1)  # As many for each thread.
+    spans = split_by_weight(per_class, len(detections.label) // parts + 1) or [(0, 0)]
     object_rows = _rows_by_span(objects.label, spans)
     detection_rows = _rows_by_span(detections.label, spans)
 
@@ -30,7 +32,7 @@ def compute_curves(objects: Objects, detections: Detections, class_count: int, p
 
     if len(spans) == 1:
         return work(0)
-    with ThreadPoolExecutor(min(cpu_count() or 1, MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         return join_curves(list(pool.map(work, range(len(spans)))))
 
 
