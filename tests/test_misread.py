@@ -60,6 +60,14 @@ def test_ground_truth_as_corners(run, both):
         run(truth, changed(results, "bbox", corners) if both else results)
 
 
+@pytest.mark.parametrize("side", ["ground_truth", "detections"])
+@pytest.mark.parametrize("box_format", AS_FORMAT)
+def test_a_needless_box_format_is_blamed_on_its_own_side(run, side, box_format):
+    stated = {"box_format": box_format}
+    with pytest.raises(detbench.InputError, match=f"`{side}.box_format: xywh`"):
+        run(*street_scene(0), **(stated if side == "detections" else {"truth_options": stated}))
+
+
 def test_fractions_taken_for_pixels(run):
     truth, results = street_scene(0)
     expected = pycocotools_figures(truth, results)[0]

@@ -40,12 +40,14 @@ def check_fit(sample: Sample) -> None:
         readings += _at_input_size(sample)
 
     stated_fits = {own: own.fits() for own in {reading.sample for reading in readings}}
+    # Misreading both sides alike fits as well as reading both rightly. Objects that lie within their images
+    # as stated are then the side to trust.
+    truth_weight = 1.4 if _spread(sample.truth).astray().mean() > 0.1 else 0.7
     best, best_quality, evidence = None, 0.0, ""
     for reading in readings:
         overlaps = reading.sample.overlaps(reading.found, reading.objects)
         fits, stated = reading.sample.landed(overlaps >= CLOSE), stated_fits[reading.sample]
-        # Misreadings can mirror each other, as yxyx does on either side; the earlier one then stands.
-        quality = overlaps[overlaps >= CLOSE].sum() / len(fits)
+        quality = overlaps[overlaps >= CLOSE].sum() / len(fits) * (1 if reading.objects is None else truth_weight)
         better = any(far_better(fits, stated, fewest, share) for fewest, share in GAINS)
         if better and quality > best_quality + 1e-6 and (_nearly_exact(overlaps, fits) or _beats_chance(reading, fits)):
             best, best_quality = reading, quality

@@ -84,7 +84,7 @@ def _originals(pair: Pair, options: CocoOptions) -> Inputs:
 def _load(dataset: Dataset, kind: Any) -> Any:
     origin = dataset.origin
     if origin.path is None or origin.format != "coco":
-        raise _Unfit("they are not those of two COCO files")
+        raise _Unfit("the input is not a pair of COCO files")
     if altered := _altering_options(origin):
         raise _Unfit(f"{origin.setting(altered[0])} alters how they are read")
     file = Path(dataset.places.files[0] if dataset.places else origin.path)
