@@ -1,4 +1,4 @@
-"""Times each reader on a synthetic workload, beside hotcoco where it reads that format.
+"""Times each reader on a synthetic workload, beside hotcoco for COCO and VOC files.
 
 python benchmarks/readers.py coco
 """
@@ -42,7 +42,7 @@ def main() -> None:
                 detbench.save(dataset, path, format=name)
             runners = {"detbench": partial(detbench.load, path)} | ({"hotcoco": partial(peer, path)} if peer else {})
             seconds, _ = race(runners, args.rounds)
-            cells = [f"{seconds[own]:.3f} s" if own in seconds else "-" for own in ("detbench", "hotcoco")]
+            cells = [f"{seconds[own]:.3f} s" if own in seconds else "not timed" for own in ("detbench", "hotcoco")]
             print(f"| {side} | {name} | {len(dataset):,} | {' | '.join(cells)} |", flush=True)
 
 
