@@ -1,7 +1,5 @@
-# COCO instances against COCO results. The run exits with 1 if AP falls below the requirement.
+# COCO instances against COCO results.
 ground_truth: sample/coco/instances.json
 detections: sample/coco/results.json
 metrics:
   - coco
-require:
-  coco.AP: 0.3

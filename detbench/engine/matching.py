@@ -72,8 +72,9 @@ def _close_enough(pairs: Pairs, lane_threshold: NDArray[np.float64], strict: boo
     rising = np.array(sorted(set(lane_threshold.tolist())))
     passes = (np.greater if strict else np.greater_equal)(pairs.overlap, rising[:, None])  # (thresholds, pairs)
     bits = _lane_bits(len(lane_threshold))
-    lanes_up_to = np.array([bits[lane_threshold <= limit].sum() for limit in (0, *rising)])
-    return lanes_up_to.take(passes.sum(axis=0, dtype=np.uint8))
+    lanes_up_to: Lanes = np.array([bits[lane_threshold <= limit].sum() for limit in (0, *rising)])
+    passed: NDArray[np.uint8] = passes.sum(axis=0, dtype=np.uint8)
+    return lanes_up_to[passed]
 
 
 def _counted_lanes(counts: Flags, lane_band: Ints) -> Lanes:
