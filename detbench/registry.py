@@ -87,6 +87,8 @@ class Registry:
     """The installed plugins and any local ones."""
 
     def __init__(self, local: Iterable[object] = ()) -> None:
+        local = list(local)
+        self.plugin_files = [str(plugin) for plugin in local if is_plugin_file(plugin)]
         self.failures: list[Note] = []
         self.formats = Shelf(Format, self.failures)
         self.metrics = Shelf(Metric, self.failures)

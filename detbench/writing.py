@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from detbench.align.image_set import waits_for_truth
 from detbench.descriptions import Format, Stored
 from detbench.errors import ArrayError, InputError, counted
 from detbench.reading.image_files import with_header_sizes
@@ -53,6 +54,10 @@ def write_dataset(dataset: Dataset, path: Path, entry: Provided[Format]) -> list
         raise InputError(f"{path}: exists already. Remove it, or choose another path.")
     if dataset.origin.options.classes == FROM_TRUTH:
         raise InputError(f"{dataset.origin}: `classes: {FROM_TRUTH}` names nothing here. Give the names instead.")
+    if waits_for_truth(dataset):
+        raise InputError(
+            f"{dataset.origin}: has bare image ids, so its `image_set` needs a ground truth. Leave it out."
+        )
     dataset = replace(dataset, images=with_header_sizes(dataset.images))
     with staged(path) as draft, entry.blamed(f"writing {path}"):
         entry.item.write(dataset, draft)

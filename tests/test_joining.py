@@ -7,7 +7,7 @@ import pytest
 import detbench
 from detbench import Dataset, InputError
 from oracles import pycocotools_figures
-from scenes import note_codes
+from scenes import note_codes, street_scene
 
 NAMES = ["bicycle", "cat", "dog", "person"]
 TRUTHS = ["voc", "voc-xywh", "coco/instances.json", "yolo/data.yaml"]
@@ -135,3 +135,27 @@ def test_negative_sizes():
         mean_ap(Dataset.from_arrays(**inside_out), boxes([1], scored=True))
     result = detbench.evaluate(boxes([1]), Dataset.from_arrays(**inside_out, score=[1]))
     assert note_codes(result) == {"degenerate-detections": 1}
+
+
+@pytest.mark.parametrize("on_both", [False, True])
+def test_an_image_set_does_not_turn_ids_into_numbered_file_names(files, on_both):
+    truth, results = street_scene(0)
+    truth["images"] = [own | {"file_name": f"{own['id'] + 3:04}.jpg"} for own in truth["images"]]
+    results = [own for own in results if own["image_id"] > 1]  # More of the ids then fit the set's names than its ids.
+    files({"truth.json": truth, "results.json": results, "set.txt": "\n".join(f"{key:04}" for key in range(4, 44))})
+    detections = {"path": "results.json"} | ({"image_set": "set.txt"} if on_both else {})
+    result = detbench.evaluate({"path": "truth.json", "image_set": "set.txt"}, detections)
+    assert list(result["coco"].values()) == pycocotools_figures(truth, results, imgIds=list(range(1, 41)))
+
+
+def test_an_image_set_on_bare_results_goes_by_the_ground_truths_names(sample, files):
+    document, results = (
+        json.loads((sample / "coco" / name).read_text()) for name in ("instances.json", "results.json")
+    )
+    files({"set.txt": "\n".join(f"scene{key:02}" for key in range(1, 10))})
+    result = detbench.evaluate(
+        sample / "coco/instances.json", {"path": sample / "coco/results.json", "image_set": "set.txt"}
+    )
+    assert list(result["coco"].values()) == pycocotools_figures(
+        document, [own for own in results if own["image_id"] < 10]
+    )

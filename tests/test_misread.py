@@ -193,3 +193,12 @@ def test_stale_image_sizes(sample):
     with pytest.raises(detbench.InputError, match=r"image sizes look wrong.*ground_truth.images"):
         detbench.evaluate(*sides)
     assert detbench.evaluate(sides[0] | {"images": sample / "yolo/images"}, sides[1])["coco"] == expected
+
+
+def test_a_class_number_that_means_another_class_in_the_ground_truth(run):
+    """The model's 3 is something else, and its 7 is the ground truth's 3."""
+    truth, results = street_scene(0, classes=3)
+    wrong = changed(results, "category_id", lambda key: 7 if key == 3 else key)
+    wrong.append(wrong[0] | {"category_id": 3, "bbox": [0, 0, 5, 5]})
+    with pytest.raises(detbench.InputError, match=r"has no 7.*`detections.classes`"):
+        run(truth, wrong)

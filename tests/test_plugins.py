@@ -144,3 +144,10 @@ def test_a_third_party_format_gets_the_common_options_checks_and_messages(cli, f
     assert "found.json, row 1 (image 'field.jpg'): the score is nan" in cli("run", *words).err
     files({"truth.json": truth})
     assert "truth.json, at $[0].annotations[1].coordinates: object missing required field `x`" in cli("run", *words).err
+
+
+@pytest.mark.parametrize("words", [["run", "coco.yaml"], ["crosscheck", "coco.yaml"], ["plugins"]])
+def test_a_plugin_file_is_never_overwritten(cli, sample, files, words):
+    folder = files({"mine.py": metric()})
+    assert cli(*words, "--set", "plugins=[mine.py]", "--json", "mine.py").status == 2
+    assert (folder / "mine.py").read_text() == metric()

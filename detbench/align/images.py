@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -24,7 +25,8 @@ def join_images(base: Images, other: Images, base_name: str, other_name: str, by
     by_id = np.full(len(other), -1)
     if base.ids is not None and other.ids is not None:
         by_id = look_up(plain_keys(base.ids), plain_keys(other.ids))
-        if (by_id >= 0).all():
+        # An id outside the image set fits too, or a subset could tip the whole file over to names.
+        if base.left_out_ids.issuperset(compress(plain_keys(other.ids), by_id < 0)):
             return ImageJoin(by_id, "id")
     try:
         as_names = _by_name(base, other, base_name, other_name)

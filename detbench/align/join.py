@@ -8,6 +8,7 @@ import numpy as np
 from detbench.align.checks import check_reading
 from detbench.align.class_options import with_truth_classes
 from detbench.align.classes import ClassJoin, join_classes
+from detbench.align.image_set import rows_in_image_set, waits_for_truth
 from detbench.align.images import join_images
 from detbench.align.roles import check_roles, check_sizes, note_doubtful_sizes
 from detbench.errors import InputError, counted, examples, nearest, quoted
@@ -29,8 +30,10 @@ def align(
     detections = with_truth_classes(detections, truth)
     truth = _in_canonical_order(truth)
 
-    own_images = detections.images
+    own_images, waiting = detections.images, waits_for_truth(detections)
     truth, detections, image_position = _share_images(truth, detections)
+    if waiting:
+        detections = rows_in_image_set(detections)
     class_join = join_classes(truth, detections)
     if truth.boxes.normalized or detections.boxes.normalized:
         images = with_header_sizes(truth.images)

@@ -13,6 +13,7 @@ from typing import Any
 
 from detbench.errors import InputError, printable
 from detbench.reading.source import Progress
+from detbench.registry import Registry
 from detbench.schema.pair import Pair
 from detbench.schema.result import Note
 from detbench.writing import write_text
@@ -53,8 +54,9 @@ def protect_inputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | 
             raise InputError(f"{read}: is among this run's input, and would be overwritten. Choose another path.")
 
 
-def files_read(pair: Pair) -> list[str | Path | None]:
-    return [file for side in (pair.truth, pair.detections) for file in (side.origin.path, *side.origin.files_read)]
+def files_read(pair: Pair, registry: Registry) -> list[str | Path | None]:
+    data = [file for side in (pair.truth, pair.detections) for file in (side.origin.path, *side.origin.files_read)]
+    return [*data, *(pair.truth.images.files or ()), *registry.plugin_files]
 
 
 @contextmanager

@@ -25,8 +25,8 @@ def execute(args: argparse.Namespace) -> int:
     draft = Draft.read(Path(args.config)) if args.config else Draft({})
     for assignment in args.set:
         draft.set(assignment)
-    protect_inputs([args.json], [args.config])
     registry = draft.registry()
+    protect_inputs([args.json], [args.config, *registry.plugin_files])
     listing = {
         "formats": list(map(_described, registry.formats)),
         "metrics": list(map(_described, registry.metrics)),

@@ -29,7 +29,7 @@ def execute(args: argparse.Namespace) -> int:
     paths = [getattr(report.options, "path", None) for report in config.reports]
     with progress_bar() as progress:
         pair, notes = read_pair(config.ground_truth, config.detections, config.registry, config.checks, progress)
-    protect_inputs([args.json, *paths], [*args.inputs, *files_read(pair)])
+    protect_inputs([args.json, *paths], [*args.inputs, *files_read(pair, config.registry)])
     result = measure(pair, config.metrics, notes)
     verdicts = judge(result, config.require)
 

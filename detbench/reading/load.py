@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from detbench.align.class_options import apply_class_options
+from detbench.align.image_set import waits_for_truth, within_image_set
 from detbench.align.images import join_images
 from detbench.engine.arrays import run_starts
 from detbench.errors import ArrayError, InputError, counted, examples
@@ -42,9 +43,11 @@ def read_dataset(origin: Origin, registry: Registry, progress: Progress | None =
         dataset = apply_class_options(dataset, None if classes is None else read_class_names(classes, source))
     if options.images:
         dataset = _with_image_folder(dataset)
-    if source.image_set:
-        dataset = _within_image_set(dataset, source.image_set)
-    return replace(_with_duplicates_noted(dataset), origin=replace(origin, files_read=frozenset(source.files_read)))
+    listed = tuple(source.image_set or ())
+    dataset = replace(dataset, origin=replace(origin, listed_images=listed, files_read=frozenset(source.files_read)))
+    if listed and not waits_for_truth(dataset):
+        dataset = within_image_set(dataset)
+    return _with_duplicates_noted(dataset)
 
 
 def _with_box_options(dataset: Dataset) -> Dataset:
@@ -78,32 +81,6 @@ def _with_image_folder(dataset: Dataset) -> Dataset:
     if not images.complete and origin.role != "detections":
         images = images.extended(in_folder.take(np.setdiff1d(np.arange(len(names)), found).tolist()))
     return replace(dataset, images=images)
-
-
-def _within_image_set(dataset: Dataset, listed: list[str]) -> Dataset:
-    origin, images = dataset.origin, dataset.images
-    set_file = str(origin.options.image_set)
-    position = join_images(images, Images(names=listed), str(origin), set_file).position
-    if images.ids is not None and (position < 0).all():
-        position = join_images(images, Images(ids=listed), str(origin), set_file).position
-    absent = [name for name, at in zip(listed, position, strict=True) if at < 0]
-    if absent and images.complete and dataset.score is None:
-        raise InputError(
-            f"{set_file}: lists {counted(len(absent), 'image')} that {origin} lacks ({examples(absent)}). "
-            f"Check {origin.setting('image_set')}, or add their annotations."
-        )
-    if len(images) and len(absent) == len(listed):
-        raise InputError(
-            f"{set_file}: none of its images ({examples(listed)}) is in {origin} ({examples(images.keys)}). "
-            f"Check {origin.setting('image_set')}."
-        )
-    kept = np.unique(position[position >= 0])
-    new_position = np.full(len(images), -1)
-    new_position[kept] = np.arange(len(kept))
-    images = images.take(kept.tolist())
-    if absent and dataset.score is None:
-        images = images.extended(Images(names=absent))
-    return dataset.moved("image", new_position, images=images)
 
 
 def _with_duplicates_noted(dataset: Dataset) -> Dataset:

@@ -53,6 +53,8 @@ class Images:
     """Image files, whose headers are read if a size is needed."""
     complete: bool = False
     """Whether the format lists every image, those without boxes too."""
+    left_out_ids: frozenset[Key] = frozenset()
+    """Those of images outside the `image_set`."""
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -73,7 +75,7 @@ class Images:
             _pick(self.names, positions),
             _pick(self.files, positions),
         )
-        return Images(ids, names, sizes, files, self.complete)
+        return replace(self, ids=ids, names=names, sizes=sizes, files=files)
 
     def extended(self, more: "Images") -> "Images":
         """With more images after these. Where `more` lacks ids or names, its keys stand in."""

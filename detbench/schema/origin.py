@@ -42,6 +42,7 @@ class Origin:
     options: ReadOptions = field(default_factory=ReadOptions)
     format_options: Options = field(default_factory=Options)
     score_advice: str = ""
+    listed_images: tuple[str, ...] = field(default=(), repr=False)
     files_read: frozenset[str] = field(default=frozenset(), repr=False)
 
     def __str__(self) -> str:

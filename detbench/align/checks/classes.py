@@ -22,7 +22,7 @@ def check_classes(sample: Sample, detections: Dataset, position: Ints) -> None:
     if landings.count and not landings.agree(position).all():
         _check_numbering(landings, position)
         _check_order(landings, position)
-    _check_synonyms(sample.truth, detections, position)
+    _check_synonyms(sample.truth, detections, position, position[landings.said[landings.agree(position)]])
 
 
 class Landings:
@@ -122,29 +122,36 @@ def _check_order(landings: Landings, position: Ints) -> None:
         )
 
 
-def _check_synonyms(truth: Dataset, detections: Dataset, position: Ints) -> None:
+def _check_synonyms(truth: Dataset, detections: Dataset, position: Ints, found_classes: Ints) -> None:
+    """`found_classes` are the ground truth's classes that confident detections of their own lie on."""
     if detections.score is None or position.min() >= 0:
         return
-    undetected = np.ones(len(truth.classes) + 1, dtype=np.bool_)  # The last place takes the -1s.
-    undetected[position[np.unique(detections.label)]] = False
+    undetected = np.ones(len(truth.classes), dtype=np.bool_)
+    undetected[found_classes] = False
     unfound = truth.take(np.flatnonzero(undetected[truth.label]))
-    unknown = detections.take(np.flatnonzero(position[detections.label] < 0))
+    # Only where such objects are: many unknown classes would otherwise thin the sample.
+    beside_unfound = np.isin(detections.image, unfound.image)
+    unknown = detections.take(np.flatnonzero((position[detections.label] < 0) & beside_unfound))
     if not len(unfound) or not len(unknown):
         return
     landings = Landings(Sample.most_confident(truth, unknown, np.asarray(unknown.score)))
     as_said, objects = np.bincount(landings.said), np.bincount(unfound.label, minlength=len(truth.classes))
+    # A class that has detections of its own may just be hard, and mistaken now and then for a similar one.
+    fewest = np.where(np.isin(np.arange(len(objects)), position[np.flatnonzero(np.bincount(detections.label))]), 12, 3)
     synonyms = {
         (said, was): count
         for (said, was), count in landings.confusion().most_common()
-        if undetected[was] and count >= max(3, 0.5 * as_said[said], 0.1 * min(int(objects[was]), 100))
+        if undetected[was] and count >= max(int(fewest[was]), 0.5 * as_said[said], 0.1 * min(int(objects[was]), 100))
     }
     if synonyms and landings.assured:
         theirs, ours = detections.classes.keys, truth.classes.keys
         (said, was), count = next(iter(synonyms.items()))
         evidence = (
-            f"The ground truth has no {quoted(theirs[said])}, nothing is detected as {quoted(ours[was])}, and {count} "
+            f"The ground truth has no {quoted(theirs[said])}, {quoted(ours[was])} is not found as such, and {count} "
             "confident detections of the one lie on the other"
         )
-        targets = truth.classes.ids if detections.classes.names is None and truth.classes.ids else ours
-        renames = ", ".join(f"{theirs[said]}: {targets[was]}" for said, was in synonyms)
-        raise misread(detections, "a class seems to have two names", evidence, {"rename": f"{{{renames}}}"})
+        renames = ", ".join(f"{theirs[said]}: {ours[was]}" for said, was in synonyms)
+        remedy: str | dict[str, object] = {"rename": f"{{{renames}}}"}
+        if detections.classes.names is None:  # One stray number casts doubt on the others.
+            remedy = f"Set {detections.origin.setting('classes')} to the model's own class names"
+        raise misread(detections, "a class seems to have two names", evidence, remedy)
