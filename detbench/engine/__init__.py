@@ -1,8 +1,28 @@
 """The one matcher and curve builder behind every protocol: pure functions on arrays."""
 
-from detbench.engine.curves import Curves
-from detbench.engine.overlap import BoxOverlap
-from detbench.engine.pipeline import compute_curves
-from detbench.engine.protocol import Detections, Objects, Protocol
+from detbench.engine.arrays import places_in_runs, run_starts
+from detbench.engine.curves import Curves, curves_of
+from detbench.engine.outcome import Matching, Verdicts
+from detbench.engine.overlap import BoxOverlap, Pairs, Rectangles
+from detbench.engine.pipeline import compute_curves, compute_matching
+from detbench.engine.protocol import Detections, Objects, Protocol, Task
+from detbench.engine.ranking import rank_order
 
-__all__ = ["BoxOverlap", "Curves", "Detections", "Objects", "Protocol", "compute_curves"]
+__all__ = [
+    "BoxOverlap",
+    "Curves",
+    "Detections",
+    "Matching",
+    "Objects",
+    "Pairs",
+    "Protocol",
+    "Rectangles",
+    "Task",
+    "Verdicts",
+    "compute_curves",
+    "compute_matching",
+    "curves_of",
+    "places_in_runs",
+    "rank_order",
+    "run_starts",
+]

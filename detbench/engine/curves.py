@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.engine.matching import Matches
-from detbench.engine.protocol import Protocol
-from detbench.engine.ranking import Ranking
 from detbench.schema.arrays import Flags, Floats, Ints
 
 
@@ -66,40 +64,70 @@ def join_curves(parts: Sequence[Curves], by_band: bool = False) -> Curves:
     )
 
 
-def build_curves(ranking: Ranking, in_band: Flags, matches: Matches, objects: Ints, protocol: Protocol) -> Curves:
-    """`in_band` is (bands, ranked detections), by their own areas. `objects` is (bands, classes)."""
-    class_count = objects.shape[1]
-    class_start = np.searchsorted(ranking.label, np.arange(class_count))
-    first_candidate = np.searchsorted(matches.detection, class_start)  # (classes,)
-    label = ranking.label[matches.detection]  # (candidates,)
-    within_caps = [ranking.place[matches.detection] < cap for cap in protocol.caps]
-    shape = (len(protocol.thresholds), class_count)
-    # A curve's stretch of the flattened (thresholds, candidates) flags.
-    edges = np.append(np.arange(shape[0])[:, None] * len(label) + first_candidate, shape[0] * len(label))
+class Takers(NamedTuple):
+    """The detections that take an object in some lane, by class and then by rank."""
+
+    label: Ints  # (takers,)
+    place: Ints  # (takers,): 0 for the best detection of its image and class
+    in_band: Flags  # (bands, takers): would be judged if it took nothing
+    hit: Flags  # (bands, thresholds, takers): took an object that counts
+    excused: Flags  # (bands, thresholds, takers): took an ignored object
+
+    def take(self, rows: Ints) -> "Takers":
+        flags = (column.take(rows, axis=-1) for column in (self.in_band, self.hit, self.excused))
+        return Takers(self.label[rows], self.place[rows], *flags)
+
+
+def build_curves(takers: Takers, so_far: Ints, objects: Ints, caps: Sequence[int] = (), epsilon: float = 0.0) -> Curves:
+    """`objects` is (bands, classes). `so_far` is (bands, takers), and is all that is needed of other detections.
+
+    It counts the detections of the taker's class that are in the band, down to and including the taker.
+    """
+    class_count, taker_count = objects.shape[1], len(takers.label)
+    first_taker = np.searchsorted(takers.label, np.arange(class_count))  # (classes,)
+    within_caps = [takers.place < cap for cap in caps]
+    shape = (takers.hit.shape[1], class_count)
+    # A curve's stretch of the flattened (thresholds, takers) flags.
+    edges = np.append(np.arange(shape[0])[:, None] * taker_count + first_taker, shape[0] * taker_count)
 
     bands = []
-    for band, (hit, excused) in enumerate(zip(matches.hit, matches.excused, strict=True)):
+    for band, (hit, excused) in enumerate(zip(takers.hit, takers.excused, strict=True)):
         flat_hits = np.flatnonzero(hit)
         bounds = np.searchsorted(flat_hits, edges)
         start, hits = bounds[:-1], np.diff(bounds)  # (thresholds * classes,)
-        candidate = flat_hits - np.repeat(np.arange(shape[0]) * len(label), hits.reshape(shape).sum(axis=1))
+        taker = flat_hits - np.repeat(np.arange(shape[0]) * taker_count, hits.reshape(shape).sum(axis=1))
 
-        in_band_so_far = count_so_far(in_band[band], class_start, matches.detection, label)
-        change = _changes_so_far(hit, excused, in_band[band][matches.detection])
-        judged = in_band_so_far[candidate] + change[flat_hits + 1] - np.repeat(change[edges[:-1]], hits)
+        change = _changes_so_far(hit, excused, takers.in_band[band])
+        judged = so_far[band][taker] + change[flat_hits + 1] - np.repeat(change[edges[:-1]], hits)
         true_positives = np.arange(1, len(flat_hits) + 1) - np.repeat(start, hits)
-        envelope = _envelope(true_positives / (judged + protocol.epsilon), hits)
+        envelope = _envelope(true_positives / (judged + epsilon), hits)
 
-        by_cap = [np.diff(np.searchsorted(np.flatnonzero(within[candidate]), bounds)) for within in within_caps]
+        by_cap = [np.diff(np.searchsorted(np.flatnonzero(within[taker]), bounds)) for within in within_caps]
         hits_by_cap = np.array(by_cap, dtype=np.int64).reshape(len(by_cap), 1, *shape)
         bands.append(Curves(objects[[band]], hits.reshape(1, *shape), hits_by_cap, start.reshape(1, *shape), envelope))
     return join_curves(bands, by_band=True)
 
 
-def count_so_far(flags: Flags, class_start: Ints, ranks: Ints, label: Ints) -> Ints:
-    """For the detections at `ranks`, how many of their class are flagged down to and including them."""
-    total = _running_total(flags)
-    return total[ranks + 1] - total[class_start][label]
+def curves_of(label: Ints, hit: Flags, objects: Ints, epsilon: float = 0.0) -> Curves:
+    """The curves, in one band and at one threshold, of true and false detections by class and then by rank.
+
+    `objects` is (classes,).
+    """
+    rank = np.flatnonzero(hit)
+    so_far = rank + 1 - np.searchsorted(label, np.arange(len(objects)))[label[rank]]
+    every = np.ones((1, 1, len(rank)), dtype=np.bool_)
+    takers = Takers(label[rank], np.zeros_like(rank), in_band=every[0], hit=every, excused=~every)
+    return build_curves(takers, so_far[None], objects[None], epsilon=epsilon)
+
+
+def count_so_far(weight: Flags | Ints, label: Ints, ranks: Ints) -> Ints:
+    """For the detections at `ranks`, the total weight of their class down to and including them.
+
+    `weight` and `label` are of all detections, by class and then by rank.
+    """
+    total, own_label = _running_total(weight), label[ranks]
+    class_start = np.searchsorted(label, np.arange(own_label.max(initial=0) + 1))
+    return total[ranks + 1] - total[class_start][own_label]
 
 
 def _changes_so_far(hit: Flags, excused: Flags, in_band: Flags) -> Ints:
@@ -110,7 +138,7 @@ def _changes_so_far(hit: Flags, excused: Flags, in_band: Flags) -> Ints:
     return _running_total(((hit & ~in_band).view(np.int8) - (excused & in_band).view(np.int8)).ravel())
 
 
-def _running_total(steps: Flags | NDArray[np.int8]) -> Ints:
+def _running_total(steps: Flags | Ints | NDArray[np.int8]) -> Ints:
     """[n] is the sum of the first n steps."""
     total = np.zeros(len(steps) + 1, dtype=np.int64)
     total[1:] = steps

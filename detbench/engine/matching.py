@@ -25,34 +25,51 @@ Lanes = NDArray[np.uint64]
 WORD = 64
 
 
-class Matches(NamedTuple):
-    """The fate of the candidates: the detections that overlap some object enough."""
+class Grants(NamedTuple):
+    """The pairs in which a detection takes an object, in some lane."""
 
-    detection: Ints  # (candidates,) rising
-    hit: Flags  # (bands, thresholds, candidates): took an object that counts
-    excused: Flags  # (bands, thresholds, candidates): took an ignored object
+    detection: Ints  # (grants,) rising
+    object: Ints  # (grants,)
+    lanes: Lanes  # (words, grants)
+
+    def in_lane(self, lane: int) -> Flags:
+        granted: Flags = self.lanes[lane // WORD] & np.uint64(1 << lane % WORD) != 0
+        return granted
+
+
+class Matches(NamedTuple):
+    """The fate of the takers: the detections that take an object in some lane."""
+
+    detection: Ints  # (takers,) rising
+    hit: Flags  # (bands, thresholds, takers): took an object that counts
+    excused: Flags  # (bands, thresholds, takers): took an ignored object
+    grants: Grants
 
 
 def match(pairs: Pairs, counts: Flags, reusable: Flags, protocol: Protocol) -> Matches:
     """Detections are numbered in the order of their turns. `counts` is (bands, objects): not ignored."""
     pairs = _by_preference(pairs, len(reusable), protocol)
-    first_pair = run_starts(pairs.detection)
     candidate = run_numbers(pairs.detection)
-
-    shape = (len(protocol.bands), len(protocol.thresholds), len(first_pair))
-    lane_band, lane_threshold = np.indices(shape[:2]).reshape(2, -1)
-    hit, excused = np.zeros((2, len(lane_band), len(first_pair)), dtype=np.bool_)
-    for first in range(0, len(lane_band), WORD):
-        word = slice(first, first + WORD)
+    lane_band, lane_threshold = np.indices((len(protocol.bands), len(protocol.thresholds))).reshape(2, -1)
+    words = [slice(first, first + WORD) for first in range(0, len(lane_band), WORD)]
+    hits, excuses = np.zeros((2, len(words), len(candidate)), dtype=np.uint64)  # each (words, pairs)
+    for number, word in enumerate(words):
         close = _close_enough(pairs, np.array(protocol.thresholds)[lane_threshold[word]], protocol.strict)
         counted = _counted_lanes(counts, lane_band[word])[pairs.object]
         # A detection turns to ignored objects only in lanes where it got no other.
-        hits = _take_turns(candidate, pairs.object, close & counted, reusable, len(first_pair))
-        left_over = close & ~counted & ~hits[candidate]
-        excuses = _take_turns(candidate, pairs.object, left_over, reusable, len(first_pair))
-        _unpack(hits, out=hit[word])
-        _unpack(excuses, out=excused[word])
-    return Matches(pairs.detection[first_pair], hit.reshape(shape), excused.reshape(shape))
+        served = _take_turns(candidate, pairs.object, close & counted, reusable, out=hits[number])
+        _take_turns(candidate, pairs.object, close & ~counted & ~served[candidate], reusable, out=excuses[number])
+
+    granted = np.flatnonzero((hits | excuses).any(axis=0))
+    hits, excuses = hits[:, granted], excuses[:, granted]
+    grants = Grants(pairs.detection[granted], pairs.object[granted], hits | excuses)
+    first_grant = run_starts(grants.detection)
+    hit, excused = np.empty((2, len(lane_band), len(first_grant)), dtype=np.bool_)
+    for number, word in enumerate(words):
+        _unpack(np.bitwise_or.reduceat(hits[number], first_grant), out=hit[word])
+        _unpack(np.bitwise_or.reduceat(excuses[number], first_grant), out=excused[word])
+    shape = (len(protocol.bands), len(protocol.thresholds), len(first_grant))
+    return Matches(grants.detection[first_grant], hit.reshape(shape), excused.reshape(shape), grants)
 
 
 def _by_preference(pairs: Pairs, object_count: int, protocol: Protocol) -> Pairs:
@@ -86,21 +103,24 @@ def _counted_lanes(counts: Flags, lane_band: Ints) -> Lanes:
     return lanes
 
 
-def _take_turns(detection: Ints, target: Ints, lanes: Lanes, reusable: Flags, detection_count: int) -> Lanes:
+def _take_turns(detection: Ints, target: Ints, lanes: Lanes, reusable: Flags, out: Lanes) -> Lanes:
     """(detections,): the lanes in which each gets an object, when pairs are granted greedily in order.
 
     A pair with no open pair ahead of it, at either its detection or its object, is sure to be granted. A round
     grants all such pairs at once and closes their rivals, so a few rounds settle even a dense scene.
+    `out` gets the lanes granted to each pair.
     """
-    served = np.zeros(detection_count, dtype=np.uint64)
+    served = np.zeros(len(detection), dtype=np.uint64)
     taken = np.zeros(len(reusable), dtype=np.uint64)
+    pair = np.arange(len(lanes))
     while len(still_open := np.flatnonzero(lanes != 0)):
-        detection, target, lanes = detection[still_open], target[still_open], lanes[still_open]
+        pair, detection, target, lanes = pair[still_open], detection[still_open], target[still_open], lanes[still_open]
         exclusive = lanes * ~reusable[target]
         sorted_target, by_target = sort_with_order(index_key(target, len(reusable)))
         blocked = _claimed_earlier(lanes, detection)
         blocked[by_target] |= _claimed_earlier(exclusive[by_target], sorted_target)
         granted = lanes & ~blocked
+        out[pair] |= granted
         # No lane is granted twice, so adding sets bits; NumPy has a quick `at` for add alone.
         np.add.at(served, detection, granted)
         np.add.at(taken, target, granted & exclusive)

@@ -1,23 +1,38 @@
 """Runs the stages in turn: rank, pair, match, build curves."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from os import cpu_count
+from typing import TypeVar
 
 import numpy as np
 
 from detbench.engine.arrays import index_key, split_by_weight
-from detbench.engine.curves import Curves, build_curves, join_curves
+from detbench.engine.curves import Curves, Takers, join_curves
 from detbench.engine.matching import match
+from detbench.engine.outcome import Matching, join_matchings
 from detbench.engine.protocol import Detections, Objects, Protocol
 from detbench.engine.ranking import group_of, rank
 from detbench.schema.arrays import Flags, Floats, Ints
 
+T = TypeVar("T")
 PART_DETECTIONS = 130_000  # Classes are independent, so they are worked in parts that fit the cache.
 MOST_THREADS = 4  # More would mostly wait for the interpreter lock.
 
 
 def compute_curves(objects: Objects, detections: Detections, class_count: int, protocol: Protocol) -> Curves:
     """The precision-recall curves of every class under one protocol."""
+    return join_curves(_by_parts(objects, detections, class_count, protocol, Matching.curves))
+
+
+def compute_matching(objects: Objects, detections: Detections, class_count: int, protocol: Protocol) -> Matching:
+    """Which detection takes which object under one protocol."""
+    return join_matchings(_by_parts(objects, detections, class_count, protocol, lambda matching: matching))
+
+
+def _by_parts(
+    objects: Objects, detections: Detections, class_count: int, protocol: Protocol, finish: Callable[[Matching], T]
+) -> list[T]:
     image_count = int(max(objects.image.max(initial=0), detections.image.max(initial=0))) + 1
     per_class = np.bincount(detections.label, minlength=class_count)
     threads = min(cpu_count() or 1, MOST_THREADS) if len(detections.label) > PART_DETECTIONS / 2 else 1
@@ -26,14 +41,14 @@ def compute_curves(objects: Objects, detections: Detections, class_count: int, p
     object_rows = _rows_by_span(objects.label, spans)
     detection_rows = _rows_by_span(detections.label, spans)
 
-    def work(part: int) -> Curves:
-        own_objects = objects.take(object_rows[part])
-        return _part_curves(own_objects, detections, detection_rows[part], spans[part], image_count, protocol)
+    def work(part: int) -> T:
+        rows = object_rows[part], detection_rows[part]
+        return finish(_match_part(objects, detections, *rows, spans[part], image_count, protocol))
 
     if len(spans) == 1:
-        return work(0)
+        return [work(0)]
     with ThreadPoolExecutor(threads) as pool:
-        return join_curves(list(pool.map(work, range(len(spans)))))
+        return list(pool.map(work, range(len(spans))))
 
 
 def _rows_by_span(label: Ints, spans: list[tuple[int, int]]) -> list[Ints]:
@@ -44,21 +59,24 @@ def _rows_by_span(label: Ints, spans: list[tuple[int, int]]) -> list[Ints]:
     return np.split(order, np.searchsorted(span, numbers[1:], sorter=order))
 
 
-def _part_curves(
+def _match_part(
     objects: Objects,
     detections: Detections,
+    object_rows: Ints,
     rows: Ints,
     span: tuple[int, int],
     image_count: int,
     protocol: Protocol,
-) -> Curves:
+) -> Matching:
+    objects = objects.take(object_rows)
     first_class, class_count = span[0], span[1] - span[0]
     label = index_key(detections.label[rows] - first_class, class_count)
     ranking = rank(label, detections.image[rows], detections.score[rows], image_count, protocol)
 
     object_label = objects.label - first_class
     object_group = group_of(object_label, objects.image, image_count)
-    found = protocol.overlap.rectangles(detections.boxes.take(rows[ranking.order]))
+    ranked_rows = rows[ranking.order]
+    found = protocol.overlap.rectangles(detections.boxes.take(ranked_rows))
     truth = protocol.overlap.rectangles(objects.boxes)
     least = min(protocol.thresholds)
     pairs = protocol.overlap.pairs(found, ranking.group, truth, object_group, objects.region, least)
@@ -66,7 +84,13 @@ def _part_curves(
     counts = _in_bands(objects.area, protocol) & ~objects.ignored  # (bands, objects)
     matches = match(pairs, counts, objects.reusable, protocol)
     to_find = np.array([np.bincount(object_label[band], minlength=class_count) for band in counts])
-    return build_curves(ranking, _in_bands(found.area, protocol), matches, to_find, protocol)
+    in_band = _in_bands(found.area, protocol)
+    if detections.optional is not None:
+        in_band &= ~detections.optional[ranked_rows]
+    at = matches.detection
+    takers = Takers(ranking.label[at], ranking.place[at], in_band[:, at], matches.hit, matches.excused)
+    grants = matches.grants._replace(object=object_rows[matches.grants.object])
+    return Matching(protocol, ranked_rows, ranking.label, in_band, to_find, at, takers, grants)
 
 
 def _in_bands(area: Floats, protocol: Protocol) -> Flags:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from detbench.engine.overlap import BoxOverlap
 from detbench.schema.arrays import Flags, Floats, Ints
@@ -61,6 +61,18 @@ class Detections:
     label: Ints
     boxes: Boxes
     score: Floats
+    optional: Flags | None = None
+    """Counts neither way if it takes no object."""
 
     def take(self, rows: Ints) -> "Detections":
-        return Detections(self.image[rows], self.label[rows], self.boxes.take(rows), self.score[rows])
+        optional = None if self.optional is None else self.optional[rows]
+        return Detections(self.image[rows], self.label[rows], self.boxes.take(rows), self.score[rows], optional)
+
+
+class Task(NamedTuple):
+    """The arguments of `compute_curves` and `compute_matching`."""
+
+    objects: Objects
+    detections: Detections
+    class_count: int
+    protocol: Protocol

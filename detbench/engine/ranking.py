@@ -43,3 +43,8 @@ def rank(label: SortKey, image: Ints, score: Floats, image_count: int, protocol:
             kept = np.flatnonzero(place < max(protocol.caps))
             return Ranking(order[kept], ranked_label[kept], group[kept], place[kept])
     return Ranking(order, ranked_label, group, place)
+
+
+def rank_order(group: Ints, score: Floats) -> Ints:
+    """The order by group (a class or an image, numbered from 0), then by falling score. Ties keep their order."""
+    return stable_order([index_key(group, int(group.max(initial=0)) + 1), *falling_keys(score)])
