@@ -1,6 +1,7 @@
 """Exact, fast mAP for object detectors: any annotation format, any protocol."""
 
-from detbench.api import crosscheck, evaluate, load, save
+from detbench.api import crosscheck, evaluate, load
+from detbench.converting import save
 from detbench.crosschecking import Crosscheck
 from detbench.errors import InputError, PluginError
 from detbench.evaluator import Evaluator

@@ -4,13 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from detbench.align.join import align
 from detbench.choices import DEFAULT_METRIC, Stated
 from detbench.crosschecking import Crosscheck, check_against_references, require_reference
-from detbench.errors import InputError, quoted
+from detbench.errors import InputError
 from detbench.measuring import choose_metrics, measure
 from detbench.reading.load import read_dataset
 from detbench.reading.source import Progress
@@ -20,7 +19,6 @@ from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Origin, Role
 from detbench.schema.pair import Pair
 from detbench.schema.result import Note, Result
-from detbench.writing import write_dataset
 
 PathLike = str | os.PathLike[str]
 Input = Dataset | PathLike | Mapping[str, Any]
@@ -33,13 +31,6 @@ def load(path: PathLike, *, format: str | None = None, plugins: Plugins = (), **
     """Reads ground truth or detections. `options` are those of a config's `ground_truth` and `detections`."""
     registry = registry_with(plugins)
     return read_dataset(parse_source({"path": path, "format": format, **options}, None, registry), registry)
-
-
-def save(dataset: Dataset, path: PathLike, *, format: str, plugins: Plugins = ()) -> list[Note]:
-    """Writes a dataset to a new file or folder. Returns a note for whatever the format cannot hold."""
-    if not isinstance(dataset, Dataset):
-        raise InputError(f"save takes a Dataset first, not {quoted(dataset)}. Read files with load().")
-    return write_dataset(dataset, Path(path), registry_with(plugins).formats.get(format))
 
 
 def evaluate(

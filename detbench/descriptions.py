@@ -1,15 +1,17 @@
 """What plugins provide: small typed descriptions of formats, metrics and reports."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from detbench.engine import Curves, Task, compute_curves
 from detbench.options import Options
 from detbench.reading.source import Source
+from detbench.schema.arrays import Floats
 from detbench.schema.dataset import Dataset
-from detbench.schema.pair import Pair
-from detbench.schema.result import Figures, MetricResult, Result
+from detbench.schema.pair import Pair, class_counts
+from detbench.schema.result import Figures, MetricResult, Note, Result
 
 Stored = Literal["score", "area", "crowd", "difficult", "empty-images"]
 
@@ -71,9 +73,38 @@ class Reference:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Stages:
+    """A metric that is one run of the engine, in steps. It can then be resampled, and run on a cluster."""
+
+    task: Callable[[Pair, Any], Task]
+    """Must treat each image on its own."""
+    summarize: Callable[[Curves, Pair, Any], MetricResult]
+    """Of the pair it may use the classes, units and origins, but not the rows or images."""
+    class_figures: Callable[[Curves, Any], Mapping[str, Floats]]
+    """The figures that get intervals, each (classes,), from curves of the first band alone.
+
+    The summary's figure of the same name is the mean over the classes that are not NaN.
+    """
+    notes: Callable[[Pair, Any], Iterable[Note]] = lambda pair, options: ()
+
+    def compute(self, pair: Pair, options: Any) -> MetricResult:
+        task = self.task(pair, options)
+        result = self.summarize(compute_curves(*task), pair, options)
+        return replace(result, counts=counts_of(task, pair.class_names), notes=list(self.notes(pair, options)))
+
+
+def counts_of(task: Task, class_names: Sequence[str]) -> dict[str, dict[str, int]]:
+    """The objects and detections of each class, unless the task has merged the classes."""
+    if task.class_count != len(class_names):
+        return {}
+    return class_counts(class_names, task.objects.label[~task.objects.ignored], task.detections.label)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Metric(Description):
     compute: Callable[[Pair, Any], MetricResult]
     reference: Reference | None = None
+    stages: Stages | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

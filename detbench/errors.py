@@ -9,7 +9,14 @@ _SHORT.maxstring, _SHORT.maxother, _SHORT.maxlevel = 100, 100, 2
 
 
 class InputError(ValueError):
-    """Input or settings that cannot be used. The message names the place, the cause and the remedy."""
+    """Input or settings that cannot be used. The message names the place, the cause and the remedy.
+
+    `code` is stable, unlike the wording. An error that states none gets that of the stage in which it arose.
+    """
+
+    def __init__(self, message: str, code: str = "") -> None:
+        super().__init__(message)
+        self.code = code
 
 
 class ArrayError(InputError):

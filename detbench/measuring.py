@@ -31,7 +31,8 @@ def choose_metrics(stated: object, registry: Registry, folder_of: FolderOf = wor
 def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note] = ()) -> Result:
     results = {metric.label: _measure_one(pair, metric) for metric in metrics}
     own_notes = (note for result in results.values() for note in result.notes)
-    return Result(results, tuple(dict.fromkeys([*notes, *own_notes])))
+    inputs = {"ground_truth": pair.truth.origin.stated(), "detections": pair.detections.origin.stated()}
+    return Result(results, tuple(dict.fromkeys([*notes, *own_notes])), inputs)
 
 
 def _measure_one(pair: Pair, metric: Choice[Metric]) -> MetricResult:

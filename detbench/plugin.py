@@ -1,26 +1,30 @@
 """Everything that a plugin may import, besides `detbench.engine`. The built-in plugins use nothing else."""
 
-from detbench.descriptions import Fault, Format, Metric, Reference, ReferenceResult, Report
+from detbench.descriptions import Fault, Format, Metric, Reference, ReferenceResult, Report, Stages
 from detbench.drawing import draw
-from detbench.errors import InputError, counted, examples, quoted
+from detbench.errors import InputError, counted, examples, nearest, printable, quoted, unknown
 from detbench.hookspecs import hookimpl
 from detbench.image_names import IMAGE_SUFFIXES, image_stem, path_key
-from detbench.options import Options, about
+from detbench.options import Options, about, to_plain
 from detbench.reading.image_files import folders_below, list_images
 from detbench.reading.source import Source, file_stem
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.boxes import Boxes, BoxFormat
 from detbench.schema.catalog import Classes, Images, Key, look_up, plain_key, plain_keys
-from detbench.schema.columns import KeyIndex
+from detbench.schema.columns import KeyIndex, factorize
 from detbench.schema.dataset import Dataset, valid_sizes
+from detbench.schema.exhibits import Bars, Curve, Interval, Mark, Matrix, Picture
 from detbench.schema.origin import Origin, Places
 from detbench.schema.pair import Pair
-from detbench.schema.result import Curve, Figures, MetricResult, Note, Result, Table
+from detbench.schema.result import Cell, Figures, MetricResult, Note, Result, Table, cell_text
+from detbench.schema.tags import Tags
 
 __all__ = [
     "IMAGE_SUFFIXES",
+    "Bars",
     "BoxFormat",
     "Boxes",
+    "Cell",
     "Classes",
     "Curve",
     "Dataset",
@@ -31,35 +35,47 @@ __all__ = [
     "Format",
     "Images",
     "InputError",
+    "Interval",
     "Ints",
     "Key",
     "KeyIndex",
+    "Mark",
+    "Matrix",
     "Metric",
     "MetricResult",
     "Note",
     "Options",
     "Origin",
     "Pair",
+    "Picture",
     "Places",
     "Reference",
     "ReferenceResult",
     "Report",
     "Result",
     "Source",
+    "Stages",
     "Table",
+    "Tags",
     "about",
+    "cell_text",
     "counted",
     "draw",
     "examples",
+    "factorize",
     "file_stem",
     "folders_below",
     "hookimpl",
     "image_stem",
     "list_images",
     "look_up",
+    "nearest",
     "path_key",
     "plain_key",
     "plain_keys",
+    "printable",
     "quoted",
+    "to_plain",
+    "unknown",
     "valid_sizes",
 ]

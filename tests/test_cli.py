@@ -164,7 +164,7 @@ def test_bad_usage_gets_one_message(cli, sample, words, message):
 def test_bad_configs(cli, files, text, message):
     files({"bad.yaml": text})
     outcome = cli("run", "bad.yaml")
-    assert (outcome.status, outcome.err.startswith("error: bad.yaml")) == (2, True)
+    assert (outcome.status, outcome.err.partition(": ")[2].startswith("bad.yaml")) == (2, True)
     assert message in outcome.err
 
 

@@ -55,7 +55,7 @@ def test_the_plugin_page_shows_the_example_as_it_is(cli, tmp_path, monkeypatch):
 def test_every_note_code_is_documented():
     sources = [*ROOT.glob("detbench/**/*.py"), *ROOT.glob("plugins/**/*.py")]
     codes = {code for file in sources for code in re.findall(r'Note\(\s*"([\w-]+)"', file.read_text(encoding="utf-8"))}
-    page = (ROOT / "docs/checks.md").read_text(encoding="utf-8")
+    page = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     assert {code for code in codes if f"`{code}`" in page} == codes != set()
 
 

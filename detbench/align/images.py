@@ -47,7 +47,7 @@ def _by_name(base: Images, other: Images, base_name: str, other_name: str) -> In
     """Uses base names where those are distinct, and names with their folders where not."""
     numeric = any(side.names is None and int in set(map(type, side.keys)) for side in (base, other))
     forms: list[Callable[[str], Key]] = [_as_number if numeric else image_stem, path_key]
-    clash = None
+    clash = ""
     for form in forms:
         base_keys, other_keys = ([form(str(key)) for key in side.keys] for side in (base, other))
         own_clash = _clash(base, base_keys, base_name) or _clash(other, other_keys, other_name)
@@ -59,9 +59,9 @@ def _by_name(base: Images, other: Images, base_name: str, other_name: str) -> In
     raise InputError(clash)
 
 
-def _clash(images: Images, keys: list[Key], where: str) -> str | None:
+def _clash(images: Images, keys: list[Key], where: str) -> str:
     if len(set(keys)) == len(keys):
-        return None
+        return ""
     shared = Counter(keys).most_common(1)[0][0]
     twins = examples(name for name, key in zip(images.keys, keys, strict=True) if key == shared)
     return f"{where}: the images {twins} have one name, so they cannot be joined by name. Rename or remove one."

@@ -7,11 +7,18 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from detbench.cli import crosscheck, plugins, run
+from detbench.cli import compare, convert, crosscheck, inspect, plugins, run
 from detbench.cli.output import STANDARD_OUTPUT, tell
 from detbench.errors import InputError, unknown
 
-COMMANDS = {"run": run, "crosscheck": crosscheck, "plugins": plugins}
+COMMANDS = {
+    "run": run,
+    "crosscheck": crosscheck,
+    "compare": compare,
+    "convert": convert,
+    "inspect": inspect,
+    "plugins": plugins,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -28,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         if "--traceback" in words:
             raise
-        tell(f"error: {error}")
+        tell(f"error [{error.code}]: {error}" if error.code else f"error: {error}")
         return 2
     except BrokenPipeError:  # As under `| head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -16,6 +16,7 @@ from detbench.schema.catalog import Classes, Images, Key, look_up, plain_keys
 from detbench.schema.columns import Column, factorize, flag_column, float_column, key_column
 from detbench.schema.origin import Origin, Places
 from detbench.schema.result import Note
+from detbench.schema.tags import Tags
 
 LARGEST_NUMBER = 1e100  # Beyond any real coordinate, and small enough that areas cannot overflow.
 OPTIONAL_COLUMNS = ("score", "area", "crowd", "difficult")
@@ -39,6 +40,10 @@ class Dataset:
     difficult: Flags | None = None
     extras: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Columns that only one format or protocol knows."""
+    tags: Mapping[str, Tags] = field(default_factory=dict)
+    """What is known of classes besides their boxes, by the name of the fact."""
+    unread: Mapping[str, int] = field(default_factory=dict)
+    """What the files hold that no column does, such as `masks`, and how many rows have it."""
     notes: tuple[Note, ...] = ()
     places: Places | None = None
     origin: Origin = field(default_factory=Origin)
@@ -107,7 +112,9 @@ class Dataset:
         if np.array_equal(new_position, np.arange(len(new_position))):
             return replace(self, **catalog)
         positions = new_position[getattr(self, column)]
-        dataset = replace(self, **{column: positions}, **catalog)
+        tags = {name: own.moved(column, new_position) for name, own in self.tags.items()}
+        changes: dict[str, Any] = {column: positions, "tags": tags, **catalog}
+        dataset = replace(self, **changes)
         return dataset if positions.min(initial=0) >= 0 else dataset.take(np.flatnonzero(positions >= 0))
 
     def has_rows_of(self, other: "Dataset") -> bool:
@@ -193,6 +200,10 @@ class Dataset:
             _require_array(name, column, None, (len(self),))
         _require_catalog("image", self.image, self.images, len(self))
         _require_catalog("label", self.label, self.classes, len(self))
+        for tags in self.tags.values():
+            _require_catalog("label", tags.label, self.classes, len(tags))
+            if tags.image is not None:
+                _require_catalog("image", tags.image, self.images, len(tags))
         if self.images.sizes is not None:
             _require_array("image sizes", self.images.sizes, np.float64, (len(self.images), 2))
 

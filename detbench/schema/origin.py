@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, SupportsInt
 
-from detbench.options import Options, about
+import msgspec
+
+from detbench.options import Options, about, to_plain
 from detbench.schema.arrays import Ints
 from detbench.schema.boxes import BoxFormat
 
@@ -47,6 +49,15 @@ class Origin:
 
     def __str__(self) -> str:
         return str(self.path or (self.role or "arrays").replace("_", " "))
+
+    def stated(self) -> dict[str, Any]:
+        """The path, the format and every option that is not at its default, as a config would have them."""
+        stated: dict[str, Any] = {"path": self.path, "format": self.format} if self.path else {}
+        for options in (self.options, self.format_options):
+            defaults = {own.name: own.default for own in msgspec.structs.fields(options)}
+            stated |= {name: own for name, own in msgspec.structs.asdict(options).items() if own != defaults[name]}
+        plain: dict[str, Any] = to_plain(stated)
+        return plain
 
     def setting(self, key: str, value: object = None) -> str:
         """A setting as it is typed in a config: `detections.box_format: xyxy`."""

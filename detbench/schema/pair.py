@@ -1,10 +1,11 @@
 """What a metric is given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from detbench.schema.arrays import Flags, Floats
+from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.dataset import Dataset
 
 
@@ -33,9 +34,9 @@ class Pair:
     def counts(self, countable: Flags | None = None) -> dict[str, dict[str, int]]:
         """The objects and detections of each class. `countable` marks the objects to count."""
         labels = self.truth.label if countable is None else self.truth.label[countable]
-        objects = np.bincount(labels, minlength=len(self.class_names)).tolist()
-        detections = np.bincount(self.detections.label, minlength=len(self.class_names)).tolist()
-        return {
-            name: {"objects": objects[label], "detections": detections[label]}
-            for label, name in enumerate(self.class_names)
-        }
+        return class_counts(self.class_names, labels, self.detections.label)
+
+
+def class_counts(names: Sequence[str], object_label: Ints, detection_label: Ints) -> dict[str, dict[str, int]]:
+    objects, detections = (np.bincount(own, minlength=len(names)).tolist() for own in (object_label, detection_label))
+    return {name: {"objects": objects[label], "detections": detections[label]} for label, name in enumerate(names)}

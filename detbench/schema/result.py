@@ -5,8 +5,10 @@ from dataclasses import asdict, dataclass, field
 from html import escape
 from typing import Any
 
+from numpy.typing import NDArray
+
 from detbench.errors import printable, unknown
-from detbench.schema.arrays import Floats
+from detbench.schema.exhibits import Bars, Curve, Interval, Matrix, Picture
 
 SCHEMA_VERSION = 1
 
@@ -45,17 +47,6 @@ def cell_text(cell: Cell) -> str:
     return f"{cell:.4f}" if isinstance(cell, float) else f"{cell:,}" if isinstance(cell, int) else printable(cell)
 
 
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """A family of curves over one x axis."""
-
-    x_name: str
-    x: Floats  # (points,)
-    y: Floats  # (*axes, points), NaN where undefined
-    axes: Mapping[str, Sequence[str | float]]
-    """The name and labels of each leading axis of `y`."""
-
-
 @dataclass(frozen=True, repr=False)
 class MetricResult(Mapping[str, float | None]):
     """One metric's outcome. As a mapping it is its summary: `result["AP"]`."""
@@ -74,6 +65,15 @@ class MetricResult(Mapping[str, float | None]):
     tables: Sequence[Table] = ()
     curves: Mapping[str, Curve] = field(default_factory=dict, compare=False)
     notes: Sequence[Note] = ()
+    matrices: Mapping[str, Matrix] = field(default_factory=dict, compare=False)
+    bars: Mapping[str, Bars] = field(default_factory=dict)
+    pictures: Sequence[Picture] = ()
+    columns: Mapping[str, Mapping[str, NDArray[Any]]] = field(default_factory=dict, compare=False)
+    """Named tables that are too long to show, such as one row a detection."""
+    intervals: Mapping[str, Interval] = field(default_factory=dict)
+    """For summary figures."""
+    class_intervals: Mapping[str, Mapping[str, Interval]] = field(default_factory=dict)
+    """As `per_class`."""
 
     def __getitem__(self, figure: str) -> float | None:
         if figure not in self.summary:
@@ -130,6 +130,8 @@ class Result(Mapping[str, MetricResult]):
 
     metrics: Mapping[str, MetricResult]
     notes: Sequence[Note] = ()
+    inputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
+    """The path, format and options of each side."""
 
     def __getitem__(self, name: str) -> MetricResult:
         if name not in self.metrics:

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from detbench import engine
-from detbench.plugin import Curve, Floats, InputError, MetricResult, Options, Pair, about
+from detbench.plugin import Curve, Floats, InputError, Metric, MetricResult, Options, Pair, Stages, about
 
 CURVE_RECALLS = np.linspace(0, 1, 101)
 
@@ -18,8 +18,17 @@ class VocOptions(Options):
     strict_iou: Annotated[bool, about("An IoU exactly at the threshold fails, as in detectron2.")] = False
 
 
-def voc_result(pair: Pair, options: VocOptions, title: str, average: Callable[[engine.Curves], Floats]) -> MetricResult:
+def voc_metric(name: str, summary: str, title: str, average: Callable[[engine.Curves], Floats]) -> Metric:
     """`average` gives the AP of each curve."""
+    stages = Stages(
+        task=_task,
+        summarize=lambda curves, pair, options: _result(curves, average(curves)[0, 0], pair, options, title),
+        class_figures=lambda curves, options: {"mAP": average(curves)[0, 0]},
+    )
+    return Metric(name=name, summary=summary, options=VocOptions, compute=stages.compute, stages=stages)
+
+
+def _task(pair: Pair, options: VocOptions) -> engine.Task:
     truth, found = pair.truth, pair.detections
     if pair.normalized and options.inclusive_pixels:
         raise InputError(
@@ -46,15 +55,16 @@ def voc_result(pair: Pair, options: VocOptions, title: str, average: Callable[[e
         strict=options.strict_iou,
     )
     detections = engine.Detections(found.image, found.label, found.boxes, pair.scores)
-    curves = engine.compute_curves(objects, detections, len(pair.class_names), protocol)
-    per_class = average(curves)[0, 0]
+    return engine.Task(objects, detections, len(pair.class_names), protocol)
+
+
+def _result(curves: engine.Curves, per_class: Floats, pair: Pair, options: VocOptions, title: str) -> MetricResult:
     defined = per_class[~np.isnan(per_class)]
     pixels = "inclusive" if options.inclusive_pixels else "exclusive"
     return MetricResult(
         summary={"mAP": defined.mean() if len(defined) else None},
         per_class={name: {"AP": value} for name, value in zip(pair.class_names, per_class.tolist(), strict=True)},
         title=f"{title}, IoU {'>' if options.strict_iou else '>='} {options.iou:g}, {pixels} pixels",
-        counts=pair.counts(~difficult),
         curves={
             "precision": Curve(
                 "recall", CURVE_RECALLS, curves.precision_at(CURVE_RECALLS)[0, 0], {"class": pair.class_names}

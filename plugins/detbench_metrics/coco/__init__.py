@@ -1,7 +1,7 @@
 """The COCO protocol for boxes."""
 
 from detbench.plugin import Metric, Pair, Reference, ReferenceResult, hookimpl
-from detbench_metrics.coco.metric import compute
+from detbench_metrics.coco.metric import STAGES
 from detbench_metrics.coco.options import CocoOptions
 
 
@@ -12,7 +12,8 @@ def provide_metrics() -> list[Metric]:
             name="coco",
             summary="COCO AP and AR, equal to pycocotools' to the last bit.",
             options=CocoOptions,
-            compute=compute,
+            compute=STAGES.compute,
+            stages=STAGES,
             reference=Reference(name="pycocotools", compute=_reference),
         )
     ]

@@ -6,19 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from detbench import engine
-from detbench.plugin import Curve, Flags, Floats, MetricResult, Note, Pair, counted
+from detbench.plugin import Curve, Flags, Floats, MetricResult, Note, Pair, Stages, counted
 from detbench_metrics.coco.options import STANDARD_THRESHOLDS, CocoOptions, Figure
 
 RECALLS = np.linspace(0, 1, 101)
 HIGHEST_THRESHOLD = 1 - 1e-10  # So that equal boxes match at 1, whatever their rounding.
 
 
-def compute(pair: Pair, options: CocoOptions) -> MetricResult:
-    ignored = pair.truth.flags("crowd")
-    if options.difficult == "ignore":
-        ignored = ignored | pair.truth.flags("difficult")
+def summarize(curves: engine.Curves, pair: Pair, options: CocoOptions) -> MetricResult:
     bands = list(options.bands(pair.normalized))
-    curves = _curves(pair, options, ignored)
     precision = curves.precision_at(RECALLS)  # (bands, thresholds, classes, recalls)
     recall = curves.recall()[..., None]  # (caps, bands, thresholds, classes, 1)
 
@@ -50,20 +46,26 @@ def compute(pair: Pair, options: CocoOptions) -> MetricResult:
         },
         title=_title(options),
         legend={name: _meaning(figure, options) for name, figure in figures.items()},
-        counts=pair.counts(~ignored),
         shown=[name for name in figures if name.startswith("AP")],
         curves={
             "precision": Curve(
                 "recall", RECALLS, precision, {"size": bands, "iou": options.thresholds, "class": classes}
             )
         },
-        notes=list(_notes(pair, options)),
     )
 
 
-def _curves(pair: Pair, options: CocoOptions, ignored: Flags) -> engine.Curves:
+def class_figures(curves: engine.Curves, options: CocoOptions) -> dict[str, Floats]:
+    by_threshold = curves.precision_at(RECALLS)[0].mean(axis=-1)  # (thresholds, classes)
+    single = {"AP50": 0.5, "AP75": 0.75}
+    at = {name: options.thresholds.index(iou) for name, iou in single.items() if iou in options.thresholds}
+    return {"AP": by_threshold.mean(axis=0), **{name: by_threshold[index] for name, index in at.items()}}
+
+
+def task(pair: Pair, options: CocoOptions) -> engine.Task:
     truth, found = pair.truth, pair.detections
     crowd = truth.flags("crowd")
+    ignored = crowd | truth.flags("difficult") if options.difficult == "ignore" else crowd
     objects = engine.Objects(
         truth.image, truth.label, truth.boxes, truth.areas(), ignored, reusable=crowd, region=crowd
     )
@@ -84,7 +86,7 @@ def _curves(pair: Pair, options: CocoOptions, ignored: Flags) -> engine.Curves:
         bands=tuple(options.bands(pair.normalized).values()),
         epsilon=2.0**-52,
     )
-    return engine.compute_curves(objects, detections, 1 if options.class_agnostic else len(pair.class_names), protocol)
+    return engine.Task(objects, detections, 1 if options.class_agnostic else len(pair.class_names), protocol)
 
 
 def _means(values: Floats, defined: Flags) -> tuple[float | None, Floats]:
@@ -129,7 +131,7 @@ def _meaning(figure: Figure, options: CocoOptions) -> str:
     return f"IoU {iou}, {size}, top {figure.cap}"
 
 
-def _notes(pair: Pair, options: CocoOptions) -> Iterator[Note]:
+def notes(pair: Pair, options: CocoOptions) -> Iterator[Note]:
     truth = pair.truth
     if options.difficult == "count" and (count := int((truth.flags("difficult") & ~truth.flags("crowd")).sum())):
         message = (
@@ -143,3 +145,13 @@ def _notes(pair: Pair, options: CocoOptions) -> Iterator[Note]:
             1,
             f"Boxes are fractions of images of unknown size, so coco's size bands are undefined.{remedy}",
         )
+    if {"absent", "present"} & set(truth.tags):
+        protocol, metric = ("LVIS", "lvis") if "present" not in truth.tags else ("Open Images", "open-images")
+        message = (
+            f"This looks like {protocol} ground truth, in which each image is labelled for only some classes. "
+            f"coco counts detections of the others as false; the metric `{metric}` does not."
+        )
+        yield Note("federated-ground-truth", 1, message)
+
+
+STAGES = Stages(task=task, summarize=summarize, class_figures=class_figures, notes=notes)

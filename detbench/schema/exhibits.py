@@ -1,0 +1,64 @@
+"""What a metric can offer besides figures and tables. All of it is data: reports decide how it is drawn."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from detbench.schema.arrays import Floats, Ints
+
+Verdict = Literal["hit", "false", "missed", "ignored"]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A family of curves over one x axis."""
+
+    x_name: str
+    x: Floats  # (points,)
+    y: Floats  # (*axes, points), NaN where undefined
+    axes: Mapping[str, Sequence[str | float]]
+    """The name and labels of each leading axis of `y`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Counts between labels, as the cells that are not 0: 20,000 classes would not fit a grid."""
+
+    row_name: str
+    column_name: str
+    labels: Sequence[str]
+    """Of the rows and of the columns alike."""
+    row: Ints  # (cells,) positions in `labels`
+    column: Ints
+    count: Ints
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Bars:
+    """One value a label, perhaps with an interval around it."""
+
+    value_name: str
+    values: Mapping[str, float | None]
+    intervals: Mapping[str, Interval] = field(default_factory=dict)
+
+
+class Mark(NamedTuple):
+    corners: tuple[float, float, float, float]  # left, top, right and bottom, as fractions of the image
+    verdict: Verdict
+    text: str
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image file, and the boxes to draw on it."""
+
+    name: str
+    file: Path
+    caption: str
+    marks: Sequence[Mark]

@@ -1,0 +1,8 @@
+"""Not built yet."""
+
+from detbench.plugin import Format, hookimpl
+
+
+@hookimpl
+def provide_formats() -> list[Format]:
+    return []

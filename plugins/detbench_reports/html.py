@@ -1,0 +1,8 @@
+"""Not built yet."""
+
+from detbench.plugin import Report, hookimpl
+
+
+@hookimpl
+def provide_reports() -> list[Report]:
+    return []
