@@ -31,6 +31,8 @@ class Format(Description):
     """A quick look that lets users leave `format` out."""
     find_classes: Callable[[Source, Any], Path | None] | None = None
     """Finds the file of names that belongs to the data: the default for `classes`."""
+    parts: Callable[[Source, Any], Sequence[Callable[[], Dataset]]] | None = None
+    """For a cluster: functions that can be pickled, each reading a bounded part of the rows, in the order of `read`."""
     score_advice: str = ""
     """How to get scores into this format, for the error about detections that have none."""
     write: Callable[[Dataset, Path], None] | None = None
