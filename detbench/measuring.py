@@ -38,6 +38,12 @@ def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note]
 def _measure_one(pair: Pair, metric: Choice[Metric]) -> MetricResult:
     with metric.provided.blamed("computing its figures"):
         result = metric.provided.item.compute(pair, metric.options)
+    return plain_result(result, metric, pair)
+
+
+def plain_result(result: MetricResult, metric: Choice[Metric], pair: Pair) -> MetricResult:
+    """What a metric returned, checked and in plain values, with its title, settings and counts filled in."""
+    with metric.provided.blamed("computing its figures"):
         if not isinstance(result, MetricResult):
             raise ArrayError(f"it returned {type(result).__name__}, not a MetricResult")
         settings = to_plain(result.settings or metric.options)
