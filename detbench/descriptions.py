@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from detbench.engine import Curves, Task, compute_curves
 from detbench.options import Options
@@ -13,7 +13,7 @@ from detbench.schema.dataset import Dataset
 from detbench.schema.pair import Pair, class_counts
 from detbench.schema.result import Figures, MetricResult, Note, Result
 
-Stored = Literal["score", "area", "crowd", "difficult", "empty-images"]
+STORABLE = ("score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "tags", "extras")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +37,8 @@ class Format(Description):
     """How to get scores into this format, for the error about detections that have none."""
     write: Callable[[Dataset, Path], None] | None = None
     """Creates a file or folder at a path that does not exist yet."""
-    stores: Sequence[Stored] = ()
-    """What the writer keeps besides boxes, images and classes."""
+    stores: Sequence[str] = ()
+    """What the writer keeps besides boxes, images and classes: any of `STORABLE`, and `extras.NAME` for one extra."""
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from detbench.align.join import align
 from detbench.api import PathLike
 from detbench.crosschecking import check_against_references
-from detbench.descriptions import Format, Metric, Stored
+from detbench.descriptions import STORABLE, Format, Metric
 from detbench.errors import InputError, PluginError, unknown
 from detbench.image_names import image_stem
 from detbench.measuring import choose_metrics, measure
@@ -84,7 +84,7 @@ def check_writer(format: Format | str, **options: Any) -> None:
     entry = _under_test(format, registry.formats)
     stores = entry.item.stores
     for name in stores:
-        _require(name in get_args(Stored), unknown("entry in `stores`", name, get_args(Stored)))
+        _require(name in STORABLE or name.startswith("extras."), unknown("entry in `stores`", name, STORABLE))
     truth, detections = _synthetic()
     written = 0
     for dataset in (truth, detections) if "score" in stores else (truth,):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from detbench.align.image_set import waits_for_truth
-from detbench.descriptions import Format, Stored
+from detbench.descriptions import Format
 from detbench.errors import ArrayError, InputError, counted
 from detbench.reading.image_files import with_header_sizes
 from detbench.registry import Provided
@@ -74,7 +74,7 @@ def write_dataset(dataset: Dataset, path: Path, entry: Provided[Format]) -> list
     ]
 
 
-def _optional_content(dataset: Dataset) -> dict[Stored, int]:
+def _optional_content(dataset: Dataset) -> dict[str, int]:
     return {
         "score": 0 if dataset.score is None else len(dataset),
         "area": int((dataset.areas() != dataset.boxes.areas()).sum()),
