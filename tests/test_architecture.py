@@ -34,8 +34,19 @@ def test_the_core_imports_no_plugin(tree):
 
 @pytest.mark.parametrize("tree", [*sources("detbench/engine/*.py"), *sources("detbench/schema/boxes.py")])
 def test_the_engine_does_no_io(tree):
-    pure = ("collections.abc", "concurrent.futures", "dataclasses", "math", "numpy", "os.cpu_count", "typing")
-    assert outside(imports(tree), *pure, "detbench.engine", "detbench.schema.arrays", "detbench.schema.boxes") == []
+    pure = (
+        "collections",
+        "contextlib",
+        "dataclasses",
+        "functools",
+        "itertools",
+        "math",
+        "numpy",
+        "threading",
+        "typing",
+    )
+    own = ("detbench.engine", "detbench.schema.arrays", "detbench.schema.boxes", "detbench.cpus")
+    assert outside(imports(tree), *pure, *own) == []
     used = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(tree)}
     assert not used & {"open", "print", "input", "load", "loadtxt", "save", "savetxt", "fromfile", "tofile", "memmap"}
 

@@ -1,8 +1,6 @@
 """Runs the stages in turn: rank, pair, match, build curves."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from os import cpu_count
 from typing import TypeVar
 
 import numpy as np
@@ -13,11 +11,11 @@ from detbench.engine.matching import match
 from detbench.engine.outcome import Matching, join_matchings
 from detbench.engine.protocol import Detections, Objects, Protocol
 from detbench.engine.ranking import group_of, rank
+from detbench.engine.threads import map_in_threads, thread_count
 from detbench.schema.arrays import Flags, Floats, Ints
 
 T = TypeVar("T")
 PART_DETECTIONS = 130_000  # Classes are independent, so they are worked in parts that fit the cache.
-MOST_THREADS = 4  # More would mostly wait for the interpreter lock.
 
 
 def compute_curves(objects: Objects, detections: Detections, class_count: int, protocol: Protocol) -> Curves:
@@ -35,7 +33,7 @@ def _by_parts(
 ) -> list[T]:
     image_count = int(max(objects.image.max(initial=0), detections.image.max(initial=0))) + 1
     per_class = np.bincount(detections.label, minlength=class_count)
-    threads = min(cpu_count() or 1, MOST_THREADS) if len(detections.label) > PART_DETECTIONS / 2 else 1
+    threads = thread_count() if len(detections.label) > PART_DETECTIONS / 2 else 1
     parts = threads * (len(detections.label) // (threads * PART_DETECTIONS) + 1)  # As many for each thread.
     spans = split_by_weight(per_class, len(detections.label) // parts + 1) or [(0, 0)]
     object_rows = _rows_by_span(objects.label, spans)
@@ -45,10 +43,7 @@ def _by_parts(
         rows = object_rows[part], detection_rows[part]
         return finish(_match_part(objects, detections, *rows, spans[part], image_count, protocol))
 
-    if len(spans) == 1:
-        return [work(0)]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, range(len(spans))))
+    return map_in_threads(work, range(len(spans)))
 
 
 def _rows_by_span(label: Ints, spans: list[tuple[int, int]]) -> list[Ints]:

@@ -33,6 +33,7 @@ from detbench.plugin import (
     valid_sizes,
 )
 from detbench_formats._values import parse_flag, parse_number, parse_size, whole_scores
+from detbench_formats.coco.lvis_tags import lvis_tags
 from detbench_formats.coco.records import (
     Annotation,
     Category,
@@ -136,17 +137,26 @@ def _whole(document: Document, source: Source, files: list[str]) -> Dataset:
         crowd=_flags(dataset, "iscrowd", [annotation.iscrowd for annotation in annotations]),
         difficult=_flags(dataset, "difficult", [annotation.difficult for annotation in annotations]),
     )
+    if (ignore := _flags(dataset, "ignore", [annotation.ignore for annotation in annotations])).any():
+        dataset = replace(dataset, extras={"ignore": ignore})
+    unread = {
+        "masks": sum(len(annotation.segmentation) > 6 for annotation in annotations),
+        "keypoints": sum(len(annotation.keypoints) > 6 for annotation in annotations),
+    }
+    dataset = replace(dataset, unread={name: count for name, count in unread.items() if count})
     if dataset.score is None:
         dataset = dataset.noted(*_quirk_notes(dataset, annotations, files[0]))
     if document.images:
         images = _distinct(document.images, "images", files[0])
         sizes = np.array([(parse_size(image.width), parse_size(image.height)) for image in images])
-        ids, names = _ids_and_names([(image.id, image.file_name) for image in images])
+        ids, names = _ids_and_names([(image.id, image.file_name or image.coco_url) for image in images])
         dataset = _into(dataset, "image", "images", Images(ids, names, valid_sizes(sizes), complete=True))
     if document.categories:
         categories = _without_parent(_distinct(document.categories, "categories", files[0]), dataset)
         ids, names = _ids_and_names([(category.id, category.name) for category in categories])
         dataset = _into(dataset, "label", "classes", Classes(ids, names))
+        if document.images:
+            dataset = replace(dataset, tags=lvis_tags(images, categories))
     return dataset
 
 

@@ -29,6 +29,8 @@ class Annotation(Detection, gc=False):
     iscrowd: Loose = 0
     ignore: Loose = 0
     difficult: Loose = 0
+    segmentation: msgspec.Raw = msgspec.Raw()
+    keypoints: msgspec.Raw = msgspec.Raw()
 
 
 class Image(msgspec.Struct, gc=False):
@@ -36,12 +38,16 @@ class Image(msgspec.Struct, gc=False):
     file_name: str | int | None = None
     width: Loose = None
     height: Loose = None
+    coco_url: str | None = None
+    neg_category_ids: list[Id] | None = None
+    not_exhaustive_category_ids: list[Id] | None = None
 
 
 class Category(msgspec.Struct, gc=False):
     id: Id
     name: str | int | None = None
     supercategory: object = None
+    frequency: object = None
 
 
 class Document(msgspec.Struct):

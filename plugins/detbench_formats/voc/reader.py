@@ -1,11 +1,9 @@
 """Reads VOC XML."""
 
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 import numpy as np
-from lxml import etree
 from lxml.etree import _Element as Element
 
 from detbench.plugin import (
@@ -23,6 +21,7 @@ from detbench.plugin import (
     valid_sizes,
 )
 from detbench_formats._values import parse_flag, parse_number, parse_size, whole_scores
+from detbench_formats._xml import parse_xml
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 BOX_TAGS = {
@@ -61,12 +60,11 @@ def read_files(source: Source, files: list[str]) -> Dataset:
     if not files:
         raise InputError(f"{source.path}: holds no .xml file. Check {source.origin.setting('path')}.")
     files = source.in_image_set(files)
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
     rows: list[Row] = []
     sizes = []
     for image, file in enumerate(source.track(files)):
         try:
-            root = _parse(source, file, parser)
+            root = _parse(source, file)
             sizes.append(_image_size(root))
             rows += _rows(root, image)
         except Problem as problem:
@@ -75,20 +73,8 @@ def read_files(source: Source, files: list[str]) -> Dataset:
     return _dataset(source, rows, images, files)
 
 
-def _parse(source: Source, file: str, parser: etree.XMLParser) -> Element:
-    data = source.data(file)
-    if source.origin.options.encoding:  # It overrides the declaration, which must then go.
-        text = source.text(file).lstrip()
-        data = (text.partition("?>")[2] if text.startswith("<?xml") else text).encode()
-    try:
-        root = etree.fromstring(data.removeprefix(BOM_UTF8).lstrip(), parser)
-    except etree.XMLSyntaxError as error:
-        cause = str(error.msg).partition(", line ")[0].strip()
-        remedy = f"Set {source.origin.setting('encoding')}" if "encod" in cause else "Correct it, or copy it again"
-        raise InputError(f"{file}, line {error.lineno or 1}: not well-formed XML ({cause}). {remedy}.") from error
-    if root.tag.startswith("{"):
-        for element in root.iter("*"):
-            element.tag = etree.QName(element).localname
+def _parse(source: Source, file: str) -> Element:
+    root = parse_xml(source, file)
     if root.tag != "annotation":
         raise Problem(
             root,

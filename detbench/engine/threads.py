@@ -1,0 +1,46 @@
+"""Shares array work between threads. NumPy lets go of the interpreter lock, so they run side by side."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from threading import Thread
+from typing import TypeVar
+
+from detbench.cpus import usable_cpus
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+MOST_THREADS = 4  # More would mostly wait for the lock.
+
+
+def thread_count() -> int:
+    return min(usable_cpus(), MOST_THREADS)
+
+
+def map_in_threads(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+    """As `list(map(...))`, with the error of the first item that fails. No thread outlives the call."""
+    waiting = deque(enumerate(items))
+    answers: dict[int, Answer] = {}
+    errors: dict[int, BaseException] = {}
+
+    def work() -> None:
+        with suppress(IndexError):  # Nothing is waiting.
+            while not errors:
+                number, item = waiting.popleft()
+                try:
+                    answers[number] = function(item)
+                except BaseException as error:
+                    errors[number] = error
+
+    others = [Thread(target=work) for _ in range(min(thread_count(), len(waiting)) - 1)] if len(waiting) > 1 else []
+    for thread in others:
+        thread.start()
+    try:
+        work()
+    finally:
+        waiting.clear()
+        for thread in others:
+            thread.join()
+    if errors:
+        raise errors[min(errors)]
+    return [answers[number] for number in range(len(answers))]

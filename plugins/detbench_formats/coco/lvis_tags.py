@@ -1,0 +1,28 @@
+"""What LVIS adds to COCO's images and categories."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from detbench.plugin import Tags, look_up, plain_keys
+from detbench_formats.coco.records import Category, Image
+
+IMAGE_FIELDS = {"absent": "neg_category_ids", "incomplete": "not_exhaustive_category_ids"}
+FREQUENCIES = {"rare": "r", "common": "c", "frequent": "f"}
+
+
+def lvis_tags(images: Sequence[Image], categories: Sequence[Category]) -> dict[str, Tags]:
+    tags = {}
+    class_ids: list[Any] = [category.id for category in categories]
+    for name, key in IMAGE_FIELDS.items():
+        listed = [getattr(image, key) for image in images]
+        if listed.count(None) < len(listed):
+            label = look_up(plain_keys(class_ids), plain_keys(list(chain.from_iterable(filter(None, listed)))))
+            image = np.repeat(np.arange(len(images)), [len(own or ()) for own in listed])
+            tags[name] = Tags(label[label >= 0], image[label >= 0])
+    for name, letter in FREQUENCIES.items():
+        if len(label := np.flatnonzero([category.frequency == letter for category in categories])):
+            tags[name] = Tags(label)
+    return tags
