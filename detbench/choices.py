@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from detbench.errors import InputError, quoted
+from detbench.errors import InputError, default_code, quoted
 from detbench.options import FolderOf, Options, parse_options, reject_unknown, working_folder
 from detbench.registry import DescriptionT, Provided, Shelf
 
@@ -42,6 +42,7 @@ def split_entries(stated: object, where: str) -> list[tuple[str, dict[str, Any]]
     return split
 
 
+@default_code("bad-setting")
 def choose(
     stated: object, shelf: Shelf[DescriptionT], folder_of: FolderOf = working_folder
 ) -> list[Choice[DescriptionT]]:

@@ -1,7 +1,8 @@
 """The errors that detbench raises, and the phrases that their messages share."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 _SHORT = reprlib.Repr()
@@ -14,17 +15,37 @@ class InputError(ValueError):
     `code` is stable, unlike the wording. An error that states none gets that of the stage in which it arose.
     """
 
+    code = ""
+
     def __init__(self, message: str, code: str = "") -> None:
         super().__init__(message)
-        self.code = code
+        self.code = code or self.code
 
 
 class ArrayError(InputError):
     """Columns of the wrong shape or type: a fault of the code that built them, not of a file."""
 
+    code = "bad-arrays"
+
 
 class PluginError(InputError):
     """A fault of a plugin. The message names its package."""
+
+    code = "plugin-fault"
+
+
+@contextmanager
+def default_code(code: str) -> Iterator[None]:
+    """Marks a stage, as a block or a decorator. An InputError that leaves it without a code gets this one.
+
+    One that was raised from another, to add a place to its message, keeps the other's code.
+    """
+    try:
+        yield
+    except InputError as error:
+        cause = error.__cause__
+        error.code = error.code or (cause.code if isinstance(cause, InputError) else "") or code
+        raise
 
 
 def quoted(value: object) -> str:

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import inspect
 
-from detbench.errors import InputError, quoted, unknown
+from detbench.errors import InputError, default_code, quoted, unknown
 
 
 class Options(msgspec.Struct):
@@ -44,6 +44,7 @@ def reject_unknown(given: Mapping[Any, Any], known: list[str], where: str) -> No
             raise InputError(f"{where}: {unknown('option', key, known)}")
 
 
+@default_code("bad-setting")
 def parse_options(
     kind: type[OptionsT], given: Mapping[str, Any], where: str, folder_of: FolderOf = working_folder
 ) -> OptionsT:

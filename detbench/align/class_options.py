@@ -27,13 +27,17 @@ def apply_class_options(dataset: Dataset, names: Mapping[int, str] | None) -> Da
 def with_truth_classes(detections: Dataset, truth: Dataset) -> Dataset:
     """Carries out `classes: ground-truth`: the number n stands for the ground truth's n-th class."""
     if truth.origin.options.classes == FROM_TRUTH:
-        raise InputError(f"{truth.origin.setting('classes', FROM_TRUTH)} is for detections. Give the names instead.")
+        raise InputError(
+            f"{truth.origin.setting('classes', FROM_TRUTH)} is for detections. Give the names instead.",
+            code="bad-setting",
+        )
     if detections.origin.options.classes != FROM_TRUTH:
         return detections
     if truth.classes.ids is None or (truth.classes.positional and truth.classes.names is None):
         raise InputError(
             f"{truth.origin}: has no class order of its own, so {detections.origin.setting('classes', FROM_TRUTH)} "
-            "would be a guess. Give the model's class names instead: a list, a names file or a data.yaml."
+            "would be a guess. Give the model's class names instead: a list, a names file or a data.yaml.",
+            code="no-class-names",
         )
     in_id_order = truth.classes.positions_by_id().values()
     return apply_class_options(detections, {at: str(truth.classes.keys[own]) for at, own in enumerate(in_id_order)})
@@ -45,7 +49,8 @@ def _numbers(dataset: Dataset, option: str) -> list[int]:
     if words := [key for key in keys if not isinstance(key, int)]:
         raise InputError(
             f"{dataset.origin}: {dataset.origin.setting(option)} is for numeric classes, but these are names "
-            f"({examples(words)}). Remove it, or use {dataset.origin.setting('rename')}."
+            f"({examples(words)}). Remove it, or use {dataset.origin.setting('rename')}.",
+            code="bad-setting",
         )
     return list(map(int, keys))
 
@@ -70,7 +75,8 @@ def unnamed_class_error(dataset: Dataset, row: int, name_count: int, numbers: li
             if from_one
             else f"Check {origin.setting('first_class')} and "
         )
-        + f"{origin.setting('classes')}."
+        + f"{origin.setting('classes')}.",
+        code="no-class-names",
     )
 
 

@@ -50,7 +50,8 @@ def _needs_names(bare: Dataset, other: Dataset) -> InputError:
         f"{bare.origin}: its classes are bare numbers ({examples(bare.classes.keys)}), which cannot be joined to "
         f"those of {other.origin} ({examples(other.classes.keys)}). Set {bare.origin.setting('classes')} to their "
         f"names: a list{', a names file or a data.yaml' if bare.origin.path else ' or a mapping'}"
-        f"{', or `ground-truth` if they count its classes in id order' if ordered else ''}."
+        f"{', or `ground-truth` if they count its classes in id order' if ordered else ''}.",
+        code="no-class-names",
     )
 
 
@@ -67,7 +68,8 @@ def _by_name(truth: Dataset, detections: Dataset, ours: Sequence[str], theirs: S
         if name in exact and objects[position] and objects[exact[name]]:
             raise InputError(
                 f"{truth.origin}: two classes are named {quoted(name)}, so detections cannot be joined to them by "
-                f"name. Give them distinct names, or merge them with {truth.origin.setting('rename', {name: name})}."
+                f"name. Give them distinct names, or merge them with {truth.origin.setting('rename', {name: name})}.",
+                code="name-clash",
             )
         if name not in exact or objects[position]:
             exact[name] = position

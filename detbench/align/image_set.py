@@ -25,7 +25,8 @@ def within_image_set(dataset: Dataset) -> Dataset:
     if absent and images.complete and dataset.score is None:
         raise InputError(
             f"{origin.options.image_set}: lists {counted(len(absent), 'image')} that {origin} lacks "
-            f"({examples(absent)}). Check {origin.setting('image_set')}, or add their annotations."
+            f"({examples(absent)}). Check {origin.setting('image_set')}, or add their annotations.",
+            code="mismatch",
         )
     kept = np.unique(position[position >= 0])
     new_position = np.full(len(images), -1)
@@ -52,6 +53,7 @@ def _find(listed: Sequence[str], images: Images, origin: Origin) -> Ints:
     if len(images) and (position < 0).all():
         raise InputError(
             f"{set_file}: none of its images ({examples(listed)}) is among those of {origin} "
-            f"({examples(images.keys)}). Check {origin.setting('image_set')}."
+            f"({examples(images.keys)}). Check {origin.setting('image_set')}.",
+            code="mismatch",
         )
     return position

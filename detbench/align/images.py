@@ -56,7 +56,7 @@ def _by_name(base: Images, other: Images, base_name: str, other_name: str) -> In
             if not clash or (position >= 0).any():
                 return position
         clash = clash or own_clash
-    raise InputError(clash)
+    raise InputError(clash, code="name-clash")
 
 
 def _clash(images: Images, keys: list[Key], where: str) -> str:

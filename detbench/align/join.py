@@ -11,7 +11,7 @@ from detbench.align.classes import ClassJoin, join_classes
 from detbench.align.image_set import rows_in_image_set, waits_for_truth
 from detbench.align.images import join_images
 from detbench.align.roles import check_roles, check_sizes, note_doubtful_sizes
-from detbench.errors import InputError, counted, examples, nearest, quoted
+from detbench.errors import InputError, counted, default_code, examples, nearest, quoted
 from detbench.image_names import path_key
 from detbench.reading.image_files import with_header_sizes
 from detbench.schema.arrays import Ints
@@ -21,6 +21,7 @@ from detbench.schema.pair import Pair
 from detbench.schema.result import Note
 
 
+@default_code("mismatch")
 def align(
     truth: Dataset, detections: Dataset, checks: bool = True, require_common_class: bool = True
 ) -> tuple[Pair, list[Note]]:
@@ -113,7 +114,10 @@ def _unknown_images(
             else "Remove those rows or, if the images hold no objects, list them in the ground truth's `all_images`."
         )
         first = detections.place(int(np.argmax(position[detections.image] < 0)))
-        raise InputError(f"{first}: {truth.origin} lacks this image. There are {what} like it ({names}). {remedy}")
+        raise InputError(
+            f"{first}: {truth.origin} lacks this image. There are {what} like it ({names}). {remedy}",
+            code="unknown-images",
+        )
     verb = "Dropped" if outcome == "drop" else "Counted as false positives"
     return outcome, Note("unknown-images", rows, f"{verb} {what} that the ground truth lacks ({names}).")
 

@@ -11,12 +11,14 @@ def check_roles(truth: Dataset, detections: Dataset) -> None:
     unscored = detections.score is None and len(detections) > 0
     if truth.score is not None and len(truth) and (unscored or not truth.images.complete):
         remedy = "The two look swapped: give the ground truth first." if unscored else "Check which is which."
-        raise InputError(f"{truth.origin}: was given as the ground truth, but holds scores. {remedy}")
+        raise InputError(f"{truth.origin}: was given as the ground truth, but holds scores. {remedy}", code="swapped")
     if unscored:
         advice = detections.origin.score_advice or "Add a score to each."
-        raise InputError(f"{detections.place(0)}: the detections have no scores, and AP needs them. {advice}")
+        raise InputError(
+            f"{detections.place(0)}: the detections have no scores, and AP needs them. {advice}", code="no-scores"
+        )
     if not len(truth.images):
-        raise InputError(f"{truth.origin}: the ground truth has no images. Check the path.")
+        raise InputError(f"{truth.origin}: the ground truth has no images. Check the path.", code="bad-path")
 
 
 def check_sizes(truth: Dataset, detections: Dataset) -> Dataset:
@@ -27,10 +29,13 @@ def check_sizes(truth: Dataset, detections: Dataset) -> Dataset:
         raise InputError(
             f"{truth.place(row)}: the box {truth.boxes.values[row].tolist()}, read as {truth.boxes.format}, has a "
             f"negative width or height ({counted(len(negative), 'such box')} in all). Correct it, or set "
-            f"{truth.origin.setting('box_format')}."
+            f"{truth.origin.setting('box_format')}.",
+            code="bad-file",
         )
     if truth.area is not None and len(negative := np.flatnonzero(truth.area < 0)):
-        raise InputError(f"{truth.place(int(negative[0]))}: the area is negative. Correct or remove it.")
+        raise InputError(
+            f"{truth.place(int(negative[0]))}: the area is negative. Correct or remove it.", code="bad-file"
+        )
     _, _, width, height = detections.boxes.corner_and_size()
     if not len(flat := np.flatnonzero((width <= 0) | (height <= 0))):
         return detections

@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 
 from detbench.cli import compare, convert, crosscheck, inspect, plugins, run
 from detbench.cli.output import STANDARD_OUTPUT, tell
-from detbench.errors import InputError, unknown
+from detbench.errors import InputError, default_code, unknown
 
 COMMANDS = {
     "run": run,
@@ -30,12 +30,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         args = _parse(words)
         args.stdout = sys.stdout
         # Whatever a plugin prints must not end up in the JSON.
-        with redirect_stdout(sys.stderr if args.json == STANDARD_OUTPUT else sys.stdout):
+        with redirect_stdout(sys.stderr if args.json == STANDARD_OUTPUT else sys.stdout), default_code("bad-input"):
             status: int = COMMANDS[words[0]].execute(args)
     except InputError as error:
         if "--traceback" in words:
             raise
-        tell(f"error [{error.code}]: {error}" if error.code else f"error: {error}")
+        tell(f"error [{error.code}]: {error}")
         return 2
     except BrokenPipeError:  # As under `| head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -45,6 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return status
 
 
+@default_code("bad-setting")
 def _parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="detbench", description="Scores object detectors.")
     parser.add_argument("--version", action="store_true", help="show the version and exit")

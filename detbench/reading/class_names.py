@@ -16,7 +16,8 @@ def read_class_names(classes: object, source: Source) -> dict[int, str]:
     if not os.path.isfile(classes):
         raise InputError(
             f"{classes}: there is no such file. {source.origin.setting('classes')} takes a names file, a data.yaml, "
-            "a list such as [cat, dog], or ground-truth."
+            "a list such as [cat, dog], or ground-truth.",
+            code="bad-path",
         )
     if classes.suffix.lower() in (".yaml", ".yml"):
         document = source.yaml(classes)

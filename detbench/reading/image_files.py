@@ -58,6 +58,6 @@ def _size_as_shown(file: Path) -> tuple[int, int]:
             turned = "exif" in image.info and image.getexif().get(ORIENTATION_TAG) in QUARTER_TURNS
             return (image.height, image.width) if turned else image.size
     except (OSError, ValueError, SyntaxError) as error:
-        raise InputError(f"{file}: its size cannot be read ({error}). Replace the image.") from error
+        raise InputError(f"{file}: its size cannot be read ({error}). Replace the image.", code="bad-file") from error
     finally:
         Image.MAX_IMAGE_PIXELS = limit

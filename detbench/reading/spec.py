@@ -8,13 +8,14 @@ from typing import Any
 import msgspec
 
 from detbench.descriptions import Format
-from detbench.errors import InputError, quoted
+from detbench.errors import InputError, default_code, quoted
 from detbench.options import FolderOf, parse_options, reject_unknown, resolve_path, working_folder
 from detbench.reading.source import Source
 from detbench.registry import Provided, Registry
 from detbench.schema.origin import FROM_TRUTH, Origin, ReadOptions, Role
 
 
+@default_code("bad-setting")
 def parse_source(stated: object, role: Role | None, registry: Registry, folder_of: FolderOf = working_folder) -> Origin:
     """`stated` is a path, or a mapping with `path`, `format` and options."""
     where = role or "source"
@@ -30,7 +31,9 @@ def parse_source(stated: object, role: Role | None, registry: Registry, folder_o
     try:
         path.stat()
     except OSError as error:
-        raise InputError(f"{path}: {str(error.strerror).lower()}. Check {origin.setting('path')}.") from error
+        raise InputError(
+            f"{path}: {str(error.strerror).lower()}. Check {origin.setting('path')}.", code="bad-path"
+        ) from error
 
     entry = registry.formats.get(given["format"]) if given.get("format") else recognize(origin, registry)
     reject_unknown(given, [*common, *entry.item.options.__struct_fields__], f"{where} ({entry.item.name})")
@@ -66,12 +69,14 @@ def recognize(origin: Origin, registry: Registry) -> Provided[Format]:
     names = ", ".join(entry.item.name for entry in claims or registry.formats)
     if claims:
         raise InputError(
-            f"{source.path}: could be in several formats. Set {origin.setting('format')} to one of: {names}."
+            f"{source.path}: could be in several formats. Set {origin.setting('format')} to one of: {names}.",
+            code="unknown-format",
         )
     if source.path.is_file() and not source.head().strip():
-        raise InputError(f"{source.path}: the file is empty. Write or copy it again.")
+        raise InputError(f"{source.path}: the file is empty. Write or copy it again.", code="bad-file")
     raise InputError(
         f"{source.path}: the format is not recognised. Check the path, or set "
         f"{origin.setting('format')} to one of: {names}."
-        + "".join([*crashes, *(f" Note that {note.message}" for note in registry.failures)])
+        + "".join([*crashes, *(f" Note that {note.message}" for note in registry.failures)]),
+        code="unknown-format",
     )

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections.abc import Hashable
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,7 +11,6 @@ from detbench.errors import InputError, quoted
 
 T = TypeVar("T")
 FilePath = str | os.PathLike[str]
-LARGEST_YAML = 2_000_000  # characters: a list of 20,000 class names takes a quarter of this
 
 
 def read_bytes(path: FilePath, limit: int = -1) -> bytes:
@@ -20,7 +18,7 @@ def read_bytes(path: FilePath, limit: int = -1) -> bytes:
         with open(path, "rb", buffering=0) as file:
             return file.read(limit)
     except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.", code="bad-path") from error
 
 
 def codec_of(head: bytes, encoding: str | None) -> str:
@@ -35,7 +33,8 @@ def read_text(path: FilePath, encoding: str | None = None, remedy: str = "Save i
         return data.decode(codec_of(data, encoding))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: the text is not {encoding or error.encoding}. {remedy}.") from error
+        message = f"{path}, line {line}: the text is not {encoding or error.encoding}. {remedy}."
+        raise InputError(message, code="encoding") from error
 
 
 def parse_json(text: str, kind: type[T], path: FilePath) -> T:
@@ -49,7 +48,8 @@ def parse_json(text: str, kind: type[T], path: FilePath) -> T:
     except msgspec.DecodeError as error:
         raise InputError(_syntax_message(text, str(error), path)) from error
     except RecursionError as error:
-        raise InputError(f"{path}: the JSON is nested too deeply to be annotations. Check the path.") from error
+        message = f"{path}: the JSON is nested too deeply to be annotations. Check the path."
+        raise InputError(message, code="too-large") from error
 
 
 def _syntax_message(text: str, error: str, path: FilePath) -> str:
@@ -67,29 +67,22 @@ def parse_yaml(text: str, where: FilePath, typed: bool = True) -> Any:
     """With `typed` false every value stays text, so that the class names `no` and `007` survive."""
     import yaml
 
-    class Loader(yaml.SafeLoader):
-        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-            seen = set()
-            for key, _ in node.value:
-                if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                    raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
-                seen.add(str(key.value) if isinstance(key, yaml.ScalarNode) else None)
-            return super().construct_mapping(node, deep)
+    from detbench.reading.yaml_loaders import LARGEST_YAML, TextLoader, TooLargeError, TypedLoader
 
-    def plain_integer(loader: Loader, node: yaml.ScalarNode) -> int | str:
-        """YAML would make numbers of the names 007 and 2007_01."""
-        return int(node.value) if re.fullmatch(r"[-+]?(0|[1-9]\d*)", node.value) else str(node.value)
-
-    Loader.add_constructor("tag:yaml.org,2002:int", plain_integer)
-    Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: str(node.value))
-    if len(text) > LARGEST_YAML:
-        raise InputError(f"{where}: YAML longer than {LARGEST_YAML:,} characters is refused. Check the path.")
     try:
-        return yaml.load(text, Loader if typed else yaml.BaseLoader)
+        if len(text) > LARGEST_YAML:
+            raise TooLargeError(f"is longer than {LARGEST_YAML:,} characters")
+        return yaml.load(text, TypedLoader if typed else TextLoader)
+    except TooLargeError as error:
+        raise InputError(f"{where}: the YAML {error}. Check the path.", code="too-large") from error
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{where}{line}: not valid YAML ({error.problem}). Correct it.") from error
+        raise InputError(f"{where}{line}: not valid YAML ({error.problem}). {_yaml_remedy(str(error))}.") from error
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{where}: not valid YAML ({str(error).splitlines()[0]}). Correct it.") from error
-    except RecursionError as error:
-        raise InputError(f"{where}: the YAML is nested too deeply. Check the path.") from error
+
+
+def _yaml_remedy(problem: str) -> str:
+    if "double-quoted" in problem and "escape" in problem:
+        return "Put a path with backslashes in single quotes"
+    return "Indent with spaces, not tabs" if r"'\t'" in problem else "Correct it"

@@ -140,7 +140,8 @@ def _pick_split(available: Iterable[str], options: YoloOptions, source: Source) 
         return available[0]
     raise InputError(
         f"{source.path}: has no split {quoted(options.split or 'val')}. Set {source.origin.setting('split')} to one "
-        f"of: {', '.join(available) or '(it has none)'}."
+        f"of: {', '.join(available) or '(it has none)'}.",
+        code="bad-setting",
     )
 
 
@@ -161,7 +162,9 @@ def _split_of_yaml(source: Source, file: Path, options: YoloOptions) -> list[Pat
         if not place:
             raise InputError(
                 f"{file}: the {split} split is at {quoted(entry)}, which does not exist. Correct it, or give the "
-                f"labels folder as {source.origin.setting('path')} and this file as {source.origin.setting('classes')}."
+                f"labels folder as {source.origin.setting('path')} and this file as "
+                f"{source.origin.setting('classes')}.",
+                code="bad-path",
             )
         places.append(place)
     return places
@@ -176,5 +179,5 @@ def _label_folder(source: Source, options: YoloOptions) -> Path:
             folder = folder / "labels" if (folder / "labels").is_dir() else folder
     nothing_detected = folder.is_dir() and all(own.name.startswith(".") for own in folder.iterdir())
     if not label_files(source, folder, below=True) and not nothing_detected and not _names_files(source, folder):
-        raise InputError(f"{folder}: holds no .txt label file. Check {source.origin.setting('path')}.")
+        raise InputError(f"{folder}: holds no .txt label file. Check {source.origin.setting('path')}.", code="bad-path")
     return folder

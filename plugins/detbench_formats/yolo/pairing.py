@@ -68,7 +68,9 @@ def of_image_list(source: Source, file: Path) -> Found:
     for stated, names in names_by_folder.items():
         folder = locate(stated, file.parent, fewest_parts=1)
         if folder is None:
-            raise InputError(f"{file}: lists images in {stated!r}, which does not exist. Correct the paths.")
+            raise InputError(
+                f"{file}: lists images in {stated!r}, which does not exist. Correct the paths.", code="bad-path"
+            )
         entries, _ = _with_labels(source, folder, names, below=False)
         entries = [own if own.image and os.path.isfile(own.image) else own._replace(image=None) for own in entries]
         parts.append(Found(entries, folder=folder))
@@ -119,7 +121,8 @@ def _paired(folder: Path, images: list[str], label_folder: Path, labels: list[st
         if len(kept) < len(stated):
             lost = next(iter(set(stated) - set(kept.values())))
             raise InputError(
-                f"{folder}: {lost!r} differs from another file in its extension alone. Rename or remove one."
+                f"{folder}: {lost!r} differs from another file in its extension alone. Rename or remove one.",
+                code="name-clash",
             )
 
     spare = {key: file for key, file in label_of.items() if key not in image_of}

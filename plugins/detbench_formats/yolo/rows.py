@@ -52,7 +52,8 @@ def parse_rows(lines: list[str], places: Places, options: YoloOptions, keypoints
     if scored and score.max() > 1 and (score == np.floor(score)).all() and boxes.max() < 2 and options.rows != "tracks":
         raise InputError(
             f"{places.describe(int(score.argmax()))}: the sixth column holds whole numbers such as {score.max():g}, "
-            f"which are not scores. If they are track ids, set {origin.setting('rows', 'tracks')}."
+            f"which are not scores. If they are track ids, set {origin.setting('rows', 'tracks')}.",
+            code="ambiguous-rows",
         )
     return Rows(number.astype(np.int64), boxes, score if scored else None, polygons)
 
@@ -84,7 +85,8 @@ def _check_widths(tables: list[tuple[Ints, Floats]], places: Places, options: Yo
             raise InputError(
                 f"{place}: every long row has {width} columns, which could mean several things. Set "
                 f"{origin.setting('rows', 'polygons')} to take the box around a polygon or a rotated box, "
-                f"{origin.setting('kpt_shape')} for poses, or {origin.setting('rows', 'tracks')} for a track id last."
+                f"{origin.setting('kpt_shape')} for poses, or {origin.setting('rows', 'tracks')} for a track id last.",
+                code="ambiguous-rows",
             )
         if (width % 2 == 0) != scored:
             raise InputError(
