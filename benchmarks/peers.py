@@ -1,49 +1,61 @@
-"""The Rust evaluators, each called in its fastest way. Every function returns the 12 COCO figures."""
+"""The other COCO evaluators, each called in its fastest way. Every function returns the 12 figures.
 
-import io
+As a script: peers.py NAME TRUTH RESULTS CAP
+"""
+
+import importlib
+import os
 import sys
-from collections.abc import Callable
-from contextlib import redirect_stdout
 
 Figures = list[float]
+LIKE_PYCOCOTOOLS = {  # The modules and names of the two classes.
+    "hotcoco": ("hotcoco", "hotcoco", "COCOeval"),
+    "ultrafast": ("ultrafast_pycocotools", "ultrafast_pycocotools", "COCOeval"),
+    "faster-coco-eval": ("faster_coco_eval", "faster_coco_eval", "COCOeval_faster"),
+    "pycocotools": ("pycocotools.coco", "pycocotools.cocoeval", "COCOeval"),
+}
+NAMES = ("vernier", *LIKE_PYCOCOTOOLS)
+SLOW = ("faster-coco-eval", "pycocotools")
 
 
-def _run(evaluation) -> Figures:
-    evaluation.run()
-    return list(map(float, evaluation.stats))
+def load_truth(name: str, path: str) -> object:
+    if name == "vernier":
+        from vernier.instance import CocoDataset
+
+        return CocoDataset.from_json(_read(path))
+    options = {"verbose": False} if name == "ultrafast" else {}
+    return importlib.import_module(LIKE_PYCOCOTOOLS[name][0]).COCO(path, **options)
 
 
-def hotcoco_from_files(truth: str, results: str) -> Figures:
-    import hotcoco
+def evaluate(name: str, truth, results, cap: int) -> Figures:
+    """`truth` is loaded or a path. `results` is a path, or an array of (detections, 7)."""
+    if name == "vernier":
+        from vernier.instance import Evaluator
 
-    coco = hotcoco.COCO(truth)
-    with redirect_stdout(io.StringIO()):
-        return _run(hotcoco.COCOeval(coco, coco.load_res(results), "bbox"))
-
-
-def ultrafast_from_files(truth: str, results: str) -> Figures:
-    import ultrafast_pycocotools as ultrafast
-
-    coco = ultrafast.COCO(truth, verbose=False)
-    with redirect_stdout(io.StringIO()):
-        return _run(ultrafast.COCOeval(coco, coco.loadRes(results), "bbox"))
+        evaluator = Evaluator(parity_mode="strict", max_dets=(1, 10, cap))
+        sides = (_read(side) if isinstance(side, str) else side for side in (truth, results))
+        return list(evaluator.evaluate(*sides, num_threads=os.cpu_count()).stats)
+    truth = load_truth(name, truth) if isinstance(truth, str) else truth
+    _, module, evaluator = LIKE_PYCOCOTOOLS[name]
+    return finish(getattr(importlib.import_module(module), evaluator)(truth, truth.loadRes(results), "bbox"), cap)
 
 
-def from_arrays(truth_file: str, table) -> dict[str, Callable[[], Figures]]:
-    """`table` is (detections, 7). The peers' ground truth is loaded here, before the clock starts."""
-    import hotcoco
-    import ultrafast_pycocotools as ultrafast
-
-    hot, fast = hotcoco.COCO(truth_file), ultrafast.COCO(truth_file, verbose=False)
-
-    def timed(evaluator, coco) -> Figures:
-        with redirect_stdout(io.StringIO()):
-            return _run(evaluator(coco, coco.loadRes(table), "bbox"))
-
-    return {"hotcoco": lambda: timed(hotcoco.COCOeval, hot), "ultrafast": lambda: timed(ultrafast.COCOeval, fast)}
+def finish(evaluation, cap: int) -> Figures:
+    if cap != 100:
+        evaluation.params.maxDets = [1, 10, cap]
+    if hasattr(evaluation, "run"):
+        evaluation.run()
+    else:
+        evaluation.evaluate()
+        evaluation.accumulate()
+        evaluation.summarize()
+    return list(map(float, evaluation.stats[:12]))
 
 
-FROM_FILES = {"hotcoco": hotcoco_from_files, "ultrafast": ultrafast_from_files}
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
 
 if __name__ == "__main__":
-    print(FROM_FILES[sys.argv[1]](*sys.argv[2:]))
+    print(evaluate(*sys.argv[1:4], int(sys.argv[4])))

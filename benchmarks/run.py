@@ -1,0 +1,72 @@
+"""Times detbench beside its peers, and checks that all give the same figures.
+
+    pip install ".[bench]"
+    python benchmarks/run.py                          # everything
+    python benchmarks/run.py --quick "^arrays" dense  # races whose name and workload match every pattern
+
+It exits with 1 if any figures differ.
+"""
+
+import argparse
+import importlib
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from racing import Bench, Outcome, run_race
+
+HERE = Path(__file__).parent
+COLUMNS = ("Race", "Workload", "detbench", "Fastest peer", "Ratio", "Target", "Others")
+
+
+def row(race: str, workload: str, amounts: dict[str, float], unit: str, target: float | None) -> str:
+    (_, ours), *peers = amounts.items()
+    peers.sort(key=lambda peer: peer[1])
+    shown = [
+        f"{name} {amount:.3g} {unit}" if amount < 100 else f"{name} {amount:,.0f} {unit}" for name, amount in peers
+    ]
+    ratio = peers[0][1] / ours if peers else None
+    verdict = f"{target:.3g}x {'met' if ratio >= target else '**missed**'}" if target and ratio else ""
+    own = f"{ours:.3g} {unit}" if ours < 100 else f"{ours:,.0f} {unit}"
+    cells = [race, workload, own, *(shown[:1] or [""]), f"{ratio:.2f}x" if ratio else "", verdict, ", ".join(shown[1:])]
+    return f"| {' | '.join(cells)} |"
+
+
+def show(outcome: Outcome) -> None:
+    race = outcome.race
+    differ = f" FIGURES DIFFER: {', '.join(outcome.disagreeing)}" if outcome.disagreeing else ""
+    print(row(race.name, race.workload, outcome.seconds, "s", race.target) + differ, flush=True)
+    if outcome.megabytes:
+        print(row(f"{race.name}: peak memory", race.workload, outcome.megabytes, "MB", race.memory_target), flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("patterns", nargs="*", help="regular expressions, matched against 'race workload'")
+    parser.add_argument("--module", action="append", help="only this module of races/")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--quick", action="store_true", help="leave out the peers that take minutes")
+    parser.add_argument("--smoke", action="store_true", help="tiny workloads, once: the times mean nothing")
+    parser.add_argument("--folder", type=Path, help="keep the generated files here, for the next run")
+    parser.add_argument("--data", type=Path, default=os.environ.get("DETBENCH_DATA"), help="a folder of real datasets")
+    args = parser.parse_args()
+
+    print(f"| {' | '.join(COLUMNS)} |\n" + "|---" * len(COLUMNS) + "|")
+    all_agree = True
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(args.folder or Path(scratch), args.seed, args.smoke, args.data)
+        bench.folder.mkdir(exist_ok=True)
+        for module in args.module or sorted(file.stem for file in (HERE / "races").glob("[!_]*.py")):
+            for race in importlib.import_module(f"races.{module}").races(bench):
+                if all(re.search(pattern, f"{race.name} {race.workload}") for pattern in args.patterns):
+                    outcome = run_race(race, 0 if args.smoke else args.rounds, args.quick)
+                    show(outcome)
+                    all_agree &= not outcome.disagreeing
+    return 0 if all_agree else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
