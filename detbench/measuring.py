@@ -1,18 +1,22 @@
 """Runs metrics on an aligned pair, and checks what they return."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import isfinite
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from detbench.choices import Choice, choose
 from detbench.descriptions import Metric
 from detbench.errors import ArrayError, InputError, quoted
 from detbench.options import FolderOf, to_plain, working_folder
 from detbench.registry import Registry
+from detbench.schema.exhibits import Bars, Curve, Interval, Mark, Matrix, Picture
 from detbench.schema.pair import Pair
 from detbench.schema.result import Figures, MetricResult, Note, Result, Table
 
@@ -62,6 +66,13 @@ def plain_result(result: MetricResult, metric: Choice[Metric], pair: Pair) -> Me
             shown=plain_as(list[str] | None, result.shown, "shown"),
             tables=_plain_tables(result.tables),
             notes=plain_as(list[Note], result.notes, "notes"),
+            curves={str(name): _plain_curve(name, curve) for name, curve in result.curves.items()},
+            matrices={str(name): _plain_matrix(name, matrix) for name, matrix in result.matrices.items()},
+            bars={str(name): _plain_bars(bars) for name, bars in result.bars.items()},
+            pictures=list(map(_plain_picture, result.pictures)),
+            columns={str(name): _plain_columns(name, columns) for name, columns in result.columns.items()},
+            intervals=_plain_intervals(result.intervals),
+            class_intervals={str(name): _plain_intervals(own) for name, own in result.class_intervals.items()},
         )
 
 
@@ -79,6 +90,46 @@ def _plain_tables(tables: Sequence[Table]) -> list[Table]:
         if not table.columns or any(len(row) != len(table.columns) for row in table.rows):
             raise ArrayError(f"each row of the table {table.title!r} must have one cell for each column")
     return plain
+
+
+def _plain_curve(name: str, curve: Curve) -> Curve:
+    x, y = np.asarray(curve.x, dtype=float), np.asarray(curve.y, dtype=float)
+    shape = (*map(len, curve.axes.values()), x.size)
+    if x.ndim != 1 or y.shape != shape:
+        raise ArrayError(f"the curve {name!r} has `y` of shape {y.shape}, but its axes and `x` make {shape}")
+    return replace(curve, x=x, y=y)
+
+
+def _plain_matrix(name: str, matrix: Matrix) -> Matrix:
+    row, column, count = (np.asarray(own) for own in (matrix.row, matrix.column, matrix.count))
+    if any(own.shape != (count.size,) or (own.size and own.dtype.kind not in "iu") for own in (row, column, count)):
+        raise ArrayError(f"`row`, `column` and `count` of the matrix {name!r} must be integer columns of one length")
+    if any(((own < 0) | (own >= len(matrix.labels))).any() for own in (row, column)):
+        raise ArrayError(f"`row` and `column` of the matrix {name!r} must be positions in its `labels`")
+    row, column, count = (own.astype(np.int64, copy=False) for own in (row, column, count))
+    return replace(matrix, labels=list(map(str, matrix.labels)), row=row, column=column, count=count)
+
+
+def _plain_bars(bars: Bars) -> Bars:
+    return Bars(str(bars.value_name), plain_figures(bars.values), _plain_intervals(bars.intervals))
+
+
+def _plain_picture(picture: Picture) -> Picture:
+    marks = plain_as(list[Mark], picture.marks, "marks")
+    return Picture(str(picture.name), Path(picture.file), str(picture.caption), marks)
+
+
+def _plain_columns(name: str, columns: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    plain = {str(heading): np.asarray(column) for heading, column in columns.items()}
+    if len({column.shape for column in plain.values()}) > 1 or any(column.ndim != 1 for column in plain.values()):
+        raise ArrayError(f"the columns of {name!r} must have one dimension and one length")
+    return plain
+
+
+def _plain_intervals(intervals: Mapping[str, Interval]) -> dict[str, Interval]:
+    """Undefined intervals are left out."""
+    plain = {str(name): Interval(float(low), float(high)) for name, (low, high) in intervals.items()}
+    return {name: interval for name, interval in plain.items() if all(map(isfinite, interval))}
 
 
 def plain_figures(figures: Figures) -> dict[str, float | None]:

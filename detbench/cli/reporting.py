@@ -1,32 +1,75 @@
 """Sends a result through the chosen reports."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from detbench.choices import Choice
+from detbench.choices import Choice, choose
 from detbench.cli.output import STANDARD_OUTPUT, emit
-from detbench.descriptions import Report
-from detbench.errors import ArrayError
+from detbench.config import Config
+from detbench.descriptions import Metric, Report
+from detbench.errors import ArrayError, InputError
+from detbench.measuring import measure
+from detbench.schema.pair import Pair
 from detbench.schema.result import Result
 from detbench.writing import write_text
+
+Complete = Callable[[Choice[Report], Result], Result]
+"""Gives the result that one report is to show."""
 
 
 def report_paths(reports: Sequence[Choice[Report]]) -> list[Path | None]:
     return [getattr(report.options, "path", None) for report in reports]
 
 
+def with_wanted_metrics(config: Config, pair: Pair, subject: str = "") -> Complete:
+    """Adds the metrics that a report's options name in `wanted_metrics()`, for that report alone.
+
+    `subject` names the detections of `pair`, where the result is about several.
+    """
+    measured: dict[str, Result] = {}
+
+    def complete(report: Choice[Report], result: Result) -> Result:
+        metrics, notes = dict(result.metrics), list(result.notes)
+        for metric in _lacking(report, config, result):
+            if metric.label not in measured:
+                measured[metric.label] = measure(pair, [metric])
+            own = measured[metric.label][metric.label]
+            metrics[metric.label] = replace(own, title=f"{own.title}; for {subject}") if subject else own
+            notes += own.notes
+        return replace(result, metrics=metrics, notes=tuple(dict.fromkeys(notes)))
+
+    return complete
+
+
+def _lacking(report: Choice[Report], config: Config, result: Result) -> list[Choice[Metric]]:
+    """A metric that the result has already, under whatever `name`, is not run again."""
+    present = {*result, *(metric.provided.item.name for metric in config.metrics if metric.label in result)}
+    with report.provided.blamed("naming the metrics that it wants"):
+        wanted = [name for name in getattr(report.options, "wanted_metrics", list)() if name not in present]
+    try:
+        return choose(wanted, config.registry.metrics)
+    except InputError as error:
+        raise InputError(f"reports.{report.label}: {error}") from error
+
+
 def publish(
-    args: argparse.Namespace, reports: Sequence[Choice[Report]], result: Result, as_json: dict[str, Any]
+    args: argparse.Namespace,
+    reports: Sequence[Choice[Report]],
+    result: Result,
+    as_json: dict[str, Any],
+    complete: Complete = lambda report, result: result,
 ) -> None:
     """Nothing is written until every report has been rendered."""
     printed, files = [], {}
     for report, path in zip(reports, report_paths(reports), strict=True):
         to_file = path is not None and str(path) != STANDARD_OUTPUT
         if to_file or args.json != STANDARD_OUTPUT:
+            shown = complete(report, result)
             with report.provided.blamed("rendering"):
-                text = report.provided.item.render(result, report.options)
+                text = report.provided.item.render(shown, report.options)
                 if not isinstance(text, str):
                     raise ArrayError(f"it returned {type(text).__name__}, not text")
             if path and to_file:

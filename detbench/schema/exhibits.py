@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from detbench.schema.arrays import Floats, Ints
 
@@ -18,7 +18,10 @@ class Curve:
     x: Floats  # (points,)
     y: Floats  # (*axes, points), NaN where undefined
     axes: Mapping[str, Sequence[str | float]]
-    """The name and labels of each leading axis of `y`."""
+    """The name and labels of each leading axis of `y`.
+
+    Reports sum up an axis called "class" by its mean or, if its first label is "all classes", by that curve.
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,16 @@ class Matrix:
     row: Ints  # (cells,) positions in `labels`
     column: Ints
     count: Ints
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "row_name": self.row_name,
+            "column_name": self.column_name,
+            "labels": list(self.labels),
+            "row": self.row.tolist(),
+            "column": self.column.tolist(),
+            "count": self.count.tolist(),
+        }
 
 
 class Interval(NamedTuple):

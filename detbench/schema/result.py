@@ -1,6 +1,6 @@
 """What metrics return: data that any report can show."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from html import escape
 from typing import Any
@@ -11,6 +11,7 @@ from detbench.errors import printable, unknown
 from detbench.schema.exhibits import Bars, Curve, Interval, Matrix, Picture
 
 SCHEMA_VERSION = 1
+COUNTED = ("objects", "detections")
 
 Figures = Mapping[str, float | None]
 """Named fractions; None where undefined."""
@@ -45,6 +46,16 @@ def cell_text(cell: Cell) -> str:
     if cell is None:
         return "-"
     return f"{cell:.4f}" if isinstance(cell, float) else f"{cell:,}" if isinstance(cell, int) else printable(cell)
+
+
+def _ends(prefix: str, intervals: Iterable[Interval | None]) -> dict[str, Sequence[Cell]]:
+    """The two columns that show intervals."""
+    ends = [own or (None, None) for own in intervals]
+    return {f"{prefix}low": [low for low, _ in ends], f"{prefix}high": [high for _, high in ends]}
+
+
+def _as_lists(intervals: Mapping[str, Interval]) -> dict[str, list[float]]:
+    return {name: list(interval) for name, interval in intervals.items()}
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,20 +101,32 @@ class MetricResult(Mapping[str, float | None]):
         return " ".join(f"{figure}={cell_text(value)}" for figure, value in self.summary.items())
 
     def summary_table(self) -> Table:
-        if not self.legend:
-            return Table(self.title, ["figure", "value"], list(self.summary.items()))
-        rows = [(figure, value, self.legend.get(figure, "")) for figure, value in self.summary.items()]
-        return Table(self.title, ["figure", "value", "meaning"], rows)
+        columns: dict[str, Sequence[Cell]] = {"figure": list(self.summary), "value": list(self.summary.values())}
+        if self.intervals:
+            columns |= _ends("", map(self.intervals.get, self.summary))
+        if self.legend:
+            columns["meaning"] = [self.legend.get(figure, "") for figure in self.summary]
+        return Table(self.title, list(columns), list(zip(*columns.values(), strict=True)))
 
     def class_table(self) -> Table:
         """Classes with neither objects nor detections nor figures are left out."""
         figures = self.shown or list(dict.fromkeys(name for own in self.per_class.values() for name in own))
-        rows: list[Sequence[Cell]] = []
-        for name, own in self.per_class.items():
-            counts = [self.counts.get(name, {}).get(column) for column in ("objects", "detections")]
-            if any(counts) or any(value is not None for value in own.values()):
-                rows.append([name, *counts, *map(own.get, figures)])
-        return Table(f"{self.title}; per class", ["class", "objects", "detections", *figures], rows)
+        bounded = {figure for own in self.class_intervals.values() for figure in own}
+        names = [
+            name
+            for name, own in self.per_class.items()
+            if any(self.counts.get(name, {}).values()) or any(value is not None for value in own.values())
+        ]
+        columns: list[tuple[str, Sequence[Cell]]] = [("class", names)]
+        columns += [(kind, [self.counts.get(name, {}).get(kind) for name in names]) for kind in COUNTED]
+        for figure in figures:
+            columns.append((figure, [self.per_class[name].get(figure) for name in names]))
+            if figure in bounded:
+                columns += _ends(
+                    f"{figure} ", (self.class_intervals.get(name, {}).get(figure) for name in names)
+                ).items()
+        headings, cells = zip(*columns, strict=True)
+        return Table(f"{self.title}; per class", list(headings), list(map(list, zip(*cells, strict=True))))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -115,6 +138,13 @@ class MetricResult(Mapping[str, float | None]):
                 {"title": table.title, "columns": list(table.columns), "rows": list(map(list, table.rows))}
                 for table in self.tables
             ],
+            "intervals": _as_lists(self.intervals),
+            "class_intervals": {name: _as_lists(own) for name, own in self.class_intervals.items()},
+            "matrices": {name: matrix.to_dict() for name, matrix in self.matrices.items()},
+            "bars": {
+                name: {"value_name": own.value_name, "values": dict(own.values), "intervals": _as_lists(own.intervals)}
+                for name, own in self.bars.items()
+            },
         }
 
     def _repr_html_(self) -> str:
@@ -154,6 +184,7 @@ class Result(Mapping[str, MetricResult]):
             "schema": SCHEMA_VERSION,
             "metrics": {name: metric.to_dict() for name, metric in self.metrics.items()},
             "notes": list(map(asdict, self.notes)),
+            "inputs": {side: dict(stated) for side, stated in self.inputs.items()},
         }
 
     def named_figures(self, per_class: bool = True, separator: str = ".") -> dict[str, float | None]:
