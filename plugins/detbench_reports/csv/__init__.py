@@ -1,0 +1,27 @@
+"""Figures or one table, for a spreadsheet or a data frame."""
+
+from pathlib import Path
+from typing import Annotated
+
+from detbench.plugin import Options, Report, Result, about, hookimpl
+
+
+class CsvOptions(Options):
+    path: Annotated[Path | None, about("A file to write, in place of standard output.")] = None
+    table: Annotated[str | None, about("One table in place of the figures, as METRIC.TABLE: coco.per_class.")] = None
+
+    def wanted_metrics(self) -> list[str]:
+        metric = (self.table or "").rpartition(".")[0]
+        return [metric] if metric else []
+
+
+@hookimpl
+def provide_reports() -> list[Report]:
+    return [Report(name="csv", summary="Every figure, or one table, as CSV.", options=CsvOptions, render=render)]
+
+
+def render(result: Result, options: CsvOptions) -> str:
+    from detbench_reports.csv.sheets import figure_sheet, named_sheet
+    from detbench_reports.csv.text import as_csv
+
+    return as_csv(figure_sheet(result) if options.table is None else named_sheet(result, options.table))

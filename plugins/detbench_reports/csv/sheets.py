@@ -1,0 +1,70 @@
+"""Everything in a result that can be laid out as columns."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detbench.plugin import Bars, Cell, Curve, InputError, Matrix, MetricResult, Result, Table, unknown
+
+Sheet = list[tuple[str, NDArray[Any]]]
+"""Headings with their columns."""
+NO_INTERVAL = (None, None)
+
+
+def figure_sheet(result: Result) -> Sheet:
+    """One row a figure. Those of the summary have no class."""
+    rows: list[Sequence[Cell]] = []
+    for label, metric in result.items():
+        groups = [("", metric.summary, metric.intervals)]
+        groups += [(name, own, metric.class_intervals.get(name, {})) for name, own in metric.per_class.items()]
+        for name, figures, intervals in groups:
+            rows += [(label, name, key, value, *intervals.get(key, NO_INTERVAL)) for key, value in figures.items()]
+    return _of_rows(["metric", "class", "figure", "value", "low", "high"], rows)
+
+
+def named_sheet(result: Result, name: str) -> Sheet:
+    sheets = {f"{label}.{own}": build for label, metric in result.items() for own, build in _sheets(metric)}
+    if name not in sheets:
+        raise InputError(f"reports.csv.table: {unknown('table', name, sheets)}")
+    return sheets[name]()
+
+
+def _sheets(metric: MetricResult) -> Iterator[tuple[str, Callable[[], Sheet]]]:
+    yield "summary", lambda: _of_table(metric.summary_table())
+    if metric.per_class:
+        yield "per_class", lambda: _of_table(replace(metric, shown=None).class_table())
+    yield from ((f"table{number}", partial(_of_table, table)) for number, table in enumerate(metric.tables, 1))
+    yield from ((f"{name}_curve", partial(_of_curve, name, curve)) for name, curve in metric.curves.items())
+    yield from ((f"{name}_matrix", partial(_of_matrix, matrix)) for name, matrix in metric.matrices.items())
+    yield from ((f"{name}_bars", partial(_of_bars, bars)) for name, bars in metric.bars.items())
+    yield from ((name, partial(list, columns.items())) for name, columns in metric.columns.items())
+
+
+def _of_rows(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> Sheet:
+    cells = np.array(rows, dtype=object).reshape(len(rows), len(headings))
+    return list(zip(headings, cells.T, strict=True))
+
+
+def _of_table(table: Table) -> Sheet:
+    return _of_rows(table.columns, table.rows)
+
+
+def _of_curve(name: str, curve: Curve) -> Sheet:
+    """One row a point."""
+    axes = [*((axis, np.array(own, dtype=object)) for axis, own in curve.axes.items()), (curve.x_name, curve.x)]
+    grids = np.meshgrid(*(labels for _, labels in axes), indexing="ij")
+    return [*((axis, grid.ravel()) for (axis, _), grid in zip(axes, grids, strict=True)), (name, curve.y.ravel())]
+
+
+def _of_matrix(matrix: Matrix) -> Sheet:
+    labels = np.array(matrix.labels, dtype=object)
+    return [(matrix.row_name, labels[matrix.row]), (matrix.column_name, labels[matrix.column]), ("count", matrix.count)]
+
+
+def _of_bars(bars: Bars) -> Sheet:
+    rows = [(label, value, *bars.intervals.get(label, NO_INTERVAL)) for label, value in bars.values.items()]
+    return _of_rows(["label", bars.value_name, "low", "high"], rows)

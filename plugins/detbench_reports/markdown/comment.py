@@ -1,0 +1,82 @@
+"""Lays out a result as Markdown of a limited length."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from detbench.plugin import MetricResult, Result, Table, counted
+from detbench_reports._shown import cut, detail_tables, settings_table, text_columns
+from detbench_reports.markdown.text import cell, inside_html, prose
+
+OPEN_ROWS = 15
+SHORTEST_ROW = len("| a |\n")
+ENDING = "*The rest is cut, to fit the length of a comment. The csv and html reports have it.*\n"
+
+Detail = tuple[str, MetricResult, Table]
+
+
+def comment(result: Result, max_length: int) -> str:
+    """Long tables all lose rows until the whole fits. If that is not enough, the end goes."""
+    lead, details = list(_lead(result)), _details(result)
+    settings = _folded("Settings", _table(settings_table(result)))
+
+    def blocks(rows: int) -> list[str]:
+        return [*lead, *(_detail(detail, rows) for detail in details), settings]
+
+    def length(rows: int) -> int:
+        return sum(map(_length, blocks(rows)))
+
+    rows = min(max((len(table.rows) for _, _, table in details), default=0), max_length // SHORTEST_ROW)
+    if length(rows) > max_length:
+        rows = bisect_right(range(1, rows), max_length, key=length)
+    kept = blocks(rows)
+    ends = list(accumulate(map(_length, kept)))
+    if ends[-1] > max_length:
+        kept = [*kept[: bisect_right(ends, max_length - len(ENDING))], ENDING]
+    return "\n".join(kept)
+
+
+def _length(block: str) -> int:
+    return len(block.encode()) + 1
+
+
+def _lead(result: Result) -> Iterator[str]:
+    for metric in result.values():
+        yield f"### {prose(metric.title)}\n"
+        if metric.summary:
+            yield _table(metric.summary_table())
+        for table in filter(_is_short, metric.tables):
+            yield f"#### {prose(table.title)}\n\n{_table(table)}"
+    if result.notes:
+        yield "### Notes\n"
+        yield from (f"- Note {prose(f'`{note.code}`: {note.message}')}\n" for note in result.notes)
+
+
+def _is_short(table: Table) -> bool:
+    return 0 < len(table.rows) <= OPEN_ROWS
+
+
+def _details(result: Result) -> list[Detail]:
+    return [
+        (label, metric, table)
+        for label, metric in result.items()
+        for table in detail_tables(metric)
+        if not (_is_short(table) and table in metric.tables)
+    ]
+
+
+def _detail(detail: Detail, rows: int) -> str:
+    label, metric, table = detail
+    kept, left_out = cut(table, rows, metric)
+    parts = [f"*{left_out}*\n" if left_out else "", _table(kept) if kept.rows else ""]
+    return _folded(f"{label}: {table.title} ({counted(len(table.rows), 'row')})", "\n".join(filter(None, parts)))
+
+
+def _folded(summary: str, body: str) -> str:
+    return f"<details><summary>{inside_html(summary)}</summary>\n\n{body}\n</details>\n"
+
+
+def _table(table: Table) -> str:
+    rule = [":--" if is_text else "--:" for is_text in text_columns(table)]
+    rows: list[Sequence[str]] = [list(map(cell, row)) for row in (table.columns, *table.rows)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in (rows[0], rule, *rows[1:]))

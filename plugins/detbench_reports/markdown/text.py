@@ -1,0 +1,47 @@
+"""Keeps text from being read as Markdown.
+
+Backslashes are not enough: GitHub finds mentions, references and emoji after it has removed them. It leaves code alone.
+"""
+
+import re
+from html import escape
+
+from detbench.plugin import Cell
+from detbench_reports._shown import shortened, visible
+
+LONGEST_CELL = 200
+LONGEST_PROSE = 2000
+MARKUP = re.compile(
+    r"""[\\`*\[\]<&|~$@#]
+    | (?<![^\W_])_ | _(?![^\W_])  # Inside a word an underscore is plain.
+    | :// | www\. | GH-\d
+    | :(?!\d+:)[\w+-]+: | :(100|1234):  # emoji
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def cell(value: Cell) -> str:
+    text = shortened(visible(value), LONGEST_CELL)
+    return _code(text).replace("|", r"\|") if isinstance(value, str) and MARKUP.search(text) else text
+
+
+def prose(text: str) -> str:
+    """For the middle of a line. What stands in backticks stays code."""
+
+    def word(found: re.Match[str]) -> str:
+        return _code(found[1]) if found[1] else _code(found[0]) if MARKUP.search(found[0]) else found[0]
+
+    return re.sub(r"`([^`]+)`(?=[.,;:)]*(?: |$))|[^ ]+", word, shortened(visible(text), LONGEST_PROSE))
+
+
+def inside_html(text: str) -> str:
+    """For a line of HTML, in which Markdown is not read but mentions are."""
+    words = shortened(visible(text), LONGEST_PROSE).split(" ")
+    return " ".join(f"<code>{escape(word)}</code>" if MARKUP.search(word) else escape(word) for word in words)
+
+
+def _code(text: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    space = " " if text.strip("` ") != text else ""
+    return f"{fence}{space}{text}{space}{fence}"
