@@ -1,0 +1,104 @@
+"""Puts the page together: a section for each metric, made of whatever that metric offers."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from hashlib import sha256
+from importlib.metadata import version
+from importlib.resources import files
+
+from detbench.plugin import MetricResult, Note, Result, cell_text
+from detbench_reports._shown import cut, detail_tables, settings_table
+from detbench_reports.html import HtmlOptions
+from detbench_reports.html.charts import bar_chart, line_chart
+from detbench_reports.html.markup import Html, hint, joined, tag
+from detbench_reports.html.matrix import shaded_table
+from detbench_reports.html.panels import panels
+from detbench_reports.html.pictures import gallery
+from detbench_reports.html.tables import table_card
+
+OPEN_ROWS = 12
+
+
+def page(result: Result, options: HtmlOptions) -> str:
+    sections = [
+        (label, _metric(label, metric, options, leading=not at)) for at, (label, metric) in enumerate(result.items())
+    ]
+    sections.append(("settings", joined(tag("h2", "Settings"), table_card(settings_table(result)))))
+    inputs = (
+        tag("div", tag("dt", side.replace("_", " ")), tag("dd", str(stated["path"])))
+        for side, stated in result.inputs.items()
+        if "path" in stated
+    )
+    script = _asset("page.js")
+    body = tag(
+        "body",
+        tag("header", tag("h1", options.title), tag("dl", inputs)),
+        tag("nav", tag("div", (tag("a", label, href=f"#part{at}") for at, (label, _) in enumerate(sections)))),
+        tag(
+            "main",
+            tag("ul.notes", map(_note, result.notes)) if result.notes else "",
+            (tag("section", content, id=f"part{at}") for at, (_, content) in enumerate(sections)),
+        ),
+        tag("footer", hint(f"Made by detbench {version('detbench')}. A dash stands for an undefined value.")),
+        tag("script", script),
+    )
+    return f"<!doctype html>\n{tag('html', _head(options.title, script), body, lang='en')}\n"
+
+
+def _asset(name: str) -> Html:
+    return Html(files(__package__).joinpath(name).read_text(encoding="utf-8"))
+
+
+def _head(title: str, script: str) -> Html:
+    """The policy lets the page load nothing from outside, and run no script but its own."""
+    digest = b64encode(sha256(script.encode()).digest()).decode()
+    policy = (
+        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src data:; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    return tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", _asset("page.css")),
+    )
+
+
+def _note(note: Note) -> Html:
+    parts = note.message.split("`")
+    if not len(parts) % 2:  # The backticks do not pair up, so one belongs to a name.
+        parts = [note.message]
+    return tag("li", tag("b", note.code), (tag("code", part) if at % 2 else part for at, part in enumerate(parts)))
+
+
+def _metric(label: str, metric: MetricResult, options: HtmlOptions, leading: bool) -> Html:
+    """Only the leading metric has its long tables unfolded."""
+    return joined(
+        tag("h2", label, tag("span", metric.title.removeprefix(label).removeprefix(": "))),
+        tag("div.figures", (_figure(name, metric) for name in metric.summary)),
+        tag("div.charts", _charts(metric)),
+        gallery(metric.pictures, options.pictures),
+        (
+            table_card(*cut(table, options.max_rows, metric), unfolded=leading or len(table.rows) <= OPEN_ROWS)
+            for table in detail_tables(metric)
+        ),
+    )
+
+
+def _figure(name: str, metric: MetricResult) -> Html:
+    interval = " to ".join(map(cell_text, metric.intervals.get(name, ())))
+    return tag(
+        "div.card",
+        tag("h3", name),
+        tag("p.value", cell_text(metric.summary[name])),
+        tag("p.interval", interval) if interval else "",
+        hint(metric.legend.get(name, "")),
+    )
+
+
+def _charts(metric: MetricResult) -> Iterator[Html]:
+    yield from (line_chart(panel) for panel in panels(metric) if panel.lines)
+    yield from (bar_chart(name, bars) for name, bars in metric.bars.items() if bars.values)
+    yield from (shaded_table(name, matrix) for name, matrix in metric.matrices.items() if len(matrix.count))

@@ -1,0 +1,94 @@
+"""Chooses the few lines that tell most about a metric's curves, however many classes it has."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from detbench.plugin import Curve, Floats, MetricResult
+from detbench_reports._shown import object_count
+
+CLASS, ALL_CLASSES = "class", "all classes"
+MOST_CLASSES = 8
+MOST_LINES = 10
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x_name: str
+    x: Floats
+    lines: list[tuple[str, Floats]]
+    remarks: list[str]
+
+
+def panels(metric: MetricResult) -> Iterator[Panel]:
+    """Curves that share their axes, and vary by class alone, share a panel, and only the first is shown by class."""
+    for group in _groups(metric):
+        name, curve = group[0]
+        overall = [_overall(*member) for member in group]
+        title = f"{', '.join(own for own, _ in group)} against {curve.x_name}"
+        yield replace(overall[0], title=title, lines=[line for panel in overall for line in panel.lines])
+        if len(_classes(curve)) > 1:
+            yield _by_class(name, curve, metric)
+
+
+def _groups(metric: MetricResult) -> list[list[tuple[str, Curve]]]:
+    groups: dict[object, list[tuple[str, Curve]]] = {}
+    for name, curve in metric.curves.items():
+        if curve.y.size:
+            shared = (curve.x_name, curve.x.tobytes(), tuple(curve.axes.get(CLASS, ())))
+            groups.setdefault(shared if set(curve.axes) <= {CLASS} else name, []).append((name, curve))
+    return [own[start : start + MOST_LINES] for own in groups.values() for start in range(0, len(own), MOST_LINES)]
+
+
+def _has_total(curve: Curve) -> bool:
+    return CLASS in curve.axes and curve.axes[CLASS][0] == ALL_CLASSES
+
+
+def _classes(curve: Curve) -> range:
+    return range(int(_has_total(curve)), len(curve.axes.get(CLASS, ())))
+
+
+def _label(axis: str, label: str | float) -> str:
+    return label if isinstance(label, str) else f"{axis} {label:g}"
+
+
+def _along(curve: Curve, free: list[str]) -> tuple[Floats, list[str]]:
+    """`y` as (*free, points) with every other axis at its first label, and a remark that says which those are."""
+    y = curve.y[tuple(slice(None) if axis in free else 0 for axis in curve.axes)]
+    left = [axis for axis in curve.axes if axis in free]
+    fixed = {axis: labels[0] for axis, labels in curve.axes.items() if axis not in free}
+    at = ", ".join(
+        f"{axis} {label}" if isinstance(label, str) else _label(axis, label) for axis, label in fixed.items()
+    )
+    return y.transpose(*map(left.index, free), len(free)), [f"For {at}."] if at else []
+
+
+def _overall(name: str, curve: Curve) -> Panel:
+    """All classes together, with a line for each label of the last other axis."""
+    varied = [axis for axis in curve.axes if axis != CLASS][-1:]
+    y, remarks = _along(curve, [*varied, CLASS] if CLASS in curve.axes else varied)
+    if _has_total(curve):
+        y, remarks = y[..., 0, :], ["All classes together.", *remarks]
+    elif CLASS in curve.axes:
+        defined = ~np.isnan(y)
+        with np.errstate(invalid="ignore"):
+            y, remarks = y.sum(axis=-2, where=defined) / defined.sum(axis=-2), ["The mean over classes.", *remarks]
+    labels = [_label(varied[0], label) for label in curve.axes[varied[0]]] if varied else [name]
+    if len(labels) > MOST_LINES:
+        remarks.append(f"The first {MOST_LINES} of {len(labels):,} lines.")
+    lines = list(zip(labels[:MOST_LINES], y.reshape(len(labels), -1), strict=False))
+    return Panel(name, curve.x_name, curve.x, lines, remarks)
+
+
+def _by_class(name: str, curve: Curve, metric: MetricResult) -> Panel:
+    y, remarks = _along(curve, [CLASS])
+    labels, defined = curve.axes[CLASS], np.isfinite(y).sum(axis=1) > 0
+    classes = [at for at in _classes(curve) if defined[at]]
+    largest = sorted(sorted(classes, key=lambda at: -object_count(metric, labels[at]))[:MOST_CLASSES])
+    if len(largest) < len(classes):
+        which = "with the most objects" if metric.counts else "that come first"
+        remarks.insert(0, f"The {len(largest)} of {len(classes):,} classes {which}.")
+    lines = [(_label(CLASS, labels[at]), y[at]) for at in largest]
+    return Panel(f"{name} by class", curve.x_name, curve.x, lines, remarks)

@@ -1,0 +1,40 @@
+"""Tables that can be sorted and filtered."""
+
+from detbench.plugin import Cell, Table, counted
+from detbench_reports._shown import text_columns, visible
+from detbench_reports.html.markup import Html, capitalized, hint, tag
+
+FILTER_FROM = 16  # rows
+
+
+def table_card(table: Table, remark: str = "", *, unfolded: bool = True) -> Html:
+    is_text = text_columns(table)
+    barred = _barred_column(table)
+
+    def cell(at: int, value: Cell) -> Html:
+        if at == barred and value is not None:
+            return tag("td.bar", visible(value), style=f"--bar:{value:.0%}")
+        return tag("td.text" if is_text[at] else "td", visible(value))
+
+    head = (
+        tag("th.text" if own else "th", tag("button", name)) for name, own in zip(table.columns, is_text, strict=True)
+    )
+    rows = (tag("tr", (cell(*own) for own in enumerate(row))) for row in table.rows)
+    search = tag("input", type="search", placeholder="Filter", aria_label="Filter the rows")
+    return tag(
+        "details.card",
+        tag("summary", tag("h3", capitalized(table.title)), tag("span.hint", counted(len(table.rows), "row"))),
+        hint(remark),
+        search if len(table.rows) >= FILTER_FROM else "",
+        tag("div.scroll", tag("table.rows", tag("thead", tag("tr", head)), tag("tbody", rows))),
+        open=unfolded,
+    )
+
+
+def _barred_column(table: Table) -> int | None:
+    """The first column of floats, if they are all fractions."""
+    for at, column in enumerate(zip(*table.rows, strict=True)):
+        if any(isinstance(value, float) for value in column):
+            fractions = all(value is None or (isinstance(value, float) and 0 <= value <= 1) for value in column)
+            return at if fractions else None
+    return None
