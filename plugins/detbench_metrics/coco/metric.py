@@ -28,7 +28,7 @@ def summarize(curves: engine.Curves, pair: Pair, options: CocoOptions) -> Metric
         values = precision[band] if figure.of == "precision" else recall[options.caps.index(figure.cap), band]
         if figure.threshold is not None:
             values = values[[options.thresholds.index(figure.threshold)]]
-        summary[name], by_class[row] = _means(values, curves.objects[band] > 0)
+        summary[name], by_class[row] = means(values, curves.objects[band] > 0)
 
     classes = ("all",) if options.class_agnostic else pair.class_names
     per_class = {
@@ -76,20 +76,24 @@ def task(pair: Pair, options: CocoOptions) -> engine.Task:
         detections = detections.take(np.argsort(detections.label, kind="stable"))
         objects = replace(objects, label=np.zeros_like(objects.label))
         detections = replace(detections, label=np.zeros_like(detections.label))
-    protocol = engine.Protocol(
+    class_count = 1 if options.class_agnostic else len(pair.class_names)
+    return engine.Task(objects, detections, class_count, protocol(options, pair.normalized))
+
+
+def protocol(options: CocoOptions, normalized: bool) -> engine.Protocol:
+    return engine.Protocol(
         thresholds=tuple(min(threshold, HIGHEST_THRESHOLD) for threshold in options.thresholds),
         overlap=engine.BoxOverlap("sizes"),
         choice="best-free",
         equal_overlaps="last",
         equal_scores="image",
         caps=options.caps,
-        bands=tuple(options.bands(pair.normalized).values()),
+        bands=tuple(options.bands(normalized).values()),
         epsilon=2.0**-52,
     )
-    return engine.Task(objects, detections, 1 if options.class_agnostic else len(pair.class_names), protocol)
 
 
-def _means(values: Floats, defined: Flags) -> tuple[float | None, Floats]:
+def means(values: Floats, defined: Flags) -> tuple[float | None, Floats]:
     """The mean of (thresholds, classes, points) over the defined classes, and each class's own.
 
     The last bit depends on the order of the sum, so values are first laid out as pycocotools has them.
@@ -138,20 +142,24 @@ def notes(pair: Pair, options: CocoOptions) -> Iterator[Note]:
             f"coco counts {counted(count, 'difficult object')} like any other; its `difficult: ignore` leaves them out."
         )
         yield Note("difficult-counted", count, message)
-    if pair.normalized and options.size_bands:
-        remedy = f" Set {truth.origin.setting('images')} to the folder of images." if truth.origin.path else ""
-        yield Note(
-            "no-image-sizes",
-            1,
-            f"Boxes are fractions of images of unknown size, so coco's size bands are undefined.{remedy}",
-        )
-    if {"absent", "present"} & set(truth.tags):
-        protocol, metric = ("LVIS", "lvis") if "present" not in truth.tags else ("Open Images", "open-images")
+    if options.size_bands:
+        yield from size_notes(pair, "coco")
+    open_images = "present" in truth.tags or truth.origin.format == "open-images"
+    if open_images or "absent" in truth.tags:
+        dataset, metric = ("Open Images", "open-images") if open_images else ("LVIS", "lvis")
         message = (
-            f"This looks like {protocol} ground truth, in which each image is labelled for only some classes. "
-            f"coco counts detections of the others as false; the metric `{metric}` does not."
+            f"This looks like {dataset} ground truth, in which each image is labelled for only some classes. "
+            f"coco counts detections of the others as false. Its own metric is `{metric}`."
         )
         yield Note("federated-ground-truth", 1, message)
+
+
+def size_notes(pair: Pair, metric: str) -> Iterator[Note]:
+    if pair.normalized:
+        origin = pair.truth.origin
+        remedy = f" Set {origin.setting('images')} to the folder of images." if origin.path else ""
+        message = f"Boxes are fractions of images of unknown size, so {metric}'s size bands are undefined.{remedy}"
+        yield Note("no-image-sizes", 1, message)
 
 
 STAGES = Stages(task=task, summarize=summarize, class_figures=class_figures, notes=notes)

@@ -1,0 +1,35 @@
+"""What LVIS and Open Images share: each image is labelled for only some of the classes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from detbench.plugin import Dataset, Flags, Ints, Note, Tags
+
+CLASS_BITS = 32
+
+
+def is_federated(truth: Dataset) -> bool:
+    """Ground truth without verified labels is taken to be labelled for every class, on every image."""
+    return "absent" in truth.tags or "present" in truth.tags
+
+
+def image_tags(truth: Dataset, *facts: str) -> list[Tags]:
+    return [truth.tags[fact] for fact in facts if fact in truth.tags]
+
+
+def is_tagged(image: Ints, label: Ints, tags: Sequence[Tags]) -> Flags:
+    """Whether any of the tags holds for each (image, class)."""
+    keys = [own.image << CLASS_BITS | own.label for own in tags if own.image is not None]
+    listed = np.sort(np.concatenate([*keys, [np.iinfo(np.int64).max]]))  # The last one ends every search.
+    wanted = image << CLASS_BITS | label
+    tagged: Flags = listed[np.searchsorted(listed, wanted)] == wanted
+    return tagged
+
+
+def no_labels_note(truth: Dataset, metric: str, remedy: str) -> Note:
+    message = (
+        f"{truth.origin} has no verified labels, so {metric} takes every image as labelled for every class. "
+        f"If it is not, the figures are too low, and not comparable with published ones: {remedy}."
+    )
+    return Note("no-verified-labels", 1, message)
