@@ -1,8 +1,0 @@
-"""Not built yet."""
-
-from detbench.plugin import Metric, hookimpl
-
-
-@hookimpl
-def provide_metrics() -> list[Metric]:
-    return []

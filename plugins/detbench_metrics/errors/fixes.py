@@ -1,0 +1,75 @@
+"""AP as it is, and as it would be with one type of error fixed."""
+
+import numpy as np
+
+from detbench import engine
+from detbench.plugin import Flags, Floats, Ints
+from detbench_metrics._analysis.ranked import RankedScores
+from detbench_metrics.errors.diagnosis import Diagnosis, Kind
+
+RECALLS = np.arange(101) / 100  # TIDE's grid, which differs from COCO's in the last bit.
+EXCUSED, PROMOTED = len(Kind), len(Kind) + 1  # A promoted detection is coded PROMOTED plus its kind.
+
+
+def class_aps(task: engine.Task, diagnosis: Diagnosis) -> dict[str, Floats]:
+    """Each class's AP: the `baseline`, and with each fix. The rows must be in image order, which breaks ties."""
+    objects = np.bincount(task.objects.label[~task.objects.ignored], minlength=task.class_count)
+    ranking = _Ranking(task, diagnosis)
+    hits, false = ranking.positions(Kind.Hit), np.flatnonzero(ranking.code < Kind.Hit)
+    hit_label, false_count = ranking.scores.label[hits], ranking.by_class(false)
+    aps = {"baseline": _ap(hit_label, ranking.ahead(false, hits, hit_label), false_count, objects)}
+
+    # After any fix, TIDE ranks a hit below every error with the same score.
+    behind_ties = ranking.scores.end_of(hit_label, ranking.scores.score[hits])
+    for kind in (Kind.Cls, Kind.Loc, Kind.Both, Kind.Dupe, Kind.Bkg):
+        fixed, promoted = ranking.positions(kind), ranking.positions(PROMOTED + kind)
+        # Both rise, so sorting each on its own keeps positions and classes together.
+        at = np.sort(np.concatenate([behind_ties, promoted]))
+        label = np.sort(np.concatenate([hit_label, ranking.scores.label[promoted]]))
+        ahead = ranking.ahead(false, at, label) - ranking.ahead(fixed, at, label)
+        aps[kind.name] = _ap(label, ahead, false_count - ranking.by_class(fixed), objects)
+
+    ahead = ranking.ahead(false, behind_ties, hit_label)
+    missed = np.bincount(diagnosis.missed_label, minlength=task.class_count)
+    aps["Miss"] = _ap(hit_label, ahead, false_count, objects - missed)
+    aps["FalsePos"] = _ap(hit_label, np.zeros_like(ahead), false_count, objects)
+    aps["FalseNeg"] = _ap(hit_label, ahead, false_count, ranking.by_class(hits))
+    return aps
+
+
+class _Ranking:
+    """The detections by class and falling score. A promoted one stands there twice: as it is, and as fixed."""
+
+    def __init__(self, task: engine.Task, diagnosis: Diagnosis) -> None:
+        detections, promoted = task.detections, diagnosis.promoted
+        code = diagnosis.kind.copy()
+        code[diagnosis.excused] = EXCUSED
+        code = np.insert(code, promoted, PROMOTED + diagnosis.kind[promoted])
+        label = np.insert(detections.label, promoted, diagnosis.promoted_label)
+        score = np.insert(detections.score, promoted, detections.score[promoted])
+        order = engine.rank_order(label, score)
+        self.code = code[order]
+        self.scores = RankedScores(label[order], score[order], task.class_count)
+
+    def positions(self, code: int) -> Ints:
+        chosen: Flags = self.code == int(code)
+        return np.flatnonzero(chosen)
+
+    def by_class(self, positions: Ints) -> Ints:
+        return np.diff(np.searchsorted(positions, self.scores.class_start))
+
+    def ahead(self, positions: Ints, at: Ints, label: Ints) -> Ints:
+        """For each place `at` in the class `label`, how many of the positions come before it in that class."""
+        before_class: Ints = np.searchsorted(positions, self.scores.class_start)
+        return np.searchsorted(positions, at) - before_class[label]
+
+
+def _ap(hit_label: Ints, false_ahead: Ints, false_count: Ints, objects: Ints) -> Floats:
+    """(classes,). As in TIDE, a class without objects scores 0 if it has false positives, and else is undefined."""
+    false_before_class = np.cumsum(false_count) - false_count
+    hit = np.zeros(len(hit_label) + false_count.sum(), dtype=np.bool_)
+    hit[np.arange(len(hit_label)) + false_before_class[hit_label] + false_ahead] = True
+    label = np.repeat(np.arange(len(objects)), np.bincount(hit_label, minlength=len(objects)) + false_count)
+    ap: Floats = engine.curves_of(label, hit, objects).precision_at(RECALLS)[0, 0].mean(axis=-1)
+    ap[(objects == 0) & (false_count > 0)] = 0
+    return ap

@@ -1,0 +1,64 @@
+"""Hands the worst images to reports, with their boxes as fractions."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from detbench.plugin import Flags, Ints, Mark, Note, Pair, Picture, counted, examples
+from detbench_metrics.worst_images.verdicts import CORNERS, Columns
+
+ORIENTATION_TAG = 0x0112
+QUARTER_TURNS = (5, 6, 7, 8)
+
+
+def pictures_of(pair: Pair, worst: Ints, columns: Mapping[str, Columns], most: int) -> tuple[list[Picture], list[Note]]:
+    """`worst` holds the images' positions, in the order of `columns["images"]`."""
+    files, images = pair.truth.images.files, columns["images"]
+    if files is None:
+        return [], []
+    with_file = [(rank, at, file) for rank, at in enumerate(worst.tolist()) if (file := files[at])]
+    pictures, unreadable = [], []
+    for rank, image, file in with_file[:most]:
+        try:
+            size = _size(pair, image, file)
+        except (OSError, ValueError, SyntaxError):
+            unreadable.append(file.name)
+            continue
+        marks = [
+            *_marks(columns["objects"], pair.truth.image == image, size, ("missed", "ignored")),
+            *_marks(columns["detections"], pair.detections.image == image, size, ("hit", "false", "ignored")),
+        ]
+        caption = f"{images['missed'][rank]} missed, {images['false'][rank]} false, {images['hits'][rank]} found"
+        pictures.append(Picture(images["image"][rank], file, caption, marks))
+    message = f"{counted(len(unreadable), 'image')} among the worst cannot be read, or drawn ({examples(unreadable)})."
+    return pictures, [Note("unreadable-images", len(unreadable), message)] if unreadable else []
+
+
+def _marks(side: Columns, in_image: Flags, size: tuple[float, float], drawn: tuple[str, ...]) -> Iterator[Mark]:
+    for row in np.flatnonzero(in_image).tolist():
+        if (verdict := side["verdict"][row]) in drawn:
+            left, top, right, bottom = (float(side[corner][row]) for corner in CORNERS)
+            name, score = side["class"][row], side["score"][row]
+            corners = (left / size[0], top / size[1], right / size[0], bottom / size[1])
+            yield Mark(corners, verdict, name if np.isnan(score) else f"{name} {score:.2f}")
+
+
+def _size(pair: Pair, image: int, file: Path) -> tuple[float, float]:
+    """The image's width and height, in the units of the boxes."""
+    if pair.normalized:
+        return 1, 1
+    width, height = pair.truth.images.known_sizes()[image].tolist()
+    return (width, height) if width > 0 and height > 0 else _size_in_header(file)
+
+
+def _size_in_header(file: Path) -> tuple[int, int]:
+    from PIL import Image
+
+    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None  # No pixel is decoded here.
+    try:
+        with Image.open(file) as image:
+            turned = "exif" in image.info and image.getexif().get(ORIENTATION_TAG) in QUARTER_TURNS
+            return (image.height, image.width) if turned else image.size
+    finally:
+        Image.MAX_IMAGE_PIXELS = limit
