@@ -21,6 +21,7 @@ class Curve:
     """The name and labels of each leading axis of `y`.
 
     Reports sum up an axis called "class" by its mean or, if its first label is "all classes", by that curve.
+    They draw the labels of an axis called "model" side by side.
     """
 
 

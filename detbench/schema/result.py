@@ -11,7 +11,6 @@ from detbench.errors import printable, unknown
 from detbench.schema.exhibits import Bars, Curve, Interval, Matrix, Picture
 
 SCHEMA_VERSION = 1
-COUNTED = ("objects", "detections")
 
 Figures = Mapping[str, float | None]
 """Named fractions; None where undefined."""
@@ -118,7 +117,9 @@ class MetricResult(Mapping[str, float | None]):
             if any(self.counts.get(name, {}).values()) or any(value is not None for value in own.values())
         ]
         columns: list[tuple[str, Sequence[Cell]]] = [("class", names)]
-        columns += [(kind, [self.counts.get(name, {}).get(kind) for name in names]) for kind in COUNTED]
+        for kind in ("objects", "detections"):
+            if any(kind in own for own in self.counts.values()):
+                columns.append((kind, [self.counts.get(name, {}).get(kind) for name in names]))
         for figure in figures:
             columns.append((figure, [self.per_class[name].get(figure) for name in names]))
             if figure in bounded:

@@ -6,8 +6,8 @@ from hashlib import sha256
 from importlib.metadata import version
 from importlib.resources import files
 
-from detbench.plugin import MetricResult, Note, Result, cell_text
-from detbench_reports._shown import cut, detail_tables, settings_table
+from detbench.plugin import MetricResult, Note, Result, Table
+from detbench_reports._shown import cut, detail_tables, settings_table, visible
 from detbench_reports.html import HtmlOptions
 from detbench_reports.html.charts import bar_chart, line_chart
 from detbench_reports.html.markup import Html, hint, joined, tag
@@ -77,7 +77,7 @@ def _metric(label: str, metric: MetricResult, options: HtmlOptions, leading: boo
     """Only the leading metric has its long tables unfolded."""
     return joined(
         tag("h2", label, tag("span", metric.title.removeprefix(label).removeprefix(": "))),
-        tag("div.figures", (_figure(name, metric) for name in metric.summary)),
+        tag("div.figures", _figures(metric.summary_table())),
         tag("div.charts", _charts(metric)),
         gallery(metric.pictures, options.pictures),
         (
@@ -87,15 +87,16 @@ def _metric(label: str, metric: MetricResult, options: HtmlOptions, leading: boo
     )
 
 
-def _figure(name: str, metric: MetricResult) -> Html:
-    interval = " to ".join(map(cell_text, metric.intervals.get(name, ())))
-    return tag(
-        "div.card",
-        tag("h3", name),
-        tag("p.value", cell_text(metric.summary[name])),
-        tag("p.interval", interval) if interval else "",
-        hint(metric.legend.get(name, "")),
-    )
+def _figures(summary: Table) -> Iterator[Html]:
+    for row in summary.rows:
+        texts = {column: visible(cell) for column, cell in zip(summary.columns, row, strict=True) if cell is not None}
+        yield tag(
+            "div.card",
+            tag("h3", texts["figure"]),
+            tag("p.value", texts.get("value", "-")),
+            tag("p.interval", f"{texts['low']} to {texts['high']}") if "low" in texts else "",
+            hint(texts.get("meaning", "")),
+        )
 
 
 def _charts(metric: MetricResult) -> Iterator[Html]:

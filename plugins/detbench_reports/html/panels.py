@@ -8,7 +8,7 @@ import numpy as np
 from detbench.plugin import Curve, Floats, MetricResult
 from detbench_reports._shown import object_count
 
-CLASS, ALL_CLASSES = "class", "all classes"
+CLASS, ALL_CLASSES, MODEL = "class", "all classes", "model"
 MOST_CLASSES = 8
 MOST_LINES = 10
 
@@ -29,7 +29,7 @@ def panels(metric: MetricResult) -> Iterator[Panel]:
         overall = [_overall(*member) for member in group]
         title = f"{', '.join(own for own, _ in group)} against {curve.x_name}"
         yield replace(overall[0], title=title, lines=[line for panel in overall for line in panel.lines])
-        if len(_classes(curve)) > 1:
+        if len(_classes(curve)) > 1 and MODEL not in curve.axes:
             yield _by_class(name, curve, metric)
 
 
@@ -66,8 +66,8 @@ def _along(curve: Curve, free: list[str]) -> tuple[Floats, list[str]]:
 
 
 def _overall(name: str, curve: Curve) -> Panel:
-    """All classes together, with a line for each label of the last other axis."""
-    varied = [axis for axis in curve.axes if axis != CLASS][-1:]
+    """All classes together, with a line for each model or else for each label of the last other axis."""
+    varied = [MODEL] if MODEL in curve.axes else [axis for axis in curve.axes if axis != CLASS][-1:]
     y, remarks = _along(curve, [*varied, CLASS] if CLASS in curve.axes else varied)
     if _has_total(curve):
         y, remarks = y[..., 0, :], ["All classes together.", *remarks]
