@@ -39,7 +39,7 @@ def settings_table(result: Result) -> Table:
         for group, settings in groups
         for key, value in settings.items()
     ]
-    return Table("Settings", ["setting", "value"], rows)
+    return Table("Inputs and options", ["setting", "value"], rows)
 
 
 def object_count(metric: MetricResult, name: Cell) -> int:

@@ -32,7 +32,9 @@ def _fields(column: NDArray[Any]) -> list[str]:
 
 def _field(cell: object) -> str:
     cell = cell.item() if isinstance(cell, np.generic) else cell
-    return _numbers([cell])[0] if cell is None or isinstance(cell, int | float) else _text(str(cell))
+    if isinstance(cell, float):
+        return _numbers([float(cell)])[0]  # msgspec refuses subclasses.
+    return _numbers([cell])[0] if cell is None or isinstance(cell, int) else _text(str(cell))
 
 
 def _numbers(values: list[Any]) -> list[str]:

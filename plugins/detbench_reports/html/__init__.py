@@ -18,7 +18,7 @@ class HtmlOptions(Options):
         "confusion",
         "worst-images",
     )
-    pictures: Annotated[int, Meta(ge=0), about("The most images of the dataset to embed for a metric.")] = 12
+    pictures: Annotated[bool, about("Embed small copies of the images that a metric picks.")] = True
     max_rows: Annotated[int, Meta(ge=1), about("The most rows of a table.")] = 2000
 
     def wanted_metrics(self) -> tuple[str, ...]:

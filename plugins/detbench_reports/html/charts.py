@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from detbench.plugin import Bars, cell_text
@@ -37,8 +38,11 @@ STYLE: dict[Any, Any] = {
 
 
 def line_chart(panel: Panel) -> Html:
+    steps = np.linspace(0.1, 0.88, len(panel.lines))
+    colours = list(map(to_hex, matplotlib.colormaps["viridis"](steps))) if panel.graded else COLOURS
+
     def draw(axes: Axes) -> None:
-        for (_, y), colour in zip(panel.lines, COLOURS, strict=False):
+        for (_, y), colour in zip(panel.lines, colours, strict=False):
             axes.plot(panel.x, y, color=colour, linewidth=1.6, marker="o" if len(y) <= FEW_POINTS else "", markersize=4)
         for values, set_limits in ((panel.x, axes.set_xlim), (np.array([y for _, y in panel.lines]), axes.set_ylim)):
             if not ((values < 0) | (values > 1)).any():
@@ -46,7 +50,7 @@ def line_chart(panel: Panel) -> Html:
         axes.set_xlabel(visible(panel.x_name))
         axes.grid()
 
-    legend = key((label, colour) for (label, _), colour in zip(panel.lines, COLOURS, strict=False))
+    legend = key((label, colour) for (label, _), colour in zip(panel.lines, colours, strict=False))
     return _figure(panel.title, _svg(panel.title, draw, height=3.3, left=0.5), legend, " ".join(panel.remarks))
 
 

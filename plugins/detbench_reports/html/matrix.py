@@ -6,7 +6,7 @@ from detbench.plugin import Ints, Matrix
 from detbench_reports._shown import shortened
 from detbench_reports.html.markup import Html, capitalized, hint, tag
 
-MOST_LABELS = 21
+FEW_LABELS, MOST_LABELS = 6, 21
 LONGEST_LABEL = 22
 
 
@@ -41,10 +41,9 @@ def shaded_table(title: str, matrix: Matrix) -> Html:
     remark = "The shade is a cell's share of its whole row."
     if len(shown) < len(used):
         remark = f"The {len(shown)} of {len(used):,} labels with the largest confusions. {remark}"
-    table = tag("div.wide", tag("table.matrix", tag("thead", head), tag("tbody", rows)))
-    return tag(
-        "figure.card.whole" if len(shown) > 7 else "figure.card", tag("h3", capitalized(title)), table, hint(remark)
-    )
+    few = len(shown) <= FEW_LABELS
+    table = tag("div.wide", tag("table.matrix.few" if few else "table.matrix", tag("thead", head), tag("tbody", rows)))
+    return tag("figure.card" if few else "figure.card.whole", tag("h3", capitalized(title)), table, hint(remark))
 
 
 def _most_confused(matrix: Matrix) -> Ints:

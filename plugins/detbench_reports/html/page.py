@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hashlib import sha256
 from importlib.metadata import version
 from importlib.resources import files
+from math import ceil
 
 from detbench.plugin import MetricResult, Note, Result, Table
 from detbench_reports._shown import cut, detail_tables, settings_table, visible
@@ -16,14 +17,15 @@ from detbench_reports.html.panels import panels
 from detbench_reports.html.pictures import gallery
 from detbench_reports.html.tables import table_card
 
-OPEN_ROWS = 12
+SMALL_ROWS, SMALL_COLUMNS = 15, 5
+FEWEST_ACROSS, MOST_ACROSS = 3, 7  # figures
 
 
 def page(result: Result, options: HtmlOptions) -> str:
     sections = [
         (label, _metric(label, metric, options, leading=not at)) for at, (label, metric) in enumerate(result.items())
     ]
-    sections.append(("settings", joined(tag("h2", "Settings"), table_card(settings_table(result)))))
+    sections.append(("settings", joined(tag("h2", "settings"), table_card(settings_table(result)))))
     inputs = (
         tag("div", tag("dt", side.replace("_", " ")), tag("dd", str(stated["path"])))
         for side, stated in result.inputs.items()
@@ -74,17 +76,22 @@ def _note(note: Note) -> Html:
 
 
 def _metric(label: str, metric: MetricResult, options: HtmlOptions, leading: bool) -> Html:
-    """Only the leading metric has its long tables unfolded."""
+    """Small tables stand among the charts. The others come last, and are folded but for the leading metric's."""
+    small = [table for table in metric.tables if _is_small(table)]
+    large = [table for table in detail_tables(metric) if table not in small]
+    rows_of_figures = ceil(len(metric.summary) / MOST_ACROSS) or 1
+    across = max(ceil(len(metric.summary) / rows_of_figures), FEWEST_ACROSS)
     return joined(
         tag("h2", label, tag("span", metric.title.removeprefix(label).removeprefix(": "))),
-        tag("div.figures", _figures(metric.summary_table())),
-        tag("div.charts", _charts(metric)),
-        gallery(metric.pictures, options.pictures),
-        (
-            table_card(*cut(table, options.max_rows, metric), unfolded=leading or len(table.rows) <= OPEN_ROWS)
-            for table in detail_tables(metric)
-        ),
+        tag("div.figures", _figures(metric.summary_table()), style=f"--across:{across}"),
+        gallery(metric.pictures) if options.pictures else "",
+        tag("div.charts", _charts(metric), (table_card(*cut(table, options.max_rows, metric)) for table in small)),
+        (table_card(*cut(table, options.max_rows, metric), unfolded=leading) for table in large),
     )
+
+
+def _is_small(table: Table) -> bool:
+    return 0 < len(table.rows) <= SMALL_ROWS and len(table.columns) <= SMALL_COLUMNS
 
 
 def _figures(summary: Table) -> Iterator[Html]:

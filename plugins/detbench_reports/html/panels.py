@@ -20,6 +20,8 @@ class Panel:
     x: Floats
     lines: list[tuple[str, Floats]]
     remarks: list[str]
+    graded: bool = False
+    """Whether the lines are steps of one quantity."""
 
 
 def panels(metric: MetricResult) -> Iterator[Panel]:
@@ -50,19 +52,16 @@ def _classes(curve: Curve) -> range:
     return range(int(_has_total(curve)), len(curve.axes.get(CLASS, ())))
 
 
-def _label(axis: str, label: str | float) -> str:
-    return label if isinstance(label, str) else f"{axis} {label:g}"
+def _text(label: str | float) -> str:
+    return label if isinstance(label, str) else f"{label:g}"
 
 
 def _along(curve: Curve, free: list[str]) -> tuple[Floats, list[str]]:
     """`y` as (*free, points) with every other axis at its first label, and a remark that says which those are."""
     y = curve.y[tuple(slice(None) if axis in free else 0 for axis in curve.axes)]
     left = [axis for axis in curve.axes if axis in free]
-    fixed = {axis: labels[0] for axis, labels in curve.axes.items() if axis not in free}
-    at = ", ".join(
-        f"{axis} {label}" if isinstance(label, str) else _label(axis, label) for axis, label in fixed.items()
-    )
-    return y.transpose(*map(left.index, free), len(free)), [f"For {at}."] if at else []
+    fixed = ", ".join(f"{axis}: {_text(labels[0])}" for axis, labels in curve.axes.items() if axis not in free)
+    return y.transpose(*map(left.index, free), len(free)), [f"({fixed})"] if fixed else []
 
 
 def _overall(name: str, curve: Curve) -> Panel:
@@ -75,11 +74,13 @@ def _overall(name: str, curve: Curve) -> Panel:
         defined = ~np.isnan(y)
         with np.errstate(invalid="ignore"):
             y, remarks = y.sum(axis=-2, where=defined) / defined.sum(axis=-2), ["The mean over classes.", *remarks]
-    labels = [_label(varied[0], label) for label in curve.axes[varied[0]]] if varied else [name]
+    stated = curve.axes[varied[0]] if varied else [name]
+    graded = not isinstance(stated[0], str)
+    labels = [f"{varied[0]} {_text(label)}" if graded else _text(label) for label in stated]
     if len(labels) > MOST_LINES:
-        remarks.append(f"The first {MOST_LINES} of {len(labels):,} lines.")
+        remarks.insert(0, f"The first {MOST_LINES} of {len(labels):,} lines.")
     lines = list(zip(labels[:MOST_LINES], y.reshape(len(labels), -1), strict=False))
-    return Panel(name, curve.x_name, curve.x, lines, remarks)
+    return Panel(name, curve.x_name, curve.x, lines, remarks, graded)
 
 
 def _by_class(name: str, curve: Curve, metric: MetricResult) -> Panel:
@@ -90,5 +91,5 @@ def _by_class(name: str, curve: Curve, metric: MetricResult) -> Panel:
     if len(largest) < len(classes):
         which = "with the most objects" if metric.counts else "that come first"
         remarks.insert(0, f"The {len(largest)} of {len(classes):,} classes {which}.")
-    lines = [(_label(CLASS, labels[at]), y[at]) for at in largest]
+    lines = [(_text(labels[at]), y[at]) for at in largest]
     return Panel(f"{name} by class", curve.x_name, curve.x, lines, remarks)

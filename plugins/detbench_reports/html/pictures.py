@@ -13,19 +13,20 @@ from detbench.plugin import Mark, Picture
 from detbench_reports.html.markup import Html, hint, joined, key, tag
 
 LONGEST_SIDE = 640
+MOST_PICTURES = 100
 MOST_MARKS = 300
 MOST_LABELS = 12
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM")  # Not EPS, which starts a program.
 VERDICTS = {  # In the order of drawing: what went wrong lies on top.
     "ignored": ("ignored", "#9ca3af"),
     "hit": ("hit", "#22c55e"),
-    "false": ("false positive", "#ef4444"),
+    "false": ("false positive", "#e11d48"),
     "missed": ("missed (dashed)", "#facc15"),
 }
 
 
-def gallery(pictures: Sequence[Picture], limit: int) -> Html:
-    shown = pictures[:limit]
+def gallery(pictures: Sequence[Picture]) -> Html:
+    shown = pictures[:MOST_PICTURES]
     if not shown:
         return Html()
     drawn = {mark.verdict for picture in shown for mark in picture.marks}
@@ -51,7 +52,7 @@ def _figure(picture: Picture) -> Html:
         image,
         (_box(mark, width, height) for mark in marks),
         viewBox=f"0 0 {width} {height}",
-        font_size=f"{max(width, height) / 32:.1f}",
+        font_size=f"{max(width, height) / 29:.1f}",
     )
     remark = f"{len(marks)} of {len(picture.marks):,} boxes are drawn." if len(marks) < len(picture.marks) else ""
     return tag("figure.card", drawing, caption, hint(remark))

@@ -13,7 +13,7 @@ def table_card(table: Table, remark: str = "", *, unfolded: bool = True) -> Html
 
     def cell(at: int, value: Cell) -> Html:
         if at == barred and value is not None:
-            return tag("td.bar", visible(value), style=f"--bar:{value:.0%}")
+            return tag("td.bar", visible(value), style=f"--bar:{float(value):.0%}")
         return tag("td.text" if is_text[at] else "td", visible(value))
 
     head = (
