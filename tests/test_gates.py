@@ -1,0 +1,65 @@
+"""The config's `require`."""
+
+import pytest
+
+NAME = "St. Bernard v1.2"
+BOX = {"image_id": 1, "category_id": 1, "bbox": [10, 10, 200, 200]}
+TRUTH = {
+    "images": [{"id": 1}],
+    "categories": [{"id": 1, "name": NAME}, {"id": 2, "name": "absent"}],
+    "annotations": [BOX | {"id": 1}, BOX | {"id": 2, "bbox": [300, 10, 200, 200]}],
+}
+CONFIG = "ground_truth: t.json\ndetections: d.json\nmetrics: [coco, voc12, voc12: {name: v1.0}]\n"
+
+
+@pytest.fixture
+def gate(cli, files):
+    """One of two objects is found, so every AP under voc12 is exactly 0.5."""
+
+    def run(require, *words):
+        files({"t.json": TRUTH, "d.json": [BOX | {"score": 0.9}], "c.yaml": f"{CONFIG}require: {require}"})
+        return cli("run", "c.yaml", *words)
+
+    return run
+
+
+@pytest.mark.parametrize("figure", ["voc12.mAP", "v1.0.mAP", f"voc12.per_class.{NAME}.AP"])
+def test_the_minimum_itself_passes_and_a_failure_names_the_figure(gate, figure):
+    assert gate(f"{{{figure}: 0.5}}").status == 0
+    failed = gate("{}", "--set", f"require.{figure}=0.5000001")
+    assert failed.status == 1
+    assert f"requirement failed: {figure} is 0.5, and must be at least 0.5000001" in failed.err
+
+
+@pytest.mark.parametrize("figure", ["coco.APs", "voc12.per_class.absent.AP"])
+def test_an_undefined_figure_fails_even_the_lowest_minimum(gate, figure):
+    failed = gate(f"{{{figure}: -1}}", "--json", "-")
+    assert (failed.status, f"{figure} is undefined" in failed.err) == (1, True)
+    assert failed.json["requirements"] == [{"figure": figure, "minimum": -1, "value": None, "met": False}]
+
+
+@pytest.mark.parametrize(
+    ("require", "message"),
+    [
+        ("{coco.mAP: 0}", "unknown figure 'coco.mAP'"),
+        ("{coco.per_class.cat.AP: 0}", "unknown figure"),
+        ("{voc07.mAP: 0}", "unknown metric 'voc07'"),
+        ("{coco.AP: .nan}", "require.coco.AP"),
+        ("{coco.AP: }", "require.coco.AP"),
+        ("{coco.AP: false}", "require.coco.AP"),
+        ("{coco.AP: 35%}", "require.coco.AP"),
+        ("{coco: {}}", "require.coco"),
+        ("{coco.AP: 0, coco: {AP: 1}}", "twice"),
+        ("[coco.AP]", "require"),
+    ],
+)
+def test_an_unknown_figure_or_a_bad_minimum_never_passes(gate, require, message):
+    refused = gate(require)
+    assert refused.status == 2
+    assert message in refused.err
+
+
+def test_figures_may_be_nested(gate):
+    failed = gate(f"{{voc12: {{mAP: 0.4, per_class: {{{NAME}: {{AP: 0.6}}}}}}}}", "--json", "-")
+    verdicts = {own["figure"]: own["met"] for own in failed.json["requirements"]}
+    assert (failed.status, verdicts) == (1, {"voc12.mAP": True, f"voc12.per_class.{NAME}.AP": False})
