@@ -1,6 +1,7 @@
 """Exact, fast mAP for object detectors: any annotation format, any protocol."""
 
-from detbench.api import crosscheck, evaluate, load
+from detbench.api import compare, crosscheck, evaluate, load
+from detbench.comparing.comparison import Comparison
 from detbench.converting import save
 from detbench.crosschecking import Crosscheck
 from detbench.errors import InputError, PluginError
@@ -11,6 +12,7 @@ from detbench.schema.result import MetricResult, Note, Result
 
 __all__ = [
     "BoxFormat",
+    "Comparison",
     "Crosscheck",
     "Dataset",
     "Evaluator",
@@ -19,6 +21,7 @@ __all__ = [
     "Note",
     "PluginError",
     "Result",
+    "compare",
     "crosscheck",
     "evaluate",
     "load",

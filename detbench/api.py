@@ -1,13 +1,15 @@
 """The functions that Python users call."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from detbench.align.join import align
 from detbench.choices import DEFAULT_METRIC, Stated
+from detbench.comparing.comparison import Comparison
+from detbench.comparing.settings import Intervals, parse_bootstrap
 from detbench.crosschecking import Crosscheck, check_against_references, require_reference
 from detbench.errors import InputError
 from detbench.measuring import choose_metrics, measure
@@ -38,14 +40,50 @@ def evaluate(
     detections: Input,
     metrics: Metrics = (DEFAULT_METRIC,),
     *,
+    intervals: Intervals = False,
     checks: bool = True,
     plugins: Plugins = (),
 ) -> Result:
-    """Scores detections against ground truth. With `checks`, input that looks misread raises InputError."""
+    """Scores detections against ground truth. With `checks`, input that looks misread raises InputError.
+
+    `intervals` adds bootstrap intervals: True, or some of `{"resamples": 1000, "confidence": 0.95, "seed": 0}`.
+    """
+    bootstrap = parse_bootstrap(intervals)
     registry = registry_with(plugins)
     chosen = choose_metrics(metrics, registry)
     pair, notes = _prepare(ground_truth, detections, registry, checks)
-    return measure(pair, chosen, notes)
+    result = measure(pair, chosen, notes)
+    if bootstrap is None:
+        return result
+    from detbench.comparing.intervals import with_intervals
+
+    return with_intervals(result, pair, chosen, bootstrap)
+
+
+def compare(
+    ground_truth: Input,
+    detections: Input,
+    against: Input | Sequence[Input],
+    metrics: Metrics = (DEFAULT_METRIC,),
+    *,
+    names: Sequence[str] | None = None,
+    intervals: Intervals = True,
+    checks: bool = True,
+    plugins: Plugins = (),
+) -> Comparison:
+    """Compares `detections`, the candidate, with each baseline in `against`. `names` are for them in that order."""
+    from detbench.comparing.models import align_models, as_baseline, name_models
+    from detbench.comparing.pairing import compare_models
+
+    bootstrap = parse_bootstrap(intervals)
+    registry = registry_with(plugins)
+    chosen = choose_metrics(metrics, registry)
+    truth, models = _parsed(ground_truth, "ground_truth", registry), [_parsed(detections, "detections", registry)]
+    several = isinstance(against, Iterable) and not isinstance(against, str | Mapping)
+    for number, baseline in enumerate(cast(Iterable[Input], against if several else [against]), 1):
+        with as_baseline(number):
+            models.append(_parsed(baseline, "detections", registry))
+    return compare_models(align_models(truth, name_models(models, names), registry, checks), chosen, bootstrap)
 
 
 def crosscheck(
@@ -76,10 +114,12 @@ def _detached_if_changed(side: Input, registry: Registry) -> Input:
 
 
 def _prepare(ground_truth: Input, detections: Input, registry: Registry, checks: bool) -> tuple[Pair, list[Note]]:
-    def parsed(stated: Input, role: Role) -> Dataset | Origin:
-        return stated if isinstance(stated, Dataset) else parse_source(stated, role, registry)
+    sides = _parsed(ground_truth, "ground_truth", registry), _parsed(detections, "detections", registry)
+    return read_pair(*sides, registry, checks)
 
-    return read_pair(parsed(ground_truth, "ground_truth"), parsed(detections, "detections"), registry, checks)
+
+def _parsed(stated: Input, role: Role, registry: Registry) -> Dataset | Origin:
+    return stated if isinstance(stated, Dataset) else parse_source(stated, role, registry)
 
 
 def read_pair(

@@ -3,8 +3,16 @@
 import argparse
 from pathlib import Path
 
+from detbench.comparing.settings import Bootstrap
 from detbench.config import Draft
 from detbench.errors import InputError
+from detbench.options import parse_value
+
+BOOTSTRAP_FLAGS = {
+    "resamples": "how many times to resample the images",
+    "confidence": "the level of the intervals, as a fraction",
+    "seed": "the same seed gives the same intervals",
+}
 
 
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +26,25 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
         "-m", "--metric", action="append", default=[], metavar="METRIC",
         help="a metric to compute, in place of the config's; may be repeated (default: coco)",
     )  # fmt: skip
+
+
+def add_bootstrap_arguments(parser: argparse.ArgumentParser, optional: bool = False) -> None:
+    """With `optional`, intervals are computed only under --intervals, which each of their settings implies."""
+    if optional:
+        parser.add_argument("--intervals", action="store_true", help="add bootstrap intervals to the figures")
+    else:
+        parser.set_defaults(intervals=True)
+    for name, meaning in BOOTSTRAP_FLAGS.items():
+        parser.add_argument(f"--{name}", metavar="N", help=f"{meaning} (default: {getattr(Bootstrap(), name)})")
+
+
+def read_bootstrap(args: argparse.Namespace) -> Bootstrap | None:
+    stated = {
+        name: parse_value(text, Bootstrap.__annotations__[name], f"--{name}")
+        for name in BOOTSTRAP_FLAGS
+        if (text := getattr(args, name)) is not None
+    }
+    return Bootstrap(**stated) if stated or args.intervals else None
 
 
 def read_draft(args: argparse.Namespace) -> Draft:

@@ -1,0 +1,1 @@
+"""Intervals for one model's figures, and comparisons of models."""
