@@ -1,0 +1,59 @@
+"""What the reader and the writer agree on: the columns' names, and what is kept beside the rows."""
+
+from typing import Annotated
+
+import msgspec
+
+from detbench.plugin import BoxFormat
+
+VERSION = 1
+HEADER_KEY = b"detbench"
+CATALOG_KEY = b"detbench.catalog"
+CATALOG_FILE = "_catalog.json"
+LARGEST_CATALOG = 1_000_000_000  # bytes of JSON inside a file
+PART_ROWS = 2**20
+EXTRA = "extra_"
+
+BOX_COLUMNS: dict[BoxFormat, str] = {
+    "xyxy": "xmin ymin xmax ymax",
+    "xywh": "x y width height",
+    "cxcywh": "cx cy width height",
+    "yxyx": "ymin xmin ymax xmax",
+}
+
+Position = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
+
+
+class Versioned(msgspec.Struct):
+    version: int
+
+
+class Header(Versioned):
+    """In the metadata of every file."""
+
+    box_format: BoxFormat
+    normalized: bool
+    json_extras: list[str] = []
+    """Extras of mixed types, whose values are each written as JSON."""
+
+
+class Listing(msgspec.Struct):
+    ids: list[int | str] | None = None
+    names: list[str] | None = None
+
+
+class TagList(msgspec.Struct):
+    label: list[Position]
+    image: list[Position] | None = None
+
+
+class Catalog(Versioned):
+    """Every image and class in order, those without boxes too. It is kept once, however many parts there are."""
+
+    images: Listing
+    classes: Listing
+    image_sizes: list[tuple[float | None, float | None]] | None = None
+    complete: bool = False
+    positional: bool = False
+    merged_ids: list[tuple[int | str, Position]] = []
+    tags: dict[str, TagList] = {}

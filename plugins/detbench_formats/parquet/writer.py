@@ -1,0 +1,145 @@
+"""Writes one file or, where the path has no Parquet suffix, a folder of parts."""
+
+import base64
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from detbench.plugin import Classes, Dataset, Images, InputError, Key, plain_keys, quoted, to_plain
+from detbench_formats.parquet import SUFFIXES, schema
+
+LARGEST_PACKED_CATALOG = 30_000_000  # Arrow stores metadata twice, and its readers refuse a string past 100 MB.
+
+
+def write(dataset: Dataset, path: Path) -> None:
+    try:
+        _write(dataset, path)
+    except UnicodeEncodeError as error:
+        raise InputError(f"{dataset.origin}: {quoted(error.object)} is not valid Unicode. Rename it.") from error
+
+
+def _write(dataset: Dataset, path: Path) -> None:
+    mixed = [name for name, column in dataset.extras.items() if _is_mixed(column)]
+    header = schema.Header(schema.VERSION, dataset.boxes.format, dataset.boxes.normalized, mixed)
+    metadata = {schema.HEADER_KEY: msgspec.json.encode(header)}
+    catalog = msgspec.json.encode(_catalog(dataset))
+    tables = _tables(dataset, mixed)
+    if path.name.lower().endswith(SUFFIXES):
+        _write_file(tables, path, metadata | {schema.CATALOG_KEY: _packed(catalog, path)})
+        return
+    path.mkdir()
+    (path / schema.CATALOG_FILE).write_bytes(catalog)
+    for number, table in enumerate(tables):
+        _write_file(iter([table]), path / f"part-{number:05}.parquet", metadata)
+
+
+def _write_file(tables: Iterator[pa.Table], path: Path, metadata: dict[bytes, bytes]) -> None:
+    first = next(tables)
+    layout = first.schema.with_metadata(metadata)
+    with open(path, "wb") as file, pq.ParquetWriter(file, layout, write_page_checksum=True) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
+
+
+def _packed(catalog: bytes, path: Path) -> bytes:
+    packed = base64.b64encode(zlib.compress(catalog, 1))
+    if len(packed) > LARGEST_PACKED_CATALOG or len(catalog) > schema.LARGEST_CATALOG:
+        raise InputError(
+            f"{path.name}: the list of images is too long for the metadata of one file. "
+            f"Leave {path.suffix} off the path, to write a folder.",
+            code="too-large",
+        )
+    return packed
+
+
+def _catalog(dataset: Dataset) -> schema.Catalog:
+    images, classes = dataset.images, dataset.classes
+    return schema.Catalog(
+        version=schema.VERSION,
+        images=_listing(images, "images", dataset),
+        classes=_listing(classes, "classes", dataset),
+        image_sizes=None if images.sizes is None else images.sizes.tolist(),  # JSON gets null for NaN.
+        complete=images.complete,
+        positional=classes.positional,
+        merged_ids=list(classes.merged_ids.items()),
+        tags={
+            name: schema.TagList(tags.label.tolist(), None if tags.image is None else tags.image.tolist())
+            for name, tags in dataset.tags.items()
+        },
+    )
+
+
+def _listing(catalog: Images | Classes, kind: str, dataset: Dataset) -> schema.Listing:
+    """Rows point to an image or a class by its id or, without ids, by its name, so that must be its alone."""
+    keys = catalog.keys if catalog.ids is None else plain_keys(catalog.ids)
+    if len(set(keys)) < len(keys):
+        shared = quoted(Counter(keys).most_common(1)[0][0])
+        message = f"{dataset.origin}: two {kind} are both {shared}, so rows could not tell them apart. Change one."
+        raise InputError(message, code="name-clash")
+    if catalog.names is None:
+        return schema.Listing(ids=list(catalog.keys))
+    return schema.Listing(None if catalog.ids is None else list(catalog.ids), list(catalog.names))
+
+
+def _key_columns(catalog: Images | Classes, prefix: str, dataset: Dataset) -> dict[str, pa.Array]:
+    """One value for each image or class."""
+    columns = {}
+    if catalog.ids is not None or catalog.names is None:
+        columns[f"{prefix}_id"] = _id_column(catalog.ids or (), dataset)
+    if catalog.names is not None:
+        columns[f"{prefix}_name"] = pa.array(catalog.names, pa.string())
+    return columns
+
+
+def _id_column(ids: Sequence[Key], dataset: Dataset) -> pa.Array:
+    """Ids of mixed types become text in the rows, and the catalog keeps their types."""
+    numbers = [key for key in ids if not isinstance(key, str)]
+    low, high = min(numbers, default=0), max(numbers, default=0)
+    if len(numbers) == len(ids) and low >= -(2**63) and high < (2**63 if low < 0 else 2**64):
+        return pa.array(ids, pa.int64() if high < 2**63 else pa.uint64())
+    if plain_keys([str(low), str(high)]) != [low, high]:
+        raise InputError(f"{dataset.origin}: the id {max(low, high, key=abs)} is too long a number. Make it text.")
+    return pa.array(map(str, ids), pa.string())
+
+
+def _tables(dataset: Dataset, mixed: list[str]) -> Iterator[pa.Table]:
+    """The rows, a part at a time. There is one part even without rows."""
+    by_image = _key_columns(dataset.images, "image", dataset)
+    by_class = _key_columns(dataset.classes, "class", dataset)
+    sizes = dataset.images.known_sizes()
+    sized = {} if np.isnan(sizes).all() else {"image_width": sizes[:, 0], "image_height": sizes[:, 1]}
+    numbers = dict(zip(schema.BOX_COLUMNS[dataset.boxes.format].split(), dataset.boxes.values.T, strict=True))
+    numbers |= {
+        name: own for name in ("score", "area", "crowd", "difficult") if (own := getattr(dataset, name)) is not None
+    }
+    for first in range(0, len(dataset) or 1, schema.PART_ROWS):
+        rows = slice(first, first + schema.PART_ROWS)
+        image, label = dataset.image[rows], dataset.label[rows]
+        yield pa.table(
+            {
+                **{name: column.take(image) for name, column in by_image.items()},
+                **{name: column.take(label) for name, column in by_class.items()},
+                **{name: pa.array(column[rows], from_pandas=True) for name, column in numbers.items()},  # NaN is null.
+                **{name: pa.array(column[image], from_pandas=True) for name, column in sized.items()},
+                **{schema.EXTRA + name: _extra(own[rows], name in mixed) for name, own in dataset.extras.items()},
+            }
+        )
+
+
+def _is_mixed(column: NDArray[Any]) -> bool:
+    return column.dtype == object and not set(map(type, column)) <= {str, type(None)}
+
+
+def _extra(column: NDArray[Any], mixed: bool) -> pa.Array:
+    if mixed:
+        return pa.array([msgspec.json.encode(value) for value in to_plain(column)], pa.string())
+    return pa.array(column, pa.string() if column.dtype == object else None)
