@@ -8,6 +8,7 @@ import pytest
 
 import detbench
 from detbench import Dataset, Evaluator, InputError
+from detbench.evaluator import MisreadWarning
 from oracles import pycocotools_figures
 from scenes import as_datasets, awkward_scene, note_codes, street_scene
 
@@ -122,7 +123,7 @@ def test_settings_are_checked_early_and_must_match_to_merge():
 
 
 @pytest.mark.parametrize("classes", [1, 5])
-def test_an_untrained_model_scores_zero_but_a_misread_one_stops(classes):
+def test_an_untrained_model_scores_zero_but_a_misread_one_warns(classes):
     evaluator = Evaluator(classes=["cat", "dog", "owl"])
     evaluator.update([PREDICTION | {"labels": [2]}], [TARGET])
     assert evaluator.compute()["coco"].per_class["dog"]["AP"] == 0
@@ -132,8 +133,8 @@ def test_an_untrained_model_scores_zero_but_a_misread_one_stops(classes):
     evaluator.update(
         *zip(*per_image(truth, [own | {"category_id": own["category_id"] - 1} for own in results]), strict=True)
     )
-    with pytest.raises(InputError, match=r"class numbers look shifted.*checks=False"):
-        evaluator.compute()
+    with pytest.warns(MisreadWarning, match=r"class numbers look shifted"):
+        assert evaluator.compute()["coco"]["AP"] < 0.01
 
 
 def test_real_torch_tensors():
@@ -216,11 +217,12 @@ def test_the_evaluator_joins_classes_as_evaluate_does():
     for predicted, true, message in [
         (["airplane", "dog"], ["aeroplane", "dog"], "two names"),
         ([5, 5], [1, 1], "two names"),
-        ([0, 1], ["cat", "dog"], "bare numbers"),
         ([1, 0], [0, 1], "out of order"),
     ]:
-        with pytest.raises(InputError, match=message):
-            relabelled(predicted, true)
+        with pytest.warns(MisreadWarning, match=message):
+            assert "looks-misread" in note_codes(relabelled(predicted, true))
+    with pytest.raises(InputError, match="bare numbers"):
+        relabelled([0, 1], ["cat", "dog"])
 
 
 def test_a_new_class_head_on_good_boxes_gets_its_score():

@@ -33,11 +33,11 @@ def _without_tensors(values: Column) -> Column:
     return list(map(_without_tensors, values)) if hasattr(first, "detach") else values
 
 
-def float_column(values: Column, name: str, width: int | None = None) -> Floats:
-    """A copy, as (rows,) or (rows, width)."""
+def float_column(values: Column, name: str, width: int | None = None, copy: bool = True) -> Floats:
+    """As (rows,) or (rows, width)."""
     column = as_array(values, name)
     try:
-        column = column.astype(np.float64, order="C")
+        column = column.astype(np.float64, order="C", copy=copy)
     except (TypeError, ValueError) as error:
         raise ArrayError(f"`{name}` must hold numbers: {error}") from error
     return _shaped(column, name, width)

@@ -72,7 +72,7 @@ class Dataset:
         `image_sizes` gives the width and height of each of them.
         """
         images, image_positions = _index_images(image, all_images, image_sizes)
-        class_catalog, label_positions = _index_classes(label, classes)
+        class_catalog, label_positions = index_classes(label, classes)
         dataset = cls(
             image=image_positions,
             label=label_positions,
@@ -267,7 +267,7 @@ def _index_images(image: Column, all_images: Column | None, image_sizes: Column 
     return images, _positions_in(listed, keys, "image", "all_images")[positions]
 
 
-def _index_classes(label: Column, classes: Column | Mapping[int, str] | None) -> tuple[Classes, Ints]:
+def index_classes(label: Column, classes: Column | Mapping[int, str] | None) -> tuple[Classes, Ints]:
     keys, positions = factorize(key_column(label, "label"))
     if classes is None:
         return Classes(**_as_catalog(keys)), positions
