@@ -7,7 +7,6 @@ import numpy as np
 from detbench.align.class_options import apply_class_options
 from detbench.align.image_set import waits_for_truth, within_image_set
 from detbench.align.images import join_images
-from detbench.engine.arrays import run_starts
 from detbench.errors import ArrayError, InputError, counted, examples
 from detbench.reading.class_names import read_class_names
 from detbench.reading.image_files import list_images
@@ -15,6 +14,7 @@ from detbench.reading.source import Progress, Source
 from detbench.registry import Registry
 from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset
+from detbench.schema.duplicates import repeated_rows
 from detbench.schema.origin import FROM_TRUTH, Origin
 from detbench.schema.result import Note
 
@@ -84,21 +84,11 @@ def _with_image_folder(dataset: Dataset) -> Dataset:
 
 
 def _with_duplicates_noted(dataset: Dataset) -> Dataset:
-    """Rows are compared by a 64-bit hash, which one sort brings together."""
-    numbers = [*dataset.boxes.values.T, *([] if dataset.score is None else [dataset.score])]
-    digest = (dataset.image * len(dataset.classes) + dataset.label).view(np.uint64)
-    for column in numbers:
-        digest *= np.uint64(0x9E3779B97F4A7C15)
-        digest ^= digest >> np.uint64(32)
-        digest += column.view(np.uint64)
-    count = len(digest) - len(run_starts(np.sort(digest.view(np.int64))))
-    if not count:
+    repeats = repeated_rows(dataset)
+    if not (count := len(repeats)):
         return dataset
-    _, first_rows = np.unique(digest, return_index=True)
-    repeat = np.ones(len(digest), dtype=np.bool_)
-    repeat[first_rows] = False
     message = (
         f"{dataset.origin} has {counted(count, 'exact duplicate')} of earlier rows, all kept. "
-        f"The first: {dataset.place(int(repeat.argmax()))}."
+        f"The first: {dataset.place(int(repeats[0]))}."
     )
     return dataset.noted(Note("duplicate-rows", count, message))

@@ -13,6 +13,7 @@ from detbench.reading.text import FilePath
 from detbench.schema.origin import Origin
 
 T = TypeVar("T")
+Job = TypeVar("Job")
 Progress = Callable[[str, int, int], None]
 """Is told what is being read, how many steps are done and how many there are."""
 
@@ -29,6 +30,12 @@ class Source:
 
     def data(self, file: FilePath | None = None) -> bytes:
         return text.read_bytes(self._noted(file))
+
+    def stretch(self, file: FilePath, start: int, stop: int | None = None) -> bytes:
+        """Some of a file's bytes."""
+        with open(self._noted(file), "rb") as opened:
+            opened.seek(start)
+            return opened.read(-1 if stop is None else stop - start)
 
     def text(self, file: FilePath | None = None) -> str:
         remedy = f"Set {self.origin.setting('encoding')} (such as cp1252 or gbk), or save it as UTF-8"
@@ -84,6 +91,17 @@ class Source:
     def track(self, items: Sequence[T]) -> Iterable[T]:
         """Loops over items, and moves the progress bar."""
         return self._tracked(items) if self._progress else items
+
+    def map(self, function: Callable[[Job], T], jobs: Sequence[Job], seconds: float) -> Iterator[T]:
+        """As `map`, but other processes help if the jobs would take one core many `seconds`. Moves the progress bar.
+
+        They get the function and jobs by pickle, and must import the function's module: keep that one light.
+        """
+        from detbench.reading.processes import map_in_processes
+
+        for done, answer in enumerate(map_in_processes(function, jobs, seconds)):
+            self._advance(done, len(jobs))
+            yield answer
 
     def _noted(self, file: FilePath | None) -> str:
         path = os.fspath(file or self.path)

@@ -72,11 +72,12 @@ class Places:
 
     files: Sequence[str | os.PathLike[str]]
     file: Ints  # (rows,) positions in `files`
-    number: Ints  # (rows,) counted from 1
+    number: Ints | range  # (rows,) counted from 1
     unit: str = "line"
 
     def describe(self, row: SupportsInt) -> str:
         return f"{self.files[self.file[int(row)]]}, {self.unit} {self.number[int(row)]}"
 
     def take(self, rows: Ints) -> "Places":
-        return replace(self, file=self.file[rows], number=self.number[rows])
+        number = self.number.start + rows if isinstance(self.number, range) else self.number[rows]
+        return replace(self, file=self.file[rows], number=number)

@@ -1,8 +1,10 @@
 """Values as annotation tools spell them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from detbench.plugin import Floats, InputError, Places, Source, quoted
+from detbench.plugin import Floats, InputError, KeyIndex, Places, Source, quoted, valid_sizes
 
 _FLAG_WORDS = {"": False, "false": False, "no": False, "unspecified": False, "true": True, "yes": True}
 
@@ -29,6 +31,13 @@ def parse_size(text: object) -> float:
         return float(str(text))
     except ValueError:
         return float("nan")
+
+
+def parse_sizes(widths: Sequence[object], heights: Sequence[object]) -> Floats:
+    """(images, 2), with NaN where unknown. Few sizes occur, so each is parsed once."""
+    spellings = KeyIndex()
+    spelling = np.column_stack([spellings.positions(widths), spellings.positions(heights)])
+    return valid_sizes(np.array(list(map(parse_size, spellings)), dtype=np.float64)[spelling])
 
 
 def whole_scores(score: Floats, places: Places, source: Source) -> Floats | None:

@@ -1,28 +1,31 @@
-"""XML, parsed without expanding entities or fetching anything."""
+"""XML files, read through a source."""
 
-from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from lxml import etree
 from lxml.etree import _Element as Element
 
 from detbench.plugin import InputError, Source
-
-_PARSER = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+from detbench_formats.light.xml import EncodingProblem, XmlProblem, parse
 
 
 def parse_xml(source: Source, file: str) -> Element:
-    """The root element. Tags lose their namespace."""
-    data = source.data(file)
-    if source.origin.options.encoding:  # It overrides the declaration, which must then go.
-        text = source.text(file).lstrip()
-        data = (text.partition("?>")[2] if text.startswith("<?xml") else text).encode()
+    with as_input_errors(source):
+        return parse(xml_bytes(source, file), file)
+
+
+def xml_bytes(source: Source, file: str) -> bytes:
+    if not source.origin.options.encoding:
+        return source.data(file)
+    text = source.text(file).lstrip()  # The option overrides the declaration, which must then go.
+    return (text.partition("?>")[2] if text.startswith("<?xml") else text).encode()
+
+
+@contextmanager
+def as_input_errors(source: Source) -> Iterator[None]:
     try:
-        root = etree.fromstring(data.removeprefix(BOM_UTF8).lstrip(), _PARSER)
-    except etree.XMLSyntaxError as error:
-        cause = str(error.msg).partition(", line ")[0].strip()
-        remedy = f"Set {source.origin.setting('encoding')}" if "encod" in cause else "Correct it, or copy it again"
-        raise InputError(f"{file}, line {error.lineno or 1}: not well-formed XML ({cause}). {remedy}.") from error
-    if root.tag.startswith("{"):
-        for element in root.iter("*"):
-            element.tag = etree.QName(element).localname
-    return root
+        yield
+    except EncodingProblem as problem:
+        raise InputError(f"{problem} Set {source.origin.setting('encoding')}.", "encoding") from problem
+    except XmlProblem as problem:
+        raise InputError(str(problem)) from problem

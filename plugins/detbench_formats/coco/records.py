@@ -1,36 +1,30 @@
-"""COCO's records, with only the fields that box evaluation needs. The rest, polygons above all, are skipped."""
+"""Gets a COCO file's records a batch at a time, which keeps memory flat and lets other cores help."""
 
-import re
-from collections.abc import Iterator
-from math import nan
+import os
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from functools import partial
 
 import msgspec
 
 from detbench.plugin import Source
+from detbench_formats.light.coco import (
+    DECODERS,
+    PIECE,
+    UNDECODABLE,
+    Annotation,
+    Batch,
+    Detection,
+    Id,
+    Loose,
+    as_batch,
+    decode_span,
+)
 
-Id = int | float | str
-Number = float | str  # In quotes, people write numbers that JSON would not allow, such as ".88".
-Loose = bool | int | float | str | None
-PIECE = 64_000  # characters
-
-_BETWEEN_OBJECTS = re.compile(r"\}\s*(,)\s*\{")
-
-
-class Detection(msgspec.Struct, gc=False):
-    image_id: Id
-    category_id: Id
-    bbox: tuple[Number, Number, Number, Number]
-    score: Number | None = nan
-
-
-class Annotation(Detection, gc=False):
-    id: Id | None = None
-    area: Number | None = nan
-    iscrowd: Loose = 0
-    ignore: Loose = 0
-    difficult: Loose = 0
-    segmentation: msgspec.Raw = msgspec.Raw()
-    keypoints: msgspec.Raw = msgspec.Raw()
+SPAN = 16 * PIECE
+BYTES_A_SECOND = 250e6
+# Put at a cut, this shows which list the cut is in.
+MARKER = b',{"image_id": "\\u0000", "category_id": 0, "bbox": [0, 0, 0, 0]}'
 
 
 class Image(msgspec.Struct, gc=False):
@@ -56,24 +50,49 @@ class Document(msgspec.Struct):
     categories: list[Category] | None = None
 
 
-def detections_in_pieces(source: Source, file: str) -> Iterator[list[Detection]]:
-    """Decodes a list of results a piece at a time, which keeps memory flat and the records in the cache.
+def read_records(
+    source: Source, file: str, whole: bool, add: Callable[[Batch], None]
+) -> tuple[list[Image], list[Category]]:
+    """Hands the records to `add`, in order. A `whole` dataset also has images and categories; a list of results not.
 
-    A piece that was cut inside a string or a nested record fails to decode, and then waits for more text.
+    The long middle of the list is decoded in runs. What lies before, between and after them is made valid JSON again
+    by adding brackets, so every cut is verified rather than trusted.
     """
-    decoder = msgspec.json.Decoder(list[Detection], strict=False)
-    pending, enough = "", 0
+    opening, closing = (b'{"annotations": [', b"]}") if whole else (b"[", b"]")
+    size = 0 if source.origin.options.encoding else os.path.getsize(file)
+    spans = [(start, start + SPAN) for start in range(0, size - PIECE, SPAN)]
+    runs = (run for own in source.map(partial(decode_span, file, whole), spans, size / BYTES_A_SECOND) for run in own)
+
+    def decoded(data: bytes) -> Document:
+        return (
+            msgspec.json.decode(data, type=Document, strict=False) if whole else Document(DECODERS[False].decode(data))
+        )
+
+    head, done = Document([]), 0
+    for run in runs:
+        try:
+            if not done:
+                opened = decoded(source.stretch(file, 0, run.after).removeprefix(BOM_UTF8) + MARKER + closing)
+                if not opened.annotations or opened.annotations.pop().image_id != "\0":
+                    break
+                head = opened
+                add(as_batch(head.annotations, whole))
+            elif run.after > done:
+                add(as_batch(DECODERS[whole].decode(b"[" + source.stretch(file, done + 1, run.after) + b"]"), whole))
+        except UNDECODABLE:
+            break
+        add(run.batch)
+        done = run.before
+    runs.close()
+
     try:
-        for chunk in source.chunks(PIECE, file):
-            cut = _BETWEEN_OBJECTS.search(chunk)
-            if cut and len(pending) > enough:
-                try:
-                    yield decoder.decode(f"{pending}{chunk[: cut.start(1)]}]")
-                    pending, chunk, enough = "[", chunk[cut.end(1) :], 0
-                except msgspec.DecodeError:
-                    enough = 2 * len(pending)  # Doubling keeps the retries linear.
-            pending += chunk
-        yield decoder.decode(pending)
-    except (msgspec.DecodeError, RecursionError):
-        source.json(list[Detection], file)  # Raises, with the place in the whole file.
+        tail = decoded(opening + source.stretch(file, done + 1)) if done else _all_at_once(source, file, whole)
+    except UNDECODABLE:
+        _all_at_once(source, file, whole)  # Raises, with the place in the whole file.
         raise
+    add(as_batch(tail.annotations, whole))
+    return tail.images or head.images or [], tail.categories or head.categories or []
+
+
+def _all_at_once(source: Source, file: str, whole: bool) -> Document:
+    return source.json(Document, file) if whole else Document(source.json(list[Detection], file))  # type: ignore[arg-type]

@@ -1,0 +1,26 @@
+"""Finds rows that repeat an earlier one exactly."""
+
+import numpy as np
+
+from detbench.schema.arrays import Ints
+from detbench.schema.dataset import Dataset
+
+BLOCK = 2**15
+WEIGHTS = np.sqrt([2, 3, 5, 7, 11, 13])  # No sum of their small multiples is 0.
+
+
+def repeated_rows(dataset: Dataset) -> Ints:
+    """In rising order. A weighted sum of each row rules out nearly all of them with one sort; the rest are compared."""
+    columns = [dataset.image, *dataset.boxes.values.T, *([] if dataset.score is None else [dataset.score])]
+    digest = dataset.label.astype(np.float64)
+    for start in range(0, len(digest), BLOCK):
+        for column, weight in zip(columns, WEIGHTS, strict=False):
+            digest[start : start + BLOCK] += column[start : start + BLOCK] * weight
+    rising = np.sort(digest)
+    shared = rising[1:][rising[1:] == rising[:-1]]
+    if not len(shared):
+        return np.empty(0, dtype=np.int64)
+    suspects = np.flatnonzero(shared.take(np.searchsorted(shared, digest), mode="clip") == digest)
+    table = np.array([column[suspects] for column in (dataset.label, *columns)])  # (columns, suspects)
+    order = np.lexsort(table)
+    return np.sort(suspects[order[1:][(np.diff(table[:, order]) == 0).all(axis=0)]])

@@ -1,0 +1,70 @@
+"""Gathers batches of COCO records into whole columns."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detbench.plugin import Floats, InputError, Ints, Key, KeyIndex, factorize, plain_key
+from detbench_formats._values import parse_number
+from detbench_formats.light.coco import FLOAT_COLUMNS, Batch, Column, Id
+
+POINTERS = ("image_id", "category_id")
+
+
+def as_key(stated: Id) -> Key:
+    if isinstance(stated, float):
+        return int(stated) if stated.is_integer() else str(stated)
+    return stated
+
+
+class Columns:
+    """Numbers grow in place, so that a large file's are never held twice."""
+
+    def __init__(self, place: str) -> None:
+        self.place = place
+        self.rows = 0
+        self._grown: dict[str, bytearray] = defaultdict(bytearray)
+        self._parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
+        self._ids = {name: KeyIndex() for name in POINTERS}
+
+    def add(self, batch: Batch) -> None:
+        for name, column in batch.items():
+            if name in FLOAT_COLUMNS:
+                self._grown[name] += column if isinstance(column, bytes) else self._numbers(column, name).data
+            elif name in POINTERS:
+                stated, position = factorize(_as_array(column))
+                # 1, 1.0 and "1" are one id.
+                keys = stated if isinstance(column, bytes) else [plain_key(as_key(key)) for key in stated]
+                self._grown[name] += self._ids[name].positions(keys).take(position).data
+            else:
+                self._parts[name].append(_as_array(column))
+        self.rows = len(self._grown["score"]) // 8
+
+    def numbers(self, name: str) -> Floats:
+        return np.frombuffer(self._grown[name], np.float64)
+
+    def pointers(self, name: str) -> tuple[list[Key], Ints]:
+        """The distinct ids, and each row's position among them."""
+        return list(self._ids[name]), np.frombuffer(self._grown[name], np.int64)
+
+    def values(self, name: str) -> NDArray[Any]:
+        """Whole numbers, or objects if any value is not one."""
+        return np.concatenate(self._parts.pop(name))
+
+    def _numbers(self, stated: list[Any], name: str) -> Floats:
+        """None becomes NaN."""
+        try:
+            return np.fromiter(stated, np.float64, len(stated))
+        except ValueError:
+            for at, value in enumerate(stated):
+                try:
+                    parse_number("nan" if value is None else str(value), name)
+                except ValueError as error:
+                    raise InputError(f"{self.place} {self.rows + at // FLOAT_COLUMNS[name] + 1}: {error}") from None
+            raise
+
+
+def _as_array(column: Column) -> NDArray[Any]:
+    return np.frombuffer(column, np.int64) if isinstance(column, bytes) else np.array(column, dtype=object)
