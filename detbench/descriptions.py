@@ -12,8 +12,7 @@ from detbench.schema.arrays import Floats
 from detbench.schema.dataset import Dataset
 from detbench.schema.pair import Pair, class_counts
 from detbench.schema.result import Figures, MetricResult, Note, Result
-
-STORABLE = ("score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "tags", "extras")
+from detbench.schema.target import WriteOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +34,15 @@ class Format(Description):
     """For a cluster: functions that can be pickled, each reading a bounded part of the rows, in the order of `read`."""
     score_advice: str = ""
     """How to get scores into this format, for the error about detections that have none."""
-    write: Callable[[Dataset, Path], None] | None = None
-    """Creates a file or folder at a path that does not exist yet."""
+    write: Callable[..., object] | None = None
+    """`write(dataset, path)` creates a file or folder at a path that does not exist yet. It may return a `Written`."""
+    write_options: type[WriteOptions] | None = None
+    """The writer's own options. It is then called as `write(dataset, path, options)`."""
+    merge: Callable[[Path, Source, Any], Iterable[str]] | None = None
+    """`merge(draft, existing, options)` fits a written folder to the one that it is about to be laid over.
+
+    It returns the subfolders in which an earlier conversion's files are to stay, such as those of other splits.
+    """
     stores: Sequence[str] = ()
     """What the writer keeps besides boxes, images and classes: any of `STORABLE`, and `extras.NAME` for one extra."""
 

@@ -18,6 +18,7 @@ from detbench.schema.origin import Origin, Places
 from detbench.schema.pair import Pair
 from detbench.schema.result import Cell, Figures, MetricResult, Note, Result, Table, cell_text
 from detbench.schema.tags import Tags
+from detbench.schema.target import WriteOptions, Written
 
 __all__ = [
     "IMAGE_SUFFIXES",
@@ -57,6 +58,8 @@ __all__ = [
     "Stages",
     "Table",
     "Tags",
+    "WriteOptions",
+    "Written",
     "about",
     "cell_text",
     "counted",

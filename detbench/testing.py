@@ -3,7 +3,7 @@
 import io
 import json
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,8 +13,9 @@ import numpy as np
 
 from detbench.align.join import align
 from detbench.api import PathLike
+from detbench.converting.job import prepare
 from detbench.crosschecking import check_against_references
-from detbench.descriptions import STORABLE, Format, Metric
+from detbench.descriptions import Format, Metric
 from detbench.errors import InputError, PluginError, unknown
 from detbench.image_names import image_stem
 from detbench.measuring import choose_metrics, measure
@@ -24,7 +25,7 @@ from detbench.reading.spec import parse_source
 from detbench.registry import DescriptionT, Provided, Registry, Shelf
 from detbench.schema.boxes import Boxes
 from detbench.schema.dataset import Dataset
-from detbench.writing import write_dataset
+from detbench.schema.target import STORABLE
 
 __all__ = ["check_metric", "check_reader", "check_writer"]
 
@@ -75,23 +76,28 @@ def check_reader(format: Format | str, sample: PathLike, expect: Sequence[Expect
             raise AssertionError("a damaged file was read without an error")
 
 
-def check_writer(format: Format | str, **options: Any) -> None:
+def check_writer(format: Format | str, target: Mapping[str, Any] | None = None, **options: Any) -> None:
     """Checks that synthetic datasets come back from the format as they went in, as far as `stores` says.
 
-    `options` are for reading them back.
+    `target` holds options for writing them, and `options` are for reading them back.
     """
     registry = Registry()
     entry = _under_test(format, registry.formats)
     stores = entry.item.stores
     for name in stores:
         _require(name in STORABLE or name.startswith("extras."), unknown("entry in `stores`", name, STORABLE))
+
+    def write(dataset: Dataset, path: Path) -> None:
+        job = prepare(dataset, {"path": path, "format": entry.item.name, **(target or {})}, registry)
+        job.write_draft(path)  # Not staged, so that whatever it leaves beside the path can be seen.
+
     truth, detections = _synthetic()
     written = 0
     for dataset in (truth, detections) if "score" in stores else (truth,):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "written")
             try:
-                write_dataset(dataset, path, entry)
+                write(dataset, path)
             except InputError as error:  # A format for detections only may refuse ground truth.
                 _require(dataset is truth and "score" in stores and not isinstance(error, PluginError), str(error))
                 continue
@@ -109,9 +115,8 @@ def check_writer(format: Format | str, **options: Any) -> None:
     )
     hostile = replace(hostile, classes=replace(truth.classes, names=[f"../{name}" for name in truth.classes.keys]))
     with tempfile.TemporaryDirectory() as folder, suppress(InputError, OSError):
-        assert entry.item.write is not None
         try:
-            entry.item.write(hostile, Path(folder, "written"))
+            write(hostile, Path(folder, "written"))
         finally:
             strays = [own.name for own in Path(folder).iterdir() if own.name != "written"]
             _require(not strays, f"names with ../ made the writer leave its path: {strays}")
@@ -227,6 +232,15 @@ def _compare_round_trip(dataset: Dataset, back: Dataset, stores: Sequence[str]) 
     sizes = dict(zip(map(image_stem, map(str, dataset.images.keys)), dataset.images.known_sizes(), strict=True))
     _require(set(stems) <= set(sizes), f"the images came back as {stems}")
     _require("empty-images" not in stores or set(stems) == set(sizes), "an image without boxes was lost")
+    if "image-sizes" in stores:
+        same = np.array_equal(back.images.known_sizes(), [sizes[own] for own in stems])
+        _require(same, f"the image sizes came back as {back.images.known_sizes().tolist()}")
+    if {"ids", "class-ids"} & set(stores):
+        ids_before, ids_after = (
+            dict(zip(own.keys, own.ids or (), strict=False)) for own in (dataset.classes, back.classes)
+        )
+        same = bool(ids_after) and ids_after.items() <= ids_before.items()
+        _require(same, f"the class ids went in as {ids_before} and came back as {ids_after}")
     before, after = (
         _rows(dataset),
         _rows(replace(back, images=replace(back.images, sizes=np.array([sizes[own] for own in stems])))),

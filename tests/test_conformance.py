@@ -11,7 +11,7 @@ from detbench.plugin import Boxes, Metric, MetricResult
 from detbench.testing import check_metric, check_reader, check_writer
 from detbench_formats import coco
 from oracles import pycocotools_figures
-from scenes import corners, note_codes
+from scenes import corners
 
 SAMPLE = ROOT / "configs/sample"
 (COCO,) = coco.provide_formats()
@@ -36,9 +36,13 @@ def test_readers(name, path, expect):
     check_reader(name, SAMPLE / path, expect)
 
 
-@pytest.mark.parametrize("name", ["voc", "voc-results", "coco", "yolo"])
-def test_writers(name):
-    check_writer(name)
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("voc", {}), ("voc", {"box_format": "xywh"}), ("voc-results", {}), ("voc-results", {"prefix": ""}), ("coco", {}),
+     ("yolo", {}), ("yolo", {"split": "test"}), ("yolo", {"layout": "flat"})],
+)  # fmt: skip
+def test_writers(name, target):
+    check_writer(name, target)
 
 
 @pytest.mark.parametrize(
@@ -67,25 +71,31 @@ def test_faulty_readers(read, message):
         check_reader(replace(COCO, read=read), SAMPLE / "coco/instances.json", EXPECT)
 
 
+def write_coco(dataset, path):
+    COCO.write(dataset, path, COCO.write_options())
+
+
 def write_by_name(dataset, path):
-    COCO.write(dataset, path)
+    write_coco(dataset, path)
     (path.parent / "written.d").mkdir()
 
 
 @pytest.mark.parametrize(
     ("write", "message"),
     [
-        (lambda dataset, path: COCO.write(replace(dataset, crowd=None), path), "a crowd went in"),
+        (lambda dataset, path: write_coco(replace(dataset, crowd=None), path), "a crowd went in"),
         (
-            lambda dataset, path: COCO.write(replace(dataset, boxes=Boxes(dataset.boxes.values.round(), "xywh")), path),
+            lambda dataset, path: write_coco(replace(dataset, boxes=Boxes(dataset.boxes.values.round(), "xywh")), path),
             "a box",
         ),
+        (lambda dataset, path: write_coco(replace(dataset, images=replace(dataset.images, sizes=None)), path), "sizes"),
+        (lambda dataset, path: write_coco(replace(dataset, classes=replace(dataset.classes, ids=None)), path), "ids"),
         (write_by_name, "leave its path"),
     ],
 )
 def test_faulty_writers(write, message):
     with pytest.raises(AssertionError, match=message):
-        check_writer(replace(COCO, write=write))
+        check_writer(replace(COCO, write=write, write_options=None))
 
 
 @pytest.mark.parametrize(
@@ -107,14 +117,3 @@ def test_saved_coco_is_read_rightly_by_pycocotools(tmp_path):
     results = json.loads((SAMPLE / "coco/results.json").read_text())
     saved = json.loads((tmp_path / "truth.json").read_text())
     assert pycocotools_figures(saved, results) == pycocotools_figures(DOCUMENT, results)
-
-
-def test_save_loses_nothing_in_silence(tmp_path):
-    dataset = detbench.load(SAMPLE / "voc")
-    notes = detbench.save(dataset, tmp_path / "labels", format="yolo")
-    assert note_codes(replace(dataset, notes=notes)) == {"not-stored": dataset.difficult.sum()}
-    with pytest.raises(detbench.InputError, match="exists already"):
-        detbench.save(dataset, tmp_path / "labels", format="voc")
-    with pytest.raises(detbench.InputError, match="has no scores"):
-        detbench.save(dataset, tmp_path / "results", format="voc-results")
-    assert [path.name for path in tmp_path.iterdir()] == ["labels"]

@@ -15,6 +15,7 @@ from detbench.options import Options, describe_options
 from detbench.registry import Provided
 from detbench.schema.origin import ReadOptions
 from detbench.schema.result import SCHEMA_VERSION
+from detbench.schema.target import WriteOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,8 +36,16 @@ def execute(args: argparse.Namespace) -> int:
     common = _options(ReadOptions)
     lines = [line for kind, entries in listing.items() for line in _section(kind, entries)]
     lines += ["Options of every format", *_option_lines(common)]
+    common_target = _options(WriteOptions)
+    lines += ["", "Options of every target of convert", *_option_lines(common_target, "target.")]
     failed = [note.message for note in registry.failures]
-    outcome = {"schema": SCHEMA_VERSION, **listing, "common_options": common, "failed": failed}
+    outcome = {
+        "schema": SCHEMA_VERSION,
+        **listing,
+        "common_options": common,
+        "common_write_options": common_target,
+        "failed": failed,
+    }
     emit(args, "".join(f"{printable(line)}\n" for line in lines), outcome)
     tell_notes(registry.failures)
     return 0
@@ -53,6 +62,9 @@ def _described(entry: Provided[Any]) -> dict[str, Any]:
     described = {"name": item.name, "package": entry.package, "summary": item.summary, "options": options}
     if isinstance(item, Format):
         described["writes"] = item.write is not None
+        with entry.blamed("listing its options"):
+            own = _options(item.write_options or WriteOptions)
+        described["write_options"] = [option for option in own if option["name"] not in WriteOptions.__struct_fields__]
     if isinstance(item, Metric):
         described["reference"] = item.reference and item.reference.name
     return described
@@ -69,13 +81,15 @@ def _section(kind: str, entries: list[dict[str, Any]]) -> Iterator[str]:
         yield f"  {entry['name']} ({'; '.join(traits)})"
         yield from _wrapped(entry["summary"], 4)
         yield from _option_lines(entry["options"])
+        yield from _option_lines(entry.get("write_options", []), "target.")
     yield ""
 
 
-def _option_lines(options: list[dict[str, Any]]) -> Iterator[str]:
+def _option_lines(options: list[dict[str, Any]], prefix: str = "") -> Iterator[str]:
     for option in options:
         default = "" if option["default"] is None else f" = {json.dumps(option['default'])}"
-        yield from _wrapped(f"{option['name']}: {option['type']}{' (required)' if option['required'] else default}", 4)
+        ending = " (required)" if option["required"] else default
+        yield from _wrapped(f"{prefix}{option['name']}: {option['type']}{ending}", 4)
         yield from _wrapped(option["description"], 8)
 
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from detbench.plugin import Dataset, InputError, image_stem, quoted
+from detbench.plugin import IMAGE_SUFFIXES, Dataset, InputError, Note, counted, examples, image_stem, path_key, quoted
 
-_UNSAFE = re.compile(r'^\.|^$|^\s|\s$|[\x00-\x1f/\\:*?"<>|]|^_*readme(\.|$)', re.IGNORECASE)
+_UNSAFE = re.compile(r'^\.|^$|^\s|\s$|[\x00-\x1f\x85\u2028\u2029/\\:*?"<>|]|^_*readme(\.|$)', re.IGNORECASE)
 
 
 def safe_stems(names: Iterable[str], what: str, reserved: Iterable[str] = ()) -> list[str]:
@@ -21,3 +21,29 @@ def safe_stems(names: Iterable[str], what: str, reserved: Iterable[str] = ()) ->
 
 def image_stems(dataset: Dataset, reserved: Iterable[str] = ()) -> list[str]:
     return safe_stems((image_stem(str(key)) for key in dataset.images.keys), "image", reserved)
+
+
+def image_paths(dataset: Dataset, reserved: Iterable[str] = ()) -> list[str]:
+    """As `image_stems` or, where two images have one stem, with the images' folders."""
+    try:
+        return image_stems(dataset, reserved)
+    except InputError:
+        paths = [path_key(str(key)) for key in dataset.images.keys]
+        if len(set(map(str.casefold, paths))) < len(paths):
+            raise
+    for path in paths:
+        for part in path.split("/"):
+            safe_stems([part], f"image {quoted(path)} keeps its folders, but" if "/" in path else "image", reserved)
+    return paths
+
+
+def extension_notes(dataset: Dataset) -> list[Note]:
+    """For a format in which tools look up the file name of each image of a ground truth."""
+    bare = [name for name in dataset.images.names or () if not name.lower().endswith(IMAGE_SUFFIXES)]
+    if not bare or dataset.score is not None:
+        return []
+    message = (
+        f"The file name has no extension for {counted(len(bare), 'image')} ({examples(bare)}). "
+        "Set `source.images` to their folder, or `target.image_extension`."
+    )
+    return [Note("no-image-extension", len(bare), message)]

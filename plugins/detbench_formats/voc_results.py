@@ -1,6 +1,8 @@
 """The VOC devkit's result files: one a class, with rows of `image score xmin ymin xmax ymax`."""
 
+import re
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 
@@ -14,21 +16,39 @@ from detbench.plugin import (
     KeyIndex,
     Options,
     Source,
+    WriteOptions,
+    about,
     file_stem,
     hookimpl,
     quoted,
 )
-from detbench_formats._file_names import image_stems, safe_stems
 from detbench_formats._lines import DEVKIT_NAME, first_row, is_class_index, read_lines, read_numbers
-from detbench_formats._values import number_text
 
 NUMBERS = 5
+
+
+class ResultsWriteOptions(WriteOptions):
+    prefix: Annotated[str, about("What stands before the class in a file's name.")] = "comp4_det_test_"
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"(comp\d[\w-]*_det_[^\W_]+_)?", self.prefix):
+            raise ValueError(f"`prefix` is {quoted(self.prefix)}. Make it like comp3_det_val_, or empty.")
 
 
 @hookimpl
 def provide_formats() -> list[Format]:
     summary = "PASCAL VOC devkit result files, one a class."
-    return [Format(name="voc-results", summary=summary, read=read, recognize=recognize, write=write, stores=["score"])]
+    return [
+        Format(
+            name="voc-results",
+            summary=summary,
+            read=read,
+            recognize=recognize,
+            write=write,
+            write_options=ResultsWriteOptions,
+            stores=["score"],
+        )
+    ]
 
 
 def recognize(source: Source) -> bool:
@@ -79,13 +99,16 @@ def _class_name(file: str) -> str:
     return found[1] if found else file_stem(file)
 
 
-def write(dataset: Dataset, folder: Path) -> None:
+def write(dataset: Dataset, folder: Path, options: ResultsWriteOptions) -> None:
+    from detbench_formats._bulk_text import joined_by, number_rows, picked, write_files
+    from detbench_formats._file_names import image_paths, safe_stems
+
     if dataset.score is None:
         raise InputError(f"{dataset.origin}: has no scores, and voc-results holds detections only. Use `voc`.")
-    stems = image_stems(dataset)
-    numbers = np.column_stack([dataset.score, dataset.in_units(normalized=False).boxes.to("xyxy")])
-    folder.mkdir()
-    for label, name in enumerate(safe_stems(map(str, dataset.classes.keys), "class")):
-        rows = np.flatnonzero(dataset.label == label)
-        lines = (" ".join([stems[dataset.image[row]], *map(number_text, numbers[row])]) + "\n" for row in rows)
-        (folder / f"comp4_det_test_{name}.txt").write_text("".join(lines), encoding="utf-8")
+    numbers = number_rows(np.column_stack([dataset.score, dataset.in_units(normalized=False).boxes.to("xyxy")]))
+    lines = list(map("{} {}\n".format, picked(image_paths(dataset), dataset.image), numbers))
+    files = [f"{options.prefix}{name}.txt" for name in safe_stems(map(str, dataset.classes.keys), "class")]
+    for file, name in zip(files, dataset.classes.keys, strict=True):
+        if _class_name(file) != str(name):
+            raise InputError(f"the class {quoted(name)} would not be read back from {quoted(file)}. Rename it.")
+    write_files(folder, files, joined_by(dataset.label, len(files), lines))

@@ -1,8 +1,17 @@
 """COCO JSON: a whole dataset, or a list of results."""
 
-from detbench.plugin import Format, Source, hookimpl
+from pathlib import Path
+from typing import Annotated, Literal
+
+from detbench.plugin import Dataset, Format, Source, WriteOptions, Written, about, hookimpl
 from detbench_formats.coco.reader import holds_coco, json_files, read
-from detbench_formats.coco.writer import write
+
+
+class CocoWriteOptions(WriteOptions):
+    style: Annotated[
+        Literal["auto", "instances", "results"],
+        about("A whole dataset or a list of results. auto: a list for detections that have the ground truth's ids."),
+    ] = "auto"
 
 
 @hookimpl
@@ -15,10 +24,17 @@ def provide_formats() -> list[Format]:
             recognize=recognize,
             score_advice="Add a `score` to each record.",
             write=write,
-            stores=["score", "area", "crowd", "difficult", "empty-images"],
+            write_options=CocoWriteOptions,
+            stores=["score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "extras.ignore"],
         )
     ]
 
 
 def recognize(source: Source) -> bool:
     return any(holds_coco(source, file) for file in json_files(source)[:1])
+
+
+def write(dataset: Dataset, path: Path, options: CocoWriteOptions) -> Written:
+    from detbench_formats.coco.writer import write_file
+
+    return write_file(dataset, path, options)

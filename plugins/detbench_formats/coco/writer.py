@@ -1,55 +1,103 @@
 """Writes COCO JSON that pycocotools reads rightly."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from detbench.plugin import Classes, Dataset, Images, Key
+from detbench.plugin import Classes, Dataset, Images, InputError, Key, Note, Written, path_key, plain_keys
+from detbench_formats._bulk_text import picked
+from detbench_formats._file_names import extension_notes
+from detbench_formats.coco import CocoWriteOptions
+
+Columns = Mapping[str, Sequence[Any]]
+NOT_IN_RESULTS = ("area", "crowd", "difficult", "empty-images", "image-sizes", "extras.ignore")
+HOW_TO_GET_IDS = "Set `target.ground_truth` to the COCO ground truth, which has the ids to write."
 
 
-def write(dataset: Dataset, path: Path) -> None:
-    """Detections that have only ids become a list of results; anything else becomes a whole dataset."""
+def write_file(dataset: Dataset, path: Path, options: CocoWriteOptions) -> Written:
+    as_results = _is_results(dataset, options)
     dataset = dataset.in_units(normalized=False)
-    image_ids, class_ids = _ids(dataset.images), _ids(dataset.classes)
-    columns: dict[str, Sequence[Any]] = {
-        "image_id": [image_ids[at] for at in dataset.image.tolist()],
-        "category_id": [class_ids[at] for at in dataset.label.tolist()],
+    image_ids, class_ids = _ids(dataset.images, "images"), _ids(dataset.classes, "classes")
+    columns = {
+        "image_id": picked(image_ids, dataset.image),
+        "category_id": picked(class_ids, dataset.label),
         "bbox": dataset.boxes.to("xywh").tolist(),
     }
     if dataset.score is not None:
         columns["score"] = dataset.score.tolist()
-    as_results = dataset.score is not None and dataset.images.names is None and dataset.classes.names is None
-    if not as_results:
-        columns["id"] = range(1, len(dataset) + 1)
-        columns["area"] = dataset.areas().tolist()
-        columns["iscrowd"] = dataset.flags("crowd").astype(int).tolist()
-        if dataset.flags("difficult").any():
-            columns["difficult"] = dataset.flags("difficult").astype(int).tolist()
-    records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if as_results:
-        path.write_bytes(msgspec.json.encode(records))
-        return
+        path.write_bytes(msgspec.json.encode(_records(columns)))
+        return Written(_names_notes(dataset, options), lost=NOT_IN_RESULTS)
 
-    images = _listing(image_ids, "file_name", dataset.images.names)
-    for image, size in zip(images, dataset.images.known_sizes(), strict=True):
-        if not np.isnan(size).any():
-            image["width"], image["height"] = (int(side) if side.is_integer() else side for side in size.tolist())
-    categories = _listing(class_ids, "name", dataset.classes.names)
-    path.write_bytes(
-        msgspec.json.encode({"info": {}, "images": images, "categories": categories, "annotations": records})
-    )
+    document = {
+        "info": {},
+        "licenses": [],
+        "images": _records({"id": image_ids, **_named("file_name", dataset.images), **_sizes(dataset.images)}),
+        "categories": _records({"id": class_ids, **_named("name", dataset.classes)}),
+        "annotations": _records({"id": range(1, len(dataset) + 1), **columns, **_object_columns(dataset)}),
+    }
+    path.write_bytes(msgspec.json.encode(document))
+    notes = extension_notes(dataset)
+    if dataset.score is not None and options.style == "auto":
+        message = f"Written as a whole dataset, not as the list that pycocotools takes. {HOW_TO_GET_IDS}"
+        notes.append(Note("not-a-results-list", len(dataset), message))
+    return Written(notes)
 
 
-def _ids(catalog: Images | Classes) -> Sequence[Key]:
+def _is_results(dataset: Dataset, options: CocoWriteOptions) -> bool:
+    """A list of results means something only by the ground truth's ids, so none is ever made up for one."""
+    catalogs = dataset.images, dataset.classes
+    has_ids = not len(dataset) or all(own.ids is not None for own in catalogs)
+    if options.style == "auto":
+        ids_are_meant = options.ground_truth is not None or not any(own.names for own in catalogs)
+        return dataset.score is not None and has_ids and ids_are_meant
+    if options.style == "results" and dataset.score is None:
+        raise InputError(f"{dataset.origin}: has no scores, and a list of results needs them. Remove `target.style`.")
+    if options.style == "results" and not has_ids:
+        raise InputError(f"{dataset.origin}: has names, but a list of results needs ids. {HOW_TO_GET_IDS}")
+    return options.style == "results"
+
+
+def _names_notes(dataset: Dataset, options: CocoWriteOptions) -> list[Note]:
+    names = sum(len(own.names or ()) for own in (dataset.images, dataset.classes))
+    message = "A list of results does not store the names of images and classes, only their ids."
+    return [Note("not-stored", names, message)] if names and options.ground_truth is None else []
+
+
+def _ids(catalog: Images | Classes, what: str) -> Sequence[Key]:
     """The dataset's own ids or, failing those, numbers from 1 in name order."""
-    if catalog.ids is not None:
-        return catalog.ids
-    number_of = {name: number for number, name in enumerate(sorted(map(str, catalog.keys)), 1)}
-    return [number_of[str(name)] for name in catalog.keys]
+    if catalog.ids is None:
+        names = list(map(path_key if what == "images" else str, map(str, catalog.keys)))
+        numbers: list[int] = (np.argsort(sorted(range(len(names)), key=names.__getitem__)) + 1).tolist()
+        return numbers
+    if len(set(plain_keys(catalog.ids))) < len(catalog):
+        raise InputError(f"two {what} have one id, which COCO does not allow. Give each its own.")
+    return catalog.ids
 
 
-def _listing(ids: Sequence[Key], name_key: str, names: Sequence[str] | None) -> list[dict[str, Any]]:
-    return [{"id": key} | ({} if names is None else {name_key: names[at]}) for at, key in enumerate(ids)]
+def _named(key: str, catalog: Images | Classes) -> Columns:
+    return {} if catalog.names is None else {key: catalog.names}
+
+
+def _sizes(images: Images) -> Columns:
+    """An unknown size is left out."""
+    return {
+        name: [int(side) if side.is_integer() else side if side > 0 else msgspec.UNSET for side in sides]
+        for name, sides in zip(("width", "height"), images.known_sizes().T.tolist(), strict=True)
+    }
+
+
+def _object_columns(dataset: Dataset) -> Columns:
+    columns = {"area": dataset.areas().tolist(), "iscrowd": dataset.flags("crowd").astype(int).tolist()}
+    for name, flags in (("difficult", dataset.difficult), ("ignore", dataset.extras.get("ignore"))):
+        if flags is not None and flags.any():
+            columns[name] = flags.astype(bool).astype(int).tolist()
+    return columns
+
+
+def _records(columns: Columns) -> list[msgspec.Struct]:
+    """Structs, which are made and encoded several times as fast as dicts."""
+    return list(map(msgspec.defstruct("Record", list(columns), gc=False), *columns.values()))

@@ -2,8 +2,13 @@
 
 import re
 from pathlib import Path
+from typing import Annotated, Literal
 
-from detbench.plugin import Dataset, Format, Options, Source, hookimpl
+from detbench.plugin import Dataset, Format, Options, Source, WriteOptions, Written, about, hookimpl
+
+
+class VocWriteOptions(WriteOptions):
+    box_format: Annotated[Literal["xyxy", "xywh"], about("Corners, or x_left_top y_left_top width height.")] = "xyxy"
 
 
 @hookimpl
@@ -16,7 +21,8 @@ def provide_formats() -> list[Format]:
             recognize=recognize,
             score_advice="Add a <score> to each <object>.",
             write=write,
-            stores=["score", "difficult", "empty-images"],
+            write_options=VocWriteOptions,
+            stores=["score", "difficult", "empty-images", "image-sizes", "extras.pose", "extras.truncated"],
         )
     ]
 
@@ -36,7 +42,7 @@ def read(source: Source, options: Options) -> Dataset:
     return read_files(source, _xml_files(source))
 
 
-def write(dataset: Dataset, folder: Path) -> None:
+def write(dataset: Dataset, folder: Path, options: VocWriteOptions) -> Written:
     from detbench_formats.voc.writer import write_folder
 
-    write_folder(dataset, folder)
+    return write_folder(dataset, folder, options)

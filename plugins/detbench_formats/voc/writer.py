@@ -1,49 +1,94 @@
 """Writes VOC XML."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable
+from html import escape
 from pathlib import Path
 
 import numpy as np
-from lxml import etree
-from lxml.etree import _Element as Element
 
-from detbench.plugin import Dataset, InputError
-from detbench_formats._file_names import image_stems
-from detbench_formats._values import number_text
-from detbench_formats.voc.reader import CORNERS
+from detbench.plugin import Dataset, InputError, Note, Written, counted, examples, quoted
+from detbench_formats._bulk_text import joined_by, number_texts, picked, write_files
+from detbench_formats._file_names import extension_notes, image_stems
+from detbench_formats.voc import VocWriteOptions
+
+BOX_TAGS = {"xyxy": ("xmin", "ymin", "xmax", "ymax"), "xywh": ("x_left_top", "y_left_top", "width", "height")}
+DOCUMENT = """\
+<annotation>
+  <filename>%s</filename>
+  <size>
+    <width>%s</width>
+    <height>%s</height>
+  </size>
+%s</annotation>
+"""
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write_folder(dataset: Dataset, folder: Path) -> None:
-    corners = dataset.in_units(normalized=False).boxes.to("xyxy")
+def write_folder(dataset: Dataset, folder: Path, options: VocWriteOptions) -> Written:
+    boxes = dataset.in_units(normalized=False).boxes.to(options.box_format)
+    if dataset.boxes.normalized:
+        boxes = boxes.round(10)  # A whole pixel comes back as 47.99999999999999, which many readers cut to 47.
     difficult = dataset.flags("difficult") | dataset.flags("crowd")  # As the VOC metrics treat crowds.
-    sizes = np.nan_to_num(dataset.images.known_sizes())
-    folder.mkdir()
-    for image, (stem, rows) in enumerate(zip(image_stems(dataset), dataset.rows_by_image(), strict=True)):
-        root = etree.Element("annotation")
-        _fill(root, {"filename": str(dataset.images.keys[image])})
-        _fill(
-            etree.SubElement(root, "size"),
-            dict(zip(("width", "height"), map(number_text, sizes[image]), strict=True)),
-        )
-        for row in rows:
-            texts = {"name": str(dataset.classes.keys[dataset.label[row]])}
-            for tag, default in (("pose", "Unspecified"), ("truncated", "0")):
-                texts[tag] = str(dataset.extras[tag][row] or default) if tag in dataset.extras else default
-            texts["difficult"] = str(int(difficult[row]))
-            if dataset.score is not None:
-                texts["score"] = number_text(dataset.score[row])
-            element = _fill(etree.SubElement(root, "object"), texts)
-            _fill(
-                etree.SubElement(element, "bndbox"),
-                dict(zip(CORNERS, map(number_text, corners[row]), strict=True)),
-            )
-        (folder / f"{stem}.xml").write_bytes(etree.tostring(root, encoding="utf-8", pretty_print=True))
+    fields = {
+        "name": picked(_class_names(dataset), dataset.label),
+        "pose": _extra(dataset, "pose", "Unspecified"),
+        "truncated": _extra(dataset, "truncated", "0"),
+        "difficult": difficult.astype(int).tolist(),
+    }
+    if dataset.score is not None:
+        fields["score"] = list(number_texts(dataset.score))
+    template = (
+        f"  <object>\n{_slots(fields, 4)}    <bndbox>\n{_slots(BOX_TAGS[options.box_format], 6)}    </bndbox>\n"
+        "  </object>\n"
+    )
+    objects = list(map(template.__mod__, zip(*fields.values(), *map(number_texts, boxes.T), strict=True)))
+
+    documents = zip(
+        (_escaped(str(key)) for key in dataset.images.keys),
+        *map(number_texts, np.nan_to_num(dataset.images.known_sizes()).T),
+        joined_by(dataset.image, len(dataset.images), objects),
+        strict=True,
+    )
+    write_files(folder, [f"{stem}.xml" for stem in image_stems(dataset)], map(DOCUMENT.__mod__, documents))
+    return Written([*_changes(dataset), *extension_notes(dataset)])
 
 
-def _fill(parent: Element, texts: Mapping[str, str]) -> Element:
-    for tag, text in texts.items():
-        try:
-            etree.SubElement(parent, tag).text = text
-        except ValueError as error:
-            raise InputError(f"the name {text!r} has a character that XML cannot hold. Rename it.") from error
-    return parent
+def _slots(tags: Iterable[str], indent: int) -> str:
+    return "".join(f"{' ' * indent}<{tag}>%s</{tag}>\n" for tag in tags)
+
+
+def _escaped(text: str) -> str:
+    if _NOT_XML.search(text):
+        raise InputError(f"the name {quoted(text)} has a character that XML cannot hold. Rename it.")
+    return escape(text, quote=False).replace("\r", "&#13;")
+
+
+def _class_names(dataset: Dataset) -> list[str]:
+    names = list(map(str, dataset.classes.keys))
+    if blank := [names[at] for at in np.unique(dataset.label).tolist() if not names[at].strip()]:
+        raise InputError(f"the class {quoted(blank[0])} has no name to write. Rename it.")
+    return list(map(_escaped, names))
+
+
+def _extra(dataset: Dataset, name: str, default: str) -> list[object]:
+    if name not in dataset.extras:
+        return [default] * len(dataset)
+    column = dataset.extras[name]
+    values = (column.astype(int) if column.dtype == np.bool_ else column).tolist()
+    text_of = {value: _escaped(str(value or default)) for value in set(values)}
+    return list(map(text_of.__getitem__, values))
+
+
+def _changes(dataset: Dataset) -> Iterable[Note]:
+    if crowds := int((dataset.flags("crowd") & ~dataset.flags("difficult")).sum()):
+        message = f"Marked {counted(crowds, 'crowd')} as difficult. The coco metric counts those, unlike crowds."
+        yield Note("crowd-as-difficult", crowds, message)
+    keys, boxes = dataset.classes.keys, np.bincount(dataset.label, minlength=len(dataset.classes))
+    if dataset.score is None and (unused := [keys[at] for at in np.flatnonzero(boxes == 0).tolist()]):
+        message = f"voc does not store the {counted(len(unused), 'class')} without boxes ({examples(unused)})."
+        yield Note("not-stored", len(unused), message)
+    used = [str(keys[at]).strip() for at in np.flatnonzero(boxes).tolist()]
+    if merged := len(used) - len(set(used)):
+        message = f"voc knows classes by name alone, so {counted(merged, 'class')} became one with a namesake."
+        yield Note("classes-merged", merged, message)

@@ -1,6 +1,7 @@
 """YOLO text: one file an image, with rows of `class cx cy w h [score]` in fractions of the image."""
 
 from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -10,18 +11,29 @@ from detbench.plugin import (
     Dataset,
     Format,
     Images,
-    InputError,
     Note,
     Source,
+    WriteOptions,
+    Written,
+    about,
     counted,
     hookimpl,
 )
-from detbench_formats._file_names import image_stems
 from detbench_formats._lines import read_lines
-from detbench_formats._values import number_text
 from detbench_formats.yolo.layout import find_classes, find_files, keypoint_shape, recognize
 from detbench_formats.yolo.options import YoloOptions
 from detbench_formats.yolo.rows import parse_rows
+
+
+class YoloWriteOptions(WriteOptions):
+    layout: Annotated[
+        Literal["dataset", "flat"], about("data.yaml and labels/SPLIT/, or only label files and a classes.txt.")
+    ] = "dataset"
+    split: Annotated[Literal["train", "val", "test"] | None, about("The split to write. Default: val.")] = None
+
+    def __post_init__(self) -> None:
+        if self.layout == "flat" and self.split:
+            raise ValueError("`layout: flat` has no splits. Remove `split`.")
 
 
 @hookimpl
@@ -36,7 +48,9 @@ def provide_formats() -> list[Format]:
             find_classes=find_classes,
             score_advice="With Ultralytics, predict with save_txt=True and save_conf=True.",
             write=write,
-            stores=["score", "empty-images"],
+            write_options=YoloWriteOptions,
+            merge=merge,
+            stores=["score", "empty-images", "class-ids"],
         )
     ]
 
@@ -46,12 +60,18 @@ def read(source: Source, options: YoloOptions) -> Dataset:
     image_of_file = {entry.label: position for position, entry in enumerate(found.entries) if entry.label}
     files = source.in_image_set(list(image_of_file))
     lines, places = read_lines(source, files)
-    rows = parse_rows(lines, places, options, keypoint_shape(source, options), source.origin)
+    keypoints = keypoint_shape(source, options)
+    rows = parse_rows(lines, places, options, keypoints, source.origin)
     ids, label = np.unique(rows.number, return_inverse=True)
     notes = list(found.notes)
     if rows.polygons:
         message = f"{source.path} has {counted(rows.polygons, 'polygon')}, each read as its enclosing box."
         notes.append(Note("polygons", rows.polygons, message))
+    unread = {
+        "polygons": rows.polygons,
+        "keypoints": len(lines) if keypoints else 0,
+        "track ids": len(lines) if options.rows == "tracks" else 0,
+    }
     return Dataset(
         image=np.array([image_of_file[file] for file in files], dtype=np.int64)[places.file],
         label=label,
@@ -59,27 +79,19 @@ def read(source: Source, options: YoloOptions) -> Dataset:
         score=rows.score,
         images=Images(names=[entry.name for entry in found.entries], files=[entry.image for entry in found.entries]),
         classes=Classes(ids=ids.tolist(), positional=True),
+        unread={name: count for name, count in unread.items() if count},
         notes=tuple(notes),
         places=places,
     )
 
 
-def write(dataset: Dataset, folder: Path) -> None:
-    classes = dataset.classes
-    boxes = dataset.in_units(normalized=True).boxes.to("cxcywh")
-    numbers = boxes if dataset.score is None else np.column_stack([boxes, dataset.score])
-    folder.mkdir()
-    if classes.names is None:
-        index_of = dict(enumerate(classes.keys))
-        if not all(isinstance(key, int) and key >= 0 for key in classes.keys):
-            raise InputError(f"{dataset.origin}: its class ids cannot be YOLO indices. Name them with `classes`.")
-    else:
-        order = classes.positions_by_id().values() if classes.ids else np.argsort(classes.names).tolist()
-        index_of = {position: index for index, position in enumerate(dict.fromkeys(order))}
-        names = [classes.names[position] for position in index_of]
-        if odd := [name for name in names if len(name.strip().splitlines()) != 1]:
-            raise InputError(f"the class {odd[0]!r} cannot be a line of classes.txt. Rename it.")
-        (folder / "classes.txt").write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
-    for stem, rows in zip(image_stems(dataset, reserved=["classes"]), dataset.rows_by_image(), strict=True):
-        lines = (" ".join([str(index_of[dataset.label[row]]), *map(number_text, numbers[row])]) + "\n" for row in rows)
-        (folder / f"{stem}.txt").write_text("".join(lines), encoding="utf-8")
+def write(dataset: Dataset, folder: Path, options: YoloWriteOptions) -> Written:
+    from detbench_formats.yolo import writer
+
+    return writer.write_folder(dataset, folder, options)
+
+
+def merge(draft: Path, existing: Source, options: YoloWriteOptions) -> list[str]:
+    from detbench_formats.yolo import writer
+
+    return writer.merge(draft, existing, options)

@@ -1,0 +1,51 @@
+"""`--set` for the commands that take one dataset, and no config."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from detbench.config import Draft
+from detbench.errors import InputError, default_code, unknown
+from detbench.options import parse_value
+from detbench.reading.text import parse_yaml
+from detbench.registry import Registry
+
+SHARED_KEYS = ("checks", "plugins")
+
+
+class Settings(NamedTuple):
+    sides: dict[str, dict[str, Any]]
+    checks: bool
+    registry: Registry
+
+
+@default_code("bad-setting")
+def read_settings(assignments: Sequence[str], **sides: dict[str, Any]) -> Settings:
+    """`sides` holds what the arguments say of `source` and `target`."""
+    shared = Draft({})
+    for assignment in assignments:
+        dotted, equals, text = assignment.partition("=")
+        top, *keys = dotted.split(".")
+        if top in SHARED_KEYS:
+            shared.set(assignment)
+        elif top not in sides:
+            raise InputError(f"--set {dotted}: {unknown('key', top, [*sides, *SHARED_KEYS])} {_EXAMPLE}")
+        elif not equals or not keys:
+            raise InputError(f"--set {assignment}: expected {top}.KEY=VALUE. {_EXAMPLE}")
+        else:
+            _put(sides[top], keys, parse_yaml(text, f"--set {dotted}"))
+    return Settings(sides, parse_value(shared.values.get("checks", True), bool, "checks"), shared.registry())
+
+
+_EXAMPLE = "For example: source.classes=voc.names."
+
+
+def _put(holder: dict[str, Any], keys: list[str], value: object) -> None:
+    """A bare ground truth is short for its `path`, whichever of its keys is set first."""
+    *outer, last = keys
+    if keys == ["ground_truth"] and value is not None and not isinstance(value, dict):
+        outer, last = keys, "path"
+    for key in outer:
+        if not isinstance(holder.get(key), dict):
+            holder[key] = {}
+        holder = holder[key]
+    holder[last] = value

@@ -1,0 +1,138 @@
+"""A conversion in two steps: everything is read and checked, and then it is written."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from detbench.align.checks.boxes import check_units
+from detbench.converting import Conversion
+from detbench.converting.joining import in_classes, joined, renumbered, require_standalone
+from detbench.converting.loss import Content, catalog_content, loss_notes, row_content
+from detbench.converting.record import record_of, write_record
+from detbench.converting.sources import files_of, read_stated, split_source
+from detbench.converting.target import Target, parse_target, require_not_input, require_usable
+from detbench.errors import ArrayError, InputError, counted, default_code, examples
+from detbench.image_names import IMAGE_SUFFIXES
+from detbench.options import resolve_path, working_folder
+from detbench.reading.class_names import read_class_names
+from detbench.reading.image_files import with_header_sizes
+from detbench.reading.source import Progress, Source
+from detbench.registry import Registry
+from detbench.schema.catalog import Images
+from detbench.schema.dataset import Dataset
+from detbench.schema.origin import Origin
+from detbench.schema.result import Note
+from detbench.schema.target import Written
+from detbench.writing import staged, unwritable
+
+
+class Job(NamedTuple):
+    dataset: Dataset
+    contents: list[Content]
+    target: Target
+    inputs: list[str | Path | None]
+    registry: Registry
+
+    @default_code("not-writable")
+    def run(self) -> Conversion:
+        path, notes = self.target.path, [*self.registry.failures, *self.dataset.notes]
+        if os.path.isdir(path):
+            from detbench.converting.overlay import lay_over
+
+            with unwritable(path):
+                notes += lay_over(self.target, self.write_draft, self.inputs, self.registry)
+        else:
+            require_not_input([path], self.inputs)
+            with staged(path) as draft:
+                notes += self.write_draft(draft)
+                if draft.is_dir() and os.path.exists(path):
+                    raise InputError(f"{path}: is a file, but this format is a folder. Choose another path.")
+                if draft.is_dir():
+                    write_record(draft, record_of(draft, self.target.entry.item.name))
+        return Conversion(path, self.target.entry.item.name, self.dataset, notes)
+
+    def write_draft(self, draft: Path) -> list[Note]:
+        path, entry, options, _ = self.target
+        format = entry.item
+        assert format.write is not None
+        with entry.blamed(f"writing {path}"), unwritable(path):
+            told = format.write(self.dataset, draft, *([options] if format.write_options else []))
+            if not draft.exists():
+                raise ArrayError("it wrote nothing")
+        written = told if isinstance(told, Written) else Written()
+        return [*written.notes, *loss_notes(self.contents, format.name, set(format.stores) - set(written.lost))]
+
+
+def prepare(
+    source: object,
+    stated_target: Mapping[str, Any],
+    registry: Registry,
+    force: bool = False,
+    checks: bool = True,
+    progress: Progress | None = None,
+) -> Job:
+    target = parse_target(stated_target, registry, force)
+    require_usable(target)
+    options, drop = target.options, target.options.unknown_classes == "drop"
+    stated, stated_truth = split_source(source)
+    truths = {"source": stated_truth, "target": options.ground_truth}
+    truths = {side: own for side, own in truths.items() if own is not None}
+
+    dataset = read_stated(stated, "source", "detections" if truths else None, registry, progress)
+    inputs = [*files_of(dataset), *registry.plugin_files]
+    for side, own in truths.items():
+        truth = read_stated(own, f"{side}.ground_truth", "ground_truth", registry, progress)
+        inputs += files_of(truth)
+        dataset = joined(dataset, truth, checks, side == "target", drop)
+    require_standalone(dataset)
+    if not isinstance(stated, Dataset):
+        dataset = _looked_over(dataset, checks)
+
+    if (classes := options.classes) is not None:
+        if isinstance(classes, str | os.PathLike):
+            inputs.append(classes := resolve_path(classes, "target.classes", working_folder))
+        dataset = in_classes(dataset, read_class_names(classes, Source(Origin())), drop)
+    if options.first_class:
+        dataset = renumbered(dataset, options.first_class)
+
+    contents = list(row_content(dataset))
+    if not truths or dataset.score is None:  # Otherwise the images and classes are the ground truth's, and stay there.
+        contents += catalog_content(dataset)
+    images = _with_extensions(with_header_sizes(dataset.images), options.image_extension)
+    return Job(replace(dataset, images=images), contents, target, inputs, registry)
+
+
+def _looked_over(dataset: Dataset, checks: bool) -> Dataset:
+    """What can be seen of a misreading in the files alone."""
+    origin = dataset.origin
+    if checks and len(dataset):
+        check_units(dataset)
+    if len(rows := np.flatnonzero(dataset.astray())):
+        message = (
+            f"Written as they are: {counted(len(rows), 'box')} inside out or well outside the image. The first: "
+            f"{dataset.place(int(rows[0]))}. If that is a misreading, set {origin.setting('box_format')}."
+        )
+        dataset = dataset.noted(Note("boxes-astray", len(rows), message))
+    if dataset.classes.names is None and len(dataset):
+        message = (
+            f"The classes are bare numbers ({examples(dataset.classes.keys)}), and are written as such. "
+            f"{origin.setting('classes')} or {origin.setting('ground_truth')} gives them names."
+        )
+        dataset = dataset.noted(Note("classes-unnamed", len(dataset.classes), message))
+    return dataset
+
+
+def _with_extensions(images: Images, stated: str | None) -> Images:
+    """Formats with a file an image know only its stem. The image file's own extension goes before the stated one."""
+    if images.names is None or not (stated or images.files):
+        return images
+    default = f".{stated.lstrip('.')}" if stated else ""
+    names = [
+        name if name.lower().endswith(IMAGE_SUFFIXES) else name + (file.suffix if file else default)
+        for name, file in zip(images.names, images.files or [None] * len(images), strict=True)
+    ]
+    return replace(images, names=names)

@@ -1,0 +1,66 @@
+"""Counts what a dataset holds and a format does not."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detbench.errors import counted
+from detbench.schema.catalog import Classes, Images
+from detbench.schema.dataset import Dataset
+from detbench.schema.result import Note
+
+BLANKS = frozenset((None, 0, "", "0", "Unspecified"))
+"""What files put in a column to say nothing."""
+
+
+class Content(NamedTuple):
+    stored_by: tuple[str, ...]  # Any of these entries of `stores` keeps it.
+    affected: int
+    words: str
+
+
+def row_content(dataset: Dataset) -> Iterator[Content]:
+    def in_rows(name: str, count: int, *stored_by: str) -> Content:
+        return Content(stored_by, int(count), f"`{name}`, which {counted(int(count), 'row')} had")
+
+    yield in_rows("score", 0 if dataset.score is None else len(dataset), "score")
+    yield in_rows("area", (~np.isclose(dataset.areas(), dataset.boxes.areas(), rtol=1e-9, atol=0)).sum(), "area")
+    for name in ("crowd", "difficult"):
+        yield in_rows(name, dataset.flags(name).sum(), name)
+    for name, column in dataset.extras.items():
+        yield in_rows(name, _filled(column), "extras", f"extras.{name}")
+    for name, count in dataset.unread.items():
+        yield Content((), count, f"`{name}`, which {counted(count, 'row')} of the source had")
+    for name, tags in dataset.tags.items():
+        yield Content(("tags",), len(tags), f"the {counted(len(tags), 'tag')} of classes as `{name}`")
+
+
+def _filled(column: NDArray[Any]) -> int:
+    if column.dtype.kind in "biuf":
+        return int(np.count_nonzero(np.nan_to_num(column)))
+    return len(column) - sum(map(BLANKS.__contains__, column.tolist()))
+
+
+def catalog_content(dataset: Dataset) -> Iterator[Content]:
+    images, classes = dataset.images, dataset.classes
+    empty = int((np.bincount(dataset.image, minlength=len(images)) == 0).sum())
+    yield Content(("empty-images",), empty, f"the {counted(empty, 'image')} without boxes")
+    sized = int((~np.isnan(images.known_sizes()[:, 0])).sum())
+    yield Content(("image-sizes",), sized, f"the sizes of {counted(sized, 'image')}")
+    yield Content(("ids",), _with_ids(images), f"the ids of {counted(len(images), 'image')}")
+    yield Content(("ids", "class-ids"), _with_ids(classes), f"the ids and order of {counted(len(classes), 'class')}")
+
+
+def _with_ids(catalog: Images | Classes) -> int:
+    """Bare ids are not lost: they are written in place of names."""
+    return len(catalog) if catalog.ids is not None and catalog.names is not None else 0
+
+
+def loss_notes(contents: Collection[Content], format: str, stores: set[str]) -> list[Note]:
+    return [
+        Note("not-stored", content.affected, f"{format} does not store {content.words}.")
+        for content in contents
+        if content.affected and stores.isdisjoint(content.stored_by)
+    ]

@@ -1,0 +1,53 @@
+"""Reads one dataset on its own, as `convert` and `inspect` do, with a ground truth to supply what it lacks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from detbench.errors import InputError
+from detbench.reading.load import read_dataset
+from detbench.reading.source import Progress
+from detbench.reading.spec import parse_source
+from detbench.registry import Registry
+from detbench.schema.dataset import Dataset
+from detbench.schema.origin import Origin, Role
+
+
+@dataclass(frozen=True)
+class _KeyedOrigin(Origin):
+    """Names settings as they are typed for these commands: `source.classes`, not `detections.classes`."""
+
+    key: str = ""
+
+    def setting(self, key: str, value: object = None) -> str:
+        return Origin().setting(f"{self.key}.{key}", value)
+
+
+def split_source(stated: object) -> tuple[object, object]:
+    """The source itself, and its `ground_truth` or None."""
+    if not isinstance(stated, Mapping):
+        return stated, None
+    own = {key: value for key, value in stated.items() if key != "ground_truth"}
+    if isinstance(dataset := own.get("path"), Dataset):
+        if len(own) > 1:
+            extra = next(key for key in own if key != "path")
+            raise InputError(f"`{extra}` is for reading files, and this dataset has been read. Pass it to load().")
+        return dataset, stated.get("ground_truth")
+    return own, stated.get("ground_truth")
+
+
+def read_stated(stated: object, key: str, role: Role | None, registry: Registry, progress: Progress | None) -> Dataset:
+    """`stated` is a dataset, a path or a mapping, and `key` is where the user stated it."""
+    if isinstance(stated, Dataset):
+        return stated
+    parsed = parse_source(stated, role if role == "ground_truth" else None, registry)
+    dataset = read_dataset(replace(_KeyedOrigin(**vars(parsed), key=key), role=role), registry, progress)
+    nothing_detected = role != "ground_truth" and not len(dataset) and not dataset.images.complete
+    return replace(dataset, score=np.empty(0)) if nothing_detected else dataset
+
+
+def files_of(dataset: Dataset) -> list[str | Path | None]:
+    """Every file that the dataset was read from."""
+    return [dataset.origin.path, *dataset.origin.files_read, *(dataset.images.files or ())]

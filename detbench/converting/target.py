@@ -1,0 +1,72 @@
+"""Where a conversion goes, as the user states it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from detbench.descriptions import Format
+from detbench.errors import InputError, default_code, examples
+from detbench.image_names import IMAGE_SUFFIXES
+from detbench.options import parse_options, reject_unknown, resolve_path, working_folder
+from detbench.registry import Provided, Registry
+from detbench.schema.target import WriteOptions
+
+Files = Iterable[str | Path | None]
+
+
+class Target(NamedTuple):
+    path: Path
+    entry: Provided[Format]
+    options: WriteOptions
+    force: bool
+
+
+@default_code("bad-setting")
+def parse_target(given: Mapping[str, Any], registry: Registry, force: bool) -> Target:
+    writable = [own.item.name for own in registry.formats if own.item.write]
+    if not given.get("format"):
+        raise InputError(f"the format to write is missing. Give --to and one of: {', '.join(writable)}.")
+    entry = registry.formats.get(given["format"])
+    if entry.item.write is None:
+        raise InputError(f"{entry} can be read but not written. Choose one of: {', '.join(writable)}.")
+    kind = entry.item.write_options or WriteOptions
+    reject_unknown(given, ["path", "format", *kind.__struct_fields__], f"target ({entry.item.name})")
+    with entry.blamed("reading its options"):
+        options = parse_options(kind, given, "target")
+    if options.ground_truth is not None and (options.classes is not None or options.first_class):
+        raise InputError("`target.ground_truth` gives the class ids. Leave out `classes` and `first_class`.")
+    if options.image_extension and f".{options.image_extension.lstrip('.').lower()}" not in IMAGE_SUFFIXES:
+        raise InputError(f"target.image_extension: expected an extension such as {examples(IMAGE_SUFFIXES)}")
+    return Target(resolve_path(given["path"], "target.path", working_folder), entry, options, force)
+
+
+def require_usable(target: Target) -> None:
+    """The refusals that need nothing to be read."""
+    path = target.path
+    if str(path) == "-" or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))):
+        raise InputError(f"{path}: is not a file or folder. Choose another path.", code="bad-path")
+    if os.path.isfile(path) and os.path.realpath(path).lower().endswith(IMAGE_SUFFIXES):
+        raise InputError(f"{path}: is an image, and those are never replaced. Choose another path.", code="exists")
+    if not target.force and (os.path.isfile(path) or next(os.walk(path), ("", [], []))[1:] != ([], [])):
+        raise InputError(
+            f"{path}: exists already. Choose another path, or replace its annotations with --force (`force=True`).",
+            code="exists",
+        )
+
+
+def require_not_input(files: Iterable[str | Path], inputs: Files) -> None:
+    """Compares the files themselves, and so sees through links."""
+    at_risk = set(map(_identity, files)) - {None}
+    for read in filter(None, inputs if at_risk else ()):
+        if _identity(read) in at_risk:
+            message = f"{read}: is among the input, which is never overwritten. Choose another destination."
+            raise InputError(message, code="exists")
+
+
+def _identity(file: str | Path) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

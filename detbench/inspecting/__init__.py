@@ -1,0 +1,90 @@
+"""Says what one dataset holds, and what looks wrong in it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from html import escape
+from typing import Any, NamedTuple
+
+from detbench.api import PathLike
+from detbench.errors import counted, printable
+from detbench.registry import Plugins, registry_with
+from detbench.schema.dataset import Dataset
+from detbench.schema.result import SCHEMA_VERSION, Cell, Note, Table
+
+BANDS = ("small", "medium", "large", "unsized")
+
+
+class Finding(NamedTuple):
+    """Something that looks wrong."""
+
+    code: str
+    affected: int
+    message: str
+    examples: Sequence[str]
+
+
+class Inspection(NamedTuple):
+    source: Mapping[str, Any]
+    """The path, format and options."""
+    kind: str
+    """`ground_truth` or `detections`."""
+    counts: Mapping[str, int]
+    size_bands: Mapping[str, int]
+    boxes_per_image: Mapping[str, float] | None
+    scores: Mapping[str, float] | None
+    per_class: Mapping[str, Mapping[str, int]]
+    findings: Sequence[Finding]
+    notes: Sequence[Note]
+
+    def to_dict(self) -> dict[str, Any]:
+        findings = [
+            {"code": code, "count": count, "message": message, "examples": list(examples)}
+            for code, count, message, examples in self.findings
+        ]
+        return {
+            "schema": SCHEMA_VERSION,
+            **self._asdict(),
+            "findings": findings,
+            "notes": list(map(asdict, self.notes)),
+        }
+
+    def tables(self) -> list[Table]:
+        title = self.kind.replace("_", " ").capitalize()
+        if self.source:
+            title += f" in {self.source['path']}, read as {self.source['format']}"
+        counts = {name.replace("_", " "): count for name, count in self.counts.items()}
+        bands = [band for band in BANDS if self.size_bands[band]]
+        counts |= {f"{band} boxes": self.size_bands[band] for band in bands}
+        spreads = {"boxes per image": self.boxes_per_image, "score": self.scores}
+        spread_rows: list[list[Cell]] = [[name, *own.values()] for name, own in spreads.items() if own]
+        columns = ["boxes", "images", *bands]
+        class_rows: list[list[Cell]] = [[name, *map(own.get, columns)] for name, own in self.per_class.items()]
+        tables = [
+            Table(title, ["what", "count"], list(counts.items())),
+            Table("Spread", ["of", "min", "median", "mean", "max"], spread_rows),
+            Table("Classes; small is below 32 x 32 pixels, large above 96 x 96", ["class", *columns], class_rows),
+        ]
+        return [table for table in tables if table.rows]
+
+    def verdict(self) -> list[str]:
+        """The findings, as lines."""
+        lines = [f"{counted(len(self.findings), 'thing')} to look at:" if self.findings else "Nothing looks wrong."]
+        for finding in self.findings:
+            lines += [f"[{finding.code}] {finding.message}", *(f"    {own}" for own in finding.examples)]
+        return list(map(printable, lines))
+
+    def __str__(self) -> str:
+        from detbench.drawing import draw
+
+        return "\n".join([draw(self.tables(), for_file=True), *self.verdict()])
+
+    def _repr_html_(self) -> str:
+        verdict = escape("\n".join(self.verdict()))
+        return "".join(table._repr_html_() for table in self.tables()) + f"<pre>{verdict}</pre>"
+
+
+def inspect(source: Dataset | PathLike, *, checks: bool = True, plugins: Plugins = (), **options: Any) -> Inspection:
+    """`options` are those of `load`, and `ground_truth`, which supplies the names and sizes that results lack."""
+    from detbench.inspecting.survey import read_and_survey
+
+    return read_and_survey({"path": source, **options}, registry_with(plugins), checks)[0]

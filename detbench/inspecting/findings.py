@@ -1,0 +1,112 @@
+"""What looks wrong in one dataset."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from detbench.align.checks import MisreadError
+from detbench.align.checks.boxes import check_units
+from detbench.errors import counted, quoted
+from detbench.image_names import path_key
+from detbench.inspecting import Finding
+from detbench.schema.arrays import Flags
+from detbench.schema.dataset import Dataset
+
+EXAMPLES = 5
+SLACK = 1e-4  # of the image's side: more than files lose by rounding an edge that lies on the border
+TYPO_LENGTHS = range(5, 41)  # Shorter words are a letter apart by chance.
+
+
+def find_faults(dataset: Dataset) -> Iterator[Finding]:
+    yield from _misreading(dataset)
+    for code, what, faulty in _row_faults(dataset):
+        if len(rows := np.flatnonzero(faulty)):
+            examples = [_described(dataset, row) for row in rows[:EXAMPLES].tolist()]
+            yield Finding(code, len(rows), f"{counted(len(rows), 'box')} {what}.", examples)
+    for code, what, pairs in (
+        ("similar-class-names", "class names that are alike", _similar_names(dataset.classes.names or ())),
+        ("same-image-name", "images with one name", _namesakes(dataset.images.names or ())),
+    ):
+        if pairs:
+            examples = [f"{quoted(first)} and {quoted(second)}" for first, second in pairs[:EXAMPLES]]
+            yield Finding(code, len(pairs), f"{counted(len(pairs), 'pair')} of {what}.", examples)
+
+
+def _misreading(dataset: Dataset) -> Iterator[Finding]:
+    try:
+        if len(dataset):
+            check_units(dataset)
+    except MisreadError as error:
+        yield Finding("misread", len(dataset), str(error).rpartition(" If the input is right")[0] or str(error), [])
+
+
+def _row_faults(dataset: Dataset) -> Iterator[tuple[str, str, Flags]]:
+    same_box, same_row = _repeats(dataset)
+    yield "duplicate-rows", "with the image, class and numbers of an earlier one", same_row
+    if dataset.score is None:  # Detectors do give one box several classes.
+        yield "conflicting-classes", "in the very place of one of another class", same_box & ~same_row
+
+    _, _, width, height = dataset.boxes.corner_and_size()
+    inside_out = (width < 0) | (height < 0)
+    yield "negative-size", "with a negative width or height", inside_out
+    yield "zero-size", "with no width or no height", ((width == 0) | (height == 0)) & ~inside_out
+
+    sides = np.ones((1, 2)) if dataset.boxes.normalized else dataset.images.known_sizes()[dataset.image]
+    corners = dataset.boxes.to("xyxy").reshape(-1, 2, 2)  # (boxes, low and high, x and y)
+    slack = np.nan_to_num(SLACK * sides, nan=0.05)[:, None]  # Where the size is unknown, two borders are still known.
+    outside = (corners < -slack) | (corners > sides[:, None] + slack)
+    yield "outside-image", "partly or wholly outside the image", np.asarray(outside.any(axis=(1, 2)))
+    if dataset.score is not None:
+        yield "score-range", "with a score outside 0 to 1", (dataset.score < 0) | (dataset.score > 1)
+
+
+def _repeats(dataset: Dataset) -> tuple[Flags, Flags]:
+    """Whether each row follows one with its image and box, and whether that has its class and score too."""
+    place = [dataset.image, *dataset.boxes.values.T]
+    rest = [dataset.label] if dataset.score is None else [dataset.label, dataset.score]
+    order = np.lexsort([*place, *rest][::-1])
+    as_before = np.array([np.diff(column[order]) == 0 for column in (*place, *rest)])  # (columns, rows - 1)
+    same_box, same_row = np.zeros((2, len(dataset)), dtype=np.bool_)
+    same_box[order[1:]], same_row[order[1:]] = as_before[: len(place)].all(axis=0), as_before.all(axis=0)
+    return same_box, same_row
+
+
+def _described(dataset: Dataset, row: int) -> str:
+    numbers = " ".join(f"{number:g}" for number in dataset.boxes.values[row].tolist())
+    score = "" if dataset.score is None else f", score {dataset.score[row]:g}"
+    label = quoted(dataset.classes.keys[dataset.label[row]])
+    return f"{dataset.place(row)}: {label}, {dataset.boxes.format} {numbers}{score}"
+
+
+def _namesakes(names: Sequence[str]) -> list[tuple[str, str]]:
+    first: dict[str, int] = {}
+    holders = [first.setdefault(path_key(name), at) for at, name in enumerate(names)]
+    return [(names[holder], names[at]) for at, holder in enumerate(holders) if holder != at]
+
+
+def _similar_names(names: Sequence[str]) -> list[tuple[str, str]]:
+    """Pairs that differ in case, spacing, a plural or one letter, the surest first.
+
+    Each name is filed under its spellings, so no name is compared with every other.
+    """
+    folded = [re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold()) for name in names]
+    pairs: dict[int, int] = {}
+    for spellings in (_singular, _less_one_letter):
+        first: dict[str, int] = {}
+        for at, name in enumerate(folded):
+            if (holder := min(first.setdefault(own, at) for own in spellings(name))) != at:
+                pairs.setdefault(at, holder)
+    return [(names[holder], names[at]) for at, holder in pairs.items()]
+
+
+def _singular(name: str) -> list[str]:
+    return [name.removesuffix("s") if len(name) > 3 else name]
+
+
+def _less_one_letter(name: str) -> list[str]:
+    """Two names share one of these if a letter was added, changed or swapped. First letters and digits are meant."""
+    if len(name) not in TYPO_LENGTHS:
+        return [name]
+    return [name, *(name[:at] + name[at + 1 :] for at in range(1, len(name)) if name[at].isalpha())]

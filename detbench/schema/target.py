@@ -1,0 +1,30 @@
+"""What a writer is told, and what it may tell."""
+
+from collections.abc import Collection, Sequence
+from typing import Annotated, Any, Literal, NamedTuple
+
+from detbench.options import Options, about
+from detbench.schema.result import Note
+
+STORABLE = ("score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "class-ids", "tags", "extras")
+
+
+class WriteOptions(Options):
+    """The options that the core applies to every target. Subclass this to give a writer more."""
+
+    ground_truth: Annotated[Any, about("The ground truth whose image and class ids to write.")] = None
+    classes: Annotated[Any, about("The order or ids of the classes: a list, a mapping or a file.")] = None
+    first_class: Annotated[int, about("Added to the class numbers, after anything else.")] = 0
+    unknown_classes: Annotated[
+        Literal["error", "drop"], about("For boxes of a class that `classes` or the ground truth lacks.")
+    ] = "error"
+    image_extension: Annotated[str | None, about("Such as .jpg: added to image names that have none.")] = None
+
+
+class Written(NamedTuple):
+    """What a writer may return, where `Format.stores` is not the whole story."""
+
+    notes: Sequence[Note] = ()
+    """On what it changed."""
+    lost: Collection[str] = ()
+    """Entries of `stores` that it did not keep this time."""
