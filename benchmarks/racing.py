@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable, Collection, Sequence
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field, replace
@@ -122,13 +123,25 @@ def run_race(race: Race, rounds: int, quick: bool = False) -> Outcome:
     return Outcome(
         race,
         seconds={name: statistics.median(own) for name, own in seconds.items()},
-        megabytes={name: own.peak_megabytes() for name, own in weighed.items() if isinstance(own, Process)},
+        megabytes={name: _peak_megabytes(own) for name, own in weighed.items()},
         disagreeing=[
             name
             for name, (_, theirs) in warm_up.items()
             if not _agree(ours, theirs, max(race.tolerance, 1e-12 * (name in race.inexact)))
         ],
     )
+
+
+def _peak_megabytes(contestant: Contestant) -> float:
+    """For a function, what it allocates through Python and NumPy."""
+    if isinstance(contestant, Process):
+        return contestant.peak_megabytes()
+    tracemalloc.start()
+    try:
+        contestant()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
 
 
 def _timed(contestant: Contestant) -> tuple[float, Figures | None]:

@@ -15,6 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from chart import draw_chart
 from racing import Bench, Outcome, run_race
 
 HERE = Path(__file__).parent
@@ -22,15 +23,18 @@ COLUMNS = ("Race", "Workload", "detbench", "Fastest peer", "Ratio", "Target", "O
 
 
 def row(race: str, workload: str, amounts: dict[str, float], unit: str, target: float | None) -> str:
+    def amount(value: float) -> str:
+        return f"{value:.3g} {unit}" if value < 100 else f"{value:,.0f} {unit}"
+
+    def times(ratio: float) -> str:
+        return f"{ratio:.3g}x" if (target or 1) >= 1 else f"1/{1 / ratio:.3g}"
+
     (_, ours), *peers = amounts.items()
     peers.sort(key=lambda peer: peer[1])
-    shown = [
-        f"{name} {amount:.3g} {unit}" if amount < 100 else f"{name} {amount:,.0f} {unit}" for name, amount in peers
-    ]
+    shown = [f"{name} {amount(value)}" for name, value in peers] or [""]
     ratio = peers[0][1] / ours if peers else None
-    verdict = f"{target:.3g}x {'met' if ratio >= target else '**missed**'}" if target and ratio else ""
-    own = f"{ours:.3g} {unit}" if ours < 100 else f"{ours:,.0f} {unit}"
-    cells = [race, workload, own, *(shown[:1] or [""]), f"{ratio:.2f}x" if ratio else "", verdict, ", ".join(shown[1:])]
+    verdict = f"{times(target)} {'met' if ratio >= target else '**missed**'}" if target and ratio else ""
+    cells = [race, workload, amount(ours), shown[0], times(ratio) if ratio else "", verdict, ", ".join(shown[1:])]
     return f"| {' | '.join(cells)} |"
 
 
@@ -52,10 +56,11 @@ def main() -> int:
     parser.add_argument("--smoke", action="store_true", help="tiny workloads, once: the times mean nothing")
     parser.add_argument("--folder", type=Path, help="keep the generated files here, for the next run")
     parser.add_argument("--data", type=Path, default=os.environ.get("DETBENCH_DATA"), help="a folder of real datasets")
+    parser.add_argument("--chart", type=Path, help="draw the ratios in this SVG file")
     args = parser.parse_args()
 
     print(f"| {' | '.join(COLUMNS)} |\n" + "|---" * len(COLUMNS) + "|")
-    all_agree = True
+    outcomes = []
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(args.folder or Path(scratch), args.seed, args.smoke, args.data)
         bench.folder.mkdir(exist_ok=True)
@@ -64,8 +69,10 @@ def main() -> int:
                 if all(re.search(pattern, f"{race.name} {race.workload}") for pattern in args.patterns):
                     outcome = run_race(race, 0 if args.smoke else args.rounds, args.quick)
                     show(outcome)
-                    all_agree &= not outcome.disagreeing
-    return 0 if all_agree else 1
+                    outcomes.append(outcome)
+    if args.chart:
+        draw_chart(outcomes, args.chart)
+    return 1 if any(outcome.disagreeing for outcome in outcomes) else 0
 
 
 if __name__ == "__main__":

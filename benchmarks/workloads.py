@@ -80,7 +80,7 @@ def generate(shape: Shape, seed: int, model: int = 0) -> Workload:
     image_ids = np.sort(rng.choice(shape.images * 116, shape.images, replace=False)) + 1
     popularity = 1 / np.arange(1, shape.classes + 1)
     popularity /= popularity.sum()
-    spread = 2 if shape.objects_per_image < 100 else 30
+    spread = 2 if shape.objects_per_image < 100 else shape.objects_per_image**2 / 750  # Crowded scenes vary less.
     per_image = rng.negative_binomial(spread, spread / (spread + shape.objects_per_image - 1), shape.images) + 1
     image = np.repeat(np.arange(shape.images), per_image)
     label = rng.choice(shape.classes, (shape.images, 4), p=popularity)[image, rng.integers(4, size=len(image))]
@@ -127,7 +127,7 @@ def _detections(
 
 def _random_boxes(rng: np.random.Generator, count: int, typical_side: float) -> np.ndarray:
     side = rng.lognormal(np.log(typical_side), 0.8, (count, 1))
-    size = np.clip(side * rng.lognormal(0, 0.3, (count, 2)), 2, (WIDTH, HEIGHT))
+    size = np.clip(side * rng.lognormal(0, 0.3, (count, 2)), 1, (WIDTH, HEIGHT))
     return np.hstack([rng.random((count, 2)) * ((WIDTH, HEIGHT) - size), size])
 
 
