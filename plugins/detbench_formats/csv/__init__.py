@@ -1,0 +1,47 @@
+"""CSV: one row a box, as spreadsheets and data frames save it."""
+
+from pathlib import Path
+
+from detbench.plugin import Dataset, Format, Source, hookimpl
+from detbench_formats._folders import has_main_format
+from detbench_formats._headers import SUFFIXES, find_header, table_files
+from detbench_formats.csv.options import CsvOptions
+
+
+@hookimpl
+def provide_formats() -> list[Format]:
+    return [
+        Format(
+            name="csv",
+            summary="A table with one row a box.",
+            options=CsvOptions,
+            read=read,
+            recognize=recognize,
+            score_advice="Add a `score` column, or name yours with `detections.columns.score`.",
+            write=write,
+            stores=["score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "extras"],
+        )
+    ]
+
+
+def recognize(source: Source) -> bool:
+    """Any .csv or .tsv file, since `columns` may name its columns; other files and folders by a header."""
+    from detbench_formats.csv.columns import is_header
+    from detbench_formats.open_images.files import box_files
+
+    if source.path.is_file() and source.files(*SUFFIXES):
+        return bool(source.head().strip()) and not box_files(source)
+    has_boxes = any(find_header(source, file, is_header) for file in table_files(source))
+    return has_boxes and not box_files(source) and not has_main_format(source)
+
+
+def read(source: Source, options: CsvOptions) -> Dataset:
+    from detbench_formats.csv.reader import read_file
+
+    return read_file(source, options)
+
+
+def write(dataset: Dataset, path: Path) -> None:
+    from detbench_formats.csv.writer import write_file
+
+    write_file(dataset, path)

@@ -1,0 +1,44 @@
+"""CVAT for images: one XML file for a whole task."""
+
+import re
+from pathlib import Path
+
+from detbench.plugin import Dataset, Format, Options, Source, hookimpl
+from detbench_formats._folders import has_main_format
+
+
+@hookimpl
+def provide_formats() -> list[Format]:
+    return [
+        Format(
+            name="cvat",
+            summary="CVAT for images 1.1 XML.",
+            read=read,
+            recognize=recognize,
+            score_advice="Give each box an attribute named score.",
+            write=write,
+            stores=["score", "crowd", "difficult", "empty-images", "image-sizes", "extras"],
+        )
+    ]
+
+
+def _cvat_files(source: Source) -> list[str]:
+    """The path itself, or the CVAT files among a folder's first few XML files."""
+    files = source.files(".xml")[:20] if source.path.is_dir() else [str(source.path)]
+    return [file for file in files if re.match(r"\s*(<[?!][^>]*>\s*)*<annotations[\s>/]", source.head(file))]
+
+
+def recognize(source: Source) -> bool:
+    return bool(_cvat_files(source)) and not has_main_format(source)
+
+
+def read(source: Source, options: Options) -> Dataset:
+    from detbench_formats.cvat.reader import read_file
+
+    return read_file(source, _cvat_files(source) if source.path.is_dir() else [str(source.path)])
+
+
+def write(dataset: Dataset, path: Path) -> None:
+    from detbench_formats.cvat.writer import write_file
+
+    write_file(dataset, path)

@@ -1,0 +1,86 @@
+"""Reads CVAT's XML for images."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+from lxml.etree import _Element as Element
+
+from detbench.plugin import Dataset, Images, InputError, Source, counted, quoted, valid_sizes
+from detbench_formats._shapes import Shape, Shapes
+from detbench_formats._values import parse_number, parse_size
+from detbench_formats._xml import parse_xml
+
+CORNERS = ("xtl", "ytl", "xbr", "ybr")
+
+
+def read_file(source: Source, files: list[str]) -> Dataset:
+    if len(files) != 1:
+        raise InputError(f"{source.path}: holds {counted(len(files), 'CVAT file')}. Give the path of one file.")
+    root = parse_xml(source, files[0])
+    if root.tag != "annotations":
+        raise InputError(f"{files[0]}: the root is <{root.tag}>, not CVAT's <annotations>. Check the format.")
+    if (track := root.find("track")) is not None:
+        raise InputError(
+            f"{files[0]}, line {track.sourceline}: a <track> is CVAT's format for video, which is not read. "
+            "Export the task as `CVAT for images 1.1`."
+        )
+    pictures, shapes = root.findall("image"), Shapes()
+    for image, picture in enumerate(source.track(pictures)):
+        element = picture
+        try:
+            if not picture.get("name"):
+                raise ValueError("the <image> has no name. Add one.")
+            for element in picture.iterchildren("*"):
+                _add(element, image, shapes)
+        except ValueError as error:
+            raise InputError(f"{files[0]}, line {element.sourceline}: {error}") from None
+    sizes = [parse_size(picture.get(side)) for picture in pictures for side in ("width", "height")]
+    names = [picture.get("name", "") for picture in pictures]
+    images = Images(names=names, sizes=valid_sizes(np.reshape(sizes, (-1, 2))), complete=True)
+    labels = _declared_labels(root)
+    dataset = shapes.dataset(source, images, files, "line", labels)
+    # CVAT numbers the labels from 1 when it exports COCO. Labels that are numbers keep their own.
+    if len(dataset.classes) == len(labels) and not all(map(str.isdecimal, labels)):
+        return replace(dataset, classes=replace(dataset.classes, ids=list(range(1, len(labels) + 1))))
+    return dataset
+
+
+def _declared_labels(root: Element) -> list[str]:
+    """Those of the task, job or project, less the points of skeletons."""
+    labels = (label for label in root.iterfind("meta/*/labels/label") if not label.findtext("parent"))
+    return list(dict.fromkeys(filter(None, (label.findtext("name", "").strip() for label in labels))))
+
+
+def _add(element: Element, image: int, shapes: Shapes) -> None:
+    coordinates = _coordinates(element)
+    if coordinates is None:
+        shapes.skip(element.tag)
+        return
+    if (rotation := element.get("rotation")) and parse_number(rotation, "rotation") % 180 != 0:
+        raise ValueError(f"the {element.tag} is rotated, and only upright ones are read. Redraw or remove it.")
+    attributes = {own.get("name", ""): own.text or "" for own in element if own.tag == "attribute"}
+    attributes["occluded"] = element.get("occluded", "0")
+    label, line = element.get("label", "").strip(), cast(int, element.sourceline)
+    shapes.add(Shape(image, line, label, coordinates, element.tag == "box", attributes), element.get("group_id"))
+
+
+def _coordinates(element: Element) -> list[float] | None:
+    def numbers(*names: str) -> list[float]:
+        return [parse_number(element.get(name), name) for name in names]
+
+    match element.tag:
+        case "box":
+            return numbers(*CORNERS)
+        case "polygon":
+            points = [point.split(",") for point in element.get("points", "").strip("; ").split(";")]
+            if set(map(len, points)) != {2}:
+                raise ValueError(f"the points are {quoted(element.get('points', ''))}. Write them as x,y;x,y;x,y.")
+            return [parse_number(text, "a point") for point in points for text in point]
+        case "ellipse":
+            x, y, radius_x, radius_y = numbers("cx", "cy", "rx", "ry")
+            return [x - radius_x, y - radius_y, x + radius_x, y + radius_y]
+        case "mask":
+            left, top, width, height = numbers("left", "top", "width", "height")
+            return [left, top, left + width, top + height]
+    return None

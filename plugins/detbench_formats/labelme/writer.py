@@ -1,0 +1,49 @@
+"""Writes LabelMe JSON."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from detbench.plugin import Dataset, InputError
+from detbench_formats._file_names import image_stems
+
+
+def write_folder(dataset: Dataset, folder: Path) -> None:
+    shapes = _shapes(dataset)
+    sizes = dataset.images.known_sizes()
+    folder.mkdir()
+    for image, (stem, rows) in enumerate(zip(image_stems(dataset), dataset.rows_by_image(), strict=True)):
+        width, height = (int(side) if side.is_integer() else side for side in sizes[image].tolist())  # NaN: null.
+        document: dict[str, Any] = {
+            "version": "5.0.1",
+            "flags": {},
+            "shapes": [shapes[row] for row in rows.tolist()],
+            "imagePath": str(dataset.images.keys[image]),
+            "imageData": None,
+            "imageHeight": height,
+            "imageWidth": width,
+        }
+        (folder / f"{stem}.json").write_bytes(msgspec.json.format(msgspec.json.encode(document), indent=2))
+
+
+def _shapes(dataset: Dataset) -> list[dict[str, Any]]:
+    corners = dataset.in_units(normalized=False).boxes.to("xyxy").reshape(-1, 2, 2)
+    if len(inside_out := np.flatnonzero((corners[:, 1] < corners[:, 0]).any(axis=1))):
+        raise InputError(
+            f"{dataset.place(int(inside_out[0]))}: the box has a negative size, which LabelMe would turn into a "
+            f"positive one. Check {dataset.origin.setting('box_format')}, or choose another format."
+        )
+    labels = list(map(str, dataset.classes.keys))
+    shapes: list[dict[str, Any]] = [
+        {"label": labels[label], "points": points, "group_id": None, "shape_type": "rectangle", "flags": {}}
+        for label, points in zip(dataset.label.tolist(), corners.tolist(), strict=True)
+    ]
+    for flag in ("crowd", "difficult"):
+        for row in np.flatnonzero(dataset.flags(flag)).tolist():
+            shapes[row]["flags"][flag] = True
+    if dataset.score is not None:
+        for shape, score in zip(shapes, dataset.score.tolist(), strict=True):
+            shape["score"] = score
+    return shapes
