@@ -147,7 +147,8 @@ def read_table(source: Source, file: str, header: Header, has_header: bool = Tru
         csv.field_size_limit(limit)
     number = np.concatenate(numbers)
     places = Places([file], np.zeros(len(number), dtype=np.int64), number, "row")
-    return Table(header.cells[:width], list(map("".join, pieces)), places, source, header.delimiter)
+    names = list(map(_unescaped, header.cells[:width]))
+    return Table(names, list(map("".join, pieces)), places, source, header.delimiter)
 
 
 def _require_width(rows: Sequence[Sequence[str]], numbers: Ints, width: int, file: str) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from detbench.plugin import Dataset, Format, Source, hookimpl
 from detbench_formats._folders import has_main_format
-from detbench_formats._headers import SUFFIXES, find_header, table_files
+from detbench_formats._headers import find_header, table_files
 from detbench_formats.csv.options import CsvOptions
 
 
@@ -25,12 +25,9 @@ def provide_formats() -> list[Format]:
 
 
 def recognize(source: Source) -> bool:
-    """Any .csv or .tsv file, since `columns` may name its columns; other files and folders by a header."""
     from detbench_formats.csv.columns import is_header
     from detbench_formats.open_images.files import box_files
 
-    if source.path.is_file() and source.files(*SUFFIXES):
-        return bool(source.head().strip()) and not box_files(source)
     has_boxes = any(find_header(source, file, is_header) for file in table_files(source))
     return has_boxes and not box_files(source) and not has_main_format(source)
 

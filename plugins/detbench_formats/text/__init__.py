@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from detbench.plugin import Dataset, Format, Options, Source, about, file_stem, hookimpl
+from detbench_formats._folders import has_main_format
 from detbench_formats._lines import DEVKIT_NAME, first_row, is_class_index
 
 LAYOUT_FILE = "detbench-text.yaml"
@@ -53,7 +54,7 @@ def recognize(source: Source) -> bool:
     words = words[:-1] if words[-1:] == ["difficult"] else words
     if len(words) < 5 or is_class_index(words[0]) or not all(map(NUMBER.fullmatch, words[-4:])):
         return False
-    if any(DEVKIT_NAME.fullmatch(file_stem(file)) for file in files):
+    if DEVKIT_NAME.fullmatch(file_stem(files[0])) or has_main_format(source):
         return False
     # `dog 0.9 ...` in 0001.txt has the shape of `0001 0.9 ...` in dog.txt. Images are numbered; classes seldom are.
     could_be_results = len(words) == 6 and NUMBER.fullmatch(words[1])
