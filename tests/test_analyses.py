@@ -205,7 +205,7 @@ def test_a_score_above_all_detections_is_noted():
 
 
 def test_memory_is_linear_in_the_classes():
-    count = 4_000  # A grid of classes against classes would take 128 MB.
+    count = 2_500  # A grid of classes against classes would take 50 MB.
     shared = {"image": np.arange(count), "boxes": np.tile([0, 0, 5, 5], (count, 1)), "box_format": "xywh"}
     truth = detbench.Dataset.from_arrays(label=np.arange(count), **shared)
     found = detbench.Dataset.from_arrays(label=np.arange(count)[::-1], score=np.ones(count), **shared)
@@ -216,4 +216,4 @@ def test_memory_is_linear_in_the_classes():
     finally:
         tracemalloc.stop()
     assert (result["confusion"]["confused"], result["errors"]["Cls"]) == (1, 1)
-    assert peak < 64e6
+    assert peak < 40e6

@@ -49,8 +49,8 @@ def task_notes(task: engine.Task) -> list[Note]:
     if task.detections.optional is None or not (count := int(task.detections.optional.sum())):
         return []
     message = (
-        f"The ground truth labels each image for only some classes. The analyses do not count as false "
-        f"the {counted(count, 'detection')} of other classes."
+        "The ground truth is complete for only some classes of each image, so the analyses never count "
+        f"{counted(count, 'detection')} of the other classes as false."
     )
     return [Note("unverified-classes", count, message)]
 
@@ -90,7 +90,8 @@ def judge(task: engine.Task, rows: Ints | None = None) -> Judged:
 
 def judge_kept(pair: Pair, options: ScoreOptions) -> Judged:
     """Judges the detections that reach the options' score. Lower ones take their turn later, so they change nothing."""
-    judged = judge(task_of(pair, options), np.flatnonzero(pair.scores >= options.score))
+    kept = pair.scores >= options.score
+    judged = judge(task_of(pair, options), None if kept.all() else np.flatnonzero(kept))
     if len(judged.row) or not len(pair.scores):
         return judged
     message = f"No detection has a score of {options.score} or more; the highest is {pair.scores.max():g}."

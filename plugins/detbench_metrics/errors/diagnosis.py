@@ -1,7 +1,9 @@
 """Gives each detection its type of error, by TIDE's rules."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from enum import IntEnum
+from os import cpu_count
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,9 @@ from numpy.typing import NDArray
 from detbench import engine
 from detbench.plugin import Flags, Floats, Ints
 from detbench_metrics._analysis.judging import judge
+
+PART_DETECTIONS = 64_000
+MOST_THREADS = 4
 
 
 class Kind(IntEnum):
@@ -30,6 +35,24 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(task: engine.Task, background_iou: float) -> Diagnosis:
+    """The detections must be in image order. Images are independent, so they are worked in parts that fit the cache."""
+    objects, detections = task.objects.take(np.argsort(task.objects.image, kind="stable")), task.detections
+    first_images = np.unique(detections.image[PART_DETECTIONS::PART_DETECTIONS])
+    object_rows, rows = (
+        np.split(np.arange(len(side.image)), np.searchsorted(side.image, first_images))
+        for side in (objects, detections)
+    )
+
+    def work(object_rows: Ints, rows: Ints) -> Diagnosis:
+        own = task._replace(objects=objects.take(object_rows), detections=detections.take(rows))
+        part = _diagnose_part(own, background_iou)
+        return part._replace(promoted=rows[part.promoted])
+
+    with ThreadPoolExecutor(min(cpu_count() or 1, MOST_THREADS)) as pool:
+        return Diagnosis(*map(np.concatenate, zip(*pool.map(work, object_rows, rows), strict=True)))
+
+
+def _diagnose_part(task: engine.Task, background_iou: float) -> Diagnosis:
     """A detection gets the first type that fits, so each step looks only at those that are still open."""
     detections, (iou,) = task.detections, task.protocol.thresholds
     objects = task.objects.take(np.flatnonzero(~task.objects.ignored))

@@ -30,7 +30,7 @@ def compute(pair: Pair, options: ThresholdOptions) -> MetricResult:
         title=f"Operating points, {options.in_words()}",
         legend=_legend(options),
         counts=judged.counts(names),
-        shown=["precision", "recall", "F1", "best.F1", *thresholds],
+        shown=["precision", "recall", "best.F1", *thresholds],
         curves=_curves(pooled, by_class, _grid(pooled.judged.score), names),
         notes=judged.notes,
     )
