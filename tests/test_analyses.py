@@ -1,5 +1,6 @@
 """The confusion, calibration and worst-images analyses against plain loops, and what all five share."""
 
+import csv
 import io
 import tracemalloc
 from collections import Counter
@@ -13,6 +14,7 @@ import detbench
 from analysis_scenes import is_ignored, loop_verdicts, mixed_scene, overlap
 from detbench.testing import check_metric
 from scenes import as_datasets, corners, note_codes, street_scene
+from test_docs import blocks
 
 ANALYSES = ["thresholds", "confusion", "errors", "calibration", "worst-images"]
 SEEDS = range(50)
@@ -202,6 +204,19 @@ def test_a_score_above_all_detections_is_noted():
     assert (result["missed"], note_codes(result)) == (1, {"all-below-score": 1})
     with pytest.raises(detbench.InputError, match="must be a finite number"):
         analyse("confusion", truth, found, score=float("nan"))
+
+
+def test_the_documented_examples_run(cli, sample, files):
+    files({"example.yaml": blocks("docs/analyses.md", "yaml")[0]})
+    assert cli("run", "example.yaml").status == 0
+    with open("detections.csv", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert [float(row["score"]) for row in rows] == detbench.load("sample/coco/results.json").score.tolist()
+    assert all((row["verdict"] == "dropped") == (float(row["score"]) < 0.5) for row in rows)
+
+    namespace = {}
+    exec(blocks("docs/analyses.md", "python")[0].replace("configs/", ""), namespace)
+    assert namespace["grid"].trace() == sum(row["verdict"] == "hit" for row in rows) > 0
 
 
 def test_memory_is_linear_in_the_classes():

@@ -7,7 +7,7 @@ import pytest
 import detbench
 from analysis_scenes import mixed_scene
 from record_tide import FIGURES, OUTPUTS, PUBLIC, SEEDS, TYPES, options_for
-from scenes import as_datasets
+from scenes import as_datasets, note_codes
 from test_real_data import DATA
 
 RECORDED = json.loads(OUTPUTS.read_text())
@@ -78,6 +78,13 @@ def test_scores_far_below_zero_give_the_same_figures():
     truth, results = mixed_scene(1)
     lowered = [own | {"score": own["score"] - 8} for own in results]
     assert_as_recorded(errors(*as_datasets(truth, lowered)), RECORDED["1"])
+
+
+def test_detections_beyond_the_cap_are_noted():
+    truth, results = mixed_scene(3)
+    with_detections = {own["image_id"] for own in results}
+    result = errors(*as_datasets(truth, results), max_detections=1)
+    assert note_codes(result) == {"beyond-image-cap": len(results) - len(with_detections)}
 
 
 def test_the_background_iou_must_be_the_lower():

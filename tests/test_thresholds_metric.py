@@ -112,6 +112,7 @@ def test_the_terminal_shows_every_digit(cli, files):
         (0.5, 0.5678, 0.56),
         (-0.37, -0.31, -0.31),
         (-0.37, 0.2, 0.0),
+        (float(np.float32(0.7)), 0.75, 0.75),  # In float32, 0.7 would let the lower score in.
         (61.5, 87.25, 87.0),
         (np.nan, 0.251345, 0.2513),
         (0.3, 0.1 + 0.2, 0.1 + 0.2),

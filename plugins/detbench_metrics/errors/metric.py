@@ -3,7 +3,7 @@
 import numpy as np
 
 from detbench import engine
-from detbench.plugin import Bars, Cell, Floats, MetricResult, Pair, Table
+from detbench.plugin import Bars, Cell, Floats, MetricResult, Note, Pair, Table, counted
 from detbench_metrics._analysis.judging import per_class, share, task_notes, task_of
 from detbench_metrics.errors import ErrorOptions
 from detbench_metrics.errors.diagnosis import Diagnosis, Kind, diagnose
@@ -29,6 +29,11 @@ def compute(pair: Pair, options: ErrorOptions) -> MetricResult:
     task = task_of(pair, options)
     notes = task_notes(task)
     task = task._replace(detections=_capped_in_image_order(task.detections, options.max_detections))
+    if beyond := len(pair.detections) - len(task.detections.label):
+        message = (
+            f"errors leaves out {counted(beyond, 'detection')} beyond the top {options.max_detections} of an image"
+        )
+        notes.append(Note("beyond-image-cap", beyond, f"{message}. Its `max_detections` sets that cap."))
     diagnosis = diagnose(task, options.background_iou)
     aps = class_aps(task, diagnosis)
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detbench import engine
 from detbench.plugin import Flags, Floats, Ints
@@ -67,12 +68,21 @@ class Tally(NamedTuple):
 
 
 def shortest_decimal(below: Floats, score: Floats) -> Floats:
-    """The number with the fewest decimals that is above `below` and not above `score`."""
+    """The number with the fewest decimals that is above `below` and not above `score`.
+
+    It stays above `below` in float32 too, in which models compare, unless that cannot tell the two scores apart.
+    """
     below = np.where(np.isnan(below), score - GAP_BELOW_LOWEST, below)
-    shortest = score.copy()
+    shortest, same_in_float32 = score.copy(), _float32(score) == _float32(below)
     for decimals in range(MOST_DECIMALS, -1, -1):
         scale = 10.0**decimals
         steps = np.rint(score * scale)  # Not floor: 0.29 * 100 falls just short of 29.
         rounded_down = (steps - (steps / scale > score)) / scale
-        np.copyto(shortest, rounded_down, where=(rounded_down > below) & (rounded_down <= score))
+        above = np.where(same_in_float32, rounded_down > below, _float32(rounded_down) > _float32(below))
+        np.copyto(shortest, rounded_down, where=above & (rounded_down <= score))
     return shortest + 0.0  # Makes -0.0 plain 0.0.
+
+
+def _float32(values: Floats) -> NDArray[np.float32]:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32)
