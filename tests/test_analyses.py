@@ -198,6 +198,14 @@ def test_classes_that_nobody_verified_are_not_false(files):
     assert note_codes(result)["unverified-classes"] == 3
 
 
+def test_open_images_boxes_without_labels_are_complete(files):
+    header = "ImageID,LabelName,XMin,XMax,YMin,YMax"
+    truth = f"{header},IsGroupOf\na,cat,0,0.5,0,0.5,0\nb,dog,0,0.5,0,0.5,0\n"
+    files({"truth.csv": truth, "found.csv": f"{header},Score\na,dog,0,0.5,0,0.5,0.9\n"})
+    sides = ({"path": name, "format": "open-images"} for name in ("truth.csv", "found.csv"))
+    assert cells(analyse("confusion", *sides).matrices["confusion"]) == {("cat", "dog"): 1, ("dog", "background"): 1}
+
+
 def test_a_score_above_all_detections_is_noted():
     truth, found = one_image([1], [[0, 0, 5, 5]]), one_image([1], [[0, 0, 5, 5]], score=[0.1])
     result = analyse("confusion", truth, found)

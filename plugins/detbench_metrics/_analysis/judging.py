@@ -34,14 +34,14 @@ def task_of(pair: Pair, options: MatchOptions) -> engine.Task:
 def _unverified(pair: Pair) -> Flags | None:
     """Where images are labelled for only some classes, the detections that nobody can call false."""
     truth, found, class_count = pair.truth, pair.detections, len(pair.class_names)
-    listed = {
-        name: tags.image * class_count + tags.label for name, tags in truth.tags.items() if tags.image is not None
-    }
-    verified = [listed[name] for name in ("absent", "present") if name in listed]
-    if not verified:
+    absent, present, incomplete = (
+        tags.image * class_count + tags.label if tags and tags.image is not None else np.empty(0, dtype=np.int64)
+        for tags in map(truth.tags.get, ("absent", "present", "incomplete"))
+    )
+    # Boxes with no image-level label at all may be any dataset in that format, so they are taken as complete.
+    if not len(absent) + len(present) + len(incomplete):
         return None
-    boxed = truth.image * class_count + truth.label
-    complete = np.setdiff1d(np.concatenate([boxed, *verified]), listed.get("incomplete", boxed[:0]))
+    complete = np.setdiff1d(np.concatenate([truth.image * class_count + truth.label, absent, present]), incomplete)
     return np.isin(found.image * class_count + found.label, complete, invert=True)
 
 
