@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detbench.plugin import Curve, Mark, Matrix, Picture
+from detbench.plugin import Bars, Curve, Interval, Mark, Matrix, Picture
 from detbench_reports.html import HtmlOptions, render
 from detbench_reports.html.panels import panels
 from report_inputs import AWKWARD_NAMES, numbered, result_with
@@ -50,7 +50,7 @@ def test_models_are_drawn_side_by_side():
 def test_many_classes_make_a_light_page_that_says_what_it_left_out():
     text = render(result_with(numbered(20_000)), HtmlOptions())
     assert len(text) < 600_000
-    for remark in ("The 8 of 20,000 classes", "The 20 of 20,000", "The 21 of 20,000 labels", "2,000 of 20,000 rows"):
+    for remark in ("The 8 of 20,000 classes", "The 12 of 20,000", "The 21 of 20,000 labels", "2,000 of 20,000 rows"):
         assert remark in text
     assert lxml.html.fromstring(text).xpath("//ul[@class='key']")[1].xpath("li/text()") == numbered(20_000)[-8:]
 
@@ -62,6 +62,13 @@ def test_a_large_matrix_keeps_confusions_that_the_background_would_crowd_out():
     assert table.xpath("tbody/tr/th/@title") == [*names[:2], *names[32:]]
     assert table.xpath("tbody/tr[1]/td/text()") == ["25", "100"]
     assert table.xpath("tbody/tr[1]/td/@title")[0] == "true class 0, found class 1: 20.0% of the row"
+
+
+def test_of_many_bars_those_beyond_noise_are_kept():
+    values = {name: 0.1 + at / 100 for at, name in enumerate(numbered(30))}
+    bars = Bars("gain", values, dict.fromkeys(values, Interval(-1, 1)) | {"class 0": Interval(0.05, 0.15)})
+    page = parsed(result_with(["cat"], bars={"b": bars}, curves={}))
+    assert [text for text in page.xpath("//text/text()") if text in values] == [*numbered(30)[:18:-1], "class 0"]
 
 
 def test_the_page_is_the_same_whatever_matplotlibs_settings_and_leaves_them_alone():
@@ -126,8 +133,10 @@ def test_in_a_browser(tmp_path):
     Image.new("RGB", (40, 30)).save(tmp_path / "a.png")
     names, file = AWKWARD_NAMES, tmp_path / "report.html"
     shares = [None, -0.5, 1200.0, *np.linspace(0.1, 0.9, len(names) - 3).tolist()]
+    short = [name for name in names if len(name) <= 24][-12:]
     result = result_with(
         names,
+        bars={names[0]: Bars(names[9], dict.fromkeys(short, 0.5))},
         per_class={name: {"share": share} for name, share in zip(names, shares, strict=True)},
         pictures=[Picture(names[1], tmp_path / "a.png", names[2], MARKS)],
     )
@@ -147,7 +156,7 @@ def test_in_a_browser(tmp_path):
 
         assert classes() == names
         assert page.title() == page.text_content(".picture text") == names[0]
-        assert {name for name in names if len(name) <= 24} <= set(page.locator(".chart text").all_text_contents())
+        assert set(short) <= set(page.locator(".chart text").all_text_contents())
         assert page.evaluate("[window.ran, document.scripts.length, document.images.length]") == [None, 1, 0]
 
         falling = [names[2], *names[:2:-1], names[1]]

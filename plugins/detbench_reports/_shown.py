@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from detbench.plugin import Cell, MetricResult, Result, Table, cell_text, printable
 
+PER_CLASS = "Per class"
 # Control characters, line breaks, changes of direction and lone surrogates. Joiners stay: some scripts need them.
 UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -25,10 +26,10 @@ def text_columns(table: Table) -> list[bool]:
     return [any(isinstance(row[at], str) for row in table.rows) for at in range(len(table.columns))]
 
 
-def detail_tables(metric: MetricResult) -> Iterator[Table]:
+def detail_tables(label: str, metric: MetricResult) -> Iterator[Table]:
     """Every table of a metric that has rows, but for the summary."""
-    tables = [*metric.tables, replace(metric.class_table(), title="Per class")]
-    return (table for table in tables if table.rows)
+    tables = [*metric.tables, replace(metric.class_table(), title=PER_CLASS)]
+    return (replace(table, title=table.title.removeprefix(f"{label}: ")) for table in tables if table.rows)
 
 
 def settings_table(result: Result) -> Table:

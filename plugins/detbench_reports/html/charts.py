@@ -20,7 +20,7 @@ from detbench_reports.html.panels import Panel
 COLOURS = ("#2563eb", "#ea7317", "#15935a", "#d1344b", "#8250df", "#0aa5b8", "#c2a100", "#d957b5", "#7c5438", "#6b7280")
 INK, FAINT = "#4b5563", "#e5e7eb"
 WIDTH = 5.6  # inches
-MOST_BARS = 20
+MOST_BARS = 12
 LONGEST_LABEL = 24
 FEW_POINTS = 25
 STYLE: dict[Any, Any] = {
@@ -55,11 +55,7 @@ def line_chart(panel: Panel) -> Html:
 
 
 def bar_chart(title: str, bars: Bars) -> Html:
-    values, remark = list(bars.values.items()), ""
-    if len(values) > MOST_BARS:
-        remark = f"The {MOST_BARS} of {len(values):,} that are furthest from 0."
-        furthest = sorted(values, key=lambda bar: -abs(bar[1] or 0))[:MOST_BARS]
-        values = sorted(furthest, key=lambda bar: -(bar[1] or 0))
+    values, remark = _most_telling(bars)
     labels = [shortened(visible(label), LONGEST_LABEL) for label, _ in values]
     lengths = [value or 0.0 for _, value in values]
     intervals = [(at, bars.intervals[label]) for at, (label, _) in enumerate(values) if label in bars.intervals]
@@ -79,8 +75,18 @@ def bar_chart(title: str, bars: Bars) -> Html:
         axes.grid(axis="x")
 
     left = 0.25 + 0.085 * max(map(_width, labels))
-    chart = _svg(title, draw, height=0.75 + 0.27 * len(values), left=min(left, 2.8), right=0.7)
+    chart = _svg(title, draw, height=0.75 + 0.25 * len(values), left=min(left, 2.8), right=0.7)
     return _figure(title, chart, Html(), f"{remark} Lines are intervals.".strip() if intervals else remark)
+
+
+def _most_telling(bars: Bars) -> tuple[list[tuple[str, float | None]], str]:
+    values = list(bars.values.items())
+    if len(values) <= MOST_BARS:
+        return values, ""
+    clear = {label for label, (low, high) in bars.intervals.items() if low > 0 or high < 0}
+    kept = sorted(values, key=lambda bar: (bar[0] not in clear, -abs(bar[1] or 0)))[:MOST_BARS]
+    first = ", with preference for those whose interval excludes 0" if clear else ""
+    return sorted(kept, key=lambda bar: -(bar[1] or 0)), f"The {MOST_BARS} of {len(values):,} furthest from 0{first}."
 
 
 def _width(label: str) -> int:

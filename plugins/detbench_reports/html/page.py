@@ -8,17 +8,17 @@ from importlib.resources import files
 from math import ceil
 
 from detbench.plugin import MetricResult, Note, Result, Table
-from detbench_reports._shown import cut, detail_tables, settings_table, visible
+from detbench_reports._shown import PER_CLASS, cut, detail_tables, settings_table, visible
 from detbench_reports.html import HtmlOptions
 from detbench_reports.html.charts import bar_chart, line_chart
 from detbench_reports.html.markup import Html, hint, joined, tag
 from detbench_reports.html.matrix import shaded_table
 from detbench_reports.html.panels import panels
 from detbench_reports.html.pictures import gallery
-from detbench_reports.html.tables import table_card
+from detbench_reports.html.tables import is_small, table_card
 
-SMALL_ROWS, SMALL_COLUMNS = 15, 5
-FEWEST_ACROSS, MOST_ACROSS = 3, 7  # figures
+FEWEST_ACROSS, MOST_ACROSS = 3, 7
+SHORT_NAME = 20
 
 
 def page(result: Result, options: HtmlOptions) -> str:
@@ -27,7 +27,7 @@ def page(result: Result, options: HtmlOptions) -> str:
     ]
     sections.append(("settings", joined(tag("h2", "settings"), table_card(settings_table(result)))))
     inputs = (
-        tag("div", tag("dt", side.replace("_", " ")), tag("dd", str(stated["path"])))
+        tag("div", tag("dt", side), tag("dd", str(stated["path"])))
         for side, stated in result.inputs.items()
         if "path" in stated
     )
@@ -76,22 +76,34 @@ def _note(note: Note) -> Html:
 
 
 def _metric(label: str, metric: MetricResult, options: HtmlOptions, leading: bool) -> Html:
-    """Small tables stand among the charts. The others come last, and are folded but for the leading metric's."""
-    small = [table for table in metric.tables if _is_small(table)]
-    large = [table for table in detail_tables(metric) if table not in small]
-    rows_of_figures = ceil(len(metric.summary) / MOST_ACROSS) or 1
-    across = max(ceil(len(metric.summary) / rows_of_figures), FEWEST_ACROSS)
+    """Tables of figures follow the summary, and small ones stand among the charts.
+
+    The others come last, and are folded but for the leading metric's.
+    """
+    of_figures, small, large = [], [], []
+    for table in detail_tables(label, metric):
+        kept, remark = cut(table, options.max_rows, metric)
+        if table.columns[0] == "figure":
+            of_figures.append(table_card(kept, remark))
+        elif table.title != PER_CLASS and is_small(table):
+            small.append(table_card(kept, remark))
+        else:
+            large.append(table_card(kept, remark, unfolded=leading))
     return joined(
         tag("h2", label, tag("span", metric.title.removeprefix(label).removeprefix(": "))),
-        tag("div.figures", _figures(metric.summary_table()), style=f"--across:{across}"),
+        tag("div.figures", _figures(metric.summary_table()), style=f"--across:{_across(list(metric.summary))}"),
+        of_figures,
         gallery(metric.pictures) if options.pictures else "",
-        tag("div.charts", _charts(metric), (table_card(*cut(table, options.max_rows, metric)) for table in small)),
-        (table_card(*cut(table, options.max_rows, metric), unfolded=leading) for table in large),
+        tag("div.charts", _charts(metric), small),
+        large,
     )
 
 
-def _is_small(table: Table) -> bool:
-    return 0 < len(table.rows) <= SMALL_ROWS and len(table.columns) <= SMALL_COLUMNS
+def _across(names: list[str]) -> int:
+    """How many figures stand in a row, so that the rows are about equally full."""
+    most = MOST_ACROSS if all(len(name) <= SHORT_NAME for name in names) else FEWEST_ACROSS
+    rows = ceil(len(names) / most) or 1
+    return max(ceil(len(names) / rows), FEWEST_ACROSS)
 
 
 def _figures(summary: Table) -> Iterator[Html]:

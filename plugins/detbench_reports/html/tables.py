@@ -5,6 +5,8 @@ from detbench_reports._shown import text_columns, visible
 from detbench_reports.html.markup import Html, capitalized, hint, tag
 
 FILTER_FROM = 16  # rows
+HALF_PAGE = 62  # letters
+WRAP_FROM = 40  # letters
 
 
 def table_card(table: Table, remark: str = "", *, unfolded: bool = True) -> Html:
@@ -14,7 +16,8 @@ def table_card(table: Table, remark: str = "", *, unfolded: bool = True) -> Html
     def cell(at: int, value: Cell) -> Html:
         if at == barred and value is not None:
             return tag("td.bar", visible(value), style=f"--bar:{float(value):.0%}")
-        return tag("td.text" if is_text[at] else "td", visible(value))
+        text = visible(value)
+        return tag("td" + ".text" * is_text[at] + ".long" * (len(text) >= WRAP_FROM), text)
 
     head = (
         tag("th.text" if own else "th", tag("button", name)) for name, own in zip(table.columns, is_text, strict=True)
@@ -28,6 +31,16 @@ def table_card(table: Table, remark: str = "", *, unfolded: bool = True) -> Html
         search if len(table.rows) >= FILTER_FROM else "",
         tag("div.scroll", tag("table.rows", tag("thead", tag("tr", head)), tag("tbody", rows))),
         open=unfolded,
+    )
+
+
+def is_small(table: Table) -> bool:
+    """Whether it fits beside a chart."""
+    if len(table.rows) >= FILTER_FROM:
+        return False
+    return (
+        sum(2 + max(len(visible(cell)) for cell in own) for own in zip(table.columns, *table.rows, strict=True))
+        <= HALF_PAGE
     )
 
 

@@ -2,13 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 
 from detbench.plugin import MetricResult, Result, Table, counted
-from detbench_reports._shown import cut, detail_tables, settings_table, text_columns
+from detbench_reports._shown import PER_CLASS, cut, detail_tables, settings_table, text_columns
 from detbench_reports.markdown.text import cell, inside_html, prose
 
-OPEN_ROWS = 15
+OPEN_ROWS = 12
 SHORTEST_ROW = len("| a |\n")
 ENDING = "*The rest is cut, to fit the length of a comment. The csv and html reports have it.*\n"
 
@@ -41,27 +41,26 @@ def _length(block: str) -> int:
 
 
 def _lead(result: Result) -> Iterator[str]:
-    for metric in result.values():
+    for label, metric in result.items():
         yield f"### {prose(metric.title)}\n"
         if metric.summary:
             yield _table(metric.summary_table())
-        for table in filter(_is_short, metric.tables):
+        for table in filter(_stays_open, detail_tables(label, metric)):
             yield f"#### {prose(table.title)}\n\n{_table(table)}"
     if result.notes:
         yield "### Notes\n"
         yield from (f"- Note {prose(f'`{note.code}`: {note.message}')}\n" for note in result.notes)
 
 
-def _is_short(table: Table) -> bool:
-    return 0 < len(table.rows) <= OPEN_ROWS
+def _stays_open(table: Table) -> bool:
+    return len(table.rows) <= OPEN_ROWS and table.title != PER_CLASS
 
 
 def _details(result: Result) -> list[Detail]:
     return [
         (label, metric, table)
         for label, metric in result.items()
-        for table in detail_tables(metric)
-        if not (_is_short(table) and table in metric.tables)
+        for table in filterfalse(_stays_open, detail_tables(label, metric))
     ]
 
 
