@@ -17,7 +17,7 @@ LIBRARIES = "import lxml.etree, msgspec, numpy, pluggy, rich.console, yaml"
 GLOBOX = """
 import sys, globox
 truth, found = (globox.AnnotationSet.from_yolo_v5(own, image_folder=sys.argv[3]) for own in sys.argv[1:3])
-print([globox.COCOEvaluator(ground_truths=truth, predictions=found).ap_50()])
+print([float(globox.COCOEvaluator(ground_truths=truth, predictions=found).ap_50())])
 """
 
 
