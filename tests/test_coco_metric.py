@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import detbench
-from detbench.engine import overlap, pipeline
+from detbench.engine import curves, grid, overlap, pipeline, rank_order
 from oracles import pycocotools_eval, pycocotools_figures
 from scenes import as_datasets, awkward_scene, note_codes, street_scene
 
@@ -59,12 +59,26 @@ def test_custom_thresholds_caps_bands_and_class_agnostic(seed):
         assert result[f"AR{cap}"] == (recall[recall > -1].mean() if (recall > -1).any() else None)
 
 
+@pytest.mark.parametrize("threads", ["1", "2", "3"])
 @pytest.mark.parametrize("seed", range(6))
-def test_work_split_into_parts_and_blocks(seed, monkeypatch):
-    monkeypatch.setattr(pipeline, "PART_DETECTIONS", 50)
+def test_work_split_into_parts_blocks_and_threads(seed, threads, monkeypatch):
+    monkeypatch.setenv("DETBENCH_CPUS", threads)
+    monkeypatch.setattr(pipeline, "PART_DETECTIONS", 20)
+    monkeypatch.setattr(pipeline, "FEWEST_TO_SHARE", 0)
+    monkeypatch.setattr(curves, "FEWEST_TO_SHARE", 0)
     monkeypatch.setattr(overlap, "BLOCK_PAIRS", 7)
+    monkeypatch.setattr(grid, "DETECTIONS_A_ROW_SQUARED", 0.01)
     truth, results = street_scene(seed, classes=9) if seed % 2 else awkward_scene(seed, most_boxes=400)
     assert list(ours(truth, results).values()) == pycocotools_figures(truth, results)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_ranking_tells_apart_scores_that_differ_in_the_last_bit(seed):
+    rng = np.random.default_rng(seed)
+    score = rng.choice(rng.choice([0.0, -0.0, 0.3, 1.0, -2.5, 1e-300, 1e100, -1e100], rng.integers(1, 6)), 500)
+    score *= 1 + rng.integers(4, size=500) * 2.0 ** -rng.integers(20, 53, 500)
+    group = rng.integers(5, size=500) * rng.choice([0, 1, 2**40])
+    assert rank_order(group, score).tolist() == np.lexsort((-score, group)).tolist()
 
 
 def test_more_than_100_detections_on_one_image_and_class():

@@ -1,12 +1,13 @@
 """The one matcher and curve builder behind every protocol: pure functions on arrays."""
 
 from detbench.engine.arrays import places_in_runs, run_starts
-from detbench.engine.curves import Curves, curves_of
+from detbench.engine.curves import Curves, Takers, build_curves, curves_of
 from detbench.engine.outcome import Matching, Verdicts
 from detbench.engine.overlap import BoxOverlap, Pairs, Rectangles
 from detbench.engine.pipeline import compute_curves, compute_matching
 from detbench.engine.protocol import Detections, Objects, Protocol, Task
 from detbench.engine.ranking import rank_order
+from detbench.engine.threads import map_in_threads
 
 __all__ = [
     "BoxOverlap",
@@ -17,11 +18,14 @@ __all__ = [
     "Pairs",
     "Protocol",
     "Rectangles",
+    "Takers",
     "Task",
     "Verdicts",
+    "build_curves",
     "compute_curves",
     "compute_matching",
     "curves_of",
+    "map_in_threads",
     "places_in_runs",
     "rank_order",
     "run_starts",

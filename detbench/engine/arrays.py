@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detbench.schema.arrays import Flags, Floats, Ints
 
@@ -86,14 +87,18 @@ def run_numbers(values: Ints) -> Ints:
 
 def places_in_runs(values: Ints) -> Ints:
     """For [7, 7, 7, 9, 9], gives [0, 1, 2, 0, 1]."""
-    return np.arange(len(values)) - run_starts(values)[run_numbers(values)]
+    position = np.arange(len(values))
+    start = position * run_begins(values)
+    position -= np.maximum.accumulate(start, out=start)
+    return position
 
 
 def expand_ranges(start: Ints, length: Ints) -> tuple[Ints, Ints]:
     """Lists each range's members, as (index of the range, member)."""
     owner = np.repeat(np.arange(len(start)), length)
-    shift = start - (np.cumsum(length) - length)
-    return owner, np.arange(len(owner)) + shift[owner]
+    member = (start - (np.cumsum(length) - length))[owner]
+    member += np.arange(len(owner))
+    return owner, member
 
 
 def split_by_weight(weights: Ints, limit: int) -> list[tuple[int, int]]:
@@ -101,3 +106,11 @@ def split_by_weight(weights: Ints, limit: int) -> list[tuple[int, int]]:
     span_of_item = (np.cumsum(weights) - weights) // limit
     edges = [*run_starts(span_of_item).tolist(), len(weights)]
     return [(edges[span], edges[span + 1]) for span in range(len(edges) - 1)]
+
+
+def rows_by_part(part: NDArray[np.integer], part_count: int) -> list[Ints]:
+    """The rows of each part, in their old order."""
+    numbers = np.arange(1, part_count, dtype=np.min_scalar_type(part_count))  # Small integers get a radix sort.
+    part = part.astype(numbers.dtype, copy=False)
+    order = np.argsort(part, kind="stable")
+    return np.split(order, np.searchsorted(part, numbers, sorter=order))

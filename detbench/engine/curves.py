@@ -7,7 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detbench.engine.threads import map_in_threads
 from detbench.schema.arrays import Flags, Floats, Ints
+
+FEWEST_TO_SHARE = 1_000_000  # numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,29 +86,47 @@ def build_curves(takers: Takers, so_far: Ints, objects: Ints, caps: Sequence[int
 
     It counts the detections of the taker's class that are in the band, down to and including the taker.
     """
-    class_count, taker_count = objects.shape[1], len(takers.label)
-    first_taker = np.searchsorted(takers.label, np.arange(class_count))  # (classes,)
-    within_caps = [takers.place < cap for cap in caps]
-    shape = (takers.hit.shape[1], class_count)
+
+    def of_band(band: int) -> Curves:
+        hit, in_band = takers.hit[band], takers.in_band[band]
+        columns = takers.label, takers.place, so_far[band], in_band, hit, takers.excused[band]
+        # A taker that is never a hit, and is not in the band, is never judged.
+        matters = in_band | hit.any(axis=0)
+        if np.count_nonzero(matters) < 0.8 * len(matters):
+            columns = tuple(column.compress(matters, axis=-1) for column in columns)  # type: ignore[assignment]
+        return _band_curves(*columns, objects[[band]], caps, epsilon)
+
+    share = map_in_threads if takers.hit.size > FEWEST_TO_SHARE else map
+    return join_curves(list(share(of_band, range(len(objects)))), by_band=True)
+
+
+def _band_curves(
+    label: Ints, place: Ints, so_far: Ints, in_band: Flags, hit: Flags, excused: Flags,
+    objects: Ints, caps: Sequence[int], epsilon: float,
+) -> Curves:  # fmt: skip
+    shape = (len(hit), objects.shape[1])
     # A curve's stretch of the flattened (thresholds, takers) flags.
-    edges = np.append(np.arange(shape[0])[:, None] * taker_count + first_taker, shape[0] * taker_count)
+    row_start = np.arange(shape[0]) * len(label)
+    edges = np.append(row_start[:, None] + np.searchsorted(label, np.arange(shape[1])), hit.size)
+    flat_hits = np.flatnonzero(hit)
+    bounds = np.searchsorted(flat_hits, edges)
+    start, hits = bounds[:-1], np.diff(bounds)  # (thresholds * classes,)
+    taker = flat_hits - np.repeat(row_start, hits.reshape(shape).sum(axis=1))
 
-    bands = []
-    for band, (hit, excused) in enumerate(zip(takers.hit, takers.excused, strict=True)):
-        flat_hits = np.flatnonzero(hit)
-        bounds = np.searchsorted(flat_hits, edges)
-        start, hits = bounds[:-1], np.diff(bounds)  # (thresholds * classes,)
-        taker = flat_hits - np.repeat(np.arange(shape[0]) * taker_count, hits.reshape(shape).sum(axis=1))
+    change = _changes_so_far(hit, excused, in_band)
+    judged = so_far[taker]
+    judged += change[1:][flat_hits]
+    judged -= np.repeat(change[edges[:-1]], hits)
+    precision = np.arange(1.0, len(flat_hits) + 1)
+    precision -= np.repeat(start, hits)
+    precision /= judged + epsilon
 
-        change = _changes_so_far(hit, excused, takers.in_band[band])
-        judged = so_far[band][taker] + change[flat_hits + 1] - np.repeat(change[edges[:-1]], hits)
-        true_positives = np.arange(1, len(flat_hits) + 1) - np.repeat(start, hits)
-        envelope = _envelope(true_positives / (judged + epsilon), hits)
-
-        by_cap = [np.diff(np.searchsorted(np.flatnonzero(within[taker]), bounds)) for within in within_caps]
-        hits_by_cap = np.array(by_cap, dtype=np.int64).reshape(len(by_cap), 1, *shape)
-        bands.append(Curves(objects[[band]], hits.reshape(1, *shape), hits_by_cap, start.reshape(1, *shape), envelope))
-    return join_curves(bands, by_band=True)
+    by_cap = [
+        hits if (within := place < cap).all() else np.diff(np.searchsorted(np.flatnonzero(within[taker]), bounds))
+        for cap in caps
+    ]
+    hits_by_cap = np.array(by_cap, dtype=np.int64).reshape(len(by_cap), 1, *shape)
+    return Curves(objects, hits.reshape(1, *shape), hits_by_cap, start.reshape(1, *shape), _envelope(precision, hits))
 
 
 def curves_of(label: Ints, hit: Flags, objects: Ints, epsilon: float = 0.0) -> Curves:

@@ -3,22 +3,16 @@
 Each (band, threshold) is a *lane*: one bit of a 64-bit word.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.engine.arrays import (
-    falling_keys,
-    index_key,
-    places_in_runs,
-    run_numbers,
-    run_starts,
-    sort_with_order,
-    stable_order,
-)
+from detbench.engine.arrays import index_key, run_numbers, run_starts, sort_with_order
 from detbench.engine.overlap import Pairs
 from detbench.engine.protocol import Protocol
+from detbench.engine.ranking import rank_order
 from detbench.schema.arrays import Flags, Ints
 
 Lanes = NDArray[np.uint64]
@@ -28,55 +22,61 @@ WORD = 64
 class Grants(NamedTuple):
     """The pairs in which a detection takes an object, in some lane."""
 
-    detection: Ints  # (grants,) rising
+    detection: Ints  # (grants,)
     object: Ints  # (grants,)
-    lanes: Lanes  # (words, grants)
+    hits: Lanes  # (words, grants): where the object counts
+    excuses: Lanes  # (words, grants): where it is ignored
+
+    def take(self, rows: Ints) -> "Grants":
+        return Grants(self.detection[rows], self.object[rows], self.hits.take(rows, 1), self.excuses.take(rows, 1))
 
     def in_lane(self, lane: int) -> Flags:
-        granted: Flags = self.lanes[lane // WORD] & np.uint64(1 << lane % WORD) != 0
+        granted: Flags = (self.hits[lane // WORD] | self.excuses[lane // WORD]) & np.uint64(1 << lane % WORD) != 0
         return granted
 
 
-class Matches(NamedTuple):
-    """The fate of the takers: the detections that take an object in some lane."""
-
-    detection: Ints  # (takers,) rising
-    hit: Flags  # (bands, thresholds, takers): took an object that counts
-    excused: Flags  # (bands, thresholds, takers): took an ignored object
-    grants: Grants
+def join_grants(parts: Sequence[Grants]) -> Grants:
+    return parts[0] if len(parts) == 1 else Grants(*(np.concatenate(own, axis=-1) for own in zip(*parts, strict=True)))
 
 
-def match(pairs: Pairs, counts: Flags, reusable: Flags, protocol: Protocol) -> Matches:
-    """Detections are numbered in the order of their turns. `counts` is (bands, objects): not ignored."""
-    pairs = _by_preference(pairs, len(reusable), protocol)
+def match(pairs: Pairs, counts: Flags, reusable: Flags, protocol: Protocol) -> Grants:
+    """The grants, by detection. Detections are numbered in the order of their turns, and pairs come by object.
+
+    `counts` is (bands, objects): not ignored.
+    """
+    pairs = _by_preference(pairs, protocol)
     candidate = run_numbers(pairs.detection)
     lane_band, lane_threshold = np.indices((len(protocol.bands), len(protocol.thresholds))).reshape(2, -1)
     words = [slice(first, first + WORD) for first in range(0, len(lane_band), WORD)]
     hits, excuses = np.zeros((2, len(words), len(candidate)), dtype=np.uint64)  # each (words, pairs)
     for number, word in enumerate(words):
         close = _close_enough(pairs, np.array(protocol.thresholds)[lane_threshold[word]], protocol.strict)
-        counted = _counted_lanes(counts, lane_band[word])[pairs.object]
+        counted = close & _counted_lanes(counts, lane_band[word])[pairs.object]
         # A detection turns to ignored objects only in lanes where it got no other.
-        served = _take_turns(candidate, pairs.object, close & counted, reusable, out=hits[number])
-        _take_turns(candidate, pairs.object, close & ~counted & ~served[candidate], reusable, out=excuses[number])
-
-    granted = np.flatnonzero((hits | excuses).any(axis=0))
-    hits, excuses = hits[:, granted], excuses[:, granted]
-    grants = Grants(pairs.detection[granted], pairs.object[granted], hits | excuses)
-    first_grant = run_starts(grants.detection)
-    hit, excused = np.empty((2, len(lane_band), len(first_grant)), dtype=np.bool_)
-    for number, word in enumerate(words):
-        _unpack(np.bitwise_or.reduceat(hits[number], first_grant), out=hit[word])
-        _unpack(np.bitwise_or.reduceat(excuses[number], first_grant), out=excused[word])
-    shape = (len(protocol.bands), len(protocol.thresholds), len(first_grant))
-    return Matches(grants.detection[first_grant], hit.reshape(shape), excused.reshape(shape), grants)
+        served = _take_turns(candidate, pairs.object, counted, reusable, out=hits[number])
+        _take_turns(candidate, pairs.object, close & ~(counted | served[candidate]), reusable, out=excuses[number])
+    return Grants(pairs.detection, pairs.object, hits, excuses).take(np.flatnonzero((hits | excuses).any(axis=0)))
 
 
-def _by_preference(pairs: Pairs, object_count: int, protocol: Protocol) -> Pairs:
+def fates(grants: Grants, protocol: Protocol) -> tuple[Ints, Flags, Flags]:
+    """From grants by detection: the takers, and where each is a hit and is excused, as (bands, thresholds, takers)."""
+    taker, shape = run_numbers(grants.detection), (len(protocol.bands), len(protocol.thresholds))
+    detection = grants.detection[run_starts(grants.detection)]
+    flags = np.empty((2, shape[0] * shape[1], len(detection)), dtype=np.bool_)
+    for words, out in zip((grants.hits, grants.excuses), flags, strict=True):
+        for number, lanes in enumerate(words):
+            of_taker = np.zeros(len(detection), dtype=np.uint64)
+            np.add.at(of_taker, taker, lanes)
+            _unpack(of_taker, out=out[number * WORD : (number + 1) * WORD])
+    hit, excused = flags.reshape(2, *shape, len(detection))
+    return detection, hit, excused
+
+
+def _by_preference(pairs: Pairs, protocol: Protocol) -> Pairs:
     """Orders pairs by detection, and each detection's pairs from its first choice to its last."""
-    tie_break = pairs.object if protocol.equal_overlaps == "first" else object_count - 1 - pairs.object
-    turn = index_key(pairs.detection, int(pairs.detection.max(initial=0)) + 1)
-    pairs = pairs.take(stable_order([turn, *falling_keys(pairs.overlap), index_key(tie_break, object_count)]))
+    if protocol.equal_overlaps == "last":
+        pairs = Pairs(pairs.detection[::-1], pairs.object[::-1], pairs.overlap[::-1])
+    pairs = pairs.take(rank_order(pairs.detection, pairs.overlap))
     return pairs.take(run_starts(pairs.detection)) if protocol.choice == "best-overall" else pairs
 
 
@@ -130,12 +130,11 @@ def _take_turns(detection: Ints, target: Ints, lanes: Lanes, reusable: Flags, ou
 
 def _claimed_earlier(lanes: Lanes, owner: Ints) -> Lanes:
     """For each item, the union of the lanes of those before it in its run of equal owners."""
-    place = places_in_runs(owner)
     claimed = np.zeros_like(lanes)
-    claimed[1:] = lanes[:-1] * (place[1:] > 0)
-    span, longest = 1, place.max()
-    while span < longest:  # Each step doubles how far back an item has looked.
-        claimed[span:] |= claimed[:-span] * (place[span:] > span)
+    claimed[1:] = lanes[:-1] * (owner[1:] == owner[:-1])
+    span = 1
+    while (owner[span + 1 :] == owner[: -span - 1]).any():  # Each step doubles how far back an item has looked.
+        claimed[span:] |= claimed[:-span] * (owner[span:] == owner[:-span])
         span *= 2
     return claimed
 

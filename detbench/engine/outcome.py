@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detbench.engine.curves import Curves, Takers, build_curves, count_so_far
-from detbench.engine.matching import Grants
+from detbench.engine.matching import Grants, join_grants
 from detbench.engine.protocol import Protocol
 from detbench.schema.arrays import Flags, Ints
 
@@ -49,6 +49,8 @@ class Matching:
 
 def join_matchings(parts: Sequence[Matching]) -> Matching:
     """Puts together the matchings of consecutive classes, each of which counts its own from 0."""
+    if len(parts) == 1:
+        return parts[0]
     first_class = np.cumsum([0, *(part.objects.shape[1] for part in parts[:-1])])
     first_rank = np.cumsum([0, *(len(part.row) for part in parts[:-1])])
     placed = list(zip(parts, first_class, first_rank, strict=True))
@@ -62,5 +64,5 @@ def join_matchings(parts: Sequence[Matching]) -> Matching:
         objects=np.hstack([part.objects for part in parts]),
         taker_rank=np.concatenate([part.taker_rank + rank for part, _, rank in placed]),
         takers=Takers(*(np.concatenate(column, axis=-1) for column in zip(*takers, strict=True))),
-        grants=Grants(*(np.concatenate(column, axis=-1) for column in zip(*grants, strict=True))),
+        grants=join_grants(grants),
     )

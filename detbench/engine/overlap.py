@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from detbench.engine.arrays import SortKey, bits_for, expand_ranges, sort_with_order, split_by_weight
+from detbench.engine.arrays import expand_ranges, split_by_weight
+from detbench.engine.grid import Reach, windows
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.boxes import Boxes
 
 BLOCK_PAIRS = 32_000  # A block's temporary arrays stay in the processor's cache.
-STRIP_BITS = 8
 
 
 class Rectangles(NamedTuple):
@@ -20,7 +20,7 @@ class Rectangles(NamedTuple):
     bottom: Floats
     area: Floats
 
-    def take(self, rows: Ints) -> "Rectangles":
+    def take(self, rows: Ints | slice) -> "Rectangles":
         return Rectangles(*(column[rows] for column in self))
 
 
@@ -76,23 +76,26 @@ class BoxOverlap:
         region: Flags,
         least: float,
     ) -> Pairs:
-        """Every pair within one group that overlaps by `least` or more."""
+        """Every pair within one group that overlaps by `least` or more, in the order of the objects."""
         blocks = [Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
         if len(found_group) and len(truth_group):
             across = self._reach(truth.left, truth.right, region, least)
             down = self._reach(truth.top, truth.bottom, region, least)
-            by_strip, start, length = _windows((found.left + found.right) / 2, found_group, across, truth_group)
-            found_y = ((found.top + found.bottom) / 2)[by_strip]
+            centres = (found.left + found.right) / 2, (found.top + found.bottom) / 2
+            by_cell, owner, start, length = windows(*centres, found_group, across, down, truth_group)
+            found_y = centres[1][by_cell]
             for first, stop in split_by_weight(length, BLOCK_PAIRS):
-                target, member = expand_ranges(start[first:stop], length[first:stop])
-                target += first
-                near = np.flatnonzero(np.abs(found_y[member] - down.centre[target]) <= down.distance[target])
-                detection, target = by_strip[member[near]], target[near]
+                window, member = expand_ranges(start[first:stop], length[first:stop])
+                target = owner[first:stop][window]
+                offset = found_y[member]
+                offset -= down.centre[target]
+                near = np.flatnonzero(np.abs(offset, out=offset) <= down.distance[target])
+                detection, target = by_cell[member[near]], target[near]
                 overlap = self.between(found.take(detection), truth.take(target), region[target])
                 blocks.append(Pairs(detection, target, overlap).take(np.flatnonzero(overlap >= least)))
         return Pairs(*(np.concatenate(column) for column in zip(*blocks, strict=True)))
 
-    def _reach(self, low: Floats, high: Floats, region: Flags, least: float) -> "_Reach":
+    def _reach(self, low: Floats, high: Floats, region: Flags, least: float) -> Reach:
         """At an IoU of t, a detection is at most 1 / t times as long as the object along either axis.
 
         Its centre is then furthest off when the two share an edge: by length * (1 - t) / 2t.
@@ -101,34 +104,4 @@ class BoxOverlap:
         rounding = 1e-9 * (length + np.abs(centre))
         distance = (length * (1 - least) / 2 + rounding) / least
         distance[region] = np.inf
-        return _Reach(centre, distance)
-
-
-class _Reach(NamedTuple):
-    """Along one axis, how far from each object's centre a matching detection's centre can be."""
-
-    centre: Floats
-    distance: Floats
-
-
-def _windows(found_x: Floats, found_group: Ints, reach: _Reach, truth_group: Ints) -> tuple[Ints, Ints, Ints]:
-    """Orders detections by group and vertical strip, and gives each object the (start, length) within its reach.
-
-    Most pairs are thus never listed.
-    """
-    last_strip = 2**STRIP_BITS - 1
-    origin = reach.centre.min()
-    strips_per_unit = last_strip / max(reach.centre.max() - origin, 1e-6)
-
-    def strip_key(group: Ints, x: Floats) -> SortKey:
-        strip = np.clip((x - origin) * strips_per_unit, 0, last_strip).astype(np.int64)
-        return SortKey(group << STRIP_BITS | strip, bits_for(int(group.max()) + 1) + STRIP_BITS)
-
-    keys, by_strip = sort_with_order(strip_key(found_group, found_x))
-    # Searching for values in rising order is several times quicker.
-    lowest, order = sort_with_order(strip_key(truth_group, reach.centre - reach.distance))
-    highest = strip_key(truth_group, reach.centre + reach.distance).values[order]
-    start, stop = np.empty((2, len(order)), dtype=np.int64)
-    start[order] = np.searchsorted(keys, lowest, side="left")
-    stop[order] = np.searchsorted(keys, highest, side="right")
-    return by_strip, start, stop - start
+        return Reach(centre, distance)

@@ -5,14 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from detbench.engine.arrays import (
+    KEY_BITS,
     SortKey,
-    falling_keys,
+    bits_for,
+    expand_ranges,
     index_key,
     places_in_runs,
+    run_starts,
     sort_with_order,
-    stable_order,
 )
-from detbench.engine.protocol import Protocol
+from detbench.engine.protocol import Detections, Protocol
 from detbench.schema.arrays import Floats, Ints
 
 
@@ -20,31 +22,57 @@ class Ranking(NamedTuple):
     """The detections within the largest cap, by class and then by falling score."""
 
     order: Ints  # positions in the input
-    label: Ints
-    group: Ints  # one number for each (class, image)
-    place: Ints  # 0 for the best detection of its group
+    place: Ints  # 0 for the best detection of its image and class
 
 
-def group_of(label: Ints, image: Ints, image_count: int) -> Ints:
-    return label * image_count + image
-
-
-def rank(label: SortKey, image: Ints, score: Floats, image_count: int, protocol: Protocol) -> Ranking:
-    image_key = index_key(image, image_count)
-    tie_break = [image_key] if protocol.equal_scores == "image" else []
-    order = stable_order([label, *falling_keys(score), *tie_break])
-    ranked_label = label.values[order]
-    group = group_of(ranked_label, image[order], image_count)
+def rank(detections: Detections, group: Ints, protocol: Protocol) -> Ranking:
+    """`group` has one number for each (image, class)."""
+    image, label, score = detections.image, detections.label, detections.score
+    if protocol.equal_scores == "image" and (image[1:] < image[:-1]).any():
+        _, by_image = sort_with_order(index_key(image, int(image.max()) + 1))
+        order = by_image[rank_order(label[by_image], score[by_image])]
+    else:
+        order = rank_order(label, score)
     place = np.zeros(len(order), dtype=np.int64)
     if protocol.caps:
-        sorted_group, by_group = sort_with_order(SortKey(group, label.bits + image_key.bits))
+        sorted_group, by_group = sort_with_order(index_key(group[order], int(group.max(initial=0)) + 1))
         place[by_group] = places_in_runs(sorted_group)
         if place.max(initial=0) >= max(protocol.caps):
             kept = np.flatnonzero(place < max(protocol.caps))
-            return Ranking(order[kept], ranked_label[kept], group[kept], place[kept])
-    return Ranking(order, ranked_label, group, place)
+            return Ranking(order[kept], place[kept])
+    return Ranking(order, place)
 
 
 def rank_order(group: Ints, score: Floats) -> Ints:
-    """The order by group (a class or an image, numbered from 0), then by falling score. Ties keep their order."""
-    return stable_order([index_key(group, int(group.max(initial=0)) + 1), *falling_keys(score)])
+    """The order by group (a class or an image, numbered from 0), then by falling score. Ties keep their order.
+
+    One sort takes as many of the scores' leading bits as fit its key. The rare scores that only later bits tell apart
+    are then put right.
+    """
+    if not len(score):
+        return np.empty(0, dtype=np.int64)
+    pattern = _falling_pattern(score)
+    lowest, group_bits = int(pattern.min()), bits_for(int(group.max()) + 1)
+    score_bits = max(KEY_BITS - group_bits - bits_for(len(score)), 1)
+    dropped = max((int(pattern.max()) - lowest).bit_length() + 1 - score_bits, 0)
+    key = pattern >> dropped
+    key -= lowest >> dropped
+    key |= group << score_bits
+    key, order = sort_with_order(SortKey(key, group_bits + score_bits))
+
+    pattern = pattern[order]
+    falls = np.flatnonzero(pattern[1:] < pattern[:-1])
+    if len(doubtful := key[falls[key[falls] == key[falls + 1]]]):
+        doubtful = doubtful[run_starts(doubtful)]
+        start = np.searchsorted(key, doubtful)
+        _, rows = expand_ranges(start, np.searchsorted(key, doubtful, side="right") - start)
+        order[rows] = order[rows[np.lexsort((pattern[rows], key[rows]))]]
+    return order
+
+
+def _falling_pattern(values: Floats) -> Ints:
+    """Integers that rise as the values fall."""
+    pattern = (values + 0.0).view(np.int64)  # Adding gives both zeros one sign.
+    if pattern.min() < 0:  # The bits of negative numbers rise with their magnitude.
+        pattern ^= (pattern >> 63) & np.iinfo(np.int64).max
+    return np.invert(pattern, out=pattern)

@@ -1,9 +1,7 @@
 """Gives each detection its type of error, by TIDE's rules."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from enum import IntEnum
-from os import cpu_count
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +12,6 @@ from detbench.plugin import Flags, Floats, Ints
 from detbench_metrics._analysis.judging import judge
 
 PART_DETECTIONS = 64_000
-MOST_THREADS = 4
 
 
 class Kind(IntEnum):
@@ -48,8 +45,8 @@ def diagnose(task: engine.Task, background_iou: float) -> Diagnosis:
         part = _diagnose_part(own, background_iou)
         return part._replace(promoted=rows[part.promoted])
 
-    with ThreadPoolExecutor(min(cpu_count() or 1, MOST_THREADS)) as pool:
-        return Diagnosis(*map(np.concatenate, zip(*pool.map(work, object_rows, rows), strict=True)))
+    parts = engine.map_in_threads(lambda own: work(*own), zip(object_rows, rows, strict=True))
+    return Diagnosis(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _diagnose_part(task: engine.Task, background_iou: float) -> Diagnosis:

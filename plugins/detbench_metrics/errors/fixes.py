@@ -66,10 +66,9 @@ class _Ranking:
 
 def _ap(hit_label: Ints, false_ahead: Ints, false_count: Ints, objects: Ints) -> Floats:
     """(classes,). As in TIDE, a class without objects scores 0 if it has false positives, and else is undefined."""
-    false_before_class = np.cumsum(false_count) - false_count
-    hit = np.zeros(len(hit_label) + false_count.sum(), dtype=np.bool_)
-    hit[np.arange(len(hit_label)) + false_before_class[hit_label] + false_ahead] = True
-    label = np.repeat(np.arange(len(objects)), np.bincount(hit_label, minlength=len(objects)) + false_count)
-    ap: Floats = engine.curves_of(label, hit, objects).precision_at(RECALLS)[0, 0].mean(axis=-1)
+    hits = np.ones((1, 1, len(hit_label)), dtype=np.bool_)
+    takers = engine.Takers(hit_label, np.zeros_like(hit_label), in_band=hits[0], hit=hits, excused=~hits)
+    so_far = false_ahead + engine.places_in_runs(hit_label) + 1
+    ap: Floats = engine.build_curves(takers, so_far[None], objects[None]).precision_at(RECALLS)[0, 0].mean(axis=-1)
     ap[(objects == 0) & (false_count > 0)] = 0
     return ap
