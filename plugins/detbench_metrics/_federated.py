@@ -11,7 +11,8 @@ CLASS_BITS = 32
 
 def is_federated(truth: Dataset) -> bool:
     """Ground truth without verified labels is taken to be labelled for every class, on every image."""
-    return "absent" in truth.tags or "present" in truth.tags
+    # LVIS's lists may all be empty. Open Images' are empty when the file of labels was not read.
+    return "incomplete" in truth.tags or any(map(len, image_tags(truth, "absent", "present")))
 
 
 def image_tags(truth: Dataset, *facts: str) -> list[Tags]:

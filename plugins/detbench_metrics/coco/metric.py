@@ -144,9 +144,8 @@ def notes(pair: Pair, options: CocoOptions) -> Iterator[Note]:
         yield Note("difficult-counted", count, message)
     if options.size_bands:
         yield from size_notes(pair, "coco")
-    open_images = "present" in truth.tags or truth.origin.format == "open-images"
-    if open_images or "absent" in truth.tags:
-        dataset, metric = ("Open Images", "open-images") if open_images else ("LVIS", "lvis")
+    if {"absent", "present"} & set(truth.tags):
+        dataset, metric = ("Open Images", "open-images") if "present" in truth.tags else ("LVIS", "lvis")
         message = (
             f"This looks like {dataset} ground truth, in which each image is labelled for only some classes. "
             f"coco counts detections of the others as false. Its own metric is `{metric}`."

@@ -23,7 +23,8 @@ def compute(pair: Pair, options: OpenImagesOptions) -> MetricResult:
     if options.hierarchy:
         labelling, notes = expand(labelling, pair, options.hierarchy)
     if not is_federated(truth):
-        notes.append(no_labels_note(truth, "open-images", "read the file of image-level labels too"))
+        remedy = f"read it as Open Images CSV, with {truth.origin.setting('labels')} set to the image-level labels"
+        notes.append(no_labels_note(truth, "open-images", remedy))
 
     names, detections = labelling.class_names, _judged(pair, labelling)
     curves = _curves(labelling.objects, detections, len(names), options)
