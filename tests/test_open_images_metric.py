@@ -167,3 +167,32 @@ def test_conformance(files):
     files({"tree.json": node("root", node("absent", node("cat")))})
     check_metric("open-images")
     check_metric("open-images", hierarchy="tree.json", group_weight=0)
+
+
+def test_csv_files_with_ids_and_their_descriptions(files, cli):
+    files(
+        {
+            "truth/boxes.csv": "ImageID,LabelName,XMin,XMax,YMin,YMax,IsGroupOf\na,/m/cat,0,0.5,0,0.5,0\n",
+            "truth/labels.csv": "ImageID,LabelName,Confidence\nb,/m/animal,0\nc,/m/dog,1\n",
+            "truth/class-descriptions.csv": "/m/animal,Animal\n/m/cat,Cat\n/m/dog,Dog\n",
+            "tree.json": node("/m/entity", node("/m/animal", node("/m/cat"), node("/m/dog"))),
+            "found.csv": "ImageID,LabelName,Score,XMin,XMax,YMin,YMax\n"
+            + "".join(
+                f"{row},0,0.5,0,0.5\n" for row in ["c,/m/cat,.9", "b,/m/cat,.8", "a,/m/cat,.7", "a,/m/animal,.7"]
+            ),
+        }
+    )
+    outcome = cli("run", "truth", "found.csv", "-m", "open-images: {hierarchy: tree.json}", "--json", "-")
+    # Cats are not verified on c. On b they are, since it has no animal.
+    assert outcome.json["metrics"]["open-images"]["per_class"] == {
+        "Animal": {"AP": 1},
+        "Cat": {"AP": 1 / 2},
+        "Dog": {"AP": None},
+    }
+
+
+def test_csv_boxes_without_their_labels(files):
+    header = "ImageID,LabelName,XMin,XMax,YMin,YMax"
+    files({"truth/boxes.csv": f"{header}\na,cat,0,1,0,1\n", "found.csv": f"{header},Score\na,cat,0,1,0,1,0.9\n"})
+    result = detbench.evaluate("truth", "found.csv", ["open-images", "coco"])
+    assert {"no-verified-labels", "federated-ground-truth"} <= set(note_codes(result))
