@@ -173,7 +173,7 @@ def test_csv_files_with_ids_and_their_descriptions(files, cli):
     files(
         {
             "truth/boxes.csv": "ImageID,LabelName,XMin,XMax,YMin,YMax,IsGroupOf\na,/m/cat,0,0.5,0,0.5,0\n",
-            "truth/labels.csv": "ImageID,LabelName,Confidence\nb,/m/animal,0\nc,/m/dog,1\n",
+            "truth/labels.csv": "ImageID,LabelName,Confidence\na,/m/cat,1\nb,/m/animal,0\nc,/m/dog,1\n",
             "truth/class-descriptions.csv": "/m/animal,Animal\n/m/cat,Cat\n/m/dog,Dog\n",
             "tree.json": node("/m/entity", node("/m/animal", node("/m/cat"), node("/m/dog"))),
             "found.csv": "ImageID,LabelName,Score,XMin,XMax,YMin,YMax\n"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from detbench import engine
-from detbench.plugin import Curve, Floats, Ints, MetricResult, Note, Pair, counted
+from detbench.plugin import Curve, Dataset, Flags, Floats, Ints, MetricResult, Note, Pair, counted
 from detbench_metrics._repeats import repeats
 from detbench_metrics.coco.metric import RECALLS
 from detbench_metrics.coco.options import STANDARD_THRESHOLDS
@@ -15,8 +15,11 @@ THRESHOLDS = tuple(single(np.array(STANDARD_THRESHOLDS)).tolist())
 
 
 def compute(pair: Pair, options: UltralyticsOptions) -> MetricResult:
-    rules, found, class_count = rules_of(str(options.version)), pair.detections, len(pair.class_names)
-    objects, notes = _objects(pair, options)
+    truth, found, class_count = pair.truth, pair.detections, len(pair.class_names)
+    never = np.zeros(len(truth), dtype=np.bool_)
+    objects = engine.Objects(truth.image, truth.label, truth.boxes, truth.areas(), never, never, never)
+    loaded, notes = _loaded(objects, truth, options)
+    rules = rules_of(str(options.version))
     protocol = engine.Protocol(
         thresholds=THRESHOLDS,
         overlap=SingleOverlap("corners"),
@@ -25,7 +28,7 @@ def compute(pair: Pair, options: UltralyticsOptions) -> MetricResult:
         equal_scores="row",
     )
     detections = engine.Detections(found.image, found.label, found.boxes, pair.scores)
-    matching = engine.compute_matching(objects, detections, class_count, protocol)
+    matching = engine.compute_matching(objects.take(np.flatnonzero(loaded)), detections, class_count, protocol)
 
     to_find, detected = matching.objects[0], np.bincount(found.label, minlength=class_count)
     precision = _precision(matching.curves(), detected, rules)
@@ -47,10 +50,7 @@ def compute(pair: Pair, options: UltralyticsOptions) -> MetricResult:
         },
         title=f"mAP as in Ultralytics {options.version}",
         legend={"mAP50": "IoU 0.50", "mAP50-95": "IoU 0.50:0.95", "precision": at_point, "recall": at_point},
-        counts={
-            name: {"objects": own, "detections": theirs}
-            for name, own, theirs in zip(pair.class_names, to_find.tolist(), detected.tolist(), strict=True)
-        },
+        counts=pair.counts(loaded),
         curves={
             "precision": Curve("recall", RECALLS, precision, {"iou": STANDARD_THRESHOLDS, "class": pair.class_names}),
             "F1": Curve("confidence", CONFIDENCES, point.mean_f1, {}),
@@ -59,24 +59,22 @@ def compute(pair: Pair, options: UltralyticsOptions) -> MetricResult:
     )
 
 
-def _objects(pair: Pair, options: UltralyticsOptions) -> tuple[engine.Objects, list[Note]]:
-    """Those that pass Ultralytics' converters and its loader."""
-    truth, notes = pair.truth, []
-    never = np.zeros(len(truth), dtype=np.bool_)
-    flagged = truth.flags("crowd") | (truth.flags("difficult") if options.difficult == "drop" else never)
-    objects = engine.Objects(truth.image, truth.label, truth.boxes, truth.areas(), never, never, never)
-    objects = objects.take(np.flatnonzero(~flagged))
-    if count := int(flagged.sum()):
+def _loaded(objects: engine.Objects, truth: Dataset, options: UltralyticsOptions) -> tuple[Flags, list[Note]]:
+    """Whether each object passes Ultralytics' converters and its loader."""
+    notes = []
+    loaded = ~(truth.flags("crowd") | (truth.flags("difficult") & (options.difficult == "drop")))
+    if count := int((~loaded).sum()):
         message = (
             f"ultralytics drops {counted(count, 'crowd or difficult object')}, as Ultralytics' converters do, "
             "so detections of them are false."
         )
         notes.append(Note("flags-dropped", count, message))
-    repeated = repeats(objects)
-    if count := int(repeated.sum()):
-        message = f"ultralytics drops {counted(count, 'duplicate label')}, as `yolo val` does."
-        notes.append(Note("duplicate-labels-dropped", count, message))
-    return objects.take(np.flatnonzero(~repeated)), notes
+    rows = np.flatnonzero(loaded)
+    if len(repeated := rows[repeats(objects.take(rows))]):
+        loaded[repeated] = False
+        message = f"ultralytics drops {counted(len(repeated), 'duplicate label')}, as `yolo val` does."
+        notes.append(Note("duplicate-labels-dropped", len(repeated), message))
+    return loaded, notes
 
 
 def _precision(curves: engine.Curves, detected: Ints, rules: Rules) -> Floats:
