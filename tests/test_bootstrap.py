@@ -212,3 +212,15 @@ def test_a_model_without_detections_has_an_interval_of_nothing_but_zero():
 def test_bad_settings_are_refused(stated, message):
     with pytest.raises(detbench.InputError, match=message):
         detbench.evaluate(*as_datasets(*street_scene(0)), intervals=stated)
+
+
+def test_equally_good_models_seldom_differ_where_most_classes_are_on_one_image():
+    rng, trials, shares = np.random.default_rng(0), 150, np.full(150, 1 / 150)
+    alarms = 0
+    for seed in range(trials):
+        settings = {"resamples": 30, "confidence": 0.8, "seed": seed}
+        outcome = detbench.compare(
+            *draw_test_set(rng, 30, [0.6, 0.6], shares), "voc12", intervals=settings, checks=False
+        )
+        alarms += next(outcome.tests()).verdict != "noise"
+    assert alarms / trials == pytest.approx(0.2, abs=3 * np.sqrt(0.2 * 0.8 / trials))

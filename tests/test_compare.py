@@ -225,3 +225,17 @@ def test_real_models():
     outcome = detbench.compare(folder / "instances_val2017_subset.json", small, large, intervals={"resamples": 20})
     assert outcome.results["pytorch_640"]["coco"]["AP"] == pytest.approx(0.329781, abs=1e-6)
     assert [drop.figure for drop in outcome.drops()] == ["coco.AP", "coco.AP50", "coco.AP75"]
+
+
+def test_every_report_shows_a_comparison_and_each_models_own_exhibits(compare):
+    reports = "reports=[table, csv: {path: c.csv}, markdown: {path: c.md}, html: {path: c.html, analyses: []}]"
+    words = ("-m", "voc12", "-m", "confusion", "--set", reports, "--names", "<new>", "old")
+    outcome = compare("truth.json", "poor.json", "--against", "good.json", *words)
+    assert outcome.status == 0
+    assert re.search(r"in \d of 5 tested classes.*about 0\.2 would by chance", " ".join(outcome.out.split()))
+    assert "voc12,,mAP: <new> - old,-0." in Path("c.csv").read_text()
+    assert "is WORSE" in Path("c.md").read_text()
+    page = Path("c.html").read_text(encoding="utf-8")
+    assert ("&lt;new&gt; is WORSE" in page, "<new>" in page) == (True, False)
+    shown = detbench.compare("truth.json", "poor.json", "good.json", "confusion").as_result()["confusion"]
+    assert [name.split()[-1] for name in shown.matrices] == ["(poor)", "(good)"]

@@ -4,7 +4,7 @@ import argparse
 
 from detbench.cli.inputs import add_bootstrap_arguments, add_input_arguments, read_bootstrap, read_draft
 from detbench.cli.output import files_read, progress_bar, protect_inputs, tell, tell_notes
-from detbench.cli.reporting import publish, report_paths
+from detbench.cli.reporting import publish, report_paths, with_wanted_metrics
 from detbench.requirements import judge
 
 
@@ -45,7 +45,8 @@ def execute(args: argparse.Namespace) -> int:
         failures += [drop.failure(comparison.candidate) for drop in comparison.drops()]
 
     requirements = {"requirements": [verdict._asdict() for verdict in verdicts]} if verdicts else {}
-    publish(args, config.reports, comparison.as_result(), comparison.to_dict() | requirements)
+    complete = with_wanted_metrics(config, models[comparison.candidate].pair, comparison.candidate)
+    publish(args, config.reports, comparison.as_result(), comparison.to_dict() | requirements, complete)
     tell_notes(comparison.notes)
     for failure in failures:
         tell(failure)

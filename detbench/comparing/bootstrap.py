@@ -67,7 +67,7 @@ def compute_margins(models: Sequence[Model], class_figures: ClassFigures, bootst
     size = image_count + max(model.resampler.size() for model in models)
     for batches in _rounds(bootstrap.resamples, max(BATCH_SIZE // size, 1)):
         totals += sum(map_in_threads(moments, batches))
-    margins = _margins(totals, _images_with_objects(first, image_count), bootstrap.confidence)
+    margins = _margins(totals, observed[:, :, 0], _images_with_objects(first, image_count), bootstrap.confidence)
     return Margins(figures, first.classes, margins[: len(models)], margins[len(models) :])
 
 
@@ -99,15 +99,29 @@ def _images_with_objects(resampler: Resampler, image_count: int) -> Ints:
     return np.append(len(np.unique(resampler.object_image)), np.bincount(groups // image_count))
 
 
-def _margins(totals: Floats, images: Ints, confidence: float) -> Floats:
+def _margins(totals: Floats, observed: Floats, images: Ints, confidence: float) -> Floats:
     resamples, total, squares = totals
     resamples = np.where(resamples > 1, resamples, np.nan)
     sample = np.where(images >= FEWEST_IMAGES, images, np.nan)
     variance = np.maximum(squares - total * total / resamples, 0) / (resamples - 1)
+    variance[..., 0] += _unseen_variance(observed, images[1:])
     # Resamples of n images vary by only (n - 1) / n as much as fresh samples do.
     error = np.sqrt(variance * sample / (sample - 1))
     margins: Floats = error * t_quantile((1 + confidence) / 2, np.minimum(sample, resamples) - 1)
     return margins
+
+
+def _unseen_variance(observed: Floats, images: Ints) -> Floats:
+    """The variance of the mean that resamples cannot show. `observed` is (..., 1 + classes), `images` (classes,).
+
+    A class on one image has much the same figure in every resample that has it. Its distance from the mean stands in
+    for its noise, and its vanishing from resamples brings out only 58% of that, or 82% with two images. The chance
+    that it vanishes (37%, 14%) makes up nearly all the rest.
+    """
+    distance = observed[..., 1:] - observed[..., :1]
+    classes = np.maximum((~np.isnan(distance)).sum(axis=-1), 1)
+    unseen: Floats = np.nansum(np.exp(-images) * distance**2, axis=-1) / classes**2
+    return unseen
 
 
 def t_quantile(share: float, freedom: Floats) -> Floats:

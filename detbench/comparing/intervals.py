@@ -117,8 +117,6 @@ def _rare_classes(margins: Margins, names: Sequence[str], result: MetricResult, 
     if rare := [name for name, bare in zip(names, without, strict=True) if bare and name in result.per_class]:
         message = (
             f"{label}: no intervals for {len(rare):,} of {counted(len(names), 'class')} ({examples(rare)}), with "
-            f"objects on fewer than {FEWEST_IMAGES} images each."
+            f"objects on fewer than {FEWEST_IMAGES} images each. They count in the mean, and AP runs high on so few."
         )
-        if 2 * len(rare) > len(names):
-            message += " With so many, the overall intervals may be too narrow."
         yield Note("rare-classes", len(rare), message)

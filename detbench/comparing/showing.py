@@ -32,54 +32,86 @@ def _with_role(name: str, comparison: Comparison) -> str:
     return f"{name} ({'candidate' if name == comparison.candidate else 'baseline'})"
 
 
+def _heading(baseline: str, comparison: Comparison) -> str:
+    return "diff" if len(comparison.baselines) == 1 else f"vs {baseline}"
+
+
 def _shown(comparison: Comparison, label: str) -> MetricResult:
     """Its summary is the differences, and its per-class figures are the models side by side."""
     candidate, bootstrap = comparison.candidate, comparison.bootstrap
     models = {name: result[label] for name, result in comparison.results.items()}
     against = {baseline: metrics[label] for baseline, metrics in comparison.differences.items()}
-    ours = models[candidate]
+    ours, figure = models[candidate], _class_figure(models[candidate])
 
     summary = {
-        f"{figure}: {candidate} - {baseline}": own.summary[figure]
+        f"{name}: {candidate} - {baseline}": own.summary[name]
         for baseline, own in against.items()
-        for figure in ours.intervals or ours.summary
+        for name in ours.intervals or ours.summary
     }
-    figure = _class_figure(ours)
     by_baseline = {
         baseline: {name: figures[figure] for name, figures in own.per_class.items() if figure in figures}
         for baseline, own in against.items()
     }
-    columns = {f"{candidate} - {baseline}": own for baseline, own in by_baseline.items()}
-    per_class = {
-        name: {f"{model} {figure}": own.per_class.get(name, {}).get(figure) for model, own in models.items()}
-        | {column: own.get(name, UNKNOWN).value for column, own in columns.items()}
-        for name in ours.per_class
-    }
-    per_class = {name: own for name, own in per_class.items() if any(value is not None for value in own.values())}
-    class_intervals = {
-        name: _intervals({column: own.get(name, UNKNOWN) for column, own in columns.items()}) for name in per_class
+    columns = {_heading(baseline, comparison): own for baseline, own in by_baseline.items()}
+    bars = {
+        f"{figure} by class: {candidate} - {baseline}": _bars(f"difference in {figure}", own)
+        for baseline, own in by_baseline.items()
+        if _intervals(own)
     }
     tested = f", with {bootstrap.level} intervals" if bootstrap and ours.intervals else ""
-    return MetricResult(
+    shown = MetricResult(
         summary={name: own.value for name, own in summary.items()},
         intervals=_intervals(summary),
         legend={name: STATEMENTS[own.verdict].format(candidate=candidate) for name, own in summary.items()},
-        per_class=per_class,
-        class_intervals={name: own for name, own in class_intervals.items() if own},
-        counts={
-            name: {"objects": ours.counts[name]["objects"]}
-            for name in per_class
-            if "objects" in ours.counts.get(name, {})
-        },
         settings=ours.settings,
-        title=f"{ours.title}. Candidate less baseline{tested}",
+        title=f"{ours.title}; candidate minus baseline{tested}",
         tables=[
             *_class_findings(comparison, label, figure, by_baseline),
             _side_by_side(comparison, label, models, against),
         ],
         curves=dict(_curves_by_model(models)),
-        bars={f"{figure} by class: {column}": _bars(column, own) for column, own in columns.items() if _intervals(own)},
+        bars=bars,
     )
+    return _with_own_exhibits(_with_classes(shown, models, figure, columns), models)
+
+
+def _with_classes(
+    shown: MetricResult,
+    models: Mapping[str, MetricResult],
+    figure: str,
+    columns: Mapping[str, Mapping[str, Difference]],
+) -> MetricResult:
+    """Each model's value of one figure, then the differences. Classes that have it in no model are left out."""
+    ours = next(iter(models.values()))
+    per_class, intervals = {}, {}
+    for name in ours.per_class:
+        values = {f"{model} {figure}": own.per_class.get(name, {}).get(figure) for model, own in models.items()}
+        if any(value is not None for value in values.values()):
+            differences = {column: own.get(name, UNKNOWN) for column, own in columns.items()}
+            per_class[name] = values | {column: own.value for column, own in differences.items()}
+            intervals[name] = _intervals(differences)
+    objects = {name: ours.counts.get(name, {}).get("objects") for name in per_class}
+    return replace(
+        shown,
+        per_class=per_class,
+        class_intervals={name: own for name, own in intervals.items() if own},
+        counts={name: {"objects": count} for name, count in objects.items() if count is not None},
+    )
+
+
+def _with_own_exhibits(shown: MetricResult, models: Mapping[str, MetricResult]) -> MetricResult:
+    """What cannot be set side by side, such as a confusion matrix, is shown for each model in turn."""
+    for model, own in models.items():
+        suffix = f" ({model})"
+        shown = replace(
+            shown,
+            tables=[*shown.tables, *(replace(table, title=table.title + suffix) for table in own.tables)],
+            matrices={**shown.matrices, **{name + suffix: matrix for name, matrix in own.matrices.items()}},
+            bars={**shown.bars, **{name + suffix: bars for name, bars in own.bars.items()}},
+            columns={**shown.columns, **{name + suffix: columns for name, columns in own.columns.items()}},
+            pictures=[*shown.pictures, *(replace(one, caption=one.caption + suffix) for one in own.pictures)],
+        )
+    return shown
 
 
 def _class_figure(result: MetricResult) -> str:
@@ -109,8 +141,8 @@ def _side_by_side(
         ]
         for figure in models[candidate]
     ]
-    columns = ["figure", *models, *(f"{candidate} - {baseline}" for baseline in against)]
-    return Table(f"{label}: the candidate {candidate} against {', '.join(against)}", columns, rows)
+    columns = ["figure", *models, *(_heading(baseline, comparison) for baseline in against)]
+    return Table(f"Side by side under {label}: the candidate {candidate} against {', '.join(against)}", columns, rows)
 
 
 def _class_findings(
@@ -128,11 +160,11 @@ def _class_findings(
             for name, own in sorted(standing, key=lambda item: item[1].value or 0)
         ]
         title = (
-            f"{label}: {figure} against {baseline} differs beyond noise in {len(rows):,} of "
-            f"{counted(len(tested), 'tested class')}. Between equally good models, chance alone would put about "
-            f"{len(tested) * (1 - bootstrap.confidence):.1f} here"
+            f"Under {label}, {figure} differs from {baseline}'s beyond noise in {len(rows):,} of "
+            f"{counted(len(tested), 'tested class')}. Between equally good models, about "
+            f"{len(tested) * (1 - bootstrap.confidence):.1f} would by chance"
         )
-        yield Table(title, ["class", f"{candidate} - {baseline}", "low", "high", "verdict"], rows)
+        yield Table(title, ["class", "diff", "low", "high", "verdict"], rows)
 
 
 def _curves_by_model(models: Mapping[str, MetricResult]) -> Iterator[tuple[str, Curve]]:
