@@ -127,7 +127,8 @@ def test_a_baseline_in_another_format_takes_over_only_what_says_what_is_evaluate
         row = [f"im{own['image_id']}", own["score"], x, y, x + width, y + height]
         lines.setdefault(f"voc/comp4_det_test_class{own['category_id']}.txt", []).append(" ".join(map(str, row)))
     files({name: "\n".join(rows) for name, rows in lines.items()})
-    options = ("--set", "detections.box_format=xywh", "--set", "detections.unknown_images=drop")
+    settings = ("box_format=xywh", "unknown_images=drop", "rename={1: 1}")
+    options = [word for setting in settings for word in ("--set", f"detections.{setting}")]
     outcome = compare("truth.json", "good.json", "--against", "voc", *options, "--json", "-")
     assert outcome.json["differences"]["voc"]["coco"]["summary"]["AP"]["value"] == pytest.approx(0, abs=1e-3)
     assert "voc is read with the candidate's `unknown_images`." in outcome.err
@@ -229,10 +230,10 @@ def test_real_models():
 
 def test_every_report_shows_a_comparison_and_each_models_own_exhibits(compare):
     reports = "reports=[table, csv: {path: c.csv}, markdown: {path: c.md}, html: {path: c.html, analyses: []}]"
-    words = ("-m", "voc12", "-m", "confusion", "--set", reports, "--names", "<new>", "old")
+    words = ("-m", "voc12", "-m", "confusion", "--set", reports, "--names", "<new>", "old", "--confidence", "0.9")
     outcome = compare("truth.json", "poor.json", "--against", "good.json", *words)
     assert outcome.status == 0
-    assert re.search(r"in \d of 5 tested classes.*about 0\.2 would by chance", " ".join(outcome.out.split()))
+    assert re.search(r"in \d of 5 tested classes.*about 0\.5 would by chance", " ".join(outcome.out.split()))
     assert "voc12,,mAP: <new> - old,-0." in Path("c.csv").read_text()
     assert "is WORSE" in Path("c.md").read_text()
     page = Path("c.html").read_text(encoding="utf-8")

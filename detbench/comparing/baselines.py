@@ -16,8 +16,6 @@ from detbench.schema.origin import Origin
 from detbench.schema.result import Note
 
 PREFIX = "against."
-OF_THE_EVALUATION = ("images", "image_set", "unknown_images", "rename")
-"""Options that say what is evaluated, and so must be alike for all models. The others say how a file is written."""
 
 
 def split_assignments(assignments: Sequence[str]) -> tuple[list[str], dict[str, Any]]:
@@ -65,13 +63,20 @@ def _parse_baseline(own: Mapping[str, Any], draft: Draft, config: Config) -> tup
     inherited = {
         key: value
         for key, value in draft.values["detections"].items()
-        if key not in own and key != "path" and (same_format or key in OF_THE_EVALUATION)
+        if key not in own and key != "path" and (same_format or _holds_for_any_format(key, value))
     }
 
     def folder_of(key: str) -> Path:
         return draft.folder_of(key) if key.split(".")[1] in inherited else Path()
 
     return parse_source({**inherited, **own}, "detections", registry, folder_of), list(inherited)
+
+
+def _holds_for_any_format(key: str, value: Any) -> bool:
+    """Whether an option says what is evaluated, and so must be alike for all models, or how one file is written."""
+    if key == "rename":  # Class numbers are a file's own.
+        return not any(str(old).isdecimal() for old in value or ())
+    return key in ("images", "image_set", "unknown_images")
 
 
 def _looks_like(path: Path | None, registry: Registry) -> str | None:
