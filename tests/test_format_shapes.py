@@ -77,8 +77,9 @@ def test_labelme(files):
         ("a.json", labelme(shape("rotation", [[1, 1]] * 4)), "shape 1: the box is rotated"),
         ("a.json", labelme(shape("point", []), shape("rectangle", [[1, 1]])), "shape 2: .*fewer than two"),
         ("a.json", labelme(shape("rectangle", [[1, 1], ["nan", 2]])), "shape 1: .*finite"),
+        ("a.json", labelme(shape("rect", [[1, 1], [2, 2]])), "shape 1: .*Did you mean 'rectangle'"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_stops(files, name, content, message):
     files({name: content})

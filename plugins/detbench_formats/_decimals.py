@@ -13,6 +13,7 @@ def with_decimal_points(
     columns: Sequence[str], decimal: str | None, delimiter: str, places: Places, origin: Origin
 ) -> Sequence[str]:
     """The columns with decimal points, and nothing between thousands."""
+    columns = [column.replace("\xa0", "").replace("\u202f", "") for column in columns]  # As in French: 1 234,5.
     if decimal is None:
         decimal = _evident_mark(columns, delimiter, places, origin)
     mark, other = (",", ".") if decimal == "comma" else (".", ",")

@@ -25,7 +25,6 @@ from detbench.plugin import (
 )
 from detbench_formats._headers import Header, find_header, possible_headers, table_files
 from detbench_formats._table import Table, read_table
-from detbench_formats._values import whole_scores
 from detbench_formats.csv.columns import (
     ANGLES,
     FURTHER_CORNERS,
@@ -79,7 +78,7 @@ def read_file(source: Source, options: CsvOptions) -> Dataset:
         boxes=Boxes(np.ascontiguousarray(numbers[:, :4]), box_format),
         images=Images(image_ids, image_names, sizes),
         classes=Classes(class_ids, class_names, positional=id_role == "class_id"),
-        score=_scores(table, optional["score"].copy(), source) if "score" in column else None,
+        score=_scores(table, optional["score"], column["score"]) if "score" in column else None,
         area=optional["area"].copy() if "area" in column else None,
         crowd=table.flags(column["crowd"]) if "crowd" in column else None,
         difficult=table.flags(column["difficult"]) if "difficult" in column else None,
@@ -205,10 +204,13 @@ def _require_upright(table: Table, decimal: str | None) -> None:
                 )
 
 
-def _scores(table: Table, score: Floats, source: Source) -> Floats | None:
-    """Ground truth in a table that is laid out for detections has a score of 1 throughout."""
-    certain = source.origin.role == "ground_truth" and (score == 1).all()
-    return None if certain else whole_scores(score, table.places, source)
+def _scores(table: Table, score: Floats, column: int) -> Floats | None:
+    """Ground truth in a table that is laid out for detections has scores of 1, or some left from pre-labelling."""
+    missing = np.isnan(score)
+    if missing.all() or (table.source.origin.role == "ground_truth" and (missing.any() or (score == 1).all())):
+        return None
+    table.require_filled(score[:, None], [column])
+    return score.copy()
 
 
 def _corner_notes(source: Source) -> tuple[Note, ...]:

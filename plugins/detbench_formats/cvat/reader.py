@@ -83,4 +83,6 @@ def _coordinates(element: Element) -> list[float] | None:
         case "mask":
             left, top, width, height = numbers("left", "top", "width", "height")
             return [left, top, left + width, top + height]
-    return None
+        case "points" | "polyline" | "cuboid" | "skeleton" | "tag":
+            return None
+    raise ValueError(f"<{element.tag}> is not one of CVAT's shapes. Correct or remove it.")

@@ -15,11 +15,14 @@ from detbench.plugin import (
     examples,
     file_stem,
     image_stem,
+    unknown,
     valid_sizes,
 )
 from detbench_formats._shapes import Shape, Shapes
 from detbench_formats._values import parse_size
 
+WITH_AREA = ("rectangle", "polygon", "circle", "mask")
+WITHOUT_AREA = ("point", "points", "line", "linestrip", "cuboid")
 ROTATED = ("rotation", "oriented_rectangle")
 
 
@@ -73,12 +76,14 @@ def read_files(source: Source) -> Dataset:
 
 
 def _add(drawn: Drawn, image: int, number: int, shapes: Shapes) -> None:
-    kind = drawn.shape_type or "polygon"
+    kind = (drawn.shape_type or "polygon").strip().lower()
     if kind in ROTATED:
         raise ValueError("the box is rotated, and only upright ones are read. Redraw or remove it.")
-    if kind not in ("rectangle", "polygon", "circle", "mask"):
+    if kind in WITHOUT_AREA:
         shapes.skip(kind)
         return
+    if kind not in WITH_AREA:
+        raise ValueError(unknown("shape_type", kind, WITH_AREA + WITHOUT_AREA))
     attributes: dict[str, object] = dict(drawn.flags or {})
     if (score := drawn.confidence if drawn.score is None else drawn.score) is not None:
         attributes["score"] = score
