@@ -1,7 +1,8 @@
 """A conversion in two steps: everything is read and checked, and then it is written."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detbench.align.checks.boxes import check_units
+from detbench.align.roles import check_sizes
 from detbench.converting import Conversion
 from detbench.converting.joining import in_classes, joined, renumbered, require_standalone
 from detbench.converting.loss import Content, catalog_content, loss_notes, row_content
@@ -59,12 +61,23 @@ class Job(NamedTuple):
         path, entry, options, _ = self.target
         format = entry.item
         assert format.write is not None
-        with entry.blamed(f"writing {path}"), unwritable(path):
+        with entry.blamed(f"writing {path}"), unwritable(path), _offering_truth(self.dataset):
             told = format.write(self.dataset, draft, *([options] if format.write_options else []))
             if not draft.exists():
                 raise ArrayError("it wrote nothing")
         written = told if isinstance(told, Written) else Written()
         return [*written.notes, *loss_notes(self.contents, format.name, set(format.stores) - set(written.lost))]
+
+
+@contextmanager
+def _offering_truth(dataset: Dataset) -> Iterator[None]:
+    """Detections seldom have image sizes, and the usual cure is one that a writer does not know of."""
+    try:
+        yield
+    except InputError as error:
+        if dataset.score is not None and dataset.origin.path and np.isnan(dataset.images.known_sizes()).all():
+            error.args = (f"{error} For detections, `source.ground_truth` supplies image sizes and names.",)
+        raise
 
 
 def prepare(
@@ -89,7 +102,7 @@ def prepare(
         inputs += files_of(truth)
         dataset = joined(dataset, truth, checks, side == "target", drop)
     require_standalone(dataset)
-    if not isinstance(stated, Dataset):
+    if not isinstance(stated, Dataset) and not truths:
         dataset = _looked_over(dataset, checks)
 
     if (classes := options.classes) is not None:
@@ -111,6 +124,8 @@ def _looked_over(dataset: Dataset, checks: bool) -> Dataset:
     origin = dataset.origin
     if checks and len(dataset):
         check_units(dataset)
+    if checks and dataset.score is None:
+        check_sizes(dataset, dataset)
     if len(rows := np.flatnonzero(dataset.astray())):
         message = (
             f"Written as they are: {counted(len(rows), 'box')} inside out or well outside the image. The first: "

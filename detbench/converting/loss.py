@@ -11,6 +11,7 @@ from detbench.schema.catalog import Classes, Images
 from detbench.schema.dataset import Dataset
 from detbench.schema.result import Note
 
+FLAGS = ("crowd", "difficult")
 BLANKS = frozenset((None, 0, "", "0", "Unspecified"))
 """What files put in a column to say nothing."""
 
@@ -27,14 +28,14 @@ def row_content(dataset: Dataset) -> Iterator[Content]:
 
     yield in_rows("score", 0 if dataset.score is None else len(dataset), "score")
     yield in_rows("area", (~np.isclose(dataset.areas(), dataset.boxes.areas(), rtol=1e-9, atol=0)).sum(), "area")
-    for name in ("crowd", "difficult"):
+    for name in FLAGS:
         yield in_rows(name, dataset.flags(name).sum(), name)
     for name, column in dataset.extras.items():
         yield in_rows(name, _filled(column), "extras", f"extras.{name}")
     for name, count in dataset.unread.items():
         yield Content((), count, f"`{name}`, which {counted(count, 'row')} of the source had")
     for name, tags in dataset.tags.items():
-        yield Content(("tags",), len(tags), f"the {counted(len(tags), 'tag')} of classes as `{name}`")
+        yield Content(("tags",), len(tags), f"the tag `{name}`, which classes had {counted(len(tags), 'time')}")
 
 
 def _filled(column: NDArray[Any]) -> int:
@@ -46,7 +47,7 @@ def _filled(column: NDArray[Any]) -> int:
 def catalog_content(dataset: Dataset) -> Iterator[Content]:
     images, classes = dataset.images, dataset.classes
     empty = int((np.bincount(dataset.image, minlength=len(images)) == 0).sum())
-    yield Content(("empty-images",), empty, f"the {counted(empty, 'image')} without boxes")
+    yield Content(("empty-images",), empty, f"{counted(empty, 'image')} without boxes")
     sized = int((~np.isnan(images.known_sizes()[:, 0])).sum())
     yield Content(("image-sizes",), sized, f"the sizes of {counted(sized, 'image')}")
     yield Content(("ids",), _with_ids(images), f"the ids of {counted(len(images), 'image')}")
@@ -58,9 +59,9 @@ def _with_ids(catalog: Images | Classes) -> int:
     return len(catalog) if catalog.ids is not None and catalog.names is not None else 0
 
 
-def loss_notes(contents: Collection[Content], format: str, stores: set[str]) -> list[Note]:
-    return [
-        Note("not-stored", content.affected, f"{format} does not store {content.words}.")
-        for content in contents
-        if content.affected and stores.isdisjoint(content.stored_by)
-    ]
+def loss_notes(contents: Collection[Content], format: str, stores: set[str]) -> Iterator[Note]:
+    for stored_by, affected, words in contents:
+        if affected and stores.isdisjoint(stored_by):
+            unflagged = stored_by and stored_by[0] in FLAGS and stores.isdisjoint(FLAGS)
+            effect = " They become ordinary objects, which changes scores." if unflagged else ""
+            yield Note("not-stored", affected, f"{format} does not store {words}.{effect}")

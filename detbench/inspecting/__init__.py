@@ -12,6 +12,7 @@ from detbench.schema.dataset import Dataset
 from detbench.schema.result import SCHEMA_VERSION, Cell, Note, Table
 
 BANDS = ("small", "medium", "large", "unsized")
+MOST_EMPTY_ROWS = 20
 
 
 class Finding(NamedTuple):
@@ -58,7 +59,10 @@ class Inspection(NamedTuple):
         spreads = {"boxes per image": self.boxes_per_image, "score": self.scores}
         spread_rows: list[list[Cell]] = [[name, *own.values()] for name, own in spreads.items() if own]
         columns = ["boxes", "images", *bands]
-        class_rows: list[list[Cell]] = [[name, *map(own.get, columns)] for name, own in self.per_class.items()]
+        all_shown = self.counts["classes_without_boxes"] <= MOST_EMPTY_ROWS
+        class_rows: list[list[Cell]] = [
+            [name, *map(own.get, columns)] for name, own in self.per_class.items() if own["boxes"] or all_shown
+        ]
         tables = [
             Table(title, ["what", "count"], list(counts.items())),
             Table("Spread", ["of", "min", "median", "mean", "max"], spread_rows),

@@ -96,8 +96,9 @@ def _similar_names(names: Sequence[str]) -> list[tuple[str, str]]:
     for spellings in (_singular, _less_one_letter):
         first: dict[str, int] = {}
         for at, name in enumerate(folded):
-            if (holder := min(first.setdefault(own, at) for own in spellings(name))) != at:
-                pairs.setdefault(at, holder)
+            for holder in sorted({first.setdefault(own, at) for own in spellings(name)} - {at}):
+                if _is_one_slip(name, folded[holder]):
+                    pairs.setdefault(at, holder)
     return [(names[holder], names[at]) for at, holder in pairs.items()]
 
 
@@ -110,3 +111,8 @@ def _less_one_letter(name: str) -> list[str]:
     if len(name) not in TYPO_LENGTHS:
         return [name]
     return [name, *(name[:at] + name[at + 1 :] for at in range(1, len(name)) if name[at].isalpha())]
+
+
+def _is_one_slip(name: str, other: str) -> bool:
+    """Of names that share a spelling: `bagel` and `barge` do, but are two letters apart."""
+    return len(name) != len(other) or sum(map(str.__ne__, name, other)) <= 1 or sorted(name) == sorted(other)

@@ -86,7 +86,7 @@ def _changes(dataset: Dataset) -> Iterable[Note]:
         yield Note("crowd-as-difficult", crowds, message)
     keys, boxes = dataset.classes.keys, np.bincount(dataset.label, minlength=len(dataset.classes))
     if dataset.score is None and (unused := [keys[at] for at in np.flatnonzero(boxes == 0).tolist()]):
-        message = f"voc does not store the {counted(len(unused), 'class')} without boxes ({examples(unused)})."
+        message = f"voc does not store {counted(len(unused), 'class')} without boxes ({examples(unused)})."
         yield Note("not-stored", len(unused), message)
     used = [str(keys[at]).strip() for at in np.flatnonzero(boxes).tolist()]
     if merged := len(used) - len(set(used)):
