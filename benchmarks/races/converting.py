@@ -52,7 +52,7 @@ def converting(bench: Bench, old: str, new: str) -> dict[str, Contestant]:
     if new == "yolo":  # globox must be told each class's index.
         names = bench.folder / "converted.names"
         names.write_text("\n".join(detbench.load(source).classes.names))
-        theirs += ["--reverse_mapping", names]
+        theirs += ["--reverse_mapping_out", names]
     return {
         "detbench": Process(["-m", "detbench", "convert", source, output, "--to", new], before=clear),
         "globox": Process([*GLOBOX, "convert", *theirs], before=clear),
