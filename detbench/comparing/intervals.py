@@ -52,7 +52,7 @@ def with_noise(result: Result, label: str, noise: Noise, notes: Sequence[Note], 
             class_intervals={name: _intervals(own.per_class[name], half) for name, half in noise.per_class.items()},
             settings={**own.settings, "intervals": to_plain(bootstrap)},
         )
-    return replace(result, metrics={**result.metrics, label: own}, notes=(*result.notes, *notes))
+    return replace(result, metrics={**result.metrics, label: own}, notes=tuple(dict.fromkeys([*result.notes, *notes])))
 
 
 def around(value: float, margin: float, least: float) -> Interval:
@@ -85,7 +85,7 @@ def measure_noise(
     names = [pairs[0].class_names[label] for label in margins.classes.tolist()]
     own = [_named(half, margins, names, result) for half in margins.own]
     difference = [_named(half, margins, names, result) for half in margins.difference]
-    return MetricNoise(own, difference, list(_rare_classes(margins, names, result, metric.label)))
+    return MetricNoise(own, difference, list(_rare_classes(margins, names, result)))
 
 
 def _shared_images(pairs: Sequence[Pair]) -> Iterator[Ints]:
@@ -112,11 +112,11 @@ def _named(half: Floats, margins: Margins, names: Sequence[str], result: MetricR
     return Noise(known(overall, result.summary), {name: own for name, own in per_class.items() if own})
 
 
-def _rare_classes(margins: Margins, names: Sequence[str], result: MetricResult, label: str) -> Iterator[Note]:
+def _rare_classes(margins: Margins, names: Sequence[str], result: MetricResult) -> Iterator[Note]:
     without = np.isnan(margins.own[0, 0, 1:]).tolist()
     if rare := [name for name, bare in zip(names, without, strict=True) if bare and name in result.per_class]:
         message = (
-            f"{label}: no intervals for {len(rare):,} of {counted(len(names), 'class')} ({examples(rare)}), with "
+            f"No intervals for {len(rare):,} of {counted(len(names), 'class')} ({examples(rare)}), with "
             f"objects on fewer than {FEWEST_IMAGES} images each. They count in the mean, and AP runs high on so few."
         )
         yield Note("rare-classes", len(rare), message)
