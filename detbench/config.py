@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from detbench.choices import DEFAULT_METRIC, DEFAULT_REPORT, Choice, choose, split_entries
 from detbench.descriptions import Metric, Report
 from detbench.errors import InputError, quoted, unknown
 from detbench.measuring import choose_metrics
-from detbench.options import parse_value, resolve_path
+from detbench.options import Options, about, parse_options, parse_value, reject_unknown, resolve_path
 from detbench.reading.spec import parse_source
 from detbench.reading.text import parse_yaml, read_text
 from detbench.registry import Registry, is_plugin_file
@@ -18,7 +20,19 @@ from detbench.schema.origin import Origin
 
 SIDES = ("ground_truth", "detections")
 LISTS = {"metrics": DEFAULT_METRIC, "reports": DEFAULT_REPORT}
-KEYS = (*SIDES, *LISTS, "require", "checks", "plugins")
+KEYS = (*SIDES, *LISTS, "require", "checks", "plugins", "cluster")
+
+
+class ClusterOptions(Options):
+    address: Annotated[str | None, about("A Dask scheduler. Without one, workers are started on this machine.")] = None
+    workers: Annotated[Annotated[int, Meta(ge=1)] | None, about("How many to start; by default one a CPU.")] = None
+    memory: Annotated[str | None, about("The limit of each worker that is started, such as 2GB.")] = None
+
+    def __post_init__(self) -> None:
+        if self.address is not None and (self.workers or self.memory):
+            raise ValueError("`workers` and `memory` are for a local cluster. Remove them, or `address`.")
+        if self.address is not None and not self.address.strip():
+            raise ValueError("`address` is empty. Set it to a scheduler, as in tcp://HOST:8786.")
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,8 @@ class Config:
     reports: list[Choice[Report]]
     require: dict[str, float]
     checks: bool
+    plugins: list[str | Path]
+    cluster: ClusterOptions | None
 
 
 @dataclass
@@ -80,6 +96,8 @@ class Draft:
             self.values[top] = value
             self._expand(top)
             return
+        if top == "cluster" and self.values.get(top) is None:
+            self.values[top] = {}
         holder = self.values.get(top)
         if top == "require":
             path = [".".join(path)]
@@ -111,17 +129,38 @@ class Draft:
         elif key in LISTS:
             entries = split_entries(LISTS[key] if value is None else value, key)
             self.values[key] = [{name: options} for name, options in entries]
-        elif key == "require" and value is None:
+        elif (key == "require" and value is None) or (key == "cluster" and value == "local"):
             self.values[key] = {}
 
     def registry(self) -> Registry:
+        return Registry(self._plugins())
+
+    def _plugins(self) -> list[str | Path]:
         stated = self.values.get("plugins") or []
         plugins = [stated] if isinstance(stated, str) else stated
         if not isinstance(plugins, list) or not all(isinstance(plugin, str) for plugin in plugins):
             raise InputError(f"plugins: expected a list of .py files and module names, got {quoted(stated)}.")
-        return Registry(resolve_path(own, "plugins", self.folder_of) if is_plugin_file(own) else own for own in plugins)
+        return [resolve_path(own, "plugins", self.folder_of) if is_plugin_file(own) else own for own in plugins]
 
-    def finish(self) -> Config:
+    def _cluster(self, supported: bool) -> ClusterOptions | None:
+        stated = self.values.get("cluster")
+        if stated is None or stated is False:
+            return None
+        if not isinstance(stated, dict):
+            message = (
+                f"cluster: expected local, {{address: ...}} or {{workers: ..., memory: ...}}, got {quoted(stated)}."
+            )
+            raise InputError(message, code="bad-setting")
+        if not supported:
+            raise InputError(
+                "cluster: only `detbench run` uses one, and this command would read all the data here. "
+                "If it fits, add `--set cluster=false`.",
+                code="not-on-cluster",
+            )
+        reject_unknown(stated, list(ClusterOptions.__struct_fields__), "cluster")
+        return parse_options(ClusterOptions, stated, "cluster")
+
+    def finish(self, may_use_cluster: bool = False) -> Config:
         """Checks every value, before any data is read."""
         try:
             for key in self.values:
@@ -135,6 +174,8 @@ class Draft:
                 reports=choose(self.values["reports"], registry.reports, self.folder_of),
                 require=parse_requirements(self.values["require"], [metric.label for metric in metrics]),
                 checks=parse_value(self.values.get("checks", True), bool, "checks"),
+                plugins=self._plugins(),
+                cluster=self._cluster(may_use_cluster),
                 ground_truth=parse_source(self.values["ground_truth"], "ground_truth", registry, self.folder_of),
                 detections=parse_source(self.values["detections"], "detections", registry, self.folder_of),
             )

@@ -21,12 +21,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    config = read_draft(args).finish()
+    config = read_draft(args).finish(may_use_cluster=True)
     paths = report_paths(config.reports)
     with progress_bar() as progress:
-        pair, notes = read_pair(config.ground_truth, config.detections, config.registry, config.checks, progress)
+        if config.cluster is None:
+            pair, notes = read_pair(config.ground_truth, config.detections, config.registry, config.checks, progress)
+        else:
+            from detbench.cluster import evaluate_on_cluster
+
+            pair, result = evaluate_on_cluster(config, progress)
     protect_inputs([args.json, *paths], [*args.inputs, *files_read(pair, config.registry)])
-    result = measure(pair, config.metrics, notes)
+    if config.cluster is None:
+        result = measure(pair, config.metrics, notes)
     verdicts = judge(result, config.require)
 
     requirements = {"requirements": [verdict._asdict() for verdict in verdicts]} if verdicts else {}

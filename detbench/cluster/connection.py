@@ -1,0 +1,136 @@
+"""Starts or reaches a Dask cluster."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from typing import Any
+
+import dask.config
+import distributed
+from dask.utils import parse_bytes
+from distributed.comm.core import CommClosedError
+
+from detbench.cluster.workers import Held, Workers
+from detbench.config import ClusterOptions
+from detbench.cpus import usable_cpus
+from detbench.errors import InputError, quoted
+from detbench.reading.source import Progress
+
+LOOPBACK = "127.0.0.1"
+CONNECT_SECONDS = 10
+WORKERLESS_SECONDS = 60
+LEAST_MEMORY = "500MB"
+LOCAL_SETTINGS = {
+    # A step's own arrays cannot be spilled, so held values go to disk earlier than by default.
+    "distributed.worker.memory.target": 0.3,
+    "distributed.worker.memory.spill": 0.55,
+}
+
+
+class DaskWorkers(Workers):
+    def __init__(self, client: Any, progress: Progress | None) -> None:
+        self.client, self.progress = client, progress
+
+    def submit(self, step: Callable[..., object], *arguments: object) -> Held:
+        with warnings.catch_warnings(), self._reported():
+            # Dask's advice is to scatter catalogs, but what is scattered dies with its worker.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.client.submit(step, *arguments, pure=False)
+
+    def fetch(self, held: Held) -> Any:
+        with self._reported():
+            while not held.done():
+                try:
+                    return held.result(timeout=WORKERLESS_SECONDS)
+                except distributed.TimeoutError:
+                    self.require_a_worker()
+            return held.result()
+
+    def require_a_worker(self) -> None:
+        try:
+            self.client.wait_for_workers(1, timeout=WORKERLESS_SECONDS)
+        except distributed.TimeoutError as error:
+            raise _failed(f"the scheduler has had no worker for {WORKERLESS_SECONDS} seconds. Start some") from error
+
+    def require_this_release(self) -> None:
+        """The scheduler needs detbench too, since it unpacks the steps."""
+        ours = version("detbench")
+        with self._reported():
+            theirs = {
+                f"the worker {name}": own
+                for name, own in self.client.run(version, "detbench", on_error="return").items()
+            }
+            try:
+                theirs["the scheduler"] = self.client.run_on_scheduler(version, "detbench")
+            except ImportError as error:
+                theirs["the scheduler"] = error
+        for who, own in theirs.items():
+            if own != ours:
+                has = f"has detbench {own}" if isinstance(own, str) else "lacks detbench"
+                raise _failed(f"{who} {has}. Install 'detbench[cluster]=={ours}' on the scheduler and every worker")
+
+    @contextmanager
+    def _reported(self) -> Iterator[None]:
+        try:
+            yield
+        except distributed.KilledWorker as error:
+            raise _failed(
+                "one step ended every worker that tried it, most likely for want of memory. Give each more"
+            ) from error
+        except (CancelledError, CommClosedError, distributed.client.ClosedClientError) as error:
+            raise _failed("the connection to the scheduler was lost. Check its log, and run again") from error
+
+
+@contextmanager
+def connected(options: ClusterOptions, progress: Progress | None = None) -> Iterator[DaskWorkers]:
+    with ExitStack() as stack:
+        address = options.address or stack.enter_context(local_cluster(options)).scheduler_address
+        try:
+            client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError, TypeError) as error:
+            raise _failed(
+                f"no Dask scheduler can be reached at {quoted(address)} ({str(error).rstrip('.')}). "
+                "Check `cluster.address`, and that `dask scheduler` runs there"
+            ) from error
+        workers = DaskWorkers(stack.enter_context(client), progress)
+        workers.require_a_worker()
+        workers.require_this_release()
+        yield workers
+
+
+@contextmanager
+def local_cluster(options: ClusterOptions) -> Iterator[Any]:
+    """Worker processes on this machine. Every port is on the loopback interface."""
+    with (
+        dask.config.set(LOCAL_SETTINGS),
+        distributed.LocalCluster(  # type: ignore[no-untyped-call]
+            n_workers=options.workers or usable_cpus(),
+            threads_per_worker=1,
+            memory_limit=_memory_limit(options.memory),
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",  # Even without a dashboard, the scheduler serves its health there.
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,  # An error in a step reaches the user through its result.
+        ) as cluster,
+    ):
+        yield cluster
+
+
+def _memory_limit(stated: str | None) -> int | str:
+    if stated is None:
+        return "auto"
+    try:
+        limit = parse_bytes(stated)
+    except (ValueError, OverflowError):
+        limit = 0
+    if limit < parse_bytes(LEAST_MEMORY):
+        message = f"cluster.memory: expected a size of at least {LEAST_MEMORY}, such as 2GB, got {quoted(stated)}."
+        raise InputError(message, code="bad-setting")
+    return limit
+
+
+def _failed(problem: str) -> InputError:
+    return InputError(f"cluster: {problem}.", code="cluster-failed")
