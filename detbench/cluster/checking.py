@@ -11,7 +11,7 @@ from detbench.align.join import align
 from detbench.cluster.joining import Joined, Side, as_if_read
 from detbench.cluster.parts import Columns, Whole, columns_of, filled, stacked, taken
 from detbench.cluster.workers import Workers
-from detbench.errors import InputError
+from detbench.errors import InputError, default_code
 from detbench.registry import Registry
 from detbench.schema.arrays import Flags, Ints
 from detbench.schema.dataset import Dataset
@@ -59,6 +59,7 @@ def _rows_on(images: Flags, side: Side, workers: Workers) -> Dataset:
     return filled(survey.frame, stacked(pieces), survey.whole)
 
 
+@default_code("mismatch")
 def _check_coverage(joined: Joined) -> None:
     """That check reads only the `image` column, and tells only small counts apart."""
     pair, found = joined.pair, joined.detections
