@@ -117,6 +117,8 @@ def test_misread_results_are_not_converted(cli, street, files, side):
         ("truth.json", "--to voc --set detections.classes=a", "Choices: source, target"),
         ("truth.json", "--to voc --set target.image_extension=/../x", "such as '.jpg'"),
         ("truth.json", "--to voc-results --set target.prefix=../", "`prefix` is"),
+        ("truth.json", "--to voc --set target.classes=ground-truth", "set `target.ground_truth`"),
+        ("truth.json", "--to voc --set target.classes=none.txt", "`target.classes` takes"),
         ("truth.json", "", "Give --to"),
         (SAMPLE / "voc/results", "--to coco --set target.style=results", "Set `target.ground_truth`"),
     ],
@@ -310,3 +312,9 @@ def test_the_documented_commands_run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lines = (ROOT / "docs/convert.md").read_text(encoding="utf-8").split("```")[1].splitlines()[1:]
     assert [cli(*line.split()[1:]).status for line in lines] == [0] * 5
+
+
+def test_a_file_name_that_is_not_text_is_named(tmp_path):
+    dataset = detbench.Dataset.from_arrays(image=["caf\udce9"], label=["a"], boxes=[[1, 2, 3, 4]], box_format="xywh")
+    with pytest.raises(detbench.InputError, match=r"not valid text, near .*caf"):
+        detbench.save(dataset, tmp_path / "out.json", format="coco")

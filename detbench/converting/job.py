@@ -15,9 +15,9 @@ from detbench.converting import Conversion
 from detbench.converting.joining import in_classes, joined, renumbered, require_standalone
 from detbench.converting.loss import Content, catalog_content, loss_notes, row_content
 from detbench.converting.record import record_of, write_record
-from detbench.converting.sources import files_of, read_stated, split_source
+from detbench.converting.sources import KeyedOrigin, files_of, read_stated, split_source
 from detbench.converting.target import Target, parse_target, require_not_input, require_usable
-from detbench.errors import ArrayError, InputError, counted, default_code, examples
+from detbench.errors import ArrayError, InputError, counted, default_code, examples, quoted
 from detbench.image_names import IMAGE_SUFFIXES
 from detbench.options import resolve_path, working_folder
 from detbench.reading.class_names import read_class_names
@@ -26,7 +26,6 @@ from detbench.reading.source import Progress, Source
 from detbench.registry import Registry
 from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset
-from detbench.schema.origin import Origin
 from detbench.schema.result import Note
 from detbench.schema.target import Written
 from detbench.writing import staged, unwritable
@@ -61,7 +60,7 @@ class Job(NamedTuple):
         path, entry, options, _ = self.target
         format = entry.item
         assert format.write is not None
-        with entry.blamed(f"writing {path}"), unwritable(path), _offering_truth(self.dataset):
+        with entry.blamed(f"writing {path}"), unwritable(path), _explained(self.dataset):
             told = format.write(self.dataset, draft, *([options] if format.write_options else []))
             if not draft.exists():
                 raise ArrayError("it wrote nothing")
@@ -70,11 +69,14 @@ class Job(NamedTuple):
 
 
 @contextmanager
-def _offering_truth(dataset: Dataset) -> Iterator[None]:
-    """Detections seldom have image sizes, and the usual cure is one that a writer does not know of."""
+def _explained(dataset: Dataset) -> Iterator[None]:
+    """Words two troubles that any writer may meet."""
     try:
         yield
-    except InputError as error:
+    except UnicodeEncodeError as error:
+        near = quoted(error.object[max(error.start - 30, 0) : error.end + 30])
+        raise InputError(f"{dataset.origin}: a name is not valid text, near {near}. Rename it.") from error
+    except InputError as error:  # Detections seldom have image sizes, and writers do not know the usual cure.
         if dataset.score is not None and dataset.origin.path and np.isnan(dataset.images.known_sizes()).all():
             error.args = (f"{error} For detections, `source.ground_truth` supplies image sizes and names.",)
         raise
@@ -108,7 +110,7 @@ def prepare(
     if (classes := options.classes) is not None:
         if isinstance(classes, str | os.PathLike):
             inputs.append(classes := resolve_path(classes, "target.classes", working_folder))
-        dataset = in_classes(dataset, read_class_names(classes, Source(Origin())), drop)
+        dataset = in_classes(dataset, read_class_names(classes, Source(KeyedOrigin(key="target"))), drop)
     if options.first_class:
         dataset = renumbered(dataset, options.first_class)
 

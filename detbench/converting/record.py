@@ -1,5 +1,6 @@
 """The hidden list of the files that conversions put in a folder. Only those may be removed as stale."""
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,10 +37,10 @@ def is_unchanged(folder: Path, name: str, record: Record) -> bool:
 def read_record(folder: Path) -> Record:
     """A missing or damaged list vouches for nothing."""
     try:
-        return msgspec.json.decode((folder / RECORD_NAME).read_bytes(), type=Record)
-    except (OSError, ValueError, RecursionError):
+        return msgspec.convert(json.loads((folder / RECORD_NAME).read_bytes()), Record)
+    except (OSError, ValueError, RecursionError, msgspec.ValidationError):
         return {}
 
 
 def write_record(folder: Path, record: Record) -> None:
-    (folder / RECORD_NAME).write_bytes(msgspec.json.encode(record))
+    (folder / RECORD_NAME).write_text(json.dumps(record))  # Unlike msgspec, it takes file names that are not UTF-8.

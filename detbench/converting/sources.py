@@ -16,7 +16,7 @@ from detbench.schema.origin import Origin, Role
 
 
 @dataclass(frozen=True)
-class _KeyedOrigin(Origin):
+class KeyedOrigin(Origin):
     """Names settings as they are typed for these commands: `source.classes`, not `detections.classes`."""
 
     key: str = ""
@@ -43,7 +43,7 @@ def read_stated(stated: object, key: str, role: Role | None, registry: Registry,
     if isinstance(stated, Dataset):
         return stated
     parsed = parse_source(stated, role if role == "ground_truth" else None, registry)
-    dataset = read_dataset(replace(_KeyedOrigin(**vars(parsed), key=key), role=role), registry, progress)
+    dataset = read_dataset(replace(KeyedOrigin(**vars(parsed), key=key), role=role), registry, progress)
     nothing_detected = role != "ground_truth" and not len(dataset) and not dataset.images.complete
     return replace(dataset, score=np.empty(0)) if nothing_detected else dataset
 

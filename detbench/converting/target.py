@@ -10,6 +10,7 @@ from detbench.errors import InputError, default_code, examples
 from detbench.image_names import IMAGE_SUFFIXES
 from detbench.options import parse_options, reject_unknown, resolve_path, working_folder
 from detbench.registry import Provided, Registry
+from detbench.schema.origin import FROM_TRUTH
 from detbench.schema.target import WriteOptions
 
 Files = Iterable[str | Path | None]
@@ -36,6 +37,8 @@ def parse_target(given: Mapping[str, Any], registry: Registry, force: bool) -> T
         options = parse_options(kind, given, "target")
     if options.ground_truth is not None and (options.classes is not None or options.first_class):
         raise InputError("`target.ground_truth` gives the class ids. Leave out `classes` and `first_class`.")
+    if options.classes == FROM_TRUTH:
+        raise InputError("target.classes: to write a ground truth's classes, set `target.ground_truth` to its path.")
     if options.image_extension and f".{options.image_extension.lstrip('.').lower()}" not in IMAGE_SUFFIXES:
         raise InputError(f"target.image_extension: expected an extension such as {examples(IMAGE_SUFFIXES)}")
     return Target(resolve_path(given["path"], "target.path", working_folder), entry, options, force)
