@@ -134,7 +134,7 @@ def test_detections_for_part_of_the_images(run, files):
     [
         ("stretched to 416 x 416", lambda box: (np.array(fractions(box)) * 416).tolist()),
         (
-            "stretched to 640 x 384 and box_format xyxy",
+            "stretched to 640 x 384 and read as corners",
             lambda box: corners((np.array(box) * [1, 0.8, 1, 0.8]).tolist()),
         ),
         ("letterboxed to 640 x 640", lambda box: [box[0], box[1] + 80, *box[2:]]),

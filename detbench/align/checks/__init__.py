@@ -3,10 +3,15 @@
 Nothing here ever applies its guess: it gives the evidence and names the setting.
 """
 
-from detbench.align.checks.boxes import check_bounds, check_fit, check_units
+import numpy as np
+
 from detbench.align.checks.classes import check_classes
 from detbench.align.checks.coverage import check_coverage, check_image_ids
-from detbench.align.checks.sample import MisreadError, Sample
+from detbench.align.checks.fit import check_fit
+from detbench.align.checks.ranges import check_image_sizes, check_shared_format, check_units
+from detbench.align.checks.sample import Sample
+from detbench.align.checks.synonyms import check_synonyms
+from detbench.align.checks.verdict import MisreadError
 from detbench.schema.arrays import Ints
 from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset
@@ -24,10 +29,14 @@ def check_reading(
     if not len(truth) or detections.score is None or not len(detections):
         return
     sample = Sample.most_confident(truth, detections, detections.score)
-    check_fit(sample)
+    objects = truth.take(np.arange(0, len(truth), len(truth) // 1_000 + 1))
+    astray = objects.astray()
+    check_shared_format(sample, objects, astray)
+    check_fit(sample, detections, truth_is_doubtful=astray.mean() > 0.1)
     check_image_ids(sample, own_images, image_position)
     check_units(truth)
     check_units(detections)
-    check_bounds(truth, detections)
-    check_classes(sample, detections, class_position)
-    check_coverage(truth, detections, image_position)
+    check_image_sizes(objects, astray, detections)
+    check_classes(sample, class_position)
+    check_synonyms(sample, detections, class_position)
+    check_coverage(truth, detections, image_position, class_position)

@@ -1,11 +1,12 @@
-"""Finds class numbers that are shifted, names in the wrong order, and one class under two names."""
+"""Finds class numbers that are shifted, and names in the wrong order."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
-from detbench.align.checks.sample import CLOSE, Sample, far_better, misread
+from detbench.align.checks.sample import CLOSE, Sample
+from detbench.align.checks.verdict import far_better, misread, only, too_rare
 from detbench.errors import quoted
 from detbench.schema.arrays import Flags, Ints
 from detbench.schema.catalog import plain_key
@@ -16,40 +17,42 @@ MOSTLY = 0.85
 ASSURED_SCORE = 0.6
 
 
-def check_classes(sample: Sample, detections: Dataset, position: Ints) -> None:
+def check_classes(sample: Sample, position: Ints) -> None:
     """`position` is where each class of the detections was joined to, or -1."""
     landings = Landings(sample)
-    if landings.count and not landings.agree(position).all():
+    if (~landings.agree(position)).sum() >= 2:
         _check_numbering(landings, position)
         _check_order(landings, position)
-    _check_synonyms(sample.truth, detections, position, position[landings.said[landings.agree(position)]])
 
 
 class Landings:
     """The sampled detections that lie closely on an object, and the classes of both."""
 
-    def __init__(self, sample: Sample) -> None:
-        close = np.flatnonzero(sample.overlaps() >= CLOSE)
-        rows, self._landing = np.unique(sample.detection[close], return_inverse=True)
-        self.count = len(rows)
+    def __init__(self, sample: Sample, least: float = CLOSE) -> None:
+        close, landed = np.flatnonzero(sample.overlaps >= least), sample.best >= least
         self.truth, self.found = sample.truth, sample.found
-        self.said = sample.found.label[rows]  # (landings,)
-        self.was = sample.objects.label[close]  # (close pairs,)
+        self.said = sample.found.label[landed]  # (landings,)
+        self.count = len(self.said)
+        self._landing = (np.cumsum(landed) - 1)[sample.detection[close]]  # (close pairs,)
+        self._was = sample.truth.label[sample.target[close]]  # (close pairs,)
+        closest = sample.overlaps[close] == sample.best[sample.detection[close]]
+        self.target = np.empty(self.count, dtype=np.int64)  # (landings,) the row of the closest object
+        self.target[self._landing[closest]] = sample.target[close[closest]]
         # A new class head on trained boxes is consistently wrong too, but never sure of itself.
-        self.assured = self.count > 0 and (np.asarray(sample.found.score)[rows] >= ASSURED_SCORE).mean() >= 0.1
+        self.assured = self.count > 0 and (np.asarray(sample.found.score)[landed] >= ASSURED_SCORE).mean() >= 0.1
 
     def agree(self, position: Ints) -> Flags:
         """(landings,): whether each lies on an object of the class that `position` joins its own to."""
-        right = position[self.said[self._landing]] == self.was
+        right = position[self.said[self._landing]] == self._was
         return np.bincount(self._landing[right], minlength=self.count) > 0
 
-    def confusion(self) -> Counter[tuple[int, int]]:
-        """How often each (detected class, true class) occurs."""
-        return Counter(zip(self.said[self._landing].tolist(), self.was.tolist(), strict=True))
+    def was(self, position: Ints) -> Ints:
+        """(landings,): the class of the object under each: its own if it lies on one, or else the closest's."""
+        return np.where(self.agree(position), position[self.said], self.truth.label[self.target])
 
 
-def _numberings(truth: Dataset, found: Dataset, position: Ints) -> Iterator[tuple[dict[str, object], Ints]]:
-    """Other meanings of the detections' class numbers, as (settings, where each class would then go)."""
+def _numberings(truth: Dataset, found: Dataset, position: Ints) -> Iterator[tuple[dict[str, object], str, Ints]]:
+    """Other meanings of the detections' class numbers, as (settings, the same in words, where each class would go)."""
     numbers = [key for key in map(plain_key, found.classes.with_digits_as_ids().ids or ()) if isinstance(key, int)]
     if len(numbers) < len(found.classes):
         return
@@ -59,99 +62,91 @@ def _numberings(truth: Dataset, found: Dataset, position: Ints) -> Iterator[tupl
     stated = by_id if bare or found.classes.ids is None else dict(zip(numbers, position.tolist(), strict=True))
     by_rank = dict(enumerate(by_id.values())) if bare else {}
     for shift, meaning in ((0, by_rank), (1, stated), (-1, stated), (1, by_rank)):
+        if not bare and any(numbers[own] - shift not in meaning for own in np.unique(found.label).tolist()):
+            continue  # That would leave a class without a name.
         settings: dict[str, object] = {"first_class": first + shift} if shift else {}
+        words = f"With each class number one {'lower' if shift > 0 else 'higher'}"
         if meaning is by_rank:
             settings["classes"] = FROM_TRUTH
-        yield settings, np.array([meaning.get(number - shift, -1) for number in numbers], dtype=np.int64)
+            words = f"Read as places in the ground truth's list of classes, counted from {first + shift}"
+        yield settings, words, np.array([meaning.get(number - shift, -1) for number in numbers], dtype=np.int64)
 
 
 def _check_numbering(landings: Landings, position: Ints) -> None:
     stated = landings.agree(position)
+    if stated.mean() > 0.85:
+        return
     others = [
-        (settings, landings.agree(own)) for settings, own in _numberings(landings.truth, landings.found, position)
+        (settings, words, landings.agree(own))
+        for settings, words, own in _numberings(landings.truth, landings.found, position)
     ]
     if not others:
         return
-    settings, agree = max(others, key=lambda other: other[1].sum())
+    settings, words, agree = max(others, key=lambda other: other[2].sum())
     mended = landings.said[agree & ~stated]
     impossible = landings.truth.classes.names is not None and (position[mended] < 0).any()
+    # Three classes that all move by the same step are no accident of a weak model, however low its scores.
+    in_step = len(np.unique(mended)) >= 3 and len(landings.truth.classes) >= 10
     # A model that gives everything one class is weak, not misread, unless that class has no objects at all.
-    convincing = not np.isin(position[mended], landings.truth.label).all() or (np.bincount(mended) >= 2).sum() >= 2
+    objectless = len(landings.truth.images) > 1 and not np.isin(position[mended], landings.truth.label).all()
+    varied = objectless or (np.bincount(mended) >= 2).sum() >= 2
     if (
-        (impossible or landings.assured)
-        and convincing
+        (impossible or in_step or (landings.assured and varied))
         and agree.mean() >= 0.6
-        and far_better(agree, stated, fewest=3 if impossible else 8, share=0.15)
+        and far_better(agree & ~stated, stated & ~agree, fewest=3 if impossible else 4 if in_step else 8, share=0.15)
     ):
         evidence = (
-            f"Of {landings.count} confident detections that lie on an object, {stated.sum()} have its class as read, "
-            f"but {agree.sum()} do when renumbered"
+            f"{only(stated)} of the {landings.count:,} confident detections that land on an object have its class. "
+            f"{words}, {agree.mean():.0%} do"
         )
-        raise misread(landings.found, "the class numbers look shifted", evidence, settings)
+        raise misread(landings.found, "the class numbers look shifted", evidence, settings, "misread-class-numbers")
 
 
 def _check_order(landings: Landings, position: Ints) -> None:
-    confusion = landings.confusion()
-    as_said, as_was = Counter[int](), Counter[int]()
-    for (said, was), count in confusion.items():
-        as_said[said] += count
-        as_was[was] += count
+    # A box that is repeated counts once.
+    _, distinct = np.unique(landings.target * len(position) + landings.said, return_index=True)
+    said, was = landings.said[distinct], landings.was(position)[distinct]
+    agree = position[said] == was
+    wrong = ~agree & (position[said] >= 0)
+    if "absent" in landings.truth.tags:  # Federated labels leave most true classes of an object unsaid.
+        wrong &= np.isin(position[said], landings.truth.label)
+    as_said, as_was = np.bincount(said).tolist(), np.bincount(was).tolist()
     # Displaced: nearly always on one other class, which little else lands on. Mere confusion is never so tidy.
     displaced = {
-        (said, was): count
-        for (said, was), count in confusion.most_common()
-        if position[said] not in (was, -1) and count >= max(2, MOSTLY * as_said[said], MOSTLY * as_was[was])
+        (own, other): count
+        for (own, other), count in Counter(zip(said[wrong].tolist(), was[wrong].tolist(), strict=True)).most_common()
+        if count >= MOSTLY * max(as_said[own], as_was[other])
     }
-    # Two names that changed places: the class whose objects were taken over hardly ever lands on them itself.
-    strays = {
-        int(position[own])
-        for own, total in as_said.items()
-        if total >= 5 and confusion[own, position[own]] <= (1 - MOSTLY) * total
-    }
-    exchanged = any(count >= 10 and was in strays for (_, was), count in displaced.items())
-    widespread = len(displaced) >= 2 and sum(displaced.values()) >= max(12, 0.25 * landings.count)
-    if landings.assured and (widespread or exchanged):
+    if not displaced:
+        return
+    repeated = [count for count in displaced.values() if count >= 2]  # A class seen once is tidy in any case.
+    widespread = len(repeated) >= 3 and sum(repeated) >= max(12, 0.25 * len(said))
+    throughout = len(displaced) >= 4 and len(repeated) >= 2 and sum(displaced.values()) >= max(8, 0.7 * len(said))
+    # A new class head gives many classes one answer. It neither gets several right nor keeps a dozen apart.
+    trained = (
+        landings.assured
+        or (len(np.unique(said[agree])) >= 3 and agree.mean() >= 0.3)
+        or (len(repeated) >= 12 and len(displaced) >= 0.6 * np.count_nonzero(as_was))
+    )
+    if trained and (widespread or throughout or _exchanged(displaced, said, was, position)):
         theirs, ours = landings.found.classes.keys, landings.truth.classes.keys
         evidence = ", ".join(
-            f"{count} of {as_said[said]} {quoted(theirs[said])} lie on {quoted(ours[was])}"
-            for (said, was), count in list(displaced.items())[:3]
+            f"{count / as_said[own]:.0%} of {as_said[own]} {quoted(theirs[own])} are on {quoted(ours[other])}"
+            for (own, other), count in list(displaced.items())[:3]
         )
+        evidence = f"Of the confident detections that land on an object, {evidence}"
         remedy = f"Set {landings.found.origin.setting('classes')} to the names in the model's own order"
-        raise misread(
-            landings.found, "the classes look out of order", f"Among confident detections, {evidence}", remedy
-        )
+        raise misread(landings.found, "the classes look out of order", evidence, remedy, "misread-class-order")
 
 
-def _check_synonyms(truth: Dataset, detections: Dataset, position: Ints, found_classes: Ints) -> None:
-    """`found_classes` are the ground truth's classes that confident detections of their own lie on."""
-    if detections.score is None or position.min() >= 0:
-        return
-    undetected = np.ones(len(truth.classes), dtype=np.bool_)
-    undetected[found_classes] = False
-    unfound = truth.take(np.flatnonzero(undetected[truth.label]))
-    # Only where such objects are: many unknown classes would otherwise thin the sample.
-    beside_unfound = np.isin(detections.image, unfound.image)
-    unknown = detections.take(np.flatnonzero((position[detections.label] < 0) & beside_unfound))
-    if not len(unfound) or not len(unknown):
-        return
-    landings = Landings(Sample.most_confident(truth, unknown, np.asarray(unknown.score)))
-    as_said, objects = np.bincount(landings.said), np.bincount(unfound.label, minlength=len(truth.classes))
-    # A class that has detections of its own may just be hard, and mistaken now and then for a similar one.
-    fewest = np.where(np.isin(np.arange(len(objects)), position[np.flatnonzero(np.bincount(detections.label))]), 12, 3)
-    synonyms = {
-        (said, was): count
-        for (said, was), count in landings.confusion().most_common()
-        if undetected[was] and count >= max(int(fewest[was]), 0.5 * as_said[said], 0.1 * min(int(objects[was]), 100))
-    }
-    if synonyms and landings.assured:
-        theirs, ours = detections.classes.keys, truth.classes.keys
-        (said, was), count = next(iter(synonyms.items()))
-        evidence = (
-            f"The ground truth has no {quoted(theirs[said])}, {quoted(ours[was])} is not found as such, and {count} "
-            "confident detections of the one lie on the other"
-        )
-        renames = ", ".join(f"{theirs[said]}: {ours[was]}" for said, was in synonyms)
-        remedy: str | dict[str, object] = {"rename": f"{{{renames}}}"}
-        if detections.classes.names is None:  # One stray number casts doubt on the others.
-            remedy = f"Set {detections.origin.setting('classes')} to the model's own class names"
-        raise misread(detections, "a class seems to have two names", evidence, remedy)
+def _exchanged(displaced: dict[tuple[int, int], int], said: Ints, was: Ints, position: Ints) -> bool:
+    """Two names that changed places: the class whose objects were taken over hardly ever lands on them itself."""
+    for (own, other), count in displaced.items():
+        if count >= 7:
+            ousted = position[said] == other
+            involved = ousted | (said == own)
+            right = int((position[said] == was)[involved].sum())
+            # A model that cannot tell the two apart is still right half the time.
+            if ousted.sum() >= 3 and (was[ousted] != other).mean() >= MOSTLY and too_rare(right, involved.sum(), 0.5):
+                return True
+    return False

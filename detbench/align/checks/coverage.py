@@ -1,19 +1,26 @@
 """Finds detections that belong to other images, or to only part of the ground truth."""
 
+from itertools import product
+
 import numpy as np
 
-from detbench.align.checks.sample import Sample, far_better, misread
+from detbench.align.checks.sample import Sample
+from detbench.align.checks.verdict import LUCK, far_better, misread, only, too_rare
 from detbench.align.images import join_images
-from detbench.errors import InputError, examples
-from detbench.schema.arrays import Ints
+from detbench.errors import InputError, counted, examples
+from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset
+
+FEWEST_ABSENT, LEAST_ABSENT_SHARE = 10, 0.04  # Fewer get the note about images without detections.
+CROWDS = (1, 2, 3, 5, 8)  # The more objects an image has, the harder it is for a detector to leave it empty.
+FEW = (1, 3, 8)  # detections on an image
 
 
 def check_image_ids(sample: Sample, own_images: Images, position: Ints) -> None:
     """Bare ids can fit the ground truth's ids by accident, when they are really numbered file names."""
-    images = sample.truth.images
-    if own_images.names is not None or images.names is None or (stated := sample.fits()).mean() > 0.5:
+    images, stated = sample.truth.images, sample.landed
+    if own_images.names is not None or images.names is None or stated.mean() > 0.5:
         return
     try:
         by_name = join_images(images, own_images, "", "", by_name=True).position
@@ -22,35 +29,94 @@ def check_image_ids(sample: Sample, own_images: Images, position: Ints) -> None:
     joined = (position >= 0) & (by_name >= 0)
     instead = np.arange(len(images))
     instead[position[joined]] = by_name[joined]
-    fits = sample.on_images(instead[sample.found.image]).fits()[: len(stated)]
-    if far_better(fits, stated[: len(fits)], fewest=5, share=0.25):
+    other = sample.on_images(instead[sample.found.image]).landed
+    if far_better(other & ~stated, stated & ~other, fewest=5, share=0.25):
         evidence = (
-            f"Of {len(fits)} confident detections, {stated[: len(fits)].sum()} lie on an object when joined "
-            f"by id, but {fits.sum()} do when joined by file name"
+            f"{only(stated)} of the {len(stated):,} most confident detections land on an object. "
+            f"Joined by file name, {other.mean():.0%} do"
         )
-        raise misread(sample.found, "the image ids look like file names", evidence, {"image_ids": "names"})
+        problem = "the image ids look like file names"
+        raise misread(sample.found, problem, evidence, {"image_ids": "names"}, "misread-image-ids")
 
 
-def check_coverage(truth: Dataset, detections: Dataset, position: Ints) -> None:
-    """A detector that leaves many images empty also leaves many with one detection. A partial run does not."""
-    objects = np.bincount(truth.image, minlength=len(truth.images))
-    judged = objects >= (2 if (objects >= 2).sum() >= 20 else 1)  # Where one object is all, one detection is too.
-    absent = judged.copy()
-    absent[position[position >= 0]] = False  # An image that is listed, though empty, was seen by the detector.
-    if absent.sum() < max(10, 0.1 * judged.sum()):
+def check_coverage(truth: Dataset, detections: Dataset, image_position: Ints, class_position: Ints) -> None:
+    absent = np.ones(len(truth.images), dtype=np.bool_)
+    absent[image_position[image_position >= 0]] = False  # An image that is listed, though empty, was seen.
+    if absent.sum() < FEWEST_ABSENT:
         return
-    counts = np.bincount(detections.image, minlength=len(truth.images))[judged]
-    covered, single = int((counts > 0).sum()), int((counts == 1).sum())
-    enough = covered >= 10 or (covered >= 3 and counts.sum() >= 4 * covered)
-    if enough and single <= 0.25 * covered and absent.sum() > 6 * (single + 1):
-        names = examples(truth.images.keys[at] for at in np.flatnonzero(absent).tolist())
-        evidence = (
-            f"{absent.sum():,} images with objects have no detection ({names}), yet of {covered:,} like them that "
-            f"have some, only {single:,} have just one"
-        )
-        remedy = (
-            f"Set {truth.origin.setting('image_set')} to a list of the images that the detector saw"
-            if truth.origin.path
-            else "Keep the ground truth of the images that the detector saw, or list them in `all_images`"
-        )
-        raise misread(detections, "the detections seem to cover only part of the ground truth", evidence, remedy)
+    objects = np.bincount(truth.image, minlength=len(absent))
+    absent &= objects > 0
+    if absent.sum() < max(FEWEST_ABSENT, LEAST_ABSENT_SHARE * np.count_nonzero(objects)):
+        return
+    # Images with nothing of a class that the detector ever names are no evidence.
+    named = class_position[np.flatnonzero(np.bincount(detections.label))]
+    findable = np.bincount(truth.image[np.isin(truth.label, named)], minlength=len(absent))
+    counts = _distinct_counts(detections)
+    evidence = (
+        _too_few_sparse(absent, findable, counts)
+        or _one_stretch(absent, findable, counts)
+        or _thorough_on_a_few(absent, findable, counts, np.asarray(detections.score))
+    )
+    if not evidence:
+        return
+    names = examples(truth.images.keys[at] for at in np.flatnonzero(absent).tolist())
+    evidence = (
+        f"{absent.sum() / np.count_nonzero(objects):.0%} of the images with objects have no detection "
+        f"({absent.sum():,}: {names}). {evidence}"
+    )
+    remedy = (
+        f"Set {truth.origin.setting('image_set')} to a list of the images that the detector saw"
+        if truth.origin.path
+        else "Keep the ground truth of the images that the detector saw, or list them in `all_images`"
+    )
+    problem = "the detections seem to cover only part of the ground truth"
+    raise misread(detections, problem, evidence, remedy, "partial-detections")
+
+
+def _distinct_counts(detections: Dataset) -> Ints:
+    """The detections of each image. Where they are few, a box that is repeated counts once."""
+    counts = np.bincount(detections.image, minlength=len(detections.images))
+    rows = np.flatnonzero((counts <= 30)[detections.image])
+    boxes = np.unique(detections.image[rows] + 1j * detections.boxes.values[rows].sum(axis=1))
+    return np.where(counts <= 30, np.bincount(boxes.real.astype(np.int64), minlength=len(counts)), counts)
+
+
+def _too_few_sparse(absent: Flags, objects: Ints, counts: Ints) -> str:
+    """A detector that leaves many images empty also leaves many with few detections. A partial run does not."""
+    for crowd, few in product(CROWDS, FEW):
+        judged = counts[objects >= crowd]
+        empty, covered = int(absent[objects >= crowd].sum()), np.count_nonzero(judged)
+        sparse = int(covered - (judged > few).sum())
+        # As many empty images as those with any one low count are usual, and more as those get common.
+        usual = (1 + 10 * (sparse + 1) / (covered + 1)) / few
+        if covered >= 5 and sparse <= 0.25 * covered and too_rare(sparse, empty + sparse, 1 / (1 + usual)):
+            return (
+                f"A cautious detector would leave many with few as well, but of the images with at least "
+                f"{counted(crowd, 'object')}, {empty:,} have none, {sparse:,} have at most {few} and "
+                f"{covered - sparse:,} have more"
+            )
+    return ""
+
+
+def _one_stretch(absent: Flags, objects: Ints, counts: Ints) -> str:
+    """A run that was cut short leaves all the last images empty; one that began late, all the first."""
+    absent, counts = absent[objects > 0], counts[objects > 0]
+    for end, step in (("first", 1), ("last", -1)):
+        covered = np.flatnonzero(counts[::step])
+        stretch = int(covered.max(initial=-1)) + 1
+        beyond = absent[::step][stretch:].sum()
+        unbroken = len(covered) >= max(4, 0.8 * stretch) and beyond >= max(FEWEST_ABSENT, 0.08 * len(counts))
+        picked = np.arange(len(covered))
+        chance = np.prod((stretch - picked) / (len(counts) - picked))  # that random images all lie in the stretch
+        if unbroken and chance < LUCK:
+            return f"Those that have some are the {end} in order, with hardly a gap"
+    return ""
+
+
+def _thorough_on_a_few(absent: Flags, objects: Ints, counts: Ints, score: Floats) -> str:
+    """A cautious detector has a box or two on each of its few images, and none with a much lower score."""
+    covered, total = int((counts > 0).sum()), int(counts.sum())
+    rare = absent[objects > 0].sum() >= max(FEWEST_ABSENT, 3 * covered)
+    if rare and total >= max(10, 3 * covered) and np.median(counts[counts > 0]) >= 2 and np.ptp(score) >= 0.3:
+        return f"Yet {counted(covered, 'image')} got {total:,}, with scores from {score.min():.2g} to {score.max():.2g}"
+    return ""

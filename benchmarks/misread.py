@@ -1,0 +1,112 @@
+"""Counts the mistakes that the misread checks catch, and their false alarms, on public datasets.
+
+python benchmarks/misread.py DATA [--seed N] [--rounds N] [--verbose]
+"""
+
+import argparse
+import re
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+import detbench
+from detbench.align.checks import MisreadError
+from detbench.align.join import align
+from misreading.mistakes import Mistake, mistakes, written
+from misreading.scenes import Scene, conditions, federated_scenes, poor_detectors, real_scenes
+
+Sides = dict[str, dict[str, object]]
+HARMLESS = 0.005  # A mistake that moves AP by less is not counted, as when the images already have the input size.
+ROUNDING = 0.002  # Converting boxes there and back can move an IoU across a threshold.
+
+
+def score(sides: Sides, checks: bool = True) -> float:
+    return detbench.evaluate(sides["ground_truth"], sides["detections"], checks=checks)["coco"]["AP"] or 0.0
+
+
+def followed(sides: Sides, message: str, known: dict[str, object]) -> Sides:
+    """With the settings that the message states. Where it can name only the key, the user knows the value."""
+    sides = {side: dict(stated) for side, stated in sides.items()}
+    for side, key, value in re.findall(r"`(ground_truth|detections)\.(\w+)(?:: ([^`]+))?`", message):
+        if value or key in known:
+            sides[side][key] = yaml.safe_load(value) if value else known[key]
+    return sides
+
+
+def judge(mistake: Mistake, right_score: float, folder: Path) -> tuple[str, str]:
+    """The outcome (caught, missed, misnamed or harmless) and the last message."""
+    sides, message = written(mistake, folder), ""
+    for _ in range(3):  # A mistake on both sides takes a message for each.
+        try:
+            moved = abs(score(sides) - right_score)
+        except detbench.InputError as error:
+            if mistake.kind == "Input size":
+                return "caught" if error.code == "misread-input-size" else "misnamed", str(error)
+            message = str(error)
+            sides = followed(sides, message, {"image_set": folder / "seen.txt", **mistake.known})
+            continue
+        if message:
+            return "caught" if moved <= ROUNDING else "misnamed", message
+        return "harmless" if moved < HARMLESS else "missed", f"AP {right_score:.3f} moves by {moved:.3f}"
+    return "misnamed", message
+
+
+def count_catches(scenes: dict[str, Scene], rng: np.random.Generator, verbose: bool) -> None:
+    tally: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for name, whole in scenes.items():
+        for condition, scene in conditions(whole, rng):
+            whole_score = scene.score()
+            for mistake in mistakes(scene, rng):
+                right_score = whole_score if mistake.meant is None else mistake.meant.score()
+                with tempfile.TemporaryDirectory() as folder:
+                    outcome, message = judge(mistake, right_score, Path(folder))
+                tally[mistake.kind][condition][outcome] += 1
+                if verbose and outcome in ("missed", "misnamed"):
+                    print(f"{outcome}: {name}, {condition}, {mistake.kind}, {mistake.detail}: {message}", flush=True)
+    columns = list(dict.fromkeys(condition for row in tally.values() for condition in row))
+    print(f"| Mistake | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
+    for kind, row in tally.items():
+        cells = [f"{row[own]['caught']} of {row[own].total() - row[own]['harmless']}" for own in columns]
+        print(f"| {kind} | {' | '.join(cells)} |")
+    misnamed = sum(cell["misnamed"] for row in tally.values() for cell in row.values())
+    print(f"\nStopped, but with advice that does not give the right score: {misnamed}\n")
+
+
+def count_false_alarms(scenes: dict[str, Scene], rng: np.random.Generator, rounds: int, verbose: bool) -> None:
+    runs, alarms = Counter[str](), Counter[str]()
+    for name, whole in scenes.items():
+        for kind, scene in poor_detectors(whole, rng, rounds):
+            for truth in (scene.truth, scene.truth_without_spare_classes()):
+                runs[kind] += 1
+                try:
+                    align(truth, scene.found, require_common_class=False)
+                except MisreadError as error:
+                    alarms[kind] += 1
+                    if verbose:
+                        print(f"false alarm: {name}, {kind}, {len(truth.images)} images: {error}", flush=True)
+    print("| Sound input | Runs | False alarms |\n|---|---|---|")
+    for kind, count in runs.items():
+        print(f"| {kind} | {count:,} | {alarms[kind]} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder of public datasets")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rounds", type=int, default=30, help="subsets of each dataset for each kind of poor detector")
+    parser.add_argument("--only", choices=["catches", "false-alarms"])
+    parser.add_argument("--verbose", action="store_true", help="list each miss and false alarm")
+    args = parser.parse_args()
+    scenes = real_scenes(args.data)
+    if args.only != "false-alarms":
+        count_catches(scenes, np.random.default_rng(args.seed), args.verbose)
+    if args.only != "catches":
+        rng = np.random.default_rng(args.seed)
+        count_false_alarms(scenes | federated_scenes(args.data, rng), rng, args.rounds, args.verbose)
+
+
+if __name__ == "__main__":
+    main()

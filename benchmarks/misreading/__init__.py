@@ -1,0 +1,1 @@
+"""The inputs on which the misread checks are measured."""

@@ -1,0 +1,97 @@
+"""Finds boxes that land on far more objects in another format, unit or scale."""
+
+import numpy as np
+
+from detbench.align.checks.readings import Reading, at_input_size, of_detections, of_truth, with_score_moved
+from detbench.align.checks.sample import CLOSE, Sample
+from detbench.align.checks.verdict import far_better, misread, only
+from detbench.schema.arrays import Flags
+from detbench.schema.dataset import Dataset
+
+NEAR, TIGHT = 0.3, 0.85  # IoU
+CLOSER = 0.1  # A change of IoU that counts.
+GAINS = ((12, 0.1), (6, 0.25), (3, 0.5))
+"""Among so many readings, one gains a few by luck. It takes at least this many, and this share of the sample."""
+SCREENED = 100  # Detections on which every reading is tried first.
+
+
+def check_fit(sample: Sample, detections: Dataset, truth_is_doubtful: bool) -> None:
+    surest = sample.best[np.argsort(-np.asarray(sample.found.score))[: max(len(sample.found) // 4, 40)]]
+    # Most sound input leaves here: no other reading can be far better.
+    if (surest >= 0.8).mean() >= 0.85:
+        return
+    shifted = (surest >= NEAR).mean() < 0.6 or _lean(sample) > 0.08
+    if not shifted and (surest >= CLOSE).mean() >= 0.6:
+        return
+    rescored = with_score_moved(sample.truth, detections)
+    readings = [*of_detections(sample), *rescored, *of_truth(sample), *(at_input_size(sample) if shifted else ())]
+    screens = {own: _screen(own) for own in {reading.sample for reading in readings}}
+    better = [own for own in readings if _is_promising(own, screens[own.sample]) and _is_better(own)]
+    if not better:
+        return
+    best = max(better, key=lambda own: _quality(own, truth_is_doubtful))
+    stated, other = best.sample.landed, best.outcome.landed
+    closely = ""
+    if other.mean() < stated.mean() + 0.1:
+        stated, other, closely = best.sample.best >= TIGHT, best.outcome.best >= TIGHT, " tightly"
+    evidence = (
+        f"{only(stated)} of the {len(stated):,} most confident detections land{closely} on an object. "
+        f"{best.manner}, {other.mean():.0%} do"
+    )
+    raise misread(
+        sample.truth if best.of_truth else sample.found, "the boxes look misread", evidence, best.remedy, best.code
+    )
+
+
+def _lean(sample: Sample) -> float:
+    """By what share of detections those that miss an object to one side outnumber those that miss it to the other."""
+    pairs = np.flatnonzero((sample.overlaps >= NEAR) & (sample.overlaps == sample.best[sample.detection]))
+    found = sample.found_in_truth_units().take(sample.detection[pairs]).to("cxcywh")
+    objects = sample.objects.take(pairs).to("cxcywh")
+    offset, slack = found[:, :2] - objects[:, :2], 0.05 * objects[:, 2:]  # each (pairs, 2)
+    return float(np.abs((offset > slack).sum(axis=0) - (offset < -slack).sum(axis=0)).max() / len(pairs))
+
+
+def _screen(sample: Sample) -> Sample:
+    """Some of the detections that could lie closer."""
+    rows = np.flatnonzero(sample.best < TIGHT)
+    return Sample.of(sample.truth, sample.found, rows[:: len(rows) // SCREENED + 1])
+
+
+def _closer(one: Sample, other: Sample) -> Flags:
+    return one.landed & (one.best > other.best + CLOSER)
+
+
+def _is_promising(reading: Reading, screen: Sample) -> bool:
+    return bool(_closer(reading.apply(screen), screen).sum() > 0.04 * len(screen.found))
+
+
+def _is_better(reading: Reading) -> bool:
+    stated, other = reading.sample, reading.outcome
+    gained, lost = _closer(other, stated), _closer(stated, other)
+    if not any(far_better(gained, lost, fewest, share) for fewest, share in GAINS):
+        return False
+    # Too tight for chance, even where objects stand in the same place in every image.
+    return bool((other.best >= TIGHT).mean() >= 0.5) or _beats_chance(other)
+
+
+def _beats_chance(sample: Sample) -> bool:
+    """Large boxes lie on something in any image, so a reading must do far worse on the wrong images."""
+    images = np.flatnonzero(np.bincount(sample.truth.image))
+    if len(images) == 1:
+        return True
+    elsewhere = images[(np.searchsorted(images, sample.found.image) + len(images) // 2) % len(images)]
+    moved = sample.on_images(elsewhere)
+    # Where one large object fills each image, most boxes land anywhere, but still closest on their own.
+    closest_at_home = sample.landed.sum() >= max(6, len(sample.found) / 2) and (sample.best > moved.best).mean() >= 0.8
+    return bool(sample.landed.sum() >= 3 * moved.landed.sum() or closest_at_home)
+
+
+def _quality(reading: Reading, truth_is_doubtful: bool) -> float:
+    best = reading.outcome.best
+    # Misreading both sides alike fits as well as reading both rightly. Objects that lie within their images
+    # as stated are then the side to trust.
+    weight = (1.4 if truth_is_doubtful else 0.7) if reading.of_truth else 1
+    # Of the many input sizes, some change next to nothing, and may beat a plain reading by luck.
+    weight *= 0.85 if isinstance(reading.remedy, str) else 1
+    return round(weight * float(best[best >= CLOSE].sum()) / len(best), 6)

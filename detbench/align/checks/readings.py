@@ -1,0 +1,133 @@
+"""The other ways in which a sample's boxes could be read."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import product
+
+import numpy as np
+
+from detbench.align.checks.ranges import beyond_fractions
+from detbench.align.checks.sample import Sample
+from detbench.schema.arrays import Floats
+from detbench.schema.boxes import BOX_FORMATS, Boxes, BoxFormat
+from detbench.schema.dataset import Dataset
+
+INPUT_SHAPES = [
+    *((side, side) for side in (*range(96, 673, 32), 300, 768, 800, 896, 960, 1024, 1280, 1536)),
+    *((512, 288), (640, 352), (640, 384), (640, 480), (640, 512), (960, 544), (1024, 576), (1280, 720), (1280, 736)),
+    (1333, 800),
+]
+RESIZINGS = ("stretched", "letterboxed", "scaled", "letterboxed with the least padding")
+STRIDE = 32
+FORMAT_IN_WORDS = {
+    "xyxy": "corners (xyxy)",
+    "xywh": "a corner and a size (xywh)",
+    "cxcywh": "a centre and a size (cxcywh)",
+    "yxyx": "corners with y first (yxyx)",
+}
+Settings = dict[str, object]
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    sample: Sample
+    apply: Callable[[Sample], Sample]
+    manner: str  # opens a sentence
+    remedy: str | Settings
+    code: str
+    of_truth: bool = False
+
+    @cached_property
+    def outcome(self) -> Sample:
+        return self.apply(self.sample)
+
+
+def _layouts(boxes: Boxes) -> Iterator[tuple[BoxFormat, bool, Settings, str]]:
+    """Each format and unit that the numbers could have, with the settings that say so and the same in words."""
+    units = [False] if beyond_fractions(boxes.values) else [boxes.normalized, not boxes.normalized]
+    for normalized, box_format in product(units, dict.fromkeys((boxes.format, *BOX_FORMATS))):
+        settings: Settings = {}
+        words = []
+        if box_format != boxes.format:
+            settings["box_format"] = box_format
+            words.append(f"as {FORMAT_IN_WORDS[box_format]}")
+        if normalized != boxes.normalized:
+            settings["normalized"] = normalized
+            words.append("in fractions of the image" if normalized else "in pixels")
+        yield box_format, normalized, settings, " ".join(words)
+
+
+def _code(settings: Settings) -> str:
+    return "misread-box-format" if "box_format" in settings else "misread-units"
+
+
+def of_detections(sample: Sample) -> Iterator[Reading]:
+    def apply(box_format: BoxFormat, normalized: bool, own: Sample) -> Sample:
+        return own.with_boxes(Boxes(own.found.boxes.values, box_format, normalized))
+
+    for box_format, normalized, settings, words in _layouts(sample.found.boxes):
+        if settings:
+            yield Reading(sample, partial(apply, box_format, normalized), f"Read {words}", settings, _code(settings))
+
+
+def of_truth(sample: Sample) -> Iterator[Reading]:
+    def apply(box_format: BoxFormat, normalized: bool, own: Sample) -> Sample:
+        return replace(own, objects=Boxes(own.objects.values, box_format, normalized))
+
+    for box_format, normalized, settings, words in _layouts(sample.objects):
+        if settings:
+            manner = f"With the ground truth read {words}"
+            yield Reading(sample, partial(apply, box_format, normalized), manner, settings, _code(settings), True)
+
+
+def with_score_moved(truth: Dataset, detections: Dataset) -> Iterator[Reading]:
+    """For formats with a `score_column` option. The other column ranks other detections first."""
+    stated = getattr(detections.origin.format_options, "score_column", None)
+    if stated not in ("second", "last"):
+        return
+    column = "second" if stated == "last" else "last"
+    ranked = Sample.most_confident(truth, detections, detections.boxes.values[:, 0 if column == "second" else 3])
+
+    def moved(own: Sample) -> Floats:
+        values, score = own.found.boxes.values, np.asarray(own.found.score)
+        return np.column_stack((values[:, 1:], score) if column == "second" else (score, values[:, :3]))
+
+    def apply(box_format: BoxFormat, normalized: bool, own: Sample) -> Sample:
+        return own.with_boxes(Boxes(moved(own), box_format, normalized))
+
+    for box_format, normalized, settings, words in _layouts(replace(ranked.found.boxes, values=moved(ranked))):
+        manner = f"Read {words} with the score in the {column} column".replace("  ", " ")
+        remedy = {"score_column": column, **settings}
+        yield Reading(ranked, partial(apply, box_format, normalized), manner, remedy, "misread-score-column")
+
+
+def at_input_size(sample: Sample) -> Iterator[Reading]:
+    """Boxes that were never mapped back from the input that the network saw, perhaps in its own format too."""
+    stated = sample.found.boxes
+    if np.isnan(sample.found.images.known_sizes()[sample.found.image]).all():
+        return
+    remedy = "They seem to be left at the network's input size: map them back to the original images"
+    for box_format in dict.fromkeys((stated.format, "xyxy", "cxcywh")):
+        corners = Boxes(stated.values, box_format).to("xyxy").reshape(-1, 2, 2)
+        if (corners[:, 1] < corners[:, 0]).mean() > 0.2:
+            continue
+        extent = np.sort(corners.max(axis=(1, 2)))[len(corners) * 9 // 10]
+        plausible = [shape for shape in INPUT_SHAPES if 0.5 <= extent / max(shape) <= 1.1]
+        for shape, resizing in product([(1, 1)] if stated.normalized else plausible, RESIZINGS):
+            manner = f"Mapped back from images {resizing}"
+            manner += "" if stated.normalized else f" to {shape[0]} x {shape[1]}"
+            manner += "" if box_format == stated.format else f" and read as {FORMAT_IN_WORDS[box_format]}"
+            apply = partial(_mapped_back, box_format, np.array(shape), resizing)
+            yield Reading(sample, apply, manner, remedy, "misread-input-size")
+
+
+def _mapped_back(box_format: BoxFormat, shape: Floats, resizing: str, sample: Sample) -> Sample:
+    sizes = sample.found.images.known_sizes()[sample.found.image]  # (detections, 2)
+    scale = shape / sizes
+    if resizing != "stretched":
+        scale = scale.min(axis=1, keepdims=True)
+    spare = np.round(shape - sizes * scale, 6)
+    padding = 0 * spare if resizing == "scaled" else spare / 2 if resizing == "letterboxed" else spare % STRIDE / 2
+    corners = Boxes(sample.found.boxes.values, box_format).to("xyxy").reshape(-1, 2, 2)
+    return sample.with_boxes(Boxes(((corners - padding[:, None]) / scale[:, None]).reshape(-1, 4), "xyxy"))

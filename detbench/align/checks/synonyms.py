@@ -1,0 +1,86 @@
+"""Finds one class under two names."""
+
+import json
+import re
+from collections import Counter
+
+import numpy as np
+
+from detbench.align.checks.classes import Landings
+from detbench.align.checks.sample import Sample
+from detbench.align.checks.verdict import misread
+from detbench.errors import nearest, quoted
+from detbench.schema.arrays import Flags, Ints
+from detbench.schema.dataset import Dataset
+
+LOOSE = 0.5  # IoU: a class that is found poorly is boxed poorly too.
+MOST_SUSPECTS = 20
+
+
+def check_synonyms(sample: Sample, detections: Dataset, position: Ints) -> None:
+    """An unknown class that lands on a class which is not found under its own name."""
+    truth = sample.truth
+    if position.min() >= 0:
+        return
+    landings = Landings(sample)
+    objects = np.bincount(truth.label, minlength=len(truth.classes))
+    unfound = objects > 0
+    agree = landings.agree(position)
+    unfound[position[landings.said[agree]]] = False
+    if not landings.assured and agree.sum() <= 0.1 * landings.count:  # As from a new class head.
+        return
+    # Only where such objects are: many unknown classes would otherwise thin the sample.
+    beside_unfound = np.bincount(truth.image[unfound[truth.label]], minlength=len(truth.images)) > 0
+    if not unfound.any() or not (unknown := (position < 0)[detections.label] & beside_unfound[detections.image]).any():
+        return
+    landings = _landings(truth, detections, unknown, len(truth))
+    suspects = Counter(zip(landings.said.tolist(), landings.was(position).tolist(), strict=True)).most_common()
+    as_said, detected = np.bincount(landings.said), np.isin(np.arange(len(objects)), position)
+    theirs, ours = detections.classes.keys, truth.classes.keys
+
+    def enough(said: int, was: int) -> float:
+        # A class that the model knows may just be hard, and mistaken now and then for a similar one. In federated
+        # ground truth, most of what a model finds has no label.
+        if detected[was] or "absent" in truth.tags:
+            return max(12, 0.1 * min(int(objects[was]), 100))
+        return 1 if nearest(theirs[said], [str(ours[was])], cutoff=0.8) else 3
+
+    suspects = [
+        ((said, was), count)
+        for (said, was), count in suspects
+        if unfound[was] and count >= 0.1 * as_said[said] and count >= enough(said, was)
+    ]
+    shares = {pair: _share_on(truth, detections, position, *pair) for pair, _ in suspects[:MOST_SUSPECTS]}
+    synonyms = [pair for pair, share in shares.items() if share > 0.5]
+    if not synonyms:
+        return
+    said, was = synonyms[0]
+    evidence = (
+        f"The ground truth has no {quoted(theirs[said])}, and its {quoted(ours[was])} is not found as such. Of the "
+        f"confident {quoted(theirs[said])} that land on an object, {shares[said, was]:.0%} are on {quoted(ours[was])}"
+    )
+    renames = {**(detections.origin.options.rename or {}), **{theirs[said]: ours[was] for said, was in synonyms}}
+    pairs = ", ".join(f"{_as_yaml(old)}: {_as_yaml(new)}" for old, new in renames.items())
+    remedy: str | dict[str, object] = {"rename": f"{{{pairs}}}"}
+    if detections.classes.names is None:  # One stray number casts doubt on the others.
+        remedy = f"Set {detections.origin.setting('classes')} to the model's own class names"
+    raise misread(detections, "a class seems to have two names", evidence, remedy, "misread-class-name")
+
+
+def _landings(truth: Dataset, detections: Dataset, chosen: Flags, most: int) -> Landings:
+    some = detections.take(np.flatnonzero(chosen))
+    return Landings(Sample.most_confident(truth, some, np.asarray(some.score), most), LOOSE)
+
+
+def _share_on(truth: Dataset, detections: Dataset, position: Ints, said: int, was: int) -> float:
+    """Judged on all the images, since a broader class lands on others too. 0 if `was` is found as such after all."""
+    most = max(int((truth.label == was).sum()), 5)
+    on_it = _landings(truth, detections, detections.label == said, most).was(position) == was
+    own = (position == was)[detections.label]
+    found_as_such = _landings(truth, detections, own, most).agree(position).sum() if own.any() else 0
+    return float(on_it.mean()) if on_it.sum() > 10 * found_as_such else 0.0
+
+
+def _as_yaml(name: int | str) -> str:
+    is_plain = re.fullmatch(r"(?!(?i:yes|no|on|off|true|false|null)$)[^\W\d][\w ./-]*(?<! )", str(name))
+    return str(name) if is_plain else json.dumps(name, ensure_ascii=False)
