@@ -1,11 +1,16 @@
 """Misread input stops with the setting that mends it. Poor detectors get their score."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import yaml
 
 import detbench
+from detbench.align.checks import MisreadError
+from detbench.align.checks import sample as sample_module
+from detbench.engine import BoxOverlap
 from oracles import pycocotools_figures
 from scenes import corners, note_codes, street_scene
 
@@ -179,6 +184,101 @@ POOR = {
 def test_poor_detectors_get_their_score(run, detector, seed):
     truth, results = POOR[detector](seed, [3, 8, 30, 100][seed % 4])
     assert run(truth, results) == run(truth, results, checks=False)
+
+
+def code_of(run, *sides, **options):
+    with pytest.raises(MisreadError) as caught:
+        run(*sides, **options)
+    return caught.value.code
+
+
+def test_the_message_gives_shares_the_reading_and_the_setting(cli, files):
+    """Four objects, and four detections as corners, of which three lie on one."""
+    truth, _ = street_scene(0, images=4)
+    boxes = [[200 + 50 * at, 300 - 60 * at, 40, 50] for at in range(4)]
+    truth["annotations"] = [{"image_id": at + 1, "category_id": 1, "bbox": box} for at, box in enumerate(boxes)]
+    results = [own | {"bbox": corners(own["bbox"]), "score": 0.9} for own in truth["annotations"]]
+    results[0]["bbox"] = [0, 0, 9, 9]
+    files({"truth.json": truth, "results.json": results})
+    assert cli("run", "truth.json", "results.json").err.startswith(
+        "error [misread-box-format]: results.json: the boxes look misread. None of the 4 most confident detections "
+        "land on an object. Read as corners (xyxy), 75% do. Set `detections.box_format: xyxy`."
+    )
+
+
+@pytest.mark.parametrize("box_format", ["xyxy", "yxyx"])
+def test_both_sides_in_one_wrong_format_get_one_message(run, box_format):
+    truth, results = street_scene(0)
+    truth["annotations"] = changed(truth["annotations"], "bbox", AS_FORMAT[box_format])
+    with pytest.raises(
+        MisreadError, match=f"ground_truth.box_format: {box_format}.*detections.box_format: {box_format}"
+    ):
+        run(truth, changed(results, "bbox", AS_FORMAT[box_format]))
+
+
+def test_a_letterbox_that_moves_boxes_by_a_few_pixels(run):
+    truth, results = street_scene(0, noise=0.02)
+    truth["images"] = changed(truth["images"], "height", lambda _: 484)  # Padded to 512: 14 pixels above.
+    wrong = changed(results, "bbox", lambda box: [box[0], box[1] + 14, *box[2:]])
+    assert code_of(run, truth, wrong) == "misread-input-size"
+
+
+@pytest.mark.parametrize(
+    ("seen", "scene"),
+    [
+        (lambda key: key % 8, {"clutter": 10}),
+        (lambda key: key <= 85, {"clutter": 0, "recall": 0.99}),
+        (lambda key: key in (7, 50), {"clutter": 4}),
+    ],
+    ids=["an eighth lacking", "cut short", "a handful"],
+)
+def test_partial_runs(run, seen, scene):
+    truth, results = street_scene(0, images=100, **scene)
+    assert code_of(run, truth, [own for own in results if seen(own["image_id"])]) == "partial-detections"
+
+
+def test_a_detector_of_one_class_is_no_partial_run(run):
+    truth, results = street_scene(0, images=100, classes=12, clutter=0, recall=1)
+    results = [own | {"bbox": np.add(own["bbox"], step).tolist()} for own in results for step in range(3)]
+    results = [own for own in results if own["category_id"] == 1]
+    assert run(truth, results) == run(truth, results, checks=False)
+
+
+def test_class_mistakes_under_low_scores(run):
+    truth, results = street_scene(0, images=100, classes=14)
+    results = changed(results, "score", lambda score: score / 4)
+    names = [f"class{key}" for key in range(1, 15)]
+    for order in ([names[1], names[0], *names[2:]], names[::-1]):
+        assert code_of(run, truth, results, classes=order, first_class=1) == "misread-class-order"
+    assert code_of(run, truth, results, classes=["couch", *names[1:]], first_class=1) == "misread-class-name"
+
+
+def test_a_rename_can_be_pasted_and_keeps_those_already_set(run):
+    truth, results = street_scene(0)
+    options = {"classes": ["one", "couch, long: no", "class3", "class4", "class5"], "first_class": 1}
+    with pytest.raises(MisreadError) as caught:
+        run(truth, results, **options, rename={"one": "class1"})
+    rename = yaml.safe_load(re.search("`detections.rename: (.*?)`", str(caught.value))[1])
+    assert run(truth, results, **options, rename=rename) == run(truth, results)
+
+
+def test_a_broader_class_beside_the_true_one_is_no_synonym(run):
+    truth, results = street_scene(0)
+    broader = changed(results, "category_id", lambda _: 6)
+    results = [own for own in results if own["category_id"] != 2] + broader
+    options = {"classes": [*(f"class{key}" for key in range(1, 6)), "thing"], "first_class": 1}
+    assert run(truth, results, **options) == run(truth, results, checks=False, **options)
+
+
+def test_sound_input_is_compared_with_the_ground_truth_once(run, monkeypatch):
+    calls, between = [], BoxOverlap.between
+    counting = SimpleNamespace(
+        rectangles=sample_module._IOU.rectangles,
+        between=lambda *sides: calls.append(1) or between(BoxOverlap("sizes"), *sides),
+    )
+    monkeypatch.setattr(sample_module, "_IOU", counting)
+    run(*street_scene(0, images=200, noise=0.06))
+    assert calls == [1]
 
 
 def test_stale_image_sizes(sample):

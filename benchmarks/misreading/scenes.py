@@ -1,6 +1,5 @@
 """Public datasets with their real detections, and synthetic poor detectors made from those."""
 
-import csv
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -102,15 +101,9 @@ def real_scenes(data: Path) -> dict[str, Scene]:
 
 def federated_scenes(data: Path, rng: np.random.Generator) -> dict[str, Scene]:
     """LVIS and Open Images come without detections, so theirs are synthetic."""
-    with (data / "openimages-5k/detection_validation_5k_bbox.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    open_images = Dataset.from_arrays(
-        image=[row["ImageID"] for row in rows],
-        label=[row["LabelName"] for row in rows],
-        boxes=[[float(row[edge]) for edge in ("XMin", "YMin", "XMax", "YMax")] for row in rows],
-        box_format="xyxy",
-        normalized=True,
-        crowd=[row["IsGroupOf"] == "1" for row in rows],
+    open_images = detbench.load(
+        data / "openimages-5k/detection_validation_5k_bbox.csv",
+        labels=data / "openimages-5k/detection_validation_labels_5k.csv",
     )
     truths = {"lvis": detbench.load(data / "lvis-val-100/lvis_val_100.json"), "open-images": open_images}
     return {name: Scene.of(truth, _open_vocabulary_detections(truth, rng)) for name, truth in truths.items()}

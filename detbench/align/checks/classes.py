@@ -84,11 +84,12 @@ def _check_numbering(landings: Landings, position: Ints) -> None:
         return
     settings, words, agree = max(others, key=lambda other: other[2].sum())
     mended = landings.said[agree & ~stated]
-    impossible = landings.truth.classes.names is not None and (position[mended] < 0).any()
+    bare = landings.found.classes.names is None and landings.truth.classes.names is not None
+    impossible = bare and (position[mended] < 0).any()
     # Three classes that all move by the same step are no accident of a weak model, however low its scores.
     in_step = len(np.unique(mended)) >= 3 and len(landings.truth.classes) >= 10
     # A model that gives everything one class is weak, not misread, unless that class has no objects at all.
-    objectless = len(landings.truth.images) > 1 and not np.isin(position[mended], landings.truth.label).all()
+    objectless = len(np.unique(landings.found.image)) > 1 and not np.isin(position[mended], landings.truth.label).all()
     varied = objectless or (np.bincount(mended) >= 2).sum() >= 2
     if (
         (impossible or in_step or (landings.assured and varied))

@@ -10,7 +10,7 @@ from detbench.schema.dataset import Dataset
 
 NEAR, TIGHT = 0.3, 0.85  # IoU
 CLOSER = 0.1  # A change of IoU that counts.
-GAINS = ((12, 0.1), (6, 0.25), (3, 0.5))
+GAINS = ((12, 0.1), (6, 0.25), (4, 0.4), (3, 0.5))
 """Among so many readings, one gains a few by luck. It takes at least this many, and this share of the sample."""
 SCREENED = 100  # Detections on which every reading is tried first.
 
@@ -21,10 +21,12 @@ def check_fit(sample: Sample, detections: Dataset, truth_is_doubtful: bool) -> N
     if (surest >= 0.8).mean() >= 0.85:
         return
     shifted = (surest >= NEAR).mean() < 0.6 or _lean(sample) > 0.08
-    if not shifted and (surest >= CLOSE).mean() >= 0.6:
+    mostly_fits = bool((surest >= CLOSE).mean() >= 0.6)
+    if mostly_fits and not shifted:
         return
-    rescored = with_score_moved(sample.truth, detections)
-    readings = [*of_detections(sample), *rescored, *of_truth(sample), *(at_input_size(sample) if shifted else ())]
+    readings = [*of_detections(sample), *with_score_moved(sample.truth, detections), *of_truth(sample)]
+    if shifted:
+        readings += at_input_size(sample, slightly=mostly_fits)
     screens = {own: _screen(own) for own in {reading.sample for reading in readings}}
     better = [own for own in readings if _is_promising(own, screens[own.sample]) and _is_better(own)]
     if not better:

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from detbench.align.checks.ranges import beyond_fractions
+from detbench.align.checks.boxes import beyond_fractions
 from detbench.align.checks.sample import Sample
 from detbench.schema.arrays import Floats
 from detbench.schema.boxes import BOX_FORMATS, Boxes, BoxFormat
@@ -102,18 +102,24 @@ def with_score_moved(truth: Dataset, detections: Dataset) -> Iterator[Reading]:
         yield Reading(ranked, partial(apply, box_format, normalized), manner, remedy, "misread-score-column")
 
 
-def at_input_size(sample: Sample) -> Iterator[Reading]:
-    """Boxes that were never mapped back from the input that the network saw, perhaps in its own format too."""
+def at_input_size(sample: Sample, slightly: bool) -> Iterator[Reading]:
+    """Boxes that were never mapped back from the input that the network saw, perhaps in its own format too.
+
+    With `slightly`, only inputs of about the images' own size are tried.
+    """
     stated = sample.found.boxes
-    if np.isnan(sample.found.images.known_sizes()[sample.found.image]).all():
+    sides = sample.found.images.known_sizes()[sample.found.image].max(axis=1)
+    if np.isnan(sides).all():
         return
+    usual_side = np.nanmedian(sides)
+    shapes = [shape for shape in INPUT_SHAPES if not slightly or 0.85 <= max(shape) / usual_side <= 1.15]
     remedy = "They seem to be left at the network's input size: map them back to the original images"
-    for box_format in dict.fromkeys((stated.format, "xyxy", "cxcywh")):
+    for box_format in dict.fromkeys([stated.format] if slightly else [stated.format, "xyxy", "cxcywh"]):
         corners = Boxes(stated.values, box_format).to("xyxy").reshape(-1, 2, 2)
         if (corners[:, 1] < corners[:, 0]).mean() > 0.2:
             continue
         extent = np.sort(corners.max(axis=(1, 2)))[len(corners) * 9 // 10]
-        plausible = [shape for shape in INPUT_SHAPES if 0.5 <= extent / max(shape) <= 1.1]
+        plausible = [shape for shape in shapes if 0.5 <= extent / max(shape) <= 1.1]
         for shape, resizing in product([(1, 1)] if stated.normalized else plausible, RESIZINGS):
             manner = f"Mapped back from images {resizing}"
             manner += "" if stated.normalized else f" to {shape[0]} x {shape[1]}"

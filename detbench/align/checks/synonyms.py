@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 
-from detbench.align.checks.classes import Landings
+from detbench.align.checks.classes import MOSTLY, Landings
 from detbench.align.checks.sample import Sample
 from detbench.align.checks.verdict import misread
 from detbench.errors import nearest, quoted
@@ -27,7 +27,8 @@ def check_synonyms(sample: Sample, detections: Dataset, position: Ints) -> None:
     unfound = objects > 0
     agree = landings.agree(position)
     unfound[position[landings.said[agree]]] = False
-    if not landings.assured and agree.sum() <= 0.1 * landings.count:  # As from a new class head.
+    trained = agree.sum() > 0.2 * landings.count
+    if not trained and not landings.assured:  # As from a new class head.
         return
     # Only where such objects are: many unknown classes would otherwise thin the sample.
     beside_unfound = np.bincount(truth.image[unfound[truth.label]], minlength=len(truth.images)) > 0
@@ -39,11 +40,12 @@ def check_synonyms(sample: Sample, detections: Dataset, position: Ints) -> None:
     theirs, ours = detections.classes.keys, truth.classes.keys
 
     def enough(said: int, was: int) -> float:
-        # A class that the model knows may just be hard, and mistaken now and then for a similar one. In federated
-        # ground truth, most of what a model finds has no label.
-        if detected[was] or "absent" in truth.tags:
-            return max(12, 0.1 * min(int(objects[was]), 100))
-        return 1 if nearest(theirs[said], [str(ours[was])], cutoff=0.8) else 3
+        if not detected[was] and nearest(theirs[said], [str(ours[was])], cutoff=0.8):
+            return 1
+        if "absent" in truth.tags:  # In federated ground truth, most of what a model finds has no label.
+            return np.inf
+        # A class that the model knows may just be hard, and mistaken now and then for a similar one.
+        return max(12, 0.1 * min(int(objects[was]), 100)) if detected[was] else 3
 
     suspects = [
         ((said, was), count)
@@ -51,7 +53,8 @@ def check_synonyms(sample: Sample, detections: Dataset, position: Ints) -> None:
         if unfound[was] and count >= 0.1 * as_said[said] and count >= enough(said, was)
     ]
     shares = {pair: _share_on(truth, detections, position, *pair) for pair, _ in suspects[:MOST_SUSPECTS]}
-    synonyms = [pair for pair, share in shares.items() if share > 0.5]
+    # A model that gives everything one class lands mostly on the commonest, too.
+    synonyms = [pair for pair, share in shares.items() if share > (0.5 if trained else MOSTLY)]
     if not synonyms:
         return
     said, was = synonyms[0]
