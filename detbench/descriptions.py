@@ -44,7 +44,7 @@ class Format(Description):
     It returns the subfolders in which an earlier conversion's files are to stay, such as those of other splits.
     """
     stores: Sequence[str] = ()
-    """What the writer keeps besides boxes, images and classes: any of `STORABLE`, and `extras.NAME` for one extra."""
+    """What the writer keeps besides boxes, images and classes: any of `STORABLE`, `extras.NAME` and `tags.NAME`."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,8 @@ class Stages:
     class_figures: Callable[[Curves, Any], Mapping[str, Floats]]
     """The figures that get intervals, each (classes,), from curves of the first band alone.
 
-    The summary's figure of the same name is the mean over the classes that are not NaN.
+    The summary's figure of the same name is the mean over the classes that are not NaN; `mX` there is `X` per class.
+    Each class must be treated on its own: the curves may hold several resamples as further classes.
     """
     notes: Callable[[Pair, Any], Iterable[Note]] = lambda pair, options: ()
 

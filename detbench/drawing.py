@@ -46,7 +46,7 @@ def _paragraph(text: str, width: int, style: str) -> list[Line]:
 
 def _table(table: Table, width: int, rule: str) -> Iterator[Line]:
     """A table that is too wide continues below, with its first column repeated: nothing is ever cut."""
-    from rich.cells import cell_len, chop_cells
+    from rich.cells import cell_len
 
     texts = [list(map(cell_text, row)) for row in (table.columns, *table.rows)]
     widths = [max(1, *map(cell_len, column)) for column in zip(*texts, strict=True)]
@@ -62,11 +62,21 @@ def _table(table: Table, width: int, rule: str) -> Iterator[Line]:
     yield from _paragraph(table.title, width, "bold")
     for group in _fit_columns(widths, prose, width):
         for number, row in enumerate(texts):
-            folded = [chop_cells(row[at], widths[at]) if cell_len(row[at]) > widths[at] else [row[at]] for at in group]
+            folded = [_folded(row[at], widths[at]) if cell_len(row[at]) > widths[at] else [row[at]] for at in group]
             for parts in zip_longest(*folded, fillvalue=""):
                 yield (" " * GAP).join(map(padded, parts, group)), "" if number else "cyan"
             if not number:
                 yield rule * (sum(widths[at] + GAP for at in group) - GAP), "dim"
+
+
+def _folded(text: str, width: int) -> list[str]:
+    """Between words where it can be."""
+    from textwrap import wrap
+
+    from rich.cells import chop_cells
+
+    lines = wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    return [part for line in lines for part in chop_cells(line, width)]
 
 
 def _fit_columns(widths: list[int], prose: list[bool], width: int) -> list[list[int]]:

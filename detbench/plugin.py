@@ -13,6 +13,7 @@ from detbench.schema.boxes import Boxes, BoxFormat
 from detbench.schema.catalog import Classes, Images, Key, look_up, plain_key, plain_keys
 from detbench.schema.columns import KeyIndex, factorize
 from detbench.schema.dataset import Dataset, valid_sizes
+from detbench.schema.duplicates import repeated_rows
 from detbench.schema.exhibits import Bars, Curve, Interval, Mark, Matrix, Picture
 from detbench.schema.origin import Origin, Places
 from detbench.schema.pair import Pair
@@ -78,6 +79,7 @@ __all__ = [
     "plain_keys",
     "printable",
     "quoted",
+    "repeated_rows",
     "to_plain",
     "unknown",
     "valid_sizes",

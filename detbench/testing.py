@@ -85,7 +85,9 @@ def check_writer(format: Format | str, target: Mapping[str, Any] | None = None, 
     entry = _under_test(format, registry.formats)
     stores = entry.item.stores
     for name in stores:
-        _require(name in STORABLE or name.startswith("extras."), unknown("entry in `stores`", name, STORABLE))
+        _require(
+            name in STORABLE or name.startswith(("extras.", "tags.")), unknown("entry in `stores`", name, STORABLE)
+        )
 
     def write(dataset: Dataset, path: Path) -> None:
         job = prepare(dataset, {"path": path, "format": entry.item.name, **(target or {})}, registry)

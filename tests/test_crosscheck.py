@@ -52,8 +52,8 @@ def test_a_wrong_metric_fails(cli, sample, files):
 
 
 def test_a_wrong_reader_fails(check, monkeypatch):
-    whole = reader._whole
-    monkeypatch.setattr(reader, "_whole", lambda *given: replace(whole(*given), crowd=None))
+    annotated = reader._annotated
+    monkeypatch.setattr(reader, "_annotated", lambda *given: replace(annotated(*given), crowd=None))
     truth, results = street_scene(0)
     truth["annotations"][0]["iscrowd"] = 1
     assert check(truth, results)[0] == 1

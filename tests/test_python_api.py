@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import detbench
-from detbench import Dataset, Evaluator, InputError
-from detbench.evaluator import MisreadWarning
+from detbench import Dataset, Evaluator, InputError, MisreadWarning
 from oracles import pycocotools_figures
 from scenes import as_datasets, awkward_scene, note_codes, street_scene
 

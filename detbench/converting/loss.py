@@ -35,7 +35,9 @@ def row_content(dataset: Dataset) -> Iterator[Content]:
     for name, count in dataset.unread.items():
         yield Content((), count, f"`{name}`, which {counted(count, 'row')} of the source had")
     for name, tags in dataset.tags.items():
-        yield Content(("tags",), len(tags), f"the tag `{name}`, which classes had {counted(len(tags), 'time')}")
+        yield Content(
+            ("tags", f"tags.{name}"), len(tags), f"the tag `{name}`, which classes had {counted(len(tags), 'time')}"
+        )
 
 
 def _filled(column: NDArray[Any]) -> int:

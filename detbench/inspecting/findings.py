@@ -13,6 +13,7 @@ from detbench.image_names import path_key
 from detbench.inspecting import Finding
 from detbench.schema.arrays import Flags
 from detbench.schema.dataset import Dataset
+from detbench.schema.duplicates import repeated_rows
 
 EXAMPLES = 5
 SLACK = 1e-4  # of the image's side: more than files lose by rounding an edge that lies on the border
@@ -64,12 +65,8 @@ def _row_faults(dataset: Dataset) -> Iterator[tuple[str, str, Flags]]:
 
 def _repeats(dataset: Dataset) -> tuple[Flags, Flags]:
     """Whether each row follows one with its image and box, and whether that has its class and score too."""
-    place = [dataset.image, *dataset.boxes.values.T]
-    rest = [dataset.label] if dataset.score is None else [dataset.label, dataset.score]
-    order = np.lexsort([*place, *rest][::-1])
-    as_before = np.array([np.diff(column[order]) == 0 for column in (*place, *rest)])  # (columns, rows - 1)
     same_box, same_row = np.zeros((2, len(dataset)), dtype=np.bool_)
-    same_box[order[1:]], same_row[order[1:]] = as_before[: len(place)].all(axis=0), as_before.all(axis=0)
+    same_box[repeated_rows([dataset.image, *dataset.boxes.values.T])], same_row[dataset.repeats()] = True, True
     return same_box, same_row
 
 

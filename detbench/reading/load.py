@@ -14,7 +14,6 @@ from detbench.reading.source import Progress, Source
 from detbench.registry import Registry
 from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset
-from detbench.schema.duplicates import repeated_rows
 from detbench.schema.origin import FROM_TRUTH, Origin
 from detbench.schema.result import Note
 
@@ -33,7 +32,7 @@ def read_dataset(origin: Origin, registry: Registry, progress: Progress | None =
             raise
         if not isinstance(dataset, Dataset):
             raise ArrayError(f"it returned {type(dataset).__name__}, not a Dataset")
-        dataset = replace(dataset, origin=origin)
+        dataset = replace(dataset, origin=origin, unread={**source.unread, **dataset.unread})
         dataset.validate()
         if classes is None and entry.item.find_classes:
             classes = entry.item.find_classes(source, origin.format_options)
@@ -84,7 +83,7 @@ def _with_image_folder(dataset: Dataset) -> Dataset:
 
 
 def _with_duplicates_noted(dataset: Dataset) -> Dataset:
-    repeats = repeated_rows(dataset)
+    repeats = dataset.repeats()
     if not (count := len(repeats)):
         return dataset
     message = (

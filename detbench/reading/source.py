@@ -26,6 +26,8 @@ class Source:
         self.path = origin.path or Path()
         self._progress = progress
         self.files_read: set[str] = set()
+        self.unread: dict[str, int] = {}
+        """What the reader left out, and from how many rows. It is added to `Dataset.unread`."""
         self._listings: dict[Path, list[str]] = {}
 
     def data(self, file: FilePath | None = None) -> bytes:

@@ -14,6 +14,7 @@ from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.boxes import BOX_FORMATS, Boxes, BoxFormat
 from detbench.schema.catalog import Classes, Images, Key, look_up, plain_keys
 from detbench.schema.columns import Column, factorize, flag_column, float_column, key_column
+from detbench.schema.duplicates import repeated_rows
 from detbench.schema.origin import Origin, Places
 from detbench.schema.result import Note
 from detbench.schema.tags import Tags
@@ -127,6 +128,11 @@ class Dataset:
             ]
 
         return content(self) == content(other)
+
+    def repeats(self) -> Ints:
+        """The rows that have the image, class, box and score of an earlier one."""
+        score = [] if self.score is None else [self.score]
+        return repeated_rows([self.image, self.label, *self.boxes.values.T, *score])
 
     def read_only(self) -> "Dataset":
         """With views of the columns that cannot be written to."""

@@ -1,18 +1,18 @@
 """Finds rows that repeat an earlier one exactly."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from detbench.schema.arrays import Ints
-from detbench.schema.dataset import Dataset
+from detbench.schema.arrays import Floats, Ints
 
 BLOCK = 2**15
-WEIGHTS = np.sqrt([2, 3, 5, 7, 11, 13])  # No sum of their small multiples is 0.
+WEIGHTS = np.sqrt([2, 3, 5, 7, 11, 13, 17])  # No sum of their small multiples is 0.
 
 
-def repeated_rows(dataset: Dataset) -> Ints:
+def repeated_rows(columns: Sequence[Ints | Floats]) -> Ints:
     """In rising order. A weighted sum of each row rules out nearly all of them with one sort; the rest are compared."""
-    columns = [dataset.image, *dataset.boxes.values.T, *([] if dataset.score is None else [dataset.score])]
-    digest = dataset.label.astype(np.float64)
+    digest = np.zeros(len(columns[0]))
     for start in range(0, len(digest), BLOCK):
         for column, weight in zip(columns, WEIGHTS, strict=False):
             digest[start : start + BLOCK] += column[start : start + BLOCK] * weight
@@ -21,6 +21,6 @@ def repeated_rows(dataset: Dataset) -> Ints:
     if not len(shared):
         return np.empty(0, dtype=np.int64)
     suspects = np.flatnonzero(shared.take(np.searchsorted(shared, digest), mode="clip") == digest)
-    table = np.array([column[suspects] for column in (dataset.label, *columns)])  # (columns, suspects)
+    table = np.array([column[suspects] for column in columns])  # (columns, suspects)
     order = np.lexsort(table)
     return np.sort(suspects[order[1:][(np.diff(table[:, order]) == 0).all(axis=0)]])

@@ -42,10 +42,14 @@ def parse_sizes(widths: Sequence[object], heights: Sequence[object]) -> Floats:
 
 def whole_scores(score: Floats, places: Places, source: Source) -> Floats | None:
     """The scores, if no row lacks one (NaN). Ground truth may have a few left from pre-labelling."""
-    missing = np.isnan(score)
-    if missing.any() and not missing.all() and source.origin.role == "detections":
-        raise InputError(f"{places.describe(int(missing.argmax()))}: the score is missing or NaN. Correct it.")
-    return None if missing.any() or not len(score) else score
+    missing, role = np.isnan(score), source.origin.role
+    if not (lacking := np.count_nonzero(missing)):
+        return score if len(score) else None
+    if lacking < len(score):
+        if role == "detections" or (role is None and lacking <= len(score) / 2):
+            raise InputError(f"{places.describe(int(missing.argmax()))}: the score is missing or NaN. Correct it.")
+        source.unread["score"] = len(score) - int(lacking)
+    return None
 
 
 def number_text(number: float) -> str:

@@ -22,6 +22,7 @@ from detbench.plugin import (
     hookimpl,
     quoted,
 )
+from detbench_formats import text
 from detbench_formats._lines import DEVKIT_NAME, first_row, is_class_index, read_lines, read_numbers
 
 NUMBERS = 5
@@ -56,7 +57,12 @@ def recognize(source: Source) -> bool:
     if any(DEVKIT_NAME.fullmatch(file_stem(file)) for file in files):
         return True
     words = first_row(source, files) or []
-    return len(words) == 1 + NUMBERS and not is_class_index(words[0]) and words[-1][-1].isdigit()
+    return (
+        len(words) == 1 + NUMBERS
+        and not is_class_index(words[0])
+        and words[-1][-1].isdigit()
+        and not text.recognize(source)
+    )
 
 
 def read(source: Source, options: Options) -> Dataset:

@@ -179,5 +179,5 @@ def _quirk_notes(columns: Columns, ignore: Flags, file: str) -> Iterable[Note]:
         )
         yield Note("duplicate-annotation-ids", len(repeated), message)
     if count := int(ignore.sum()):
-        message = f"{file} has `ignore` set on {counted(count, 'annotation')}. As in pycocotools, that has no effect."
+        message = f"{file} has `ignore` set on {counted(count, 'annotation')}. Under coco it has no effect."
         yield Note("ignore-flag", count, message)

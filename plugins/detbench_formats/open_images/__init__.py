@@ -18,7 +18,7 @@ def provide_formats() -> list[Format]:
             recognize=recognize,
             score_advice="Add a Score column: a Confidence of 1 throughout marks ground truth.",
             write=write,
-            stores=["score", "crowd", "tags", *(f"extras.{name}" for name in FLAGS.values())],
+            stores=["score", "crowd", "tags.present", "tags.absent", *(f"extras.{name}" for name in FLAGS.values())],
         )
     ]
 

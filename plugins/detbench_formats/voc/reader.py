@@ -25,7 +25,6 @@ from detbench_formats._values import parse_flag, parse_number, parse_sizes, whol
 from detbench_formats._xml import as_input_errors, xml_bytes
 from detbench_formats.light.voc import FIELDS, STYLES, Texts, gather, read_bytes
 
-CORNERS = STYLES[0]
 FILES_A_JOB = 100
 FILES_A_SECOND = 20_000
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from detbench import engine
-from detbench.plugin import Figures, Flags, Floats, Ints, Note, Pair, counted
+from detbench.plugin import Figures, Flags, Floats, Ints, Note, Pair, Tags, counted
 from detbench_metrics._analysis import MatchOptions, ScoreOptions
+from detbench_metrics._federated import image_tags, is_federated, is_tagged
 from detbench_metrics.coco.metric import HIGHEST_THRESHOLD
 
 
@@ -33,16 +34,13 @@ def task_of(pair: Pair, options: MatchOptions) -> engine.Task:
 
 def _unverified(pair: Pair) -> Flags | None:
     """Where images are labelled for only some classes, the detections that nobody can call false."""
-    truth, found, class_count = pair.truth, pair.detections, len(pair.class_names)
-    absent, present, incomplete = (
-        tags.image * class_count + tags.label if tags and tags.image is not None else np.empty(0, dtype=np.int64)
-        for tags in map(truth.tags.get, ("absent", "present", "incomplete"))
-    )
-    # Boxes with no image-level label at all may be any dataset in that format, so they are taken as complete.
-    if not len(absent) + len(present) + len(incomplete):
+    truth, found = pair.truth, pair.detections
+    if not is_federated(truth):
         return None
-    complete = np.setdiff1d(np.concatenate([truth.image * class_count + truth.label, absent, present]), incomplete)
-    return np.isin(found.image * class_count + found.label, complete, invert=True)
+    verified = is_tagged(
+        found.image, found.label, [Tags(truth.label, truth.image), *image_tags(truth, "absent", "present")]
+    )
+    return ~verified | is_tagged(found.image, found.label, image_tags(truth, "incomplete"))
 
 
 def task_notes(task: engine.Task) -> list[Note]:

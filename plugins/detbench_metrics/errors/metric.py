@@ -39,6 +39,12 @@ def compute(pair: Pair, options: ErrorOptions) -> MetricResult:
 
     names, countable = pair.class_names, ~task.objects.ignored
     objects = np.bincount(task.objects.label[countable], minlength=len(names))
+    if strays := int((~np.isnan(aps["baseline"]) & (objects == 0)).sum()):
+        message = (
+            f"As TIDE does, errors gives an AP of 0 to {counted(strays, 'class')} with detections but no objects, "
+            "which the AP metrics leave out. Its baseline is lower than their figure for that reason."
+        )
+        notes.append(Note("classes-without-objects", strays, message))
     means = {name: share(np.nansum(ap), np.count_nonzero(~np.isnan(ap))) for name, ap in aps.items()}
     summary = {
         name: float(loss) if objects.any() and not np.isnan(loss) else None for name, loss in _losses(means).items()

@@ -9,8 +9,7 @@ import msgspec
 import numpy as np
 
 from detbench import engine
-from detbench.plugin import InputError, Ints, Key, Note, Origin, Pair, Source, Tags, counted, examples
-from detbench_metrics._repeats import repeats
+from detbench.plugin import InputError, Ints, Key, Note, Origin, Pair, Source, Tags, counted, examples, repeated_rows
 
 DEEPEST = 50  # Open Images' own has six levels.
 
@@ -51,7 +50,8 @@ def expand(labelling: Labelling, pair: Pair, file: Path) -> tuple[Labelling, lis
     objects, notes = labelling.objects, []
     rows, label = _with_relatives(objects.label, child, ancestor)
     expanded = replace(objects.take(rows), label=label)
-    if len(rows) > len(objects.label) and repeats(expanded)[len(objects.label) :].all():
+    repeats = repeated_rows([expanded.image, expanded.label, *expanded.boxes.values.T])
+    if 0 < len(rows) - len(objects.label) == np.count_nonzero(repeats >= len(objects.label)):
         expanded = objects
         message = f"Every box has its ancestors' boxes already, so {file} added none."
         notes.append(Note("already-expanded", 1, message))

@@ -3,8 +3,7 @@
 import numpy as np
 
 from detbench import engine
-from detbench.plugin import Curve, Dataset, Flags, Floats, Ints, MetricResult, Note, Pair, counted
-from detbench_metrics._repeats import repeats
+from detbench.plugin import Curve, Dataset, Flags, Floats, Ints, MetricResult, Note, Pair, counted, repeated_rows
 from detbench_metrics.coco.metric import RECALLS
 from detbench_metrics.coco.options import STANDARD_THRESHOLDS
 from detbench_metrics.ultralytics.confidence import CONFIDENCES, operating_point
@@ -70,7 +69,8 @@ def _loaded(objects: engine.Objects, truth: Dataset, options: UltralyticsOptions
         )
         notes.append(Note("flags-dropped", count, message))
     rows = np.flatnonzero(loaded)
-    if len(repeated := rows[repeats(objects.take(rows))]):
+    kept = objects.take(rows)
+    if len(repeated := rows[repeated_rows([kept.image, kept.label, *kept.boxes.values.T])]):
         loaded[repeated] = False
         message = f"ultralytics drops {counted(len(repeated), 'duplicate label')}, as `yolo val` does."
         notes.append(Note("duplicate-labels-dropped", len(repeated), message))
