@@ -172,6 +172,13 @@ def test_fractions_without_sizes():
     assert ours["coco"]["APs"] is None
 
 
+def test_a_folder_of_images_gives_the_sizes(sample):
+    truth = detbench.load(sample / "yolo")
+    truth = replace(truth, images=replace(truth.images, files=None))
+    found = detbench.load(sample / "voc/results")
+    assert_same_figures(saved(truth, found, truth_options={"images": sample / "yolo/images/val"}))
+
+
 def test_parts_without_metadata():
     config = saved(*street())
     for side in ("truth", "found"):
@@ -251,7 +258,9 @@ def test_the_same_errors(case, monkeypatch):
 def test_a_bad_row_is_named():
     config = saved(*street())
     table = pq.read_table("found/part-00002.parquet")
-    pq.write_table(table.drop_columns("score"), "found/part-00002.parquet")
+    pq.write_table(
+        table.drop_columns("score").append_column("score", [[float("nan")] * len(table)]), "found/part-00002.parquet"
+    )
     with pytest.raises(detbench.InputError, match=r"part-00002\.parquet, row 1: the score is missing"):
         in_shares(config)
 

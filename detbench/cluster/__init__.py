@@ -54,7 +54,7 @@ def evaluate_on(workers: Workers, config: Config, runs: list[MetricRun], sides: 
             run.submit(share, number, workers)
     del share  # What is held here stays in the workers' memory.
 
-    truth_notes, detection_notes = zip(*workers.fetch_each(findings, "the shares"), strict=True)
+    truth_notes, detection_notes = zip(*workers.fetch_each(findings, len(findings), "the shares"), strict=True)
     notes = [*config.registry.failures, *added_up(truth_notes), *added_up(detection_notes), *joined.notes]
     metrics = [run.finished(joined.pair, workers) for run in runs]
     return joined.pair, measure(joined.pair, metrics, notes)

@@ -54,8 +54,7 @@ def _read_rows_on(whole: Whole, parts: list[int], images: Flags) -> Columns:
 
 def _rows_on(images: Flags, side: Side, workers: Workers) -> Dataset:
     survey = side.survey
-    steps = survey.over(images, workers, _read_rows_on, workers.hold(images))
-    pieces = [columns_of(survey.frame), *workers.fetch_each(steps, "a sample")]
+    pieces = [columns_of(survey.frame), *survey.over(images, workers, _read_rows_on, workers.hold(images))]
     return filled(survey.frame, stacked(pieces), survey.whole)
 
 

@@ -49,6 +49,10 @@ class DaskWorkers(Workers):
                     self.require_a_worker()
             return held.result()
 
+    def steps_ahead(self) -> int:
+        with self._reported():
+            return 2 * sum(self.client.nthreads().values()) + 2
+
     def require_a_worker(self) -> None:
         try:
             self.client.wait_for_workers(1, timeout=WORKERLESS_SECONDS)

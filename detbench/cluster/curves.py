@@ -83,8 +83,8 @@ class HeldCurves(Curves):
         return self._ask(methodcaller("area"))
 
     def _answers(self, question: Callable[[Curves], NDArray[Any]]) -> Iterator[NDArray[Any]]:
-        steps = [self._workers.submit(_answer, held, question) for _, held in self._blocks]
-        return self._workers.fetch_each(steps, "the curves")
+        steps = (self._workers.submit(_answer, held, question) for _, held in self._blocks)
+        return self._workers.fetch_each(steps, len(self._blocks), "the curves")
 
     def _ask(self, question: Callable[[Curves], NDArray[Any]], leading: int = 0) -> NDArray[Any]:
         """Each block's answer has the axes (bands, thresholds, classes), after so many leading ones."""

@@ -156,8 +156,7 @@ def _surveyed_again(side: Side, workers: Workers) -> Survey:
         return survey
     kept = workers.hold({"image": side.kept_images, "label": side.went["label"] >= 0})
     tallies = {"image": Tally("image"), "label": Tally("label")}
-    steps = survey.over(side.kept_images, workers, _first_kept_rows, kept)
-    for found in workers.fetch_each(steps, str(survey.frame.origin)):
+    for found in survey.over(side.kept_images, workers, _first_kept_rows, kept):
         for by, tally in tallies.items():
             tally.add(found[by])
     witnesses = stacked([survey.witnesses, *(tally.firsts() for tally in tallies.values())])

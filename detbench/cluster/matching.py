@@ -78,7 +78,7 @@ class MetricRun:
         counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         notes, general = [], {note.code for note in self._notes}
         with metric.provided.blamed("computing its figures"):
-            for summary in workers.fetch_each(self._summaries, f"the shares for {metric.label}"):
+            for summary in workers.fetch_each(self._summaries, len(self._summaries), f"the shares for {metric.label}"):
                 objects += summary["objects"]
                 takers += summary["takers"]
                 notes.append([note for note in summary["notes"] if note.code not in general])

@@ -1,6 +1,6 @@
 """Learns one side's images and classes, and how many rows each has, without gathering the rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.catalog import Classes, Images, Key
 from detbench.schema.columns import KeyIndex
 from detbench.schema.dataset import Dataset
+from detbench.schema.result import Note
 
 BATCH_ROWS = 1_000_000
 
@@ -71,10 +72,11 @@ class Survey:
     """The first row of each image and class: its number, image and class."""
     largest_area: float
 
-    def over(self, images: Flags, workers: Workers, step: Callable[..., object], *arguments: object) -> list[Held]:
-        """Has `step(whole, parts, *arguments)` run on every batch that may have rows on these images."""
+    def over(self, images: Flags, workers: Workers, step: Callable[..., object], *arguments: object) -> Iterator[Any]:
+        """The results of `step(whole, parts, *arguments)` on every batch that may have rows on these images."""
         batches = [batch for batch in self.batches if images[batch.images].any()]
-        return [workers.submit(step, self.held, batch.parts, *arguments) for batch in batches]
+        steps = (workers.submit(step, self.held, batch.parts, *arguments) for batch in batches)
+        return workers.fetch_each(steps, len(batches), str(self.frame.origin))
 
 
 class _Roll:
@@ -102,74 +104,95 @@ class _Roll:
         return position
 
 
-def _survey_part(parts: Parts, number: int) -> dict[str, Any]:
+@dataclass(frozen=True, eq=False)
+class _PartSurvey:
+    frame: Dataset
+    rows: int
+    first_place: str
+    firsts: dict[str, Columns]
+    largest_area: float
+
+
+def _survey_part(parts: Parts, number: int) -> _PartSurvey:
     dataset = parts.read(number)
-    columns = columns_of(dataset)
-    return {
-        "frame": emptied(dataset),
-        "rows": len(dataset),
-        "place": dataset.place(0) if len(dataset) else "",
-        "image": first_rows(columns, "image"),
-        "label": first_rows(columns, "label"),
-        "largest area": 0.0 if dataset.area is None else np.fmax.reduce(dataset.area, initial=0),
-    }
+    firsts = {by: first_rows(columns_of(dataset), by) for by in ("image", "label")}
+    largest_area = 0.0 if dataset.area is None else float(np.fmax.reduce(dataset.area, initial=0))
+    return _PartSurvey(emptied(dataset), len(dataset), dataset.place(0) if len(dataset) else "", firsts, largest_area)
+
+
+def surveyed(parts: Parts, workers: Workers, registry: Registry) -> Survey:
+    held, count = workers.hold(parts), len(parts.readers)
+    steps = (workers.submit(_survey_part, held, number) for number in range(count))
+    with registry.formats.get(parts.origin.format).blamed(f"reading {parts.origin}"):
+        found = workers.fetch_each(steps, count, str(parts.origin))
+        surveyor = _Surveyor(next(found))
+        for part in found:
+            surveyor.add(part)
+    return surveyor.survey(parts, workers)
+
+
+class _Surveyor:
+    """Takes in the parts' surveys in order, and keeps only what is new in each."""
+
+    def __init__(self, first: _PartSurvey) -> None:
+        self.first = first.frame
+        self.images, self.classes = _Roll("image", first.frame.images), _Roll("class", first.frame.classes)
+        self.sizes = np.empty((0, 2))
+        self.tallies = {"image": Tally("image"), "label": Tally("label")}
+        self.first_row = [0]
+        self.spans: list[tuple[int, int, int, int]] = []
+        self.notes: list[Sequence[Note]] = []
+        self.largest_area = 0.0
+        self.first_place: dict[bool, str] = {}  # With a score, and without.
+        self.add(first)
+
+    def add(self, found: _PartSurvey) -> None:
+        part, number, start = found.frame, len(self.notes), self.first_row[-1]
+        if _layout(part) != _layout(self.first) or (number and part.tags):
+            raise ArrayError("its parts must have the same columns, and only the first may have tags")
+        image, label = self.images.add(part, part.images), self.classes.add(part, part.classes)
+        if part.images.sizes is not None:
+            self.sizes = _with_room(self.sizes, len(self.images.index))
+            self.sizes[image] = np.where(np.isnan(self.sizes[image]), part.images.sizes, self.sizes[image])
+        for by, own in found.firsts.items():
+            in_whole = {"row": own["row"] + start, "image": image[own["image"]], "label": label[own["label"]]}
+            self.tallies[by].add(own | in_whole)
+        if found.rows:
+            self.first_place.setdefault(part.score is not None, found.first_place)
+            used = image[found.firsts["image"]["image"]]
+            self.spans.append((number, found.rows, used.min(), used.max() + 1))
+        self.first_row.append(start + found.rows)
+        self.notes.append(part.notes)
+        self.largest_area = max(self.largest_area, found.largest_area)
+
+    def survey(self, parts: Parts, workers: Workers) -> Survey:
+        images, classes, first = self.images, self.classes, self.first
+        image_count = len(images.index)
+        sizes = _with_room(self.sizes, image_count)[:image_count] if len(self.sizes) else None
+        frame = replace(
+            first,
+            images=replace(first.images, ids=images.ids, names=images.names, sizes=sizes),
+            classes=replace(first.classes, ids=classes.ids, names=classes.names),
+            score=self._score(),
+            notes=tuple(added_up(self.notes)),
+        )
+        whole = Whole(parts, np.array(self.first_row), dict(images.index), dict(classes.index))
+        counts = self.tallies["image"].counts(image_count), self.tallies["label"].counts(len(classes.index))
+        witnesses = stacked([tally.firsts() for tally in self.tallies.values()])
+        return Survey(frame, whole, workers.hold(whole), _batches(self.spans), *counts, witnesses, self.largest_area)
+
+    def _score(self) -> Floats | None:
+        """An empty column, if every row has a score."""
+        if len(self.first_place) == 2 and self.first.origin.role == "detections":
+            raise InputError(f"{self.first_place[False]}: the score is missing or NaN. Correct it.", code="bad-file")
+        if not self.first_place:
+            return self.first.score
+        return None if False in self.first_place else np.empty(0)
 
 
 def _layout(part: Dataset) -> object:
     keys = [own is None for catalog in (part.images, part.classes) for own in (catalog.ids, catalog.names)]
     return part.boxes.format, part.boxes.normalized, keys, set(columns_of(part)) - {"score"}
-
-
-def surveyed(parts: Parts, workers: Workers, registry: Registry) -> Survey:
-    with registry.formats.get(parts.origin.format).blamed(f"reading {parts.origin}"):
-        return _survey(parts, workers)
-
-
-def _survey(parts: Parts, workers: Workers) -> Survey:
-    held = workers.hold(parts)
-    steps = [workers.submit(_survey_part, held, number) for number in range(len(parts.readers))]
-    frame = workers.fetch(steps[0])["frame"]
-    images, classes = _Roll("image", frame.images), _Roll("class", frame.classes)
-    tallies = {"image": Tally("image"), "label": Tally("label")}
-    first_row, spans, notes, largest_area = [0], [], [], 0.0
-    sizes = np.empty((0, 2))
-    scored: dict[bool, str] = {}  # The first place with a score, and the first without.
-
-    for number, found in enumerate(workers.fetch_each(steps, str(parts.origin))):
-        part: Dataset = found["frame"]
-        if _layout(part) != _layout(frame) or (number and part.tags):
-            raise ArrayError("its parts must have the same columns, and only the first may have tags")
-        image, label = images.add(part, part.images), classes.add(part, part.classes)
-        if part.images.sizes is not None:
-            sizes = _with_room(sizes, len(images.index))
-            sizes[image] = np.where(np.isnan(sizes[image]), part.images.sizes, sizes[image])
-        for by, tally in tallies.items():
-            own = found[by]
-            tally.add(
-                own | {"row": own["row"] + first_row[-1], "image": image[own["image"]], "label": label[own["label"]]}
-            )
-        if found["rows"]:
-            scored.setdefault(part.score is not None, found["place"])
-            used = image[found["image"]["image"]]
-            spans.append((number, found["rows"], used.min(), used.max() + 1))
-        first_row.append(first_row[-1] + found["rows"])
-        notes.append(part.notes)
-        largest_area = max(largest_area, found["largest area"])
-
-    if len(scored) == 2 and parts.origin.role == "detections":
-        raise InputError(f"{scored[False]}: the score is missing or NaN. Correct it.", code="bad-file")
-    known_sizes = _with_room(sizes, len(images.index))[: len(images.index)] if len(sizes) else None
-    frame = replace(
-        frame,
-        images=replace(frame.images, ids=images.ids, names=images.names, sizes=known_sizes),
-        classes=replace(frame.classes, ids=classes.ids, names=classes.names),
-        score=frame.score if not scored else None if False in scored else np.empty(0),
-        notes=tuple(added_up(notes)),
-    )
-    whole = Whole(parts, np.array(first_row), dict(images.index), dict(classes.index))
-    counts = tallies["image"].counts(len(frame.images)), tallies["label"].counts(len(frame.classes))
-    witnesses = stacked([tally.firsts() for tally in tallies.values()])
-    return Survey(frame, whole, workers.hold(whole), _batches(spans), *counts, witnesses, largest_area)
 
 
 def _with_room(sizes: Floats, images: int) -> Floats:

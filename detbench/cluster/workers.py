@@ -1,7 +1,9 @@
 """All that the evaluation asks of a cluster."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from detbench.reading.source import Progress
@@ -27,14 +29,19 @@ class Workers(ABC):
         """Sends once what many steps need."""
         return self.submit(_as_it_is, value)
 
-    def fetch_each(self, held: list[Held], what: str) -> Iterator[Any]:
-        """The values in order. Empties the list, so that each is let go once it has been fetched."""
-        total = len(held)
-        held.reverse()
-        while held:
+    def fetch_each(self, held: Iterable[Held], total: int, what: str) -> Iterator[Any]:
+        """The values in order. Steps that `held` submits as it goes stay only a little ahead, so none pile up."""
+        coming = iter(held)
+        waiting = deque(islice(coming, self.steps_ahead()))
+        for done in range(total):
             if self.progress:
-                self.progress(what, total - len(held), total)
-            yield self.fetch(held.pop())
+                self.progress(what, done, total)
+            waiting.extend(islice(coming, 1))
+            yield self.fetch(waiting.popleft())
+
+    def steps_ahead(self) -> int:
+        """Enough to keep every worker busy."""
+        return 1
 
 
 def _as_it_is(value: object) -> object:

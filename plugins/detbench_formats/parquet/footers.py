@@ -31,6 +31,8 @@ NAMES = {
 }
 EITHER = {"image": ("image",), "class": ("class", "label", "category")}
 """Columns that hold names if they are text, and else ids."""
+MAY_DIFFER = {"area", "crowd", "difficult", "image_width", "image_height"}
+"""Columns that some parts of a folder may have and others lack."""
 BOXES: dict[BoxFormat, tuple[str, ...]] = {  # Corners first: beside them, `width` and `height` may be the image's.
     "xyxy": ("xmin ymin xmax ymax", "x_min y_min x_max y_max", "x1 y1 x2 y2", "left top right bottom"),
     "cxcywh": ("cx cy width height", "cx cy w h", "x_center y_center width height"),
@@ -81,7 +83,7 @@ def damaged(file: str, cause: object) -> InputError:
 
 
 def read_footers(source: Source) -> list[Footer]:
-    """Those of a folder's files in name order. They agree on boxes, images, classes and extras."""
+    """Those of a folder's files in name order. They agree on boxes, images, classes, scores and extras."""
     footers = [_read_footer(file, source) for file in _files(source)]
     model = next((footer for footer in footers if any(footer.groups)), footers[0])
     filled = [footer for footer in footers if any(footer.groups)] or [model]
@@ -98,7 +100,7 @@ def read_footers(source: Source) -> list[Footer]:
 
 
 def _layout(footer: Footer) -> str:
-    keys = [name for name in footer.columns if name.endswith(("_id", "_name")) or name.startswith(schema.EXTRA)]
+    keys = set(footer.columns) - MAY_DIFFER
     units = "fractions" if footer.header.normalized else "pixels"
     return f"{footer.header.box_format} boxes in {units} and the columns {', '.join(sorted(keys))}"
 
