@@ -15,7 +15,7 @@ class InputError(ValueError):
     `code` is stable, unlike the wording. An error that states none gets that of the stage in which it arose.
     """
 
-    code = ""
+    code = "bad-input"
 
     def __init__(self, message: str, code: str = "") -> None:
         super().__init__(message)
@@ -36,15 +36,15 @@ class PluginError(InputError):
 
 @contextmanager
 def default_code(code: str) -> Iterator[None]:
-    """Marks a stage, as a block or a decorator. An InputError that leaves it without a code gets this one.
+    """Marks a stage, as a block or a decorator. An InputError that leaves it with the general code gets this one.
 
     One that was raised from another, to add a place to its message, keeps the other's code.
     """
     try:
         yield
     except InputError as error:
-        cause = error.__cause__
-        error.code = error.code or (cause.code if isinstance(cause, InputError) else "") or code
+        codes = [own.code for own in (error, error.__cause__) if isinstance(own, InputError)]
+        error.code = next((own for own in codes if own != InputError.code), code)
         raise
 
 

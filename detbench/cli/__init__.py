@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         args = _parse(words)
         args.stdout = sys.stdout
         # Whatever a plugin prints must not end up in the JSON.
-        with redirect_stdout(sys.stderr if args.json == STANDARD_OUTPUT else sys.stdout), default_code("bad-input"):
+        with redirect_stdout(sys.stderr if args.json == STANDARD_OUTPUT else sys.stdout), default_code(InputError.code):
             status: int = COMMANDS[words[0]].execute(args)
     except InputError as error:
         if "--traceback" in words:

@@ -4,11 +4,12 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from detbench.errors import InputError, quoted
+from detbench.errors import InputError, default_code, quoted
 from detbench.reading.source import Source
 from detbench.schema.catalog import plain_key
 
 
+@default_code("no-class-names")
 def read_class_names(classes: object, source: Source) -> dict[int, str]:
     """`classes` is a list, a mapping, or the path of a names file or a data.yaml."""
     if not isinstance(classes, Path):
@@ -25,6 +26,8 @@ def read_class_names(classes: object, source: Source) -> dict[int, str]:
             raise InputError(f"{classes}: has no `names`. Add the list of class names.")
         return _numbered(document["names"], f"{classes}, names")
     lines = [line.strip() for line in source.text(classes).splitlines()]
+    if not any(lines):
+        raise InputError(f"{classes}: the file is empty. Write one class name a line.")
     return _numbered(list(filter(None, lines)), str(classes))
 
 

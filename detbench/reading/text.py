@@ -77,12 +77,20 @@ def parse_yaml(text: str, where: FilePath, typed: bool = True) -> Any:
         raise InputError(f"{where}: the YAML {error}. Check the path.", code="too-large") from error
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{where}{line}: not valid YAML ({error.problem}). {_yaml_remedy(str(error))}.") from error
+        remedy = _yaml_remedy(str(error.problem), text)
+        raise InputError(f"{where}{line}: not valid YAML ({error.problem}). {remedy}.") from error
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{where}: not valid YAML ({str(error).splitlines()[0]}). Correct it.") from error
 
 
-def _yaml_remedy(problem: str) -> str:
-    if "double-quoted" in problem and "escape" in problem:
+def _yaml_remedy(problem: str, text: str) -> str:
+    if "escape" in problem:
         return "Put a path with backslashes in single quotes"
-    return "Indent with spaces, not tabs" if r"'\t'" in problem else "Correct it"
+    if r"'\t'" in problem:
+        return "Use spaces, not tabs"
+    if "'`'" in problem:
+        return "Remove the code fence"
+    if odd := re.search("(?m)^[^#\n]*?([\xa0\u3000\uff1a])", text):  # As pasted from a page, or typed in Chinese.
+        line = text.count("\n", 0, odd.end()) + 1
+        return f"Line {line} has the character {odd[1]!a}, which looks like a space or colon: type a plain one"
+    return "Correct it"

@@ -57,7 +57,7 @@ def find_files(source: Source, options: YoloOptions) -> Found:
 
 def find_classes(source: Source, options: YoloOptions) -> Path | None:
     if dataset_file := _dataset_file(source):
-        return dataset_file
+        return dataset_file if "names" in source.yaml(dataset_file) else None  # It may give `nc` alone.
     own = source.path if source.path.is_dir() else source.path.parent
     folders = [own, own / "labels"]
     # Names further up are the dataset's, and a model's order may differ from them.
