@@ -1,11 +1,10 @@
 """Looks for misread input in a sample of whole images, and for partial coverage in the counts."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
-from detbench.align.checks.coverage import check_coverage
+from detbench.align.checks.coverage import Tally, check_coverage
 from detbench.align.images import join_images
 from detbench.align.join import align
 from detbench.cluster.joining import Joined, Side, as_if_read
@@ -13,7 +12,7 @@ from detbench.cluster.parts import Columns, Whole, columns_of, filled, stacked, 
 from detbench.cluster.workers import Workers
 from detbench.errors import InputError, default_code
 from detbench.registry import Registry
-from detbench.schema.arrays import Flags, Ints
+from detbench.schema.arrays import Flags
 from detbench.schema.dataset import Dataset
 
 SAMPLE_ROWS = 250_000
@@ -60,13 +59,6 @@ def _rows_on(images: Flags, side: Side, workers: Workers) -> Dataset:
 
 @default_code("mismatch")
 def _check_coverage(joined: Joined) -> None:
-    """That check reads only the `image` column, and tells only small counts apart."""
     pair, found = joined.pair, joined.detections
-
-    def image_column(side: Side) -> Ints:
-        rows = side.rows_by_image(len(pair.truth.images))
-        most = max(2, SAMPLE_ROWS // max(int(np.count_nonzero(rows)), 1))
-        return np.repeat(np.arange(len(rows)), np.minimum(rows, most))
-
-    truth = replace(pair.truth, image=image_column(joined.truth))
-    check_coverage(truth, replace(pair.detections, image=image_column(found)), found.went["image"])
+    objects, counts = (side.rows_by_image(len(pair.truth.images)) for side in (joined.truth, found))
+    check_coverage(pair.truth, pair.detections, found.went["image"], objects, lambda: Tally(objects, counts))

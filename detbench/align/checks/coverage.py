@@ -1,6 +1,8 @@
 """Finds detections that belong to other images, or to only part of the ground truth."""
 
+from collections.abc import Callable
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from detbench.align.checks.sample import Sample
 from detbench.align.checks.verdict import LUCK, far_better, misread, only, too_rare
 from detbench.align.images import join_images
 from detbench.errors import InputError, counted, examples
-from detbench.schema.arrays import Flags, Floats, Ints
+from detbench.schema.arrays import Flags, Ints
 from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset
 
@@ -39,23 +41,33 @@ def check_image_ids(sample: Sample, own_images: Images, position: Ints) -> None:
         raise misread(sample.found, problem, evidence, {"image_ids": "names"}, "misread-image-ids")
 
 
-def check_coverage(truth: Dataset, detections: Dataset, image_position: Ints, class_position: Ints) -> None:
-    absent = np.ones(len(truth.images), dtype=np.bool_)
-    absent[image_position[image_position >= 0]] = False  # An image that is listed, though empty, was seen.
-    if absent.sum() < FEWEST_ABSENT:
-        return
-    objects = np.bincount(truth.image, minlength=len(absent))
-    absent &= objects > 0
+class Tally(NamedTuple):
+    """Counts for each image."""
+
+    findable: Ints  # objects of the classes that the detector ever names
+    detections: Ints
+    score_range: float = 0.0
+
+
+def tally_rows(truth: Dataset, detections: Dataset, class_position: Ints) -> Tally:
+    named = class_position[np.flatnonzero(np.bincount(detections.label))]
+    findable = np.bincount(truth.image[np.isin(truth.label, named)], minlength=len(truth.images))
+    return Tally(findable, _distinct_counts(detections), float(np.ptp(np.asarray(detections.score))))
+
+
+def check_coverage(
+    truth: Dataset, detections: Dataset, position: Ints, objects: Ints, tally: Callable[[], Tally]
+) -> None:
+    """Reads no rows. `objects` are those of each image, and `tally` is called only if many have no detection."""
+    absent = objects > 0
+    absent[position[position >= 0]] = False  # An image that is listed, though empty, was seen by the detector.
     if absent.sum() < max(FEWEST_ABSENT, LEAST_ABSENT_SHARE * np.count_nonzero(objects)):
         return
-    # Images with nothing of a class that the detector ever names are no evidence.
-    named = class_position[np.flatnonzero(np.bincount(detections.label))]
-    findable = np.bincount(truth.image[np.isin(truth.label, named)], minlength=len(absent))
-    counts = _distinct_counts(detections)
+    findable, counts, score_range = tally()
     evidence = (
         _too_few_sparse(absent, findable, counts)
         or _one_stretch(absent, findable, counts)
-        or _thorough_on_a_few(absent, findable, counts, np.asarray(detections.score))
+        or _thorough_on_a_few(absent, findable, counts, score_range)
     )
     if not evidence:
         return
@@ -113,10 +125,10 @@ def _one_stretch(absent: Flags, objects: Ints, counts: Ints) -> str:
     return ""
 
 
-def _thorough_on_a_few(absent: Flags, objects: Ints, counts: Ints, score: Floats) -> str:
+def _thorough_on_a_few(absent: Flags, objects: Ints, counts: Ints, score_range: float) -> str:
     """A cautious detector has a box or two on each of its few images, and none with a much lower score."""
     covered, total = int((counts > 0).sum()), int(counts.sum())
     rare = absent[objects > 0].sum() >= max(FEWEST_ABSENT, 3 * covered)
-    if rare and total >= max(10, 3 * covered) and np.median(counts[counts > 0]) >= 2 and np.ptp(score) >= 0.3:
-        return f"Yet {counted(covered, 'image')} got {total:,}, with scores from {score.min():.2g} to {score.max():.2g}"
+    if rare and total >= max(10, 3 * covered) and np.median(counts[counts > 0]) >= 2 and score_range >= 0.3:
+        return f"Yet {counted(covered, 'image')} got {total:,}, with scores both high and low"
     return ""

@@ -71,7 +71,8 @@ def _is_promising(reading: Reading, screen: Sample) -> bool:
 def _is_better(reading: Reading) -> bool:
     stated, other = reading.sample, reading.outcome
     gained, lost = _closer(other, stated), _closer(stated, other)
-    if not any(far_better(gained, lost, fewest, share) for fewest, share in GAINS):
+    gains = GAINS if stated.landed.mean() <= 0.4 else GAINS[:2]  # A few boxes that land can come closer by luck.
+    if not any(far_better(gained, lost, fewest, share) for fewest, share in gains):
         return False
     # Too tight for chance, even where objects stand in the same place in every image.
     return bool((other.best >= TIGHT).mean() >= 0.5) or _beats_chance(other)
