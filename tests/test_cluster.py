@@ -255,6 +255,15 @@ def test_the_same_errors(case, monkeypatch):
     assert (str(sampled).partition(". ")[0], sampled.code) == (str(expected).partition(". ")[0], expected.code)
 
 
+@pytest.mark.parametrize("seen", [12, 150])
+def test_a_sample_shows_a_partial_run_of_any_length(seen, monkeypatch):
+    monkeypatch.setattr(checking, "SAMPLE_ROWS", 200)
+    truth, found = street(images=300)
+    found = replace(found.moved("image", np.r_[:seen, [-1] * (300 - seen)]), images=found.images.take(range(seen)))
+    with pytest.raises(detbench.InputError, match="cover only part"):
+        in_shares(saved(truth, found))
+
+
 def test_a_bad_row_is_named():
     config = saved(*street())
     table = pq.read_table("found/part-00002.parquet")

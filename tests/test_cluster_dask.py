@@ -105,6 +105,19 @@ def test_a_scheduler_without_workers(cli, scheduler, monkeypatch):
     assert "the scheduler has had no worker" in outcome.err
 
 
+def test_a_lost_scheduler(monkeypatch):
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 3)
+    with (
+        connection.local_cluster(ClusterOptions(workers=1)) as cluster,
+        connection.connected(ClusterOptions(address=cluster.scheduler_address)) as workers,
+    ):
+        waiting = workers.client.submit(abs, 1, workers=["no such worker"])
+        cluster.close()
+        for step in (lambda: workers.fetch(waiting), lambda: workers.fetch(workers.hold(1))):
+            with pytest.raises(detbench.InputError, match="connection to the scheduler was lost"):
+                step()
+
+
 def test_no_scheduler(cli, monkeypatch):
     monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.2)
     with socket.socket() as unanswered:

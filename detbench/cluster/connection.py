@@ -23,6 +23,7 @@ LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 60
 LEAST_MEMORY = "500MB"
+LOST = "the connection to the scheduler was lost. Check its log, and run again"
 LOCAL_SETTINGS = {
     # A step's own arrays cannot be spilled, so held values go to disk earlier than by default.
     "distributed.worker.memory.target": 0.3,
@@ -84,8 +85,12 @@ class DaskWorkers(Workers):
             raise _failed(
                 "one step ended every worker that tried it, most likely for want of memory. Give each more"
             ) from error
-        except (CancelledError, CommClosedError, distributed.client.ClosedClientError) as error:
-            raise _failed("the connection to the scheduler was lost. Check its log, and run again") from error
+        except (CancelledError, CommClosedError) as error:
+            raise _failed(LOST) from error
+        except Exception as error:
+            if self.client.status != "running":  # What a closed client raises differs between releases.
+                raise _failed(LOST) from error
+            raise
 
 
 @contextmanager
@@ -115,7 +120,9 @@ def local_cluster(options: ClusterOptions) -> Iterator[Any]:
             threads_per_worker=1,
             memory_limit=_memory_limit(options.memory),
             host=LOOPBACK,
-            dashboard_address=f"{LOOPBACK}:0",  # Even without a dashboard, the scheduler serves its health there.
+            # Even without a dashboard each process serves its health over HTTP, in some releases on every interface.
+            dashboard_address=f"{LOOPBACK}:0",
+            worker_dashboard_address=f"{LOOPBACK}:0",
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,  # An error in a step reaches the user through its result.
         ) as cluster,
