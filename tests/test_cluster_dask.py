@@ -118,11 +118,13 @@ def test_a_lost_scheduler(monkeypatch):
                 step()
 
 
-def test_no_scheduler(cli, monkeypatch):
+@pytest.mark.parametrize("scheme", ["tcp", "tls", "http"])
+def test_no_scheduler(cli, monkeypatch, scheme):
     monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.2)
+    monkeypatch.delattr(distributed, "Client")
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
-        outcome = cli("run", "config.yaml", f"--set=cluster.address=tcp://127.0.0.1:{unanswered.getsockname()[1]}")
+        outcome = cli("run", "config.yaml", f"--set=cluster.address={scheme}://127.0.0.1:{unanswered.getsockname()[1]}")
     assert (outcome.status, outcome.err.count("\n")) == (2, 1)
     assert "no Dask scheduler can be reached" in outcome.err
 

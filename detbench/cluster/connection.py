@@ -1,5 +1,6 @@
 """Starts or reaches a Dask cluster."""
 
+import asyncio
 import logging
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from typing import Any
 import dask.config
 import distributed
 from dask.utils import parse_bytes
-from distributed.comm.core import CommClosedError
+from distributed.comm.core import CommClosedError, connect
 
 from detbench.cluster.workers import Held, Workers
 from detbench.config import ClusterOptions
@@ -98,6 +99,7 @@ def connected(options: ClusterOptions, progress: Progress | None = None) -> Iter
     with ExitStack() as stack:
         address = options.address or stack.enter_context(local_cluster(options)).scheduler_address
         try:
+            asyncio.run(_knock(address))  # A client that fails to start hangs when it is collected.
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, TypeError) as error:
             raise _failed(
@@ -108,6 +110,12 @@ def connected(options: ClusterOptions, progress: Progress | None = None) -> Iter
         workers.require_a_worker()
         workers.require_this_release()
         yield workers
+
+
+async def _knock(address: str) -> None:
+    security = distributed.Security()  # type: ignore[no-untyped-call]
+    comm = await connect(address, CONNECT_SECONDS, **security.get_connection_args("client"))  # type: ignore[no-untyped-call]
+    await comm.close()
 
 
 @contextmanager
