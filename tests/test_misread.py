@@ -262,6 +262,18 @@ def test_a_rename_can_be_pasted_and_keeps_those_already_set(run):
     assert run(truth, results, **options, rename=rename) == run(truth, results)
 
 
+@pytest.mark.parametrize(("ours", "theirs", "stops"), [("diningtable", "dining table", True), ("sku11", "sku1", False)])
+def test_one_landing_is_enough_between_near_spellings(run, ours, theirs, stops):
+    truth, results = street_scene(0, noise=0.01, recall=1)
+    truth["categories"].append({"id": 6, "name": ours})
+    truth["annotations"][0]["category_id"] = results[0]["category_id"] = 6
+    options = {"classes": [*(f"class{key}" for key in range(1, 6)), theirs], "first_class": 1}
+    if stops:
+        assert code_of(run, truth, results, **options) == "misread-class-name"
+    else:
+        assert run(truth, results, **options) == run(truth, results, checks=False, **options)
+
+
 def test_a_broader_class_beside_the_true_one_is_no_synonym(run):
     truth, results = street_scene(0)
     broader = changed(results, "category_id", lambda _: 6)

@@ -62,7 +62,7 @@ def _numberings(truth: Dataset, found: Dataset, position: Ints) -> Iterator[tupl
     stated = by_id if bare or found.classes.ids is None else dict(zip(numbers, position.tolist(), strict=True))
     by_rank = dict(enumerate(by_id.values())) if bare else {}
     for shift, meaning in ((0, by_rank), (1, stated), (-1, stated), (1, by_rank)):
-        if not bare and any(numbers[own] - shift not in meaning for own in np.unique(found.label).tolist()):
+        if not bare and any(numbers[own] - shift not in meaning for own in set(found.label.tolist())):
             continue  # That would leave a class without a name.
         settings: dict[str, object] = {"first_class": first + shift} if shift else {}
         words = f"With each class number one {'lower' if shift > 0 else 'higher'}"
@@ -87,10 +87,10 @@ def _check_numbering(landings: Landings, position: Ints) -> None:
     bare = landings.found.classes.names is None and landings.truth.classes.names is not None
     impossible = bare and (position[mended] < 0).any()
     # Three classes that all move by the same step are no accident of a weak model, however low its scores.
-    in_step = len(np.unique(mended)) >= 3 and len(landings.truth.classes) >= 10
+    in_step = len(set(mended.tolist())) >= 3 and len(landings.truth.classes) >= 10
     # A model that gives everything one class is weak, not misread, unless that class has no objects at all.
-    objectless = len(np.unique(landings.found.image)) > 1 and not np.isin(position[mended], landings.truth.label).all()
-    varied = objectless or (np.bincount(mended) >= 2).sum() >= 2
+    objectless = np.ptp(landings.found.image) > 0 and not np.isin(position[mended], landings.truth.label).all()
+    varied = (objectless and agree.mean() >= 0.98) or (np.bincount(mended) >= 2).sum() >= 2
     if (
         (impossible or in_step or (landings.assured and varied))
         and agree.mean() >= 0.6
@@ -112,24 +112,23 @@ def _check_order(landings: Landings, position: Ints) -> None:
     if "absent" in landings.truth.tags:  # Federated labels leave most true classes of an object unsaid.
         wrong &= np.isin(position[said], landings.truth.label)
     as_said, as_was = np.bincount(said).tolist(), np.bincount(was).tolist()
-    # Displaced: nearly always on one other class, which little else lands on. Mere confusion is never so tidy.
-    displaced = {
-        (own, other): count
-        for (own, other), count in Counter(zip(said[wrong].tolist(), was[wrong].tolist(), strict=True)).most_common()
-        if count >= MOSTLY * max(as_said[own], as_was[other])
-    }
+    confusion = Counter(zip(said[wrong].tolist(), was[wrong].tolist(), strict=True)).most_common()
+
+    def displaced_by(share: float) -> dict[tuple[int, int], int]:
+        """Classes that land on one other class, which little else lands on."""
+        return {pair: count for pair, count in confusion if count >= share * max(as_said[pair[0]], as_was[pair[1]])}
+
+    displaced = displaced_by(MOSTLY)  # Mere confusion is never so tidy.
     if not displaced:
         return
     repeated = [count for count in displaced.values() if count >= 2]  # A class seen once is tidy in any case.
     widespread = len(repeated) >= 3 and sum(repeated) >= max(12, 0.25 * len(said))
     throughout = len(displaced) >= 4 and len(repeated) >= 2 and sum(displaced.values()) >= max(8, 0.7 * len(said))
     # A new class head gives many classes one answer. It neither gets several right nor keeps a dozen apart.
-    trained = (
-        landings.assured
-        or (len(np.unique(said[agree])) >= 3 and agree.mean() >= 0.3)
-        or (len(repeated) >= 12 and len(displaced) >= 0.6 * np.count_nonzero(as_was))
-    )
-    if trained and (widespread or throughout or _exchanged(displaced, said, was, position)):
+    trained = landings.assured or (len(set(said[agree].tolist())) >= 3 and agree.mean() >= 0.3)
+    kept_apart = sum(as_was[other] >= 3 for _, other in displaced_by(0.55))
+    shuffled = kept_apart >= max(12, 0.8 * sum(count >= 3 for count in as_was))
+    if shuffled or (trained and (widespread or throughout or _exchanged(displaced, said, was, position))):
         theirs, ours = landings.found.classes.keys, landings.truth.classes.keys
         evidence = ", ".join(
             f"{count / as_said[own]:.0%} of {as_said[own]} {quoted(theirs[own])} are on {quoted(ours[other])}"

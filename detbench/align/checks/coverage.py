@@ -14,7 +14,7 @@ from detbench.schema.arrays import Flags, Ints
 from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset
 
-FEWEST_ABSENT, LEAST_ABSENT_SHARE = 10, 0.04  # Fewer get the note about images without detections.
+FEWEST_ABSENT, LEAST_ABSENT_SHARE = 10, 0.06  # Fewer get the note about images without detections.
 CROWDS = (1, 2, 3, 5, 8)  # The more objects an image has, the harder it is for a detector to leave it empty.
 FEW = (1, 3, 8)  # detections on an image
 

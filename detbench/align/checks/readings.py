@@ -111,8 +111,9 @@ def at_input_size(sample: Sample, slightly: bool) -> Iterator[Reading]:
     sides = sample.found.images.known_sizes()[sample.found.image].max(axis=1)
     if np.isnan(sides).all():
         return
-    usual_side = np.nanmedian(sides)
-    shapes = [shape for shape in INPUT_SHAPES if not slightly or 0.85 <= max(shape) / usual_side <= 1.15]
+    known = np.sort(sides[~np.isnan(sides)])
+    low, high = 0.85 * known[len(known) // 10], 1.15 * known[len(known) * 9 // 10]
+    shapes = [shape for shape in INPUT_SHAPES if not slightly or low <= max(shape) <= high]
     remedy = "They seem to be left at the network's input size: map them back to the original images"
     for box_format in dict.fromkeys([stated.format] if slightly else [stated.format, "xyxy", "cxcywh"]):
         corners = Boxes(stated.values, box_format).to("xyxy").reshape(-1, 2, 2)

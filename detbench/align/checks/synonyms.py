@@ -40,7 +40,7 @@ def check_synonyms(sample: Sample, detections: Dataset, position: Ints) -> None:
     theirs, ours = detections.classes.keys, truth.classes.keys
 
     def enough(said: int, was: int) -> float:
-        if not detected[was] and nearest(theirs[said], [str(ours[was])], cutoff=0.8):
+        if not detected[was] and _spelt_alike(str(theirs[said]), str(ours[was])):
             return 1
         if "absent" in truth.tags:  # In federated ground truth, most of what a model finds has no label.
             return np.inf
@@ -82,6 +82,11 @@ def _share_on(truth: Dataset, detections: Dataset, position: Ints, said: int, wa
     own = (position == was)[detections.label]
     found_as_such = _landings(truth, detections, own, most).agree(position).sum() if own.any() else 0
     return float(on_it.mean()) if on_it.sum() > 10 * found_as_such else 0.0
+
+
+def _spelt_alike(one: str, other: str) -> bool:
+    """Numbered names are all alike, and so say nothing."""
+    return not re.search(r"\d", one + other) and nearest(one, [other], cutoff=0.8) is not None
 
 
 def _as_yaml(name: int | str) -> str:
