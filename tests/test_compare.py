@@ -240,3 +240,10 @@ def test_every_report_shows_a_comparison_and_each_models_own_exhibits(compare):
     assert ("&lt;new&gt; is WORSE" in page, "<new>" in page) == (True, False)
     shown = detbench.compare("truth.json", "poor.json", "good.json", "confusion").as_result()["confusion"]
     assert [name.split()[-1] for name in shown.matrices] == ["(poor)", "(good)"]
+
+
+def test_run_gives_one_models_intervals_only_when_asked(cli, models):
+    words = ("run", "truth.json", "good.json", "--json", "-")
+    expected = detbench.evaluate("truth.json", "good.json", intervals={"resamples": 40})["coco"].intervals["AP"]
+    assert cli(*words, "--intervals", *FEW).json["metrics"]["coco"]["intervals"]["AP"] == list(expected)
+    assert cli(*words).json["metrics"]["coco"]["intervals"] == {}

@@ -33,8 +33,9 @@ def test_python_examples_run(checkout, page):
     assert 0 < namespace["result"]["coco"]["AP"] < 1
 
 
-def test_the_config_example_runs(cli, sample, files):
-    files({"example.yaml": blocks("docs/config.md", "yaml")[0]})
+@pytest.mark.parametrize("page", ["docs/config.md", "docs/reports.md"])
+def test_the_config_examples_run(cli, sample, files, page):
+    files({"example.yaml": blocks(page, "yaml")[0]})
     assert cli("run", "example.yaml").status == 0
 
 

@@ -33,7 +33,7 @@ def with_wanted_metrics(config: Config, pair: Pair, subject: str = "") -> Comple
 
     def complete(report: Choice[Report], result: Result) -> Result:
         metrics, notes = dict(result.metrics), list(result.notes)
-        for metric in _lacking(report, config, result):
+        for metric in _lacking(report, config, result) if config.cluster is None else ():  # There the pair has no rows.
             if metric.label not in measured:
                 measured[metric.label] = measure(pair, [metric])
             own = measured[metric.label][metric.label]

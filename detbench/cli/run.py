@@ -3,26 +3,25 @@
 import argparse
 
 from detbench.api import read_pair
-from detbench.cli.inputs import add_input_arguments, read_draft
-from detbench.cli.output import (
-    files_read,
-    progress_bar,
-    protect_inputs,
-    tell,
-    tell_notes,
-)
-from detbench.cli.reporting import publish, report_paths
+from detbench.cli.inputs import add_bootstrap_arguments, add_input_arguments, read_bootstrap, read_draft
+from detbench.cli.output import files_read, progress_bar, protect_inputs, tell, tell_notes
+from detbench.cli.reporting import publish, report_paths, with_wanted_metrics
+from detbench.errors import InputError
 from detbench.measuring import measure
 from detbench.requirements import judge
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_arguments(parser)
+    add_bootstrap_arguments(parser, optional=True)
 
 
 def execute(args: argparse.Namespace) -> int:
+    bootstrap = read_bootstrap(args)
     config = read_draft(args).finish(may_use_cluster=True)
-    paths = report_paths(config.reports)
+    if config.cluster is not None and bootstrap is not None:
+        message = "--intervals cannot be computed on a cluster. Leave it out, or add --set cluster=false."
+        raise InputError(message, "not-on-cluster")
     with progress_bar() as progress:
         if config.cluster is None:
             pair, notes = read_pair(config.ground_truth, config.detections, config.registry, config.checks, progress)
@@ -30,17 +29,19 @@ def execute(args: argparse.Namespace) -> int:
             from detbench.cluster import evaluate_on_cluster
 
             pair, result = evaluate_on_cluster(config, progress)
-    protect_inputs([args.json, *paths], [*args.inputs, *files_read(pair, config.registry)])
+    protect_inputs([args.json, *report_paths(config.reports)], [*args.inputs, *files_read(pair, config.registry)])
     if config.cluster is None:
         result = measure(pair, config.metrics, notes)
+    if bootstrap is not None:
+        from detbench.comparing.intervals import with_intervals
+
+        result = with_intervals(result, pair, config.metrics, bootstrap)
     verdicts = judge(result, config.require)
 
     requirements = {"requirements": [verdict._asdict() for verdict in verdicts]} if verdicts else {}
-    publish(args, config.reports, result, result.to_dict() | requirements)
-
+    publish(args, config.reports, result, result.to_dict() | requirements, with_wanted_metrics(config, pair))
     tell_notes(result.notes)
-    for figure, minimum, value, met in verdicts:
-        if not met:
-            shown = "undefined" if value is None else value
-            tell(f"requirement failed: {figure} is {shown}, and must be at least {minimum}")
+    for verdict in verdicts:
+        if not verdict.met:
+            tell(verdict.failure())
     return 0 if all(verdict.met for verdict in verdicts) else 1

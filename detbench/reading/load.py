@@ -46,7 +46,7 @@ def read_dataset(origin: Origin, registry: Registry, progress: Progress | None =
     dataset = replace(dataset, origin=replace(origin, listed_images=listed, files_read=frozenset(source.files_read)))
     if listed and not waits_for_truth(dataset):
         dataset = within_image_set(dataset)
-    return _with_duplicates_noted(dataset)
+    return with_duplicates_noted(dataset)
 
 
 def _with_box_options(dataset: Dataset) -> Dataset:
@@ -82,7 +82,7 @@ def _with_image_folder(dataset: Dataset) -> Dataset:
     return replace(dataset, images=images)
 
 
-def _with_duplicates_noted(dataset: Dataset) -> Dataset:
+def with_duplicates_noted(dataset: Dataset) -> Dataset:
     repeats = dataset.repeats()
     if not (count := len(repeats)):
         return dataset

@@ -39,6 +39,6 @@ def possible_headers(text: str) -> Iterator[Header]:
 
 def find_header(source: Source, file: str, fits: Callable[[Sequence[str]], bool]) -> Header | None:
     head = source.head(file)
-    if head.lstrip().startswith(("{", "[", "<")) and not file.lower().endswith(SUFFIXES):
+    if ("\0" in head or head.lstrip().startswith(("{", "[", "<"))) and not file.lower().endswith(SUFFIXES):
         return None
     return next((header for header in possible_headers(head) if fits(header.cells)), None)
