@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from detbench.choices import DEFAULT_METRIC, DEFAULT_REPORT, Choice, choose, split_entries
 from detbench.descriptions import Metric, Report
-from detbench.errors import InputError, quoted, unknown
+from detbench.errors import InputError, default_code, quoted, unknown
 from detbench.measuring import choose_metrics
 from detbench.options import Options, about, parse_options, parse_value, reject_unknown, resolve_path
 from detbench.reading.spec import parse_source
@@ -62,6 +62,7 @@ class Draft:
             self._expand(key)
 
     @classmethod
+    @default_code("bad-setting")
     def read(cls, file: Path) -> "Draft":
         values = parse_yaml(read_text(file), file)
         if not isinstance(values, dict):
@@ -78,12 +79,14 @@ class Draft:
         typed = any(f"{key}.".startswith(f"{own}.") for own in self.typed_keys)
         return Path() if typed or self.file is None else self.file.parent
 
+    @default_code("bad-setting")
     def use_metrics(self, stated: Sequence[str]) -> None:
         """Replaces the metrics. One that the config names keeps its options."""
         configured = {_label(entry): entry for entry in self.values["metrics"]}
         self.values["metrics"] = [configured.get(text) or parse_yaml(text, "-m") for text in stated]
         self._expand("metrics")
 
+    @default_code("bad-setting")
     def set(self, assignment: str) -> None:
         """Carries out `KEY=VALUE`."""
         dotted, equals, text = assignment.partition("=")
@@ -160,6 +163,7 @@ class Draft:
         reject_unknown(stated, list(ClusterOptions.__struct_fields__), "cluster")
         return parse_options(ClusterOptions, stated, "cluster")
 
+    @default_code("bad-setting")
     def finish(self, may_use_cluster: bool = False) -> Config:
         """Checks every value, before any data is read."""
         try:

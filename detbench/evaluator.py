@@ -13,7 +13,7 @@ from detbench.api import Metrics
 from detbench.batches import Batch, Side, join_sides, read_batch
 from detbench.choices import DEFAULT_METRIC, split_entries
 from detbench.engine.arrays import expand_ranges
-from detbench.errors import InputError, counted, examples, quoted, unknown
+from detbench.errors import InputError, counted, default_code, examples, quoted, unknown
 from detbench.measuring import choose_metrics, measure
 from detbench.options import to_plain
 from detbench.registry import Plugins, as_plugin_list, registry_with
@@ -73,6 +73,7 @@ class Evaluator:
         self._batches: list[Batch] = []
         self._unstable: set[Key] = set()
 
+    @default_code("bad-arrays")
     def update(self, predictions: Sequence[Mapping[str, Any]], targets: Sequence[Mapping[str, Any]]) -> None:
         """Adds a batch, with one dict an image on each side. A batch that raises adds nothing.
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from detbench.choices import Choice, choose
 from detbench.descriptions import Metric
-from detbench.errors import ArrayError, InputError, quoted
+from detbench.errors import ArrayError, InputError, default_code, quoted
 from detbench.options import FolderOf, to_plain, working_folder
 from detbench.registry import Registry
 from detbench.schema.exhibits import Bars, Curve, Interval, Mark, Matrix, Picture
@@ -21,6 +21,7 @@ from detbench.schema.pair import Pair
 from detbench.schema.result import Figures, MetricResult, Note, Result, Table
 
 
+@default_code("bad-setting")
 def choose_metrics(stated: object, registry: Registry, folder_of: FolderOf = working_folder) -> list[Choice[Metric]]:
     metrics = choose(stated, registry.metrics, folder_of)
     labels = [metric.label for metric in metrics]
@@ -32,6 +33,7 @@ def choose_metrics(stated: object, registry: Registry, folder_of: FolderOf = wor
     return metrics
 
 
+@default_code("mismatch")
 def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note] = ()) -> Result:
     results = {metric.label: _measure_one(pair, metric) for metric in metrics}
     own_notes = (note for result in results.values() for note in result.notes)

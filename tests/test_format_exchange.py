@@ -91,7 +91,7 @@ def test_text_detections_with_class_numbers(folder, box_format, wrong):
     found = {"path": REVIEW / "dets" / folder, "format": "text", "classes": REVIEW / "voc.names"}
     result = detbench.evaluate(REVIEW / "gts/cvat_format", found | {"box_format": box_format})
     assert result["coco"]["AP"] == pytest.approx(0.3469581863, abs=1e-9)
-    with pytest.raises(detbench.InputError, match=r"look misread.*box_format"):
+    with pytest.raises(detbench.InputError, match=f"look misread.*`detections.box_format: {box_format}`"):
         detbench.evaluate(REVIEW / "gts/cvat_format", found | {"box_format": wrong})
 
 

@@ -68,3 +68,16 @@ def test_stops(files, text, message):
 def test_text_beside_voc_files_leaves_the_folder_voc(sample):
     (sample / "voc/Annotations/scene01.txt").write_text("cat 1 2 3 4")
     assert detbench.load(sample / "voc/Annotations").origin.format == "voc"
+
+
+@pytest.mark.parametrize(
+    ("contents", "format"),
+    [
+        ({"d/0001.txt": "dog .9 1 2 3 4"}, "text"),
+        ({"d/dog.txt": "0001 .9 1 2 3 4"}, "voc-results"),
+        ({"d/a.txt": "3 .9 1 2 3 4", "d/detbench-text.yaml": "box_format: xyxy\nscores: true"}, "text"),
+    ],
+)
+def test_detections_are_told_from_those_of_other_formats(files, contents, format):
+    files(contents)
+    assert detbench.load("d", box_format="xyxy").origin.format == format

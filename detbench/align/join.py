@@ -166,8 +166,9 @@ def _share_classes(truth: Dataset, detections: Dataset, join: ClassJoin) -> tupl
         per_class = np.bincount(detections.label, minlength=len(theirs))
         strangers = np.flatnonzero((position < 0) & (per_class > 0))
         keys = [theirs.keys[at] for at in strangers.tolist()]
-        # An id outside a declared list of classes means nothing, and pycocotools drops it too.
-        meaningless = theirs.names is None and bool(classes.names)
+        # An id outside a declared list of classes means nothing, and pycocotools drops it too. Under
+        # verified labels it may be an ancestor, which a hierarchy gives objects.
+        meaningless = theirs.names is None and bool(classes.names) and "present" not in truth.tags
         if keys:
             detections = detections.noted(_unknown_classes(keys, int(per_class[strangers].sum()), classes))
         if keys and not meaningless:
@@ -185,7 +186,7 @@ def _unknown_classes(keys: list[int | str], rows: int, known: Classes) -> Note:
         described.append(quoted(key) + (f" (near {quoted(guess)})" if guess else ""))
     message = (
         f"The ground truth lacks {counted(len(keys), 'detected class')}, with {counted(rows, 'detection')}: "
-        f"{', '.join(described)}{', ...' if len(keys) > 3 else ''}. They have no AP."
+        f"{', '.join(described)}{', ...' if len(keys) > 3 else ''}. A class without objects has no AP."
     )
     return Note("unknown-classes", len(keys), message)
 

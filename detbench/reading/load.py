@@ -7,7 +7,7 @@ import numpy as np
 from detbench.align.class_options import apply_class_options
 from detbench.align.image_set import waits_for_truth, within_image_set
 from detbench.align.images import join_images
-from detbench.errors import ArrayError, InputError, counted, examples
+from detbench.errors import ArrayError, InputError, counted, default_code, examples
 from detbench.reading.class_names import read_class_names
 from detbench.reading.image_files import list_images
 from detbench.reading.source import Progress, Source
@@ -18,6 +18,7 @@ from detbench.schema.origin import FROM_TRUTH, Origin
 from detbench.schema.result import Note
 
 
+@default_code("bad-file")
 def read_dataset(origin: Origin, registry: Registry, progress: Progress | None = None) -> Dataset:
     entry = registry.formats.get(origin.format)
     source, options = Source(origin, progress), origin.options

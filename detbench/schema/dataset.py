@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.errors import ArrayError, InputError, counted, examples, quoted, unknown
+from detbench.errors import ArrayError, InputError, counted, default_code, examples, quoted, unknown
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.boxes import BOX_FORMATS, Boxes, BoxFormat
 from detbench.schema.catalog import Classes, Images, Key, look_up, plain_keys
@@ -50,6 +50,7 @@ class Dataset:
     origin: Origin = field(default_factory=Origin)
 
     @classmethod
+    @default_code("bad-arrays")
     def from_arrays(
         cls,
         *,

@@ -7,7 +7,7 @@ import numpy as np
 
 from detbench.align.checks.boxes import check_image_sizes, check_shared_format, check_units
 from detbench.align.checks.classes import check_classes
-from detbench.align.checks.coverage import check_coverage, check_image_ids, tally_rows
+from detbench.align.checks.coverage import check_coverage, check_image_ids
 from detbench.align.checks.fit import check_fit
 from detbench.align.checks.sample import Sample
 from detbench.align.checks.synonyms import check_synonyms
@@ -38,6 +38,6 @@ def check_reading(
     check_units(detections)
     check_image_sizes(objects, astray, detections)
     check_classes(sample, class_position)
-    check_synonyms(sample, detections, class_position)
-    per_image = np.bincount(truth.image, minlength=len(truth.images))
-    check_coverage(truth, detections, image_position, per_image, lambda: tally_rows(truth, detections, class_position))
+    if "present" not in truth.tags:  # There an unknown class that lands on another is most likely its ancestor.
+        check_synonyms(sample, detections, class_position)
+    check_coverage(truth, detections, image_position, class_position)

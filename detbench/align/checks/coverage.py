@@ -1,8 +1,6 @@
 """Finds detections that belong to other images, or to only part of the ground truth."""
 
-from collections.abc import Callable
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -41,29 +39,15 @@ def check_image_ids(sample: Sample, own_images: Images, position: Ints) -> None:
         raise misread(sample.found, problem, evidence, {"image_ids": "names"}, "misread-image-ids")
 
 
-class Tally(NamedTuple):
-    """Counts for each image."""
-
-    findable: Ints  # objects of the classes that the detector ever names
-    detections: Ints
-    score_range: float = 0.0
-
-
-def tally_rows(truth: Dataset, detections: Dataset, class_position: Ints) -> Tally:
-    named = class_position[np.flatnonzero(np.bincount(detections.label))]
-    findable = np.bincount(truth.image[np.isin(truth.label, named)], minlength=len(truth.images))
-    return Tally(findable, _distinct_counts(detections), float(np.ptp(np.asarray(detections.score))))
-
-
-def check_coverage(
-    truth: Dataset, detections: Dataset, position: Ints, objects: Ints, tally: Callable[[], Tally]
-) -> None:
-    """Reads no rows. `objects` are those of each image, and `tally` is called only if many have no detection."""
+def check_coverage(truth: Dataset, detections: Dataset, position: Ints, class_position: Ints) -> None:
+    objects = np.bincount(truth.image, minlength=len(truth.images))
     absent = objects > 0
     absent[position[position >= 0]] = False  # An image that is listed, though empty, was seen by the detector.
     if absent.sum() < max(FEWEST_ABSENT, LEAST_ABSENT_SHARE * np.count_nonzero(objects)):
         return
-    findable, counts, score_range = tally()
+    named = class_position[np.flatnonzero(np.bincount(detections.label))]
+    findable = np.bincount(truth.image[np.isin(truth.label, named)], minlength=len(objects))  # of classes ever named
+    counts, score_range = _distinct_counts(detections), float(np.ptp(np.asarray(detections.score)))
     evidence = (
         _too_few_sparse(absent, findable, counts)
         or _one_stretch(absent, findable, counts)

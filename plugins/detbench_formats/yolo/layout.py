@@ -13,6 +13,7 @@ from detbench.plugin import (
     quoted,
 )
 from detbench_formats._lines import DEVKIT_NAME, first_row, is_class_index
+from detbench_formats.text import layout_file
 from detbench_formats.yolo.options import YoloOptions
 from detbench_formats.yolo.pairing import (
     Found,
@@ -31,6 +32,8 @@ VALIDATION = ("val", "valid", "validation")
 
 def recognize(source: Source) -> bool:
     path = source.path
+    if layout_file(source):
+        return False
     if _dataset_file(source) or _is_darknet_root(source, path) or _is_image_list(source, path):
         return True
     if (path / "labels").is_dir() or (path.is_dir() and not any(path.iterdir())):  # As when nothing was detected.
