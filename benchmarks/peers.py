@@ -15,7 +15,8 @@ LIKE_PYCOCOTOOLS = {  # The modules and names of the two classes.
     "pycocotools": ("pycocotools.coco", "pycocotools.cocoeval", "COCOeval"),
 }
 NAMES = ("vernier", *LIKE_PYCOCOTOOLS)
-SLOW = ("faster-coco-eval", "pycocotools")
+SLOW = ("vernier", "faster-coco-eval", "pycocotools")
+SLOWEST = SLOW[1:]
 
 
 def load_truth(name: str, path: str) -> object:

@@ -1,5 +1,30 @@
+"""The `detbench` process. What is set here suits a short run, and would not suit a program that imports detbench."""
+
+import gc
+import os
 import sys
+from importlib import import_module
 
-from detbench.cli import main
+LARGEST_HEAP_BLOCK = 31 * 2**20
 
-sys.exit(main())
+
+def start() -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and take a core from the reading.
+    gc.disable()  # Importing makes many objects and no garbage.
+    # Deep in a chain of imports, CPython can take twice as long over NumPy, mapping and unmapping its frame stack.
+    numpy = import_module("numpy")
+    # Once glibc has seen so large a block freed, it reuses the memory of temporary arrays instead of mapping more.
+    numpy.empty(LARGEST_HEAP_BLOCK, dtype="u1")
+    from detbench.cli import main
+
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
+    try:
+        return main()
+    finally:
+        gc.freeze()  # Spares the collections at exit.
+
+
+if __name__ == "__main__":
+    sys.exit(start())

@@ -14,6 +14,7 @@ from detbench.crosschecking import Crosscheck, check_against_references, require
 from detbench.errors import InputError
 from detbench.measuring import choose_metrics, measure
 from detbench.reading.load import read_dataset
+from detbench.reading.processes import helpers_kept
 from detbench.reading.source import Progress
 from detbench.reading.spec import parse_source
 from detbench.registry import Plugins, Registry, registry_with
@@ -130,9 +131,10 @@ def read_pair(
     progress: Progress | None = None,
 ) -> tuple[Pair, list[Note]]:
     """Reads, aligns and checks the two sides."""
-    truth, found = (
-        side if isinstance(side, Dataset) else read_dataset(side, registry, progress)
-        for side in (ground_truth, detections)
-    )
+    with helpers_kept():
+        truth, found = (
+            side if isinstance(side, Dataset) else read_dataset(side, registry, progress)
+            for side in (ground_truth, detections)
+        )
     pair, notes = align(truth, found, checks)
     return pair, [*registry.failures, *notes]

@@ -1,11 +1,16 @@
 """Tables as text, for a terminal or a log."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 from detbench.errors import printable
 from detbench.schema.result import Table, cell_text
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 LOG_WIDTH = 80
 WIDEST_NAME = 32
@@ -17,25 +22,42 @@ Line = tuple[str, str]
 
 def draw(items: Iterable[Table | str], for_file: bool = False) -> str:
     """Tables and paragraphs, styled and sized for standard output, or plain at 80 columns for a file."""
-    from rich.console import Console
-    from rich.segment import Segment, Segments
-
-    console = Console(file=sys.stdout, force_jupyter=False)
-    styled = console.is_terminal and not for_file
-    width = console.width if styled else LOG_WIDTH
-    rule = "-" if console.options.ascii_only else "─"
+    console = None if for_file else _terminal()
+    width = console.width if console else LOG_WIDTH
+    rule = "─" if (getattr(sys.stdout, "encoding", None) or "utf").lower().startswith("utf") else "-"
     lines: list[Line] = []
     for item in items:
         lines += _paragraph(item, width, "") if isinstance(item, str) else _table(item, width, rule)
         lines.append(("", ""))
+    lines = [(f"{text.rstrip()}\n", style) for text, style in lines[:-1]]
+    if not console:
+        return "".join(text for text, _ in lines)
+
+    from rich.segment import Segment, Segments
+
     # Rich's own Table takes a millisecond a row, which for a thousand classes is longer than evaluating them.
-    segments = [
-        Segment(f"{text.rstrip()}\n", console.get_style(style) if styled and style else None)
-        for text, style in lines[:-1]
-    ]
+    segments = [Segment(text, console.get_style(style) if style else None) for text, style in lines]
     with console.capture() as capture:
         console.print(Segments(segments), crop=False)
     return capture.get()
+
+
+def _terminal() -> "Console | None":
+    """A log needs nothing of rich, and is spared its import."""
+    if not (sys.stdout and sys.stdout.isatty()) and os.environ.keys().isdisjoint(("FORCE_COLOR", "TTY_COMPATIBLE")):
+        return None
+    from rich.console import Console
+
+    console = Console(file=sys.stdout, force_jupyter=False)
+    return console if console.is_terminal else None
+
+
+def _cell_len(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def _paragraph(text: str, width: int, style: str) -> list[Line]:
@@ -46,23 +68,21 @@ def _paragraph(text: str, width: int, style: str) -> list[Line]:
 
 def _table(table: Table, width: int, rule: str) -> Iterator[Line]:
     """A table that is too wide continues below, with its first column repeated: nothing is ever cut."""
-    from rich.cells import cell_len
-
     texts = [list(map(cell_text, row)) for row in (table.columns, *table.rows)]
-    widths = [max(1, *map(cell_len, column)) for column in zip(*texts, strict=True)]
+    widths = [max(1, *map(_cell_len, column)) for column in zip(*texts, strict=True)]
     prose = [
         at == 0 or any(isinstance(row[at], str) and " " in str(row[at]) for row in table.rows)
         for at in range(len(widths))
     ]
 
     def padded(text: str, at: int) -> str:
-        blanks = " " * (widths[at] - cell_len(text))
+        blanks = " " * (widths[at] - _cell_len(text))
         return text + blanks if prose[at] else blanks + text
 
     yield from _paragraph(table.title, width, "bold")
     for group in _fit_columns(widths, prose, width):
         for number, row in enumerate(texts):
-            folded = [_folded(row[at], widths[at]) if cell_len(row[at]) > widths[at] else [row[at]] for at in group]
+            folded = [_folded(row[at], widths[at]) if _cell_len(row[at]) > widths[at] else [row[at]] for at in group]
             for parts in zip_longest(*folded, fillvalue=""):
                 yield (" " * GAP).join(map(padded, parts, group)), "" if number else "cyan"
             if not number:

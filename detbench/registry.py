@@ -11,7 +11,7 @@ from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 import pluggy
 
@@ -120,13 +120,13 @@ class Registry:
         for caller in callers:
             if not caller.has_spec():
                 raise PluginError(f"{package}: {unknown('hook', caller.name, HOOKS)}")
-            self._collect(plugin, package, caller.name)
+            self._collect(plugin, package, caller)
 
-    def _collect(self, plugin: object, package: str, hook: str) -> None:
+    def _collect(self, plugin: object, package: str, caller: pluggy.HookCaller) -> None:
         """Calls a hook for one plugin alone, so that what it provides is known to be that package's."""
-        others = self._manager.get_plugins() - {plugin}
+        hook, own = caller.name, [impl for impl in caller.get_hookimpls() if impl.plugin is plugin]
         try:
-            items = [item for answer in self._manager.subset_hook_caller(hook, others)() for item in answer]
+            items = [item for impl in own for item in cast(Iterable[object] | None, impl.function()) or ()]
         except Exception as error:
             raise PluginError(f"{package}: {hook} must return a list: {type(error).__name__}: {error}") from error
         for item in items:

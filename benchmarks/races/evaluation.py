@@ -19,7 +19,7 @@ FILE_TARGETS = {"coco": 1.25, "large": 2, "many-classes": 2, "dense": 1.25, "sma
 
 def races(bench: Bench) -> Iterator[Race]:
     for name, target in ARRAY_TARGETS.items():
-        yield Race("arrays", name, partial(from_arrays, bench, name), target)
+        yield Race("arrays", name, partial(from_arrays, bench, name), target, slow=peers.SLOW)
     for shape, target in FILE_TARGETS.items():
         for name in (shape, f"{shape}-17") if target else (shape,):
             memory = target and (2 if shape == "large" else 1)
@@ -33,13 +33,13 @@ def races(bench: Bench) -> Iterator[Race]:
                 slow=peers.SLOW,
             )
     for name in ("coco", "small"):
-        yield Race("evaluate(paths)", name, partial(from_paths, bench, name))
+        yield Race("evaluate(paths)", name, partial(from_paths, bench, name), slow=peers.SLOW)
         yield Race("Evaluator", name, partial(streaming, bench, name), 2.5 if name == "coco" else None)
 
 
 def entrants(name: str, with_slow: bool = True) -> list[str]:
     """The slow peers would need more than a few minutes, or than the memory, on the other workloads."""
-    return [peer for peer in peers.NAMES if peer not in peers.SLOW or (with_slow and name in ("coco", "small"))]
+    return [peer for peer in peers.NAMES if peer not in peers.SLOWEST or (with_slow and name in ("coco", "small"))]
 
 
 def coco_figures(truth: object, found: object, caps: list[int]) -> Figures:

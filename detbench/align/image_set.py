@@ -28,7 +28,7 @@ def within_image_set(dataset: Dataset) -> Dataset:
             f"({examples(absent)}). Check {origin.setting('image_set')}, or add their annotations.",
             code="mismatch",
         )
-    kept = np.unique(position[position >= 0])
+    kept = np.flatnonzero(np.bincount(position[position >= 0]))
     new_position = np.full(len(images), -1)
     new_position[kept] = np.arange(len(kept))
     within = images.take(kept.tolist())

@@ -4,10 +4,10 @@ import gc
 import os
 import pickle
 import sys
+from contextlib import suppress
 
 
-def main(folder: str, turn: int, helper_count: int) -> None:
-    gc.disable()  # It lives briefly, and decoding makes no cycles.
+def work(folder: str, turn: int, helper_count: int) -> None:
     job_file, draft = os.path.join(folder, "jobs"), os.path.join(folder, f"draft{turn}")
     with open(job_file, "rb") as listing:
         sys.path[:] = pickle.load(listing)
@@ -21,4 +21,9 @@ def main(folder: str, turn: int, helper_count: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
+    gc.disable()  # It lives briefly, and decoding makes no cycles.
+    bytes(31 * 2**20)  # Once glibc has seen so large a block freed, it reuses memory instead of mapping more.
+    for order in sys.stdin:
+        name, turn, count = order.split()
+        with suppress(Exception):  # The main process meets the same fault, and reports it.
+            work(os.path.join(sys.argv[1], name), int(turn), int(count))

@@ -7,35 +7,82 @@ process works forwards and never waits: a helper that is slow, fails or dies cos
 
 import os
 import pickle
-import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from typing import IO, TypeVar
 
 from detbench.cpus import usable_cpus
 
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
-SECONDS_A_HELPER = 0.06  # Less work than this is done before a helper has started.
+SECONDS_A_HELPER = 0.05  # Less work than this is done before a helper has started.
 MOST_HELPERS = 7
 HELPER_SCRIPT = os.path.join(os.path.dirname(__file__), "helper.py")
+
+
+class _Helpers:
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._root = ""
+        self._orders: list[IO[bytes]] = []
+        self._rounds = 0
+
+    def hand_out(self, function: object, jobs: Sequence[object], seconds: float) -> str | None:
+        """The folder in which answers will appear, if there is any help."""
+        # In a frozen or embedding application, sys.executable would start the application again.
+        is_python = os.path.basename(sys.executable or "").lower().startswith("python") and not hasattr(sys, "frozen")
+        wanted = min(len(jobs) - 1, int(seconds / SECONDS_A_HELPER), MOST_HELPERS) if is_python else 0
+        if wanted < 1 or (count := min(wanted, usable_cpus() - 1)) < 1:
+            return None
+        try:
+            while len(self._orders) < count:
+                self._start()
+            self._rounds += 1
+            os.mkdir(folder := os.path.join(self._root, str(self._rounds)))
+            with open(os.path.join(folder, "jobs"), "wb") as file:
+                pickle.dump(list(map(str, sys.path)), file)
+                pickle.dump((function, jobs), file)
+            for turn, orders in enumerate(self._orders[:count]):
+                orders.write(f"{self._rounds} {turn} {count}\n".encode())
+        except OSError:  # No room for a folder, no right to start a process, or a helper that has died.
+            return None
+        return folder
+
+    def _start(self) -> None:
+        from subprocess import DEVNULL, PIPE, Popen
+        from tempfile import TemporaryDirectory
+
+        enter = self._stack.enter_context
+        self._root = self._root or enter(TemporaryDirectory(prefix="detbench-", ignore_cleanup_errors=True))
+        flags = ["-I", "-S", *["-B"] * sys.dont_write_bytecode]  # Isolated: nothing comes from the working folder.
+        command = [sys.executable, *flags, HELPER_SCRIPT, self._root]
+        helper = enter(Popen(command, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL))
+        self._stack.callback(helper.kill)
+        assert helper.stdin
+        self._orders.append(helper.stdin)
+
+
+_kept: ContextVar[_Helpers | None] = ContextVar("helpers", default=None)
+
+
+@contextmanager
+def helpers_kept() -> Iterator[None]:
+    """Within the block, a helper that has started for one file stays for the next. None outlives it."""
+    with ExitStack() as stack:
+        stack.callback(_kept.reset, _kept.set(_kept.get() or _Helpers(stack)))
+        yield
 
 
 def map_in_processes(function: Callable[[Job], Answer], jobs: Sequence[Job], seconds: float) -> Iterator[Answer]:
     """As `map`. `seconds` is a guess at how long all the jobs would take one core."""
     with ExitStack() as stack:
-        folder = None
-        if count := _helper_count(len(jobs), seconds):
-            with suppress(OSError):  # No room for a folder, or no right to start a process.
-                folder = stack.enter_context(
-                    tempfile.TemporaryDirectory(prefix="detbench-", ignore_cleanup_errors=True)
-                )
-                _start_helpers(stack, folder, count, function, jobs)
+        if folder := (_kept.get() or _Helpers(stack)).hand_out(function, jobs, seconds):
+            stack.callback(_call_off, folder)
         for number, job in enumerate(jobs):
             if folder and os.path.exists(answer := os.path.join(folder, str(number))):
-                _stop_helpers(folder)
+                _call_off(folder)  # The two ends have met, so helpers would only repeat what is done.
                 with open(answer, "rb") as file:
                     yield pickle.load(file)
                 os.remove(answer)
@@ -43,26 +90,6 @@ def map_in_processes(function: Callable[[Job], Answer], jobs: Sequence[Job], sec
                 yield function(job)
 
 
-def _helper_count(jobs: int, seconds: float) -> int:
-    # In a frozen or embedding application, sys.executable would start the application again.
-    is_python = os.path.basename(sys.executable or "").lower().startswith("python") and not hasattr(sys, "frozen")
-    wanted = min(jobs - 1, int(seconds / SECONDS_A_HELPER), MOST_HELPERS)
-    return min(wanted, usable_cpus() - 1) if wanted > 0 and is_python else 0
-
-
-def _start_helpers(stack: ExitStack, folder: str, count: int, function: object, jobs: object) -> None:
-    with open(os.path.join(folder, "jobs"), "wb") as file:
-        pickle.dump(list(map(str, sys.path)), file)
-        pickle.dump((function, jobs), file)
-    flags = ["-I", "-S", *["-B"] * sys.dont_write_bytecode]  # Isolated: nothing is imported from the working folder.
-    for turn in range(count):
-        command = [sys.executable, *flags, HELPER_SCRIPT, folder, str(turn), str(count)]
-        null = subprocess.DEVNULL
-        helper = stack.enter_context(subprocess.Popen(command, stdin=null, stdout=null, stderr=null))
-        stack.callback(helper.kill)
-
-
-def _stop_helpers(folder: str) -> None:
-    """Once the two ends have met, helpers would only repeat what is done."""
+def _call_off(folder: str) -> None:
     with suppress(OSError):
         os.remove(os.path.join(folder, "jobs"))

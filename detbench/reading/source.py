@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from detbench.errors import InputError
 from detbench.image_names import image_stem
 from detbench.reading import text
+from detbench.reading.processes import map_in_processes
 from detbench.reading.text import FilePath
 from detbench.schema.origin import Origin
 
@@ -99,8 +100,6 @@ class Source:
 
         They get the function and jobs by pickle, and must import the function's module: keep that one light.
         """
-        from detbench.reading.processes import map_in_processes
-
         for done, answer in enumerate(map_in_processes(function, jobs, seconds)):
             self._advance(done, len(jobs))
             yield answer

@@ -7,14 +7,14 @@ import numpy as np
 from detbench.schema.arrays import Floats, Ints
 
 BLOCK = 2**15
-WEIGHTS = np.sqrt([2, 3, 5, 7, 11, 13, 17])  # No sum of their small multiples is 0.
+WEIGHTS = np.sqrt([2, 3, 5, 7])  # No sum of their small multiples is 0.
 
 
 def repeated_rows(columns: Sequence[Ints | Floats]) -> Ints:
-    """In rising order. A weighted sum of each row rules out nearly all of them with one sort; the rest are compared."""
+    """In rising order. One sort of a sum over some columns rules out nearly all rows; the rest are compared."""
     digest = np.zeros(len(columns[0]))
     for start in range(0, len(digest), BLOCK):
-        for column, weight in zip(columns, WEIGHTS, strict=False):
+        for column, weight in zip(columns[::2], WEIGHTS, strict=False):
             digest[start : start + BLOCK] += column[start : start + BLOCK] * weight
     rising = np.sort(digest)
     shared = rising[1:][rising[1:] == rising[:-1]]

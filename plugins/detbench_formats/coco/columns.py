@@ -10,6 +10,7 @@ from detbench.plugin import Floats, InputError, Ints, Key, KeyIndex, factorize, 
 from detbench_formats._values import parse_number
 from detbench_formats.light.coco import FLOAT_COLUMNS, Batch, Column, Id
 
+SHORTEST_RECORD = len('{"image_id":0,"category_id":0,"bbox":[0,0,0,0]}')
 POINTERS = ("image_id", "category_id")
 
 
@@ -20,34 +21,42 @@ def as_key(stated: Id) -> Key:
 
 
 class Columns:
-    """Numbers grow in place, so that a large file's are never held twice."""
+    """Numbers go straight to their final place, so that a large file's are never held twice."""
 
-    def __init__(self, place: str) -> None:
+    def __init__(self, place: str, file_size: int) -> None:
         self.place = place
         self.rows = 0
-        self._grown: dict[str, bytearray] = defaultdict(bytearray)
+        self._room = file_size // SHORTEST_RECORD + 1  # Memory that is never written to costs nothing.
+        self._filled: dict[str, NDArray[Any]] = {}
         self._parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._ids = {name: KeyIndex() for name in POINTERS}
 
     def add(self, batch: Batch) -> None:
+        count = len(_as_array(batch["image_id"]))
         for name, column in batch.items():
             if name in FLOAT_COLUMNS:
-                self._grown[name] += column if isinstance(column, bytes) else self._numbers(column, name).data
+                numbers = np.frombuffer(column) if isinstance(column, bytes) else self._numbers(column, name)
+                self._fill(name, numbers.reshape(count, FLOAT_COLUMNS[name]))
             elif name in POINTERS:
                 stated, position = factorize(_as_array(column))
                 # 1, 1.0 and "1" are one id.
                 keys = stated if isinstance(column, bytes) else [plain_key(as_key(key)) for key in stated]
-                self._grown[name] += self._ids[name].positions(keys).take(position).data
+                self._fill(name, self._ids[name].positions(keys)[position, None])
             else:
                 self._parts[name].append(_as_array(column))
-        self.rows = len(self._grown["score"]) // 8
+        self.rows += count
+
+    def _fill(self, name: str, values: NDArray[Any]) -> None:
+        if name not in self._filled:
+            self._filled[name] = np.empty((self._room, values.shape[1]), values.dtype)
+        self._filled[name][self.rows : self.rows + len(values)] = values
 
     def numbers(self, name: str) -> Floats:
-        return np.frombuffer(self._grown[name], np.float64)
+        return self._filled[name][: self.rows].ravel()
 
     def pointers(self, name: str) -> tuple[list[Key], Ints]:
         """The distinct ids, and each row's position among them."""
-        return list(self._ids[name]), np.frombuffer(self._grown[name], np.int64)
+        return list(self._ids[name]), self._filled[name][: self.rows].ravel()
 
     def values(self, name: str) -> NDArray[Any]:
         """Whole numbers, or objects if any value is not one."""

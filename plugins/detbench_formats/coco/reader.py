@@ -1,5 +1,6 @@
 """Reads COCO JSON."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -62,7 +63,7 @@ def read(source: Source, options: Options) -> Dataset:
     file = files[0]
     whole = not source.head(file).lstrip().startswith("[")
     unit = "annotation" if whole else "record"
-    columns = Columns(f"{file}, {unit}")
+    columns = Columns(f"{file}, {unit}", os.path.getsize(file))
     images, categories = read_records(source, file, whole, columns.add)
 
     (image_ids, image), (class_ids, label) = columns.pointers("image_id"), columns.pointers("category_id")

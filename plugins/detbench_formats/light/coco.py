@@ -22,6 +22,8 @@ FLOAT_COLUMNS = {"bbox": 4, "score": 1, "area": 1}  # With the numbers that a re
 PIECE = 2**16  # bytes: a piece's records stay in the processor's cache
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _BETWEEN_OBJECTS = re.compile(rb"\}\s*(,)\s*\{")
+# Polygons are most of a ground truth, and a search gets past one several times faster than a parser does.
+_POLYGON, _STUB = re.compile(rb'"segmentation": ?\[\s*\[\s*\d[^\]]*'), b'"segmentation":[[0,0,0'
 
 
 class Detection(msgspec.Struct, gc=False):
@@ -70,8 +72,9 @@ def decode_span(file: str, annotations: bool, span: tuple[int, int]) -> list[Run
     runs: list[tuple[int, int, list[Batch]]] = []
     for after, before in pairwise([cut.start(1) for cut in found if cut]):
         data[after], data[before] = b"[]"
+        piece = view[after : before + 1]
         try:
-            batch = as_batch(DECODERS[annotations].decode(view[after : before + 1]), annotations)
+            batch = as_batch(DECODERS[annotations].decode(_POLYGON.sub(_STUB, piece) if annotations else piece), annotations)
         except UNDECODABLE:
             continue
         first, _, batches = runs.pop() if runs and runs[-1][1] == after else (after, after, [])
