@@ -5,16 +5,15 @@ import os
 import sys
 from importlib import import_module
 
-LARGEST_HEAP_BLOCK = 31 * 2**20
+from detbench.heap import reuse_freed_memory
 
 
 def start() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and take a core from the reading.
     gc.disable()  # Importing makes many objects and no garbage.
     # Deep in a chain of imports, CPython can take twice as long over NumPy, mapping and unmapping its frame stack.
-    numpy = import_module("numpy")
-    # Once glibc has seen so large a block freed, it reuses the memory of temporary arrays instead of mapping more.
-    numpy.empty(LARGEST_HEAP_BLOCK, dtype="u1")
+    import_module("numpy")
+    reuse_freed_memory()
     from detbench.cli import main
 
     gc.freeze()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import detbench
-from detbench.engine import curves, grid, overlap, pipeline, rank_order
+from detbench.engine import curves, grid, overlap, part, rank_order
 from oracles import pycocotools_eval, pycocotools_figures
 from scenes import as_datasets, awkward_scene, note_codes, street_scene
 
@@ -63,8 +63,8 @@ def test_custom_thresholds_caps_bands_and_class_agnostic(seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_work_split_into_parts_blocks_and_threads(seed, threads, monkeypatch):
     monkeypatch.setenv("DETBENCH_CPUS", threads)
-    monkeypatch.setattr(pipeline, "PART_DETECTIONS", 20)
-    monkeypatch.setattr(pipeline, "FEWEST_TO_SHARE", 0)
+    monkeypatch.setattr(part, "PART_DETECTIONS", 20)
+    monkeypatch.setattr(part, "FEWEST_TO_SHARE", 0)
     monkeypatch.setattr(curves, "FEWEST_TO_SHARE", 0)
     monkeypatch.setattr(overlap, "BLOCK_PAIRS", 7)
     monkeypatch.setattr(grid, "DETECTIONS_A_ROW_SQUARED", 0.01)

@@ -82,20 +82,26 @@ def run_numbers(values: Ints) -> Ints:
     """For [7, 7, 7, 9, 9], gives [0, 0, 0, 1, 1]."""
     numbers = run_begins(values).astype(np.int64)
     numbers[:1] = 0
-    return np.cumsum(numbers, out=numbers)
+    return np.cumsum(numbers)
 
 
 def places_in_runs(values: Ints) -> Ints:
     """For [7, 7, 7, 9, 9], gives [0, 1, 2, 0, 1]."""
-    position = np.arange(len(values))
-    start = position * run_begins(values)
-    position -= np.maximum.accumulate(start, out=start)
-    return position
+    return np.arange(len(values)) - run_starts(values)[run_numbers(values)]
+
+
+def owners(length: Ints) -> Ints:
+    """For [2, 0, 1], gives [0, 0, 2]. Unlike `np.repeat`, it lets other threads run."""
+    filled = np.flatnonzero(length != 0)
+    ends = np.cumsum(length[filled])
+    step = np.zeros(ends[-1] if len(ends) else 0, dtype=np.int64)
+    step[:1], step[ends[:-1]] = filled[:1], filled[1:] - filled[:-1]
+    return np.cumsum(step)
 
 
 def expand_ranges(start: Ints, length: Ints) -> tuple[Ints, Ints]:
     """Lists each range's members, as (index of the range, member)."""
-    owner = np.repeat(np.arange(len(start)), length)
+    owner = owners(length)
     member = (start - (np.cumsum(length) - length))[owner]
     member += np.arange(len(owner))
     return owner, member

@@ -1,12 +1,13 @@
 """Precision-recall curves, built from the true positives alone: precision peaks nowhere else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from detbench.engine.arrays import owners
 from detbench.engine.threads import map_in_threads
 from detbench.schema.arrays import Flags, Floats, Ints
 
@@ -36,8 +37,8 @@ class Curves:
         needed += needed / objects < recalls
         offset = np.maximum(needed - 1, 0)[:, None]  # (bands, 1, classes, recalls)
 
-        padded = np.append(self.envelope, 0.0)
-        precision: Floats = padded.take(self.start[..., None] + offset, mode="clip")
+        envelope = self.envelope if len(self.envelope) else np.zeros(1)
+        precision: Floats = envelope.take(self.start[..., None] + offset, mode="clip")
         precision *= offset < self.hits[..., None]
         band, label = np.nonzero(self.objects == 0)
         precision[band, :, label] = np.nan
@@ -56,6 +57,8 @@ class Curves:
 
 def join_curves(parts: Sequence[Curves], by_band: bool = False) -> Curves:
     """Puts together the curves of consecutive classes, or of consecutive bands."""
+    if len(parts) == 1:
+        return parts[0]
     offsets = np.cumsum([0, *(len(part.envelope) for part in parts)])
     axis = -3 if by_band else -1
     return Curves(
@@ -97,7 +100,8 @@ def build_curves(takers: Takers, so_far: Ints, objects: Ints, caps: Sequence[int
         return _band_curves(*columns, objects[[band]], caps, epsilon)
 
     share = map_in_threads if takers.hit.size > FEWEST_TO_SHARE else map
-    return join_curves(list(share(of_band, range(len(objects)))), by_band=True)
+    curves = join_curves(list(share(of_band, range(len(objects)))), by_band=True)
+    return replace(curves, envelope=np.ascontiguousarray(curves.envelope))
 
 
 def _band_curves(
@@ -111,14 +115,15 @@ def _band_curves(
     flat_hits = np.flatnonzero(hit)
     bounds = np.searchsorted(flat_hits, edges)
     start, hits = bounds[:-1], np.diff(bounds)  # (thresholds * classes,)
-    taker = flat_hits - np.repeat(row_start, hits.reshape(shape).sum(axis=1))
+    curve = owners(hits)  # (hits,)
+    taker = flat_hits - np.repeat(row_start, shape[1])[curve]
 
     change = _changes_so_far(hit, excused, in_band)
     judged = so_far[taker]
     judged += change[1:][flat_hits]
-    judged -= np.repeat(change[edges[:-1]], hits)
+    judged -= change[edges[:-1]][curve]
     precision = np.arange(1.0, len(flat_hits) + 1)
-    precision -= np.repeat(start, hits)
+    precision -= start[curve]
     precision /= judged + epsilon
 
     by_cap = [
@@ -126,7 +131,7 @@ def _band_curves(
         for cap in caps
     ]
     hits_by_cap = np.array(by_cap, dtype=np.int64).reshape(len(by_cap), 1, *shape)
-    return Curves(objects, hits.reshape(1, *shape), hits_by_cap, start.reshape(1, *shape), _envelope(precision, hits))
+    return Curves(objects, hits.reshape(1, *shape), hits_by_cap, start.reshape(1, *shape), _envelope(precision, curve))
 
 
 def curves_of(label: Ints, hit: Flags, objects: Ints, epsilon: float = 0.0) -> Curves:
@@ -161,15 +166,16 @@ def _changes_so_far(hit: Flags, excused: Flags, in_band: Flags) -> Ints:
 
 def _running_total(steps: Flags | Ints | NDArray[np.int8]) -> Ints:
     """[n] is the sum of the first n steps."""
-    total = np.zeros(len(steps) + 1, dtype=np.int64)
-    total[1:] = steps
-    return np.cumsum(total, out=total)
+    total = np.empty(len(steps) + 1, dtype=np.int64)
+    total[0] = 0
+    np.cumsum(steps.astype(np.int64, copy=False), out=total[1:])
+    return total
 
 
-def _envelope(precision: Floats, lengths: Ints) -> Floats:
+def _envelope(precision: Floats, curve: Ints) -> Floats:
     """Within each curve, raises every precision to the best one after it."""
     # Complex numbers compare by their real part first, so a running maximum starts afresh with each curve.
     backwards = np.empty(len(precision), dtype=np.complex128)
-    backwards.real = np.repeat(np.arange(len(lengths), dtype=np.float64), lengths[::-1])
+    backwards.real = -curve[::-1]
     backwards.imag = precision[::-1]
     return np.maximum.accumulate(backwards).imag[::-1]

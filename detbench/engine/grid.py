@@ -8,7 +8,7 @@ from detbench.engine.arrays import SortKey, bits_for, expand_ranges, sort_with_o
 from detbench.schema.arrays import Floats, Ints
 
 FEWEST_COLUMN_BITS = 8
-DETECTIONS_A_ROW_SQUARED = 100  # n detections in a group get sqrt(n / this) rows, which keeps the windows short.
+DETECTIONS_A_ROW_SQUARED = 8  # n detections in a group get sqrt(n / this) rows, which keeps the windows short.
 
 
 class Reach(NamedTuple):

@@ -45,17 +45,29 @@ def match(pairs: Pairs, counts: Flags, reusable: Flags, protocol: Protocol) -> G
     `counts` is (bands, objects): not ignored.
     """
     pairs = _by_preference(pairs, protocol)
-    candidate = run_numbers(pairs.detection)
+    candidate, amid_choice = run_numbers(pairs.detection), _amid_choice(pairs, len(reusable))
     lane_band, lane_threshold = np.indices((len(protocol.bands), len(protocol.thresholds))).reshape(2, -1)
     words = [slice(first, first + WORD) for first in range(0, len(lane_band), WORD)]
-    hits, excuses = np.zeros((2, len(words), len(candidate)), dtype=np.uint64)  # each (words, pairs)
+    granted, counted = np.zeros((2, len(words), len(candidate)), dtype=np.uint64)  # each (words, pairs)
     for number, word in enumerate(words):
         close = _close_enough(pairs, np.array(protocol.thresholds)[lane_threshold[word]], protocol.strict)
-        counted = close & _counted_lanes(counts, lane_band[word])[pairs.object]
+        counted[number] = _counted_lanes(counts, lane_band[word])[pairs.object]
         # A detection turns to ignored objects only in lanes where it got no other.
-        served = _take_turns(candidate, pairs.object, counted, reusable, out=hits[number])
-        _take_turns(candidate, pairs.object, close & ~(counted | served[candidate]), reusable, out=excuses[number])
-    return Grants(pairs.detection, pairs.object, hits, excuses).take(np.flatnonzero((hits | excuses).any(axis=0)))
+        later = close & ~counted[number]
+        later *= amid_choice
+        served = _take_turns(candidate, pairs.object, close ^ later, reusable, out=granted[number])
+        _take_turns(candidate, pairs.object, later & ~served[candidate], reusable, out=granted[number])
+    kept = np.flatnonzero(granted.any(axis=0))
+    granted, counted = granted.take(kept, axis=1), counted.take(kept, axis=1)
+    return Grants(pairs.detection[kept], pairs.object[kept], granted & counted, granted & ~counted)
+
+
+def _amid_choice(pairs: Pairs, object_count: int) -> Flags:
+    """Whether each pair's object is wanted by a detection that has others. The rest need no second turn."""
+    further = np.flatnonzero(pairs.detection[1:] == pairs.detection[:-1])
+    wanted = np.zeros(object_count, dtype=np.bool_)
+    wanted[pairs.object[further]] = wanted[pairs.object[further + 1]] = True
+    return wanted[pairs.object]
 
 
 def fates(grants: Grants, protocol: Protocol) -> tuple[Ints, Flags, Flags]:

@@ -1,7 +1,5 @@
 """Puts detections in the order in which they are visited."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from detbench.engine.arrays import (
@@ -10,7 +8,6 @@ from detbench.engine.arrays import (
     bits_for,
     expand_ranges,
     index_key,
-    places_in_runs,
     run_starts,
     sort_with_order,
 )
@@ -18,29 +15,13 @@ from detbench.engine.protocol import Detections, Protocol
 from detbench.schema.arrays import Floats, Ints
 
 
-class Ranking(NamedTuple):
-    """The detections within the largest cap, by class and then by falling score."""
-
-    order: Ints  # positions in the input
-    place: Ints  # 0 for the best detection of its image and class
-
-
-def rank(detections: Detections, group: Ints, protocol: Protocol) -> Ranking:
-    """`group` has one number for each (image, class)."""
+def rank(detections: Detections, protocol: Protocol) -> Ints:
+    """The order by class, then by falling score, and then as the protocol breaks ties."""
     image, label, score = detections.image, detections.label, detections.score
-    if protocol.equal_scores == "image" and (image[1:] < image[:-1]).any():
-        _, by_image = sort_with_order(index_key(image, int(image.max()) + 1))
-        order = by_image[rank_order(label[by_image], score[by_image])]
-    else:
-        order = rank_order(label, score)
-    place = np.zeros(len(order), dtype=np.int64)
-    if protocol.caps:
-        sorted_group, by_group = sort_with_order(index_key(group[order], int(group.max(initial=0)) + 1))
-        place[by_group] = places_in_runs(sorted_group)
-        if place.max(initial=0) >= max(protocol.caps):
-            kept = np.flatnonzero(place < max(protocol.caps))
-            return Ranking(order[kept], place[kept])
-    return Ranking(order, place)
+    if protocol.equal_scores == "row" or (image[1:] >= image[:-1]).all():
+        return rank_order(label, score)
+    _, by_image = sort_with_order(index_key(image, int(image.max()) + 1))
+    return by_image[rank_order(label[by_image], score[by_image])]
 
 
 def rank_order(group: Ints, score: Floats) -> Ints:

@@ -22,7 +22,7 @@ def work(folder: str, turn: int, helper_count: int) -> None:
 
 if __name__ == "__main__":
     gc.disable()  # It lives briefly, and decoding makes no cycles.
-    bytes(31 * 2**20)  # Once glibc has seen so large a block freed, it reuses memory instead of mapping more.
+    bytes(31 * 2**20)  # See detbench/heap.py.
     for order in sys.stdin:
         name, turn, count = order.split()
         with suppress(Exception):  # The main process meets the same fault, and reports it.

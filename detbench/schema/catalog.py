@@ -27,6 +27,8 @@ def plain_keys(keys: Sequence[Key]) -> Sequence[Key]:
 
 def look_up(listed: Sequence[Key], keys: Sequence[Key]) -> Ints:
     """The position of each key among those listed, or -1."""
+    if len(keys) > 100 and listed == keys and len(set(keys)) == len(keys):
+        return np.arange(len(keys))
     position_of = dict(zip(listed, range(len(listed)), strict=True))
     return np.fromiter(map(position_of.get, keys, repeat(-1)), np.int64, len(keys))
 
@@ -69,6 +71,8 @@ class Images:
         return np.full((len(self), 2), np.nan) if self.sizes is None else self.sizes
 
     def take(self, positions: Sequence[int]) -> "Images":
+        if positions == list(range(len(self))):
+            return self
         sizes = None if self.sizes is None else self.sizes[list(positions)]
         ids, names, files = (
             _pick(self.ids, positions),

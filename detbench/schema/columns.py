@@ -93,6 +93,15 @@ def factorize(column: NDArray[Any]) -> tuple[list[Key], Ints]:
         index = KeyIndex()
         positions = index.positions(column.tolist())
         return list(index), positions
+    begins = column[1:] != column[:-1]
+    if np.count_nonzero(begins) < len(column) / 4:  # Rows that come image by image need a look at each run's first.
+        first = np.append(0, np.flatnonzero(begins) + 1)
+        keys, positions = _factorize_numbers(column[first])
+        return keys, np.repeat(positions, np.diff(first, append=len(column)))
+    return _factorize_numbers(column)
+
+
+def _factorize_numbers(column: Ints) -> tuple[list[Key], Ints]:
     low, high = int(column.min()), int(column.max())
     if high - low > 4 * len(column):
         distinct, positions = np.unique(column, return_inverse=True)
@@ -102,6 +111,8 @@ def factorize(column: NDArray[Any]) -> tuple[list[Key], Ints]:
     occurs = np.zeros(high - low + 1, dtype=np.bool_)
     occurs[offset] = True
     distinct = np.flatnonzero(occurs)
+    if len(distinct) == len(occurs):
+        return list(range(low, high + 1)), offset
     position_of = np.empty(len(occurs), dtype=np.int64)
     position_of[distinct] = np.arange(len(distinct))
     return list((distinct + low).tolist()), position_of[offset]

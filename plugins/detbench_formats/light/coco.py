@@ -74,7 +74,9 @@ def decode_span(file: str, annotations: bool, span: tuple[int, int]) -> list[Run
         data[after], data[before] = b"[]"
         piece = view[after : before + 1]
         try:
-            batch = as_batch(DECODERS[annotations].decode(_POLYGON.sub(_STUB, piece) if annotations else piece), annotations)
+            batch = as_batch(
+                DECODERS[annotations].decode(_POLYGON.sub(_STUB, piece) if annotations else piece), annotations
+            )
         except UNDECODABLE:
             continue
         first, _, batches = runs.pop() if runs and runs[-1][1] == after else (after, after, [])

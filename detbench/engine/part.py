@@ -1,0 +1,115 @@
+"""Runs the stages in turn on a span of classes: rank, cap, pair, match."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from detbench.engine.arrays import bits_for, index_key, owners, places_in_runs, rows_by_part, sort_with_order
+from detbench.engine.curves import Takers
+from detbench.engine.matching import Grants, fates, join_grants, match
+from detbench.engine.outcome import Matching
+from detbench.engine.overlap import Rectangles
+from detbench.engine.protocol import Detections, Objects, Protocol
+from detbench.engine.ranking import rank
+from detbench.engine.threads import map_in_threads, thread_count
+from detbench.schema.arrays import Flags, Floats, Ints
+
+PART_DETECTIONS = 130_000  # So many fit the processor's cache.
+FEWEST_TO_SHARE = 65_000
+
+
+class _Contenders(NamedTuple):
+    """The detections within the largest cap whose group may have objects. They stay in row order, for the cache."""
+
+    turn: Ints  # 0 for the first in rank
+    group: Ints  # one number for each (image, class)
+    shapes: Rectangles
+
+
+def part_count(detections: int) -> int:
+    """As many for each thread."""
+    threads = thread_count() if detections >= FEWEST_TO_SHARE else 1
+    return threads * (detections // (threads * PART_DETECTIONS) + 1)
+
+
+def match_part(objects: Objects, detections: Detections, class_count: int, protocol: Protocol) -> Matching:
+    group, object_group = (side.image * class_count + side.label for side in (detections, objects))
+    order, contends = rank(detections, protocol), _may_matter(group, object_group, protocol.caps)
+    rank_of_turn = np.flatnonzero(contends[order])
+    row_of_turn = order[rank_of_turn]
+    place = _places(group[row_of_turn]) if protocol.caps else np.zeros_like(row_of_turn)
+    per_class = np.bincount(detections.label, minlength=class_count)
+    if protocol.caps and (beyond := place >= max(protocol.caps)).any():
+        order, contends[row_of_turn[beyond]] = np.delete(order, rank_of_turn[beyond]), False
+        per_class -= np.bincount(detections.label[row_of_turn[beyond]], minlength=class_count)
+        rank_of_turn, row_of_turn, place = (
+            own[~beyond] for own in (rank_of_turn - np.cumsum(beyond), row_of_turn, place)
+        )
+
+    shapes, rows, turn = protocol.overlap.rectangles(detections.boxes), np.flatnonzero(contends), np.empty_like(group)
+    turn[row_of_turn] = np.arange(len(row_of_turn))
+    counts = _in_bands(objects.area, protocol) & ~objects.ignored  # (bands, objects)
+    grants = _grants(_Contenders(turn[rows], group[rows], shapes.take(rows)), objects, object_group, counts, protocol)
+    taker, hit, excused = fates(grants, protocol)
+
+    in_band = _in_bands(shapes.area, protocol)
+    in_band = (in_band if detections.optional is None else in_band & ~detections.optional).take(order, axis=1)
+    label, taker_rank = owners(per_class), rank_of_turn[taker]
+    return Matching(
+        protocol=protocol,
+        row=order,
+        label=label,
+        in_band=in_band,
+        objects=np.array([np.bincount(objects.label, band, class_count) for band in counts], dtype=np.int64),
+        taker_rank=taker_rank,
+        takers=Takers(label[taker_rank], place[taker], in_band.take(taker_rank, axis=1), hit, excused),
+        grants=grants._replace(detection=rank_of_turn[grants.detection]),
+    )
+
+
+def _may_matter(group: Ints, object_group: Ints, caps: tuple[int, ...]) -> Flags:
+    """Whether each detection's group may have objects, or outgrow the cap. Most have none, and need no more work.
+
+    Groups share the slots of a table that fits the cache, which only lets a few more through.
+    """
+    slots = 2 ** bits_for(len(group) + len(object_group) + 1)
+    slot = group & (slots - 1)
+    wanted: Flags = np.bincount(slot, minlength=slots) > max(caps) if caps else np.zeros(slots, dtype=np.bool_)
+    wanted[object_group & (slots - 1)] = True
+    return wanted.take(slot)
+
+
+def _places(group: Ints) -> Ints:
+    """How many of its group come before each."""
+    sorted_group, by_group = sort_with_order(index_key(group, int(group.max(initial=0)) + 1))
+    place = np.empty_like(group)
+    place[by_group] = places_in_runs(sorted_group)
+    return place
+
+
+def _grants(contenders: _Contenders, objects: Objects, object_group: Ints, counts: Flags, protocol: Protocol) -> Grants:
+    """One class can outgrow a part. Its groups are independent too, and are then dealt out to blocks."""
+    truth, least = protocol.overlap.rectangles(objects.boxes), min(protocol.thresholds)
+    blocks = part_count(len(contenders.group)) if len(contenders.group) > 1.5 * PART_DETECTIONS else 1
+
+    def among(rows: Ints | slice, own: Ints | slice) -> Grants:
+        groups = [side // blocks if blocks > 1 else side for side in (contenders.group[rows], object_group[own])]
+        found = contenders.shapes.take(rows)
+        pairs = protocol.overlap.pairs(found, groups[0], truth.take(own), groups[1], objects.region[own], least)
+        pairs = pairs._replace(detection=contenders.turn[rows][pairs.detection])
+        return match(pairs, counts[:, own], objects.reusable[own], protocol)
+
+    def of_block(rows: Ints, own: Ints) -> Grants:
+        grants = among(rows, own)
+        return grants._replace(object=own[grants.object])
+
+    if blocks == 1:
+        return among(slice(None), slice(None))
+    dealt = zip(*(rows_by_part(side % blocks, blocks) for side in (contenders.group, object_group)), strict=True)
+    grants = join_grants(map_in_threads(lambda block: of_block(*block), dealt))
+    return grants.take(sort_with_order(index_key(grants.detection, len(contenders.group)))[1])
+
+
+def _in_bands(area: Floats, protocol: Protocol) -> Flags:
+    """(bands, boxes)"""
+    return np.array([(area >= low) & (area <= high) for low, high in protocol.bands])
