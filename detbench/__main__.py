@@ -6,23 +6,26 @@ import sys
 from importlib import import_module
 
 from detbench.heap import reuse_freed_memory
+from detbench.reading.ahead import read_ahead
+from detbench.reading.processes import helpers_kept
 
 
 def start() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and take a core from the reading.
     gc.disable()  # Importing makes many objects and no garbage.
-    # Deep in a chain of imports, CPython can take twice as long over NumPy, mapping and unmapping its frame stack.
-    import_module("numpy")
     reuse_freed_memory()
-    from detbench.cli import main
+    with helpers_kept() as helpers:
+        read_ahead(sys.argv[2:], helpers)
+        # Deep in a chain of imports, CPython can take twice as long over NumPy, mapping and unmapping its frame stack.
+        import_module("numpy")
+        from detbench.cli import main
 
-    gc.freeze()
-    gc.set_threshold(50_000)
-    gc.enable()
-    try:
-        return main()
-    finally:
-        gc.freeze()  # Spares the collections at exit.
+        gc.freeze()
+        gc.set_threshold(50_000)
+        gc.enable()
+        status = main()
+    gc.freeze()  # Spares the collections at exit.
+    return status
 
 
 if __name__ == "__main__":

@@ -4,13 +4,11 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from detbench.align.join import align
 from detbench.choices import DEFAULT_METRIC, Stated
-from detbench.comparing.comparison import Comparison
 from detbench.comparing.settings import Intervals, parse_bootstrap
-from detbench.crosschecking import Crosscheck, check_against_references, require_reference
 from detbench.errors import InputError
 from detbench.measuring import choose_metrics, measure
 from detbench.reading.load import read_dataset
@@ -22,6 +20,10 @@ from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Origin, Role
 from detbench.schema.pair import Pair
 from detbench.schema.result import Note, Result
+
+if TYPE_CHECKING:
+    from detbench.comparing.comparison import Comparison
+    from detbench.crosschecking import Crosscheck
 
 PathLike = str | os.PathLike[str]
 Input = Dataset | PathLike | Mapping[str, Any]
@@ -71,7 +73,7 @@ def compare(
     intervals: Intervals = True,
     checks: bool = True,
     plugins: Plugins = (),
-) -> Comparison:
+) -> "Comparison":
     """Compares `detections`, the candidate, with each baseline in `against`. `names` are for them in that order."""
     from detbench.comparing.models import align_models, as_baseline, name_models
     from detbench.comparing.pairing import compare_models
@@ -94,8 +96,10 @@ def crosscheck(
     *,
     checks: bool = True,
     plugins: Plugins = (),
-) -> Crosscheck:
+) -> "Crosscheck":
     """As `evaluate`, but also runs each metric's reference implementation and compares the figures."""
+    from detbench.crosschecking import check_against_references, require_reference
+
     registry = registry_with(plugins)
     chosen = choose_metrics(metrics, registry)
     require_reference(chosen, registry)

@@ -45,7 +45,7 @@ def test_the_engine_does_no_io(tree):
         "threading",
         "typing",
     )
-    own = ("detbench.engine", "detbench.schema.arrays", "detbench.schema.boxes", "detbench.cpus", "detbench.heap")
+    own = ("detbench.engine", "detbench.schema.arrays", "detbench.schema.boxes", "detbench.threads", "detbench.heap")
     assert outside(imports(tree), *pure, *own) == []
     used = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(tree)}
     assert not used & {"open", "print", "input", "load", "loadtxt", "save", "savetxt", "fromfile", "tofile", "memmap"}

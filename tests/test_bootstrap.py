@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import detbench
+from detbench import threads
 from detbench.api import read_pair
 from detbench.comparing import bootstrap
-from detbench.engine import resampling, threads
+from detbench.engine import resampling
 from detbench.engine.resampling import Resampler
 from detbench.measuring import choose_metrics
 from detbench.registry import registry_with

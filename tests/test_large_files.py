@@ -14,7 +14,6 @@ import pytest
 import detbench
 from detbench.cpus import usable_cpus
 from detbench.reading import processes
-from detbench_formats.coco import records
 from detbench_formats.light import coco
 
 ODDITIES = [
@@ -31,9 +30,8 @@ ODDITIES = [
 
 @pytest.fixture
 def tiny_pieces(monkeypatch):
-    for module in (coco, records):
-        monkeypatch.setattr(module, "PIECE", 256)
-    monkeypatch.setattr(records, "SPAN", 1024)
+    monkeypatch.setattr(coco, "PIECE", 256)
+    monkeypatch.setattr(coco, "SPAN", 1024)
 
 
 def some_records(rng, count, odd_share):
@@ -125,8 +123,8 @@ def test_a_script_without_a_main_guard_runs_once(tmp_path):
     listed = some_records(random.Random(1), 30_000, 0.001)
     (tmp_path / "a.json").write_text(json.dumps(listed))
     (tmp_path / "script.py").write_text(
-        "import detbench, detbench_formats.coco.records as records\n"
-        "records.BYTES_A_SECOND = 1\n"
+        "import detbench, detbench_formats.light.coco as coco\n"
+        "coco.BYTES_A_SECOND = 1\n"
         "print(detbench.load('a.json').score.sum())"
     )
     environment = os.environ | {"DETBENCH_CPUS": "2"}

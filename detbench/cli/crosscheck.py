@@ -2,14 +2,17 @@
 
 import argparse
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from detbench.api import read_pair
 from detbench.cli.inputs import add_input_arguments, read_draft
 from detbench.cli.output import emit, files_read, progress_bar, protect_inputs, tell_notes
-from detbench.crosschecking import Comparison, MetricCheck, check_against_references, require_reference
 from detbench.drawing import draw
 from detbench.errors import counted
 from detbench.schema.result import Table
+
+if TYPE_CHECKING:
+    from detbench.crosschecking import Comparison, MetricCheck
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
+    from detbench.crosschecking import check_against_references, require_reference
+
     draft = read_draft(args)
     draft.values["require"] = {}  # Requirements are for `run`, and may name metrics that -m leaves out.
     config = draft.finish()
@@ -30,7 +35,7 @@ def execute(args: argparse.Namespace) -> int:
     return 0 if outcome.agrees else 1
 
 
-def _describe(check: MetricCheck) -> Iterator[Table | str]:
+def _describe(check: "MetricCheck") -> Iterator[Table | str]:
     name, reference = check.reference_name, check.reference
     aided = any(fault.workaround for fault in reference.faults)
     theirs = "worked around" if aided else name
@@ -63,7 +68,7 @@ def _describe(check: MetricCheck) -> Iterator[Table | str]:
         yield f"AGREE: detbench and {name} match {closeness} in {counted(len(comparisons), 'figure')}{once}."
 
 
-def _most_telling(figures: Mapping[str, Comparison]) -> str | None:
+def _most_telling(figures: Mapping[str, "Comparison"]) -> str | None:
     defined = [name for name, own in figures.items() if own.ours is not None or own.reference is not None]
     gaps = {name: float("inf") if (gap := figures[name].difference) is None else abs(gap) for name in defined}
     return max(defined, key=gaps.__getitem__, default=None)
@@ -73,7 +78,7 @@ def _digits(value: float | None) -> str:
     return "-" if value is None else f"{value:.10f}"
 
 
-def _cells(comparison: Comparison) -> list[str]:
+def _cells(comparison: "Comparison") -> list[str]:
     gap = "undefined" if comparison.difference is None else f"{comparison.difference:.2g}"
     return [
         _digits(comparison.ours),

@@ -9,9 +9,9 @@ import numpy as np
 from detbench.comparing.settings import Bootstrap
 from detbench.engine import Curves
 from detbench.engine.resampling import Resampler
-from detbench.engine.threads import map_in_threads
 from detbench.errors import ArrayError
 from detbench.schema.arrays import Floats, Ints
+from detbench.threads import map_in_threads
 
 FEWEST_IMAGES = 10  # With objects on fewer, resamples are so alike that they understate the noise.
 BATCH_SIZE = 250_000  # Numbers worked at once: enough to hide the cost of a NumPy call, few enough for the cache.

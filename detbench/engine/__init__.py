@@ -7,7 +7,7 @@ from detbench.engine.overlap import BoxOverlap, Pairs, Rectangles
 from detbench.engine.pipeline import compute_curves, compute_matching
 from detbench.engine.protocol import Detections, Objects, Protocol, Task
 from detbench.engine.ranking import rank_order
-from detbench.engine.threads import map_in_threads
+from detbench.threads import map_in_threads
 
 __all__ = [
     "BoxOverlap",

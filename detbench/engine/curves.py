@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detbench.engine.arrays import owners
-from detbench.engine.threads import map_in_threads
 from detbench.schema.arrays import Flags, Floats, Ints
+from detbench.threads import map_in_threads
 
 FEWEST_TO_SHARE = 1_000_000  # numbers
 

@@ -11,8 +11,8 @@ from detbench.engine.outcome import Matching
 from detbench.engine.overlap import Rectangles
 from detbench.engine.protocol import Detections, Objects, Protocol
 from detbench.engine.ranking import rank
-from detbench.engine.threads import map_in_threads, thread_count
 from detbench.schema.arrays import Flags, Floats, Ints
+from detbench.threads import map_in_threads, thread_count
 
 PART_DETECTIONS = 130_000  # So many fit the processor's cache.
 FEWEST_TO_SHARE = 65_000
@@ -74,9 +74,9 @@ def _may_matter(group: Ints, object_group: Ints, caps: tuple[int, ...]) -> Flags
     """
     slots = 2 ** bits_for(len(group) + len(object_group) + 1)
     slot = group & (slots - 1)
-    wanted: Flags = np.bincount(slot, minlength=slots) > max(caps) if caps else np.zeros(slots, dtype=np.bool_)
+    wanted = np.bincount(slot, minlength=slots) > max(caps) if caps else np.zeros(slots, dtype=np.bool_)
     wanted[object_group & (slots - 1)] = True
-    return wanted.take(slot)
+    return np.asarray(wanted[slot])
 
 
 def _places(group: Ints) -> Ints:

@@ -11,9 +11,9 @@ from detbench.engine.curves import Curves, join_curves
 from detbench.engine.outcome import Matching, join_matchings
 from detbench.engine.part import match_part, part_count
 from detbench.engine.protocol import Detections, Objects, Protocol, Task
-from detbench.engine.threads import map_in_threads
 from detbench.heap import reuse_freed_memory
 from detbench.schema.arrays import Ints
+from detbench.threads import map_in_threads
 
 T = TypeVar("T")
 MOST_PARTS = 48  # Each takes a pass over all the rows to find its own.

@@ -22,30 +22,37 @@ MOST_HELPERS = 7
 HELPER_SCRIPT = os.path.join(os.path.dirname(__file__), "helper.py")
 
 
-class _Helpers:
-    def __init__(self, stack: ExitStack) -> None:
-        self._stack = stack
+class Helpers(ExitStack):
+    """Closing it ends the processes. They start only when there is work enough."""
+
+    def __init__(self) -> None:
+        super().__init__()
         self._root = ""
         self._orders: list[IO[bytes]] = []
-        self._rounds = 0
+        self._rounds: list[tuple[object, object]] = []
 
-    def hand_out(self, function: object, jobs: Sequence[object], seconds: float) -> str | None:
+    def hand_out(self, function: object, jobs: Sequence[object], seconds: float, ahead: bool = False) -> str | None:
         """The folder in which answers will appear, if there is any help."""
         # In a frozen or embedding application, sys.executable would start the application again.
         is_python = os.path.basename(sys.executable or "").lower().startswith("python") and not hasattr(sys, "frozen")
         wanted = min(len(jobs) - 1, int(seconds / SECONDS_A_HELPER), MOST_HELPERS) if is_python else 0
         if wanted < 1 or (count := min(wanted, usable_cpus() - 1)) < 1:
             return None
+        if (function, jobs) in self._rounds:  # It was read ahead.
+            number = self._rounds.index((function, jobs))
+            self._rounds[number] = None, None
+            return os.path.join(self._root, str(number))
         try:
             while len(self._orders) < count:
                 self._start()
-            self._rounds += 1
-            os.mkdir(folder := os.path.join(self._root, str(self._rounds)))
+            number = len(self._rounds)
+            self._rounds.append((function, jobs) if ahead else (None, None))
+            os.mkdir(folder := os.path.join(self._root, str(number)))
             with open(os.path.join(folder, "jobs"), "wb") as file:
                 pickle.dump(list(map(str, sys.path)), file)
                 pickle.dump((function, jobs), file)
             for turn, orders in enumerate(self._orders[:count]):
-                orders.write(f"{self._rounds} {turn} {count}\n".encode())
+                orders.write(f"{number} {turn} {count}\n".encode())
         except OSError:  # No room for a folder, no right to start a process, or a helper that has died.
             return None
         return folder
@@ -54,31 +61,38 @@ class _Helpers:
         from subprocess import DEVNULL, PIPE, Popen
         from tempfile import TemporaryDirectory
 
-        enter = self._stack.enter_context
+        enter = self.enter_context
         self._root = self._root or enter(TemporaryDirectory(prefix="detbench-", ignore_cleanup_errors=True))
         flags = ["-I", "-S", *["-B"] * sys.dont_write_bytecode]  # Isolated: nothing comes from the working folder.
         command = [sys.executable, *flags, HELPER_SCRIPT, self._root]
         helper = enter(Popen(command, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL))
-        self._stack.callback(helper.kill)
+        self.callback(helper.kill)
         assert helper.stdin
         self._orders.append(helper.stdin)
 
+    def close(self) -> None:
+        super().close()
+        self._root, self._orders, self._rounds = "", [], []
 
-_kept: ContextVar[_Helpers | None] = ContextVar("helpers", default=None)
+
+_kept: ContextVar[Helpers | None] = ContextVar("helpers", default=None)
 
 
 @contextmanager
-def helpers_kept() -> Iterator[None]:
+def helpers_kept() -> Iterator[Helpers]:
     """Within the block, a helper that has started for one file stays for the next. None outlives it."""
-    with ExitStack() as stack:
-        stack.callback(_kept.reset, _kept.set(_kept.get() or _Helpers(stack)))
-        yield
+    token = _kept.set(helpers := _kept.get() or Helpers())
+    try:
+        yield helpers
+    finally:
+        _kept.reset(token)
+        helpers.close()
 
 
 def map_in_processes(function: Callable[[Job], Answer], jobs: Sequence[Job], seconds: float) -> Iterator[Answer]:
     """As `map`. `seconds` is a guess at how long all the jobs would take one core."""
     with ExitStack() as stack:
-        if folder := (_kept.get() or _Helpers(stack)).hand_out(function, jobs, seconds):
+        if folder := (_kept.get() or stack.enter_context(Helpers())).hand_out(function, jobs, seconds):
             stack.callback(_call_off, folder)
         for number, job in enumerate(jobs):
             if folder and os.path.exists(answer := os.path.join(folder, str(number))):

@@ -1,21 +1,33 @@
 """Finds rows that repeat an earlier one exactly."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from detbench.schema.arrays import Floats, Ints
+from detbench.threads import map_in_threads
 
-BLOCK = 2**15
+BLOCK = 100_000
 WEIGHTS = np.sqrt([2, 3, 5, 7])  # No sum of their small multiples is 0.
 
 
 def repeated_rows(columns: Sequence[Ints | Floats]) -> Ints:
-    """In rising order. One sort of a sum over some columns rules out nearly all rows; the rest are compared."""
+    """In rising order. Rows that come sorted by the first column are worked in blocks that fit the cache."""
+    first = columns[0]
+    cuts = np.searchsorted(first, first[BLOCK::BLOCK]).tolist() if (first[1:] >= first[:-1]).all() else []
+
+    def within(block: tuple[int, int]) -> Ints:
+        return block[0] + _repeats([column[slice(*block)] for column in columns])
+
+    return np.concatenate(map_in_threads(within, pairwise([0, *cuts, len(first)])))
+
+
+def _repeats(columns: Sequence[Ints | Floats]) -> Ints:
+    """One sort of a sum over some of the columns rules out nearly all rows; the rest are compared."""
     digest = np.zeros(len(columns[0]))
-    for start in range(0, len(digest), BLOCK):
-        for column, weight in zip(columns[::2], WEIGHTS, strict=False):
-            digest[start : start + BLOCK] += column[start : start + BLOCK] * weight
+    for column, weight in zip(columns[::2], WEIGHTS, strict=False):
+        digest += column * weight
     rising = np.sort(digest)
     shared = rising[1:][rising[1:] == rising[:-1]]
     if not len(shared):

@@ -1,16 +1,13 @@
 """Gets a COCO file's records a batch at a time, which keeps memory flat and lets other cores help."""
 
-import os
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from functools import partial
 
 import msgspec
 
 from detbench.plugin import Source
 from detbench_formats.light.coco import (
     DECODERS,
-    PIECE,
     UNDECODABLE,
     Annotation,
     Batch,
@@ -18,11 +15,9 @@ from detbench_formats.light.coco import (
     Id,
     Loose,
     as_batch,
-    decode_span,
+    plan,
 )
 
-SPAN = 16 * PIECE
-BYTES_A_SECOND = 250e6
 # Put at a cut, this shows which list the cut is in.
 MARKER = b',{"image_id": "\\u0000", "category_id": 0, "bbox": [0, 0, 0, 0]}'
 
@@ -59,9 +54,8 @@ def read_records(
     by adding brackets, so every cut is verified rather than trusted.
     """
     opening, closing = (b'{"annotations": [', b"]}") if whole else (b"[", b"]")
-    size = 0 if source.origin.options.encoding else os.path.getsize(file)
-    spans = [(start, start + SPAN) for start in range(0, size - PIECE, SPAN)]
-    runs = (run for own in source.map(partial(decode_span, file, whole), spans, size / BYTES_A_SECOND) for run in own)
+    answers = () if source.origin.options.encoding else source.map(*plan(file))
+    runs = (run for answer in answers for run in answer)
 
     def decoded(data: bytes) -> Document:
         return (

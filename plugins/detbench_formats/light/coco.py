@@ -1,8 +1,10 @@
 """COCO's records, with only the fields that box evaluation needs, and how to decode any stretch of a file of them."""
 
+import os
 import re
 import struct
-from collections.abc import Sequence
+from codecs import BOM_UTF8
+from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import pairwise
 from math import nan
@@ -20,10 +22,10 @@ Batch = dict[str, Column]
 
 FLOAT_COLUMNS = {"bbox": 4, "score": 1, "area": 1}  # With the numbers that a record has.
 PIECE = 2**16  # bytes: a piece's records stay in the processor's cache
+SPAN = 16 * PIECE
+BYTES_A_SECOND = 200e6
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _BETWEEN_OBJECTS = re.compile(rb"\}\s*(,)\s*\{")
-# Polygons are most of a ground truth, and a search gets past one several times faster than a parser does.
-_POLYGON, _STUB = re.compile(rb'"segmentation": ?\[\s*\[\s*\d[^\]]*'), b'"segmentation":[[0,0,0'
 
 
 class Detection(msgspec.Struct, gc=False):
@@ -57,12 +59,28 @@ DECODERS: dict[bool, msgspec.json.Decoder[Any]] = {
 }
 
 
-def decode_span(file: str, annotations: bool, span: tuple[int, int]) -> list[Run]:
+class Span(NamedTuple):
+    file: str
+    annotations: bool  # as against results
+    start: int
+    stop: int
+
+
+def plan(file: str) -> tuple[Callable[[Span], list[Run]], list[Span], float]:
+    """The arguments of `Source.map`. There are no jobs for a file that is small, or is not JSON in UTF-8."""
+    with open(file, "rb") as opened:
+        first = opened.read(PIECE).removeprefix(BOM_UTF8).lstrip()[:1]
+        size = opened.seek(0, os.SEEK_END) if first in (b"[", b"{") else 0
+    spans = [Span(file, first == b"{", start, start + SPAN) for start in range(0, size - PIECE, SPAN)]
+    return decode_span, spans, size / BYTES_A_SECOND
+
+
+def decode_span(span: Span) -> list[Run]:
     """Cuts the file at the first likely place after each multiple of PIECE, so that spans agree on their shared cut.
 
     A piece that is cut inside a string or a nested record, or holds other things, fails to decode and is left out.
     """
-    start, stop = span
+    file, annotations, start, stop = span
     with open(file, "rb", buffering=0) as opened:
         opened.seek(start)
         data = bytearray(stop - start + PIECE)
@@ -72,11 +90,8 @@ def decode_span(file: str, annotations: bool, span: tuple[int, int]) -> list[Run
     runs: list[tuple[int, int, list[Batch]]] = []
     for after, before in pairwise([cut.start(1) for cut in found if cut]):
         data[after], data[before] = b"[]"
-        piece = view[after : before + 1]
         try:
-            batch = as_batch(
-                DECODERS[annotations].decode(_POLYGON.sub(_STUB, piece) if annotations else piece), annotations
-            )
+            batch = as_batch(DECODERS[annotations].decode(view[after : before + 1]), annotations)
         except UNDECODABLE:
             continue
         first, _, batches = runs.pop() if runs and runs[-1][1] == after else (after, after, [])
