@@ -28,6 +28,8 @@ class Process:
     """Untimed, such as removing the last run's output."""
     figures: Callable[[str], Figures | None] | None = None
     """Gets the figures, given the standard output."""
+    telling: Sequence[object] = ()
+    """Further words that make it print its figures in full, for the warm-up only."""
 
     def command(self) -> list[str]:
         return [sys.executable, *map(str, self.words)]
@@ -112,7 +114,7 @@ class Bench:
 def run_race(race: Race, rounds: int, quick: bool = False) -> Outcome:
     """One warm-up, which also gives the figures, and then the median of so many rounds."""
     contestants = {name: own for name, own in race.contestants().items() if not (quick and name in race.slow)}
-    warm_up = {name: _timed(own) for name, own in contestants.items()}
+    warm_up = {name: _timed(own, warm_up=True) for name, own in contestants.items()}
     seconds = {name: [warm_up[name][0]] if name in race.slow or not rounds else [] for name in contestants}
     for _ in range(rounds):
         for name, own in contestants.items():
@@ -144,15 +146,16 @@ def _peak_megabytes(contestant: Contestant) -> float:
         tracemalloc.stop()
 
 
-def _timed(contestant: Contestant) -> tuple[float, Figures | None]:
+def _timed(contestant: Contestant, warm_up: bool = False) -> tuple[float, Figures | None]:
     if isinstance(contestant, Process):
         contestant.before()
+        words = [*contestant.command(), *map(str, contestant.telling if warm_up else ())]
         start = time.perf_counter()
-        done = subprocess.run(contestant.command(), capture_output=True, text=True)
+        done = subprocess.run(words, capture_output=True, text=True)
         seconds = time.perf_counter() - start
         if done.returncode:
             raise RuntimeError(f"{' '.join(contestant.command())} failed: {done.stderr}")
-        return seconds, contestant.figures and contestant.figures(done.stdout)
+        return seconds, contestant.figures(done.stdout) if warm_up and contestant.figures else None
     with redirect_stdout(io.StringIO()):
         start = time.perf_counter()
         figures = contestant()

@@ -15,8 +15,10 @@ Stated = str | Mapping[str, Mapping[str, Any] | None]
 """A name, or `{name: options}`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Choice(Generic[DescriptionT]):
+    """A metric or report, under the user's name for it."""
+
     label: str
     provided: Provided[DescriptionT]
     options: Options

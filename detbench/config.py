@@ -35,8 +35,10 @@ class ClusterOptions(Options):
             raise ValueError("`address` is empty. Set it to a scheduler, as in tcp://HOST:8786.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Config:
+    """A config whose values are checked."""
+
     registry: Registry
     ground_truth: Origin
     detections: Origin
@@ -48,7 +50,7 @@ class Config:
     cluster: ClusterOptions | None
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Draft:
     """A config as it was typed, before its values are checked."""
 

@@ -15,15 +15,19 @@ from detbench.schema.result import Figures, MetricResult, Note, Result
 from detbench.schema.target import WriteOptions
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Description:
+    """What formats, metrics and reports have in common."""
+
     name: str
     summary: str = ""
     options: type[Options] = Options
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Format(Description):
+    """A way to read boxes, and perhaps to write them."""
+
     read: Callable[[Source, Any], Dataset]
     """Reads the files as they are written. The core applies the common options afterwards."""
     recognize: Callable[[Source], bool] | None = None
@@ -71,7 +75,7 @@ class ReferenceResult:
     """The summary without the workarounds, if the reference gets that far."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Reference:
     """An independent implementation of a metric, for `detbench crosscheck`."""
 
@@ -80,7 +84,7 @@ class Reference:
     tolerance: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Stages:
     """A metric that is one run of the engine, in steps. It can then be resampled, and run on a cluster."""
 
@@ -109,14 +113,18 @@ def counts_of(task: Task, class_names: Sequence[str]) -> dict[str, dict[str, int
     return class_counts(class_names, task.objects.label[~task.objects.ignored], task.detections.label)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Metric(Description):
+    """A protocol or an analysis."""
+
     compute: Callable[[Pair, Any], MetricResult]
     reference: Reference | None = None
     stages: Stages | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Report(Description):
+    """A way to show any result."""
+
     render: Callable[[Result, Any], str]
     """Returns text. The core prints it or, if the options have a `path`, writes it there."""

@@ -138,7 +138,7 @@ def plain_figures(figures: Figures) -> dict[str, float | None]:
     """Python floats, with None for NaN."""
     plain: dict[str, float | None] = {}
     for name, value in figures.items():
-        if not (value is None or isinstance(value, float | Real)):
+        if type(value) is not float and not (value is None or isinstance(value, Real)):
             raise ArrayError(f"the figure {name!r} is {quoted(value)}, not a number or None")
         plain[str(name)] = float(value) if value is not None and isfinite(value) else None
     return plain

@@ -27,8 +27,10 @@ Plugins = Iterable[object] | os.PathLike[str] | ModuleType
 HOOKS = ("provide_formats", "provide_metrics", "provide_reports")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Provided(Generic[DescriptionT]):
+    """A description, and the package that it came from."""
+
     item: DescriptionT
     package: str
 
@@ -50,7 +52,7 @@ class Provided(Generic[DescriptionT]):
             ) from error
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Shelf(Generic[DescriptionT]):
     """Everything of one kind."""
 

@@ -63,22 +63,22 @@ def from_paths(bench: Bench, name: str) -> dict[str, Contestant]:
     return {"detbench": partial(coco_figures, *files, caps), **theirs}
 
 
-def command(bench: Bench, *words: object) -> Process:
-    """`detbench run` with its usual tables, which also writes the JSON for the comparison."""
-    written = bench.folder / "figures.json"
-
+def command(*words: object) -> Process:
     def figures(output: str) -> Figures:
-        metrics = json.loads(written.read_text())["metrics"]
-        return [value for metric in metrics.values() for value in metric["summary"].values()]
+        return [value for metric in json.loads(output)["metrics"].values() for value in metric["summary"].values()]
 
-    return Process(["-m", "detbench", "run", *words, "--json", written], figures=figures)
+    return Process(["-m", "detbench", "run", *words], figures=figures, telling=["--json", "-"])
+
+
+def coco_command(files: tuple[str, str], caps: list[int]) -> Process:
+    return command(*files, *(["-m", f"coco: {{max_detections: {caps}}}"] if caps[-1] != 100 else []))
 
 
 def whole_process(bench: Bench, name: str) -> dict[str, Contestant]:
     files, caps = bench.files(name), SHAPES[name].caps
     script = Path(peers.__file__)
     theirs = {peer: Process([script, peer, *files, caps[-1]], figures=last_line_as_json) for peer in entrants(name)}
-    return {"detbench": command(bench, *files, "-m", f"coco: {{max_detections: {caps}}}"), **theirs}
+    return {"detbench": coco_command(files, caps), **theirs}
 
 
 def per_image(workload: Workload, side: Columns) -> list[Columns]:

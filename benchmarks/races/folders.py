@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def races(bench: Bench) -> Iterator[Race]:
 def voc2007(bench: Bench) -> dict[str, Contestant]:
     paths = bench.data / "voc2007-test/VOC2007/Annotations", bench.data / "voc2007-test/detections/yolov2"
     return {
-        "detbench": command(bench, *paths, "-m", "voc07", "-m", "voc12"),
+        "detbench": command(*paths, "-m", "voc07", "-m", "voc12"),
         "plain loop": Process([HERE / "plain_voc.py", *paths], figures=last_line_as_json),
     }
 
@@ -42,9 +43,9 @@ def yolo_folders(bench: Bench) -> dict[str, Contestant]:
     """Both read the image sizes from the files. We give all 12 figures, globox AP50 alone."""
     root = Path(bench.made("coco-yolo", lambda path: write_yolo(bench.workload("coco"), path)))
     paths = root / "labels", root / "predictions"
-    ours = command(bench, *paths)
+    ours = command(*paths)
     return {
-        "detbench": Process(ours.words, figures=lambda output: ours.figures(output)[1:2]),
+        "detbench": replace(ours, figures=lambda output: ours.figures(output)[1:2]),
         "globox": Process(["-c", GLOBOX, *paths, root / "images"], figures=last_line_as_json),
     }
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 import detbench
-from races.evaluation import command
+from races.evaluation import coco_command
 from racing import Bench, Contestant, Race
 from workloads import SHAPES, Shape, Workload, generate
 
@@ -41,8 +41,7 @@ def enlarged(bench: Bench, name: str, times: int, equal_scores: bool = False) ->
 
 
 def enlarged_files(bench: Bench, name: str, times: int) -> Contestant:
-    process = command(bench, *bench.files(name, times=times), "-m", f"coco: {{max_detections: {SHAPES[name].caps}}}")
-    return replace(process, figures=None)
+    return replace(coco_command(bench.files(name, times=times), SHAPES[name].caps), figures=None)
 
 
 def one_image(bench: Bench, times: int) -> Contestant:

@@ -11,10 +11,11 @@ from detbench.engine.arrays import owners
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.threads import map_in_threads
 
+SAMPLES_AT_ONCE = 200_000
 FEWEST_TO_SHARE = 1_000_000  # numbers
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Curves:
     """One curve for each (band, threshold, class). A class without objects in a band gives NaN there."""
 
@@ -30,19 +31,24 @@ class Curves:
 
     def precision_at(self, recalls: Floats) -> Floats:
         """(bands, thresholds, classes, recalls): the envelope where each recall is first reached, else 0."""
-        objects = np.maximum(self.objects, 1)[:, :, None]  # (bands, classes, 1)
-        # The product can round either way, so the division that defines recall has the last word.
-        needed = np.ceil(recalls * objects).astype(np.int64)
-        needed -= (needed - 1) / objects >= recalls
-        needed += needed / objects < recalls
-        offset = np.maximum(needed - 1, 0)[:, None]  # (bands, 1, classes, recalls)
-
+        bands, thresholds, classes = self.hits.shape
+        by_class = np.empty((bands, classes, thresholds, len(recalls)))
         envelope = self.envelope if len(self.envelope) else np.zeros(1)
-        precision: Floats = envelope.take(self.start[..., None] + offset, mode="clip")
-        precision *= offset < self.hits[..., None]
-        band, label = np.nonzero(self.objects == 0)
-        precision[band, :, label] = np.nan
-        return precision
+
+        def fill(own: slice) -> None:
+            objects = np.maximum(self.objects[:, own, None, None], 1)  # (bands, classes, 1, 1)
+            # The product can round either way, so the division that defines recall has the last word.
+            needed = np.ceil(recalls * objects).astype(np.int64)
+            needed -= (needed - 1) / objects >= recalls
+            needed += needed / objects < recalls
+            offset = np.maximum(needed - 1, 0)  # (bands, classes, 1, recalls)
+            start, hits = (column[:, :, own].transpose(0, 2, 1)[..., None] for column in (self.start, self.hits))
+            np.multiply(envelope.take(start + offset, mode="clip"), offset < hits, out=by_class[:, own])
+
+        step = SAMPLES_AT_ONCE // max(bands * thresholds * len(recalls), 1) + 1
+        map_in_threads(fill, [slice(first, first + step) for first in range(0, classes, step)])
+        by_class[self.objects == 0] = np.nan
+        return by_class.transpose(0, 2, 1, 3)
 
     def area(self) -> Floats:
         """(bands, thresholds, classes): the whole area under the envelope."""

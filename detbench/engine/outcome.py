@@ -20,7 +20,7 @@ class Verdicts(NamedTuple):
     object: Ints  # the row of the object that it took, counted or ignored, or -1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Matching:
     """The detections within the largest cap, by class and then by falling score, and what they took."""
 

@@ -32,7 +32,7 @@ class Protocol:
     """Added to the denominator of precision."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Objects:
     """The ground truth, one row an object."""
 
@@ -53,7 +53,7 @@ class Objects:
         return Objects(self.image[rows], self.label[rows], self.boxes.take(rows), self.area[rows], *flags)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Detections:
     """The detections, one row each."""
 

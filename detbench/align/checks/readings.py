@@ -29,7 +29,7 @@ FORMAT_IN_WORDS = {
 Settings = dict[str, object]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Reading:
     sample: Sample
     apply: Callable[[Sample], Sample]

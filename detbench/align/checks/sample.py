@@ -20,7 +20,7 @@ CLOSE = 0.7  # An IoU that confident detections mostly reach, and chance seldom 
 _IOU = BoxOverlap("sizes")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sample:
     truth: Dataset
     found: Dataset  # the sampled rows

@@ -101,7 +101,9 @@ def means(values: Floats, defined: Flags) -> tuple[float | None, Floats]:
     thresholds, classes, points = values.shape
     by_class = values.transpose(1, 0, 2).reshape(classes, thresholds * points)
     per_class: Floats = np.ascontiguousarray(by_class).mean(axis=1)
-    return (float(by_class[defined].T.ravel().mean()) if defined.any() else None), per_class
+    return (
+        float((by_class if defined.all() else by_class[defined]).T.ravel().mean()) if defined.any() else None
+    ), per_class
 
 
 def _thresholds_in_words(options: CocoOptions) -> str:
