@@ -140,5 +140,5 @@ def read_pair(
             side if isinstance(side, Dataset) else read_dataset(side, registry, progress)
             for side in (ground_truth, detections)
         )
-    pair, notes = align(truth, found, checks)
+        pair, notes = align(truth, found, checks)
     return pair, [*registry.failures, *notes]

@@ -7,6 +7,7 @@ from detbench.hookspecs import hookimpl
 from detbench.image_names import IMAGE_SUFFIXES, image_stem, path_key
 from detbench.options import Options, about, to_plain
 from detbench.reading.image_files import folders_below, list_images
+from detbench.reading.image_headers import size_as_shown
 from detbench.reading.source import Source, file_stem
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.boxes import Boxes, BoxFormat
@@ -80,6 +81,7 @@ __all__ = [
     "printable",
     "quoted",
     "repeated_rows",
+    "size_as_shown",
     "to_plain",
     "unknown",
     "valid_sizes",

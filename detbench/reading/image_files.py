@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from detbench.errors import InputError
 from detbench.image_names import IMAGE_SUFFIXES
+from detbench.reading.image_headers import sizes_as_shown
+from detbench.reading.processes import map_in_processes
 from detbench.schema.catalog import Images
 
-ORIENTATION_TAG = 0x0112
-QUARTER_TURNS = (5, 6, 7, 8)
+FILES_A_JOB = 100
+FILES_A_SECOND = 25_000
 
 
 def folders_below(folder: Path) -> Iterator[tuple[Path, list[str]]]:
@@ -41,23 +42,9 @@ def with_header_sizes(images: Images) -> Images:
     if images.files is None:
         return images
     sizes = images.known_sizes().copy()
-    for position in np.flatnonzero(np.isnan(sizes[:, 0])).tolist():
-        if file := images.files[position]:
-            sizes[position] = _size_as_shown(file)
+    unsized = [at for at in np.flatnonzero(np.isnan(sizes[:, 0])).tolist() if images.files[at]]
+    files = [str(images.files[at]) for at in unsized]
+    jobs = [files[start : start + FILES_A_JOB] for start in range(0, len(files), FILES_A_JOB)]
+    read = map_in_processes(sizes_as_shown, jobs, len(files) / FILES_A_SECOND)
+    sizes[unsized] = np.reshape([size for part in read for size in part], (-1, 2))
     return replace(images, sizes=sizes)
-
-
-def _size_as_shown(file: Path) -> tuple[int, int]:
-    from PIL import Image
-
-    # Pillow's guard against huge images would refuse aerial ones, and no pixel is decoded here.
-    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-    try:
-        with Image.open(file) as image:
-            # Without EXIF in its header, asking a PNG for it would decode the whole image.
-            turned = "exif" in image.info and image.getexif().get(ORIENTATION_TAG) in QUARTER_TURNS
-            return (image.height, image.width) if turned else image.size
-    except (OSError, ValueError, SyntaxError) as error:
-        raise InputError(f"{file}: its size cannot be read ({error}). Replace the image.", code="bad-file") from error
-    finally:
-        Image.MAX_IMAGE_PIXELS = limit

@@ -1,6 +1,7 @@
 """What a reader is handed: the path, and ways to read it that honour the common options."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from detbench.reading.processes import map_in_processes
 from detbench.reading.text import FilePath
 from detbench.schema.origin import Origin
 
+_CLUTTER = re.compile(r"\.|_*readme(\..*)?\.txt$", re.IGNORECASE)
 T = TypeVar("T")
 Job = TypeVar("Job")
 Progress = Callable[[str, int, int], None]
@@ -30,6 +32,7 @@ class Source:
         self.unread: dict[str, int] = {}
         """What the reader left out, and from how many rows. It is added to `Dataset.unread`."""
         self._listings: dict[Path, list[str]] = {}
+        self._found: dict[tuple[Path, tuple[str, ...]], list[str]] = {}
 
     def data(self, file: FilePath | None = None) -> bytes:
         return text.read_bytes(self._noted(file))
@@ -87,9 +90,12 @@ class Source:
                     names = [entry.name for entry in entries if not entry.is_dir()]
             except OSError as error:
                 raise InputError(f"{folder}: cannot be listed ({error.strerror}).") from error
-            self._listings[folder] = sorted(name for name in names if not _is_clutter(name))
-        prefix = os.path.join(folder, "") if folder.parts else ""
-        return [prefix + name for name in self._listings[folder] if name.lower().endswith(suffixes)]
+            self._listings[folder] = sorted(names)
+        if (folder, suffixes) not in self._found:  # Each format that looks at the folder asks again.
+            prefix = os.path.join(folder, "") if folder.parts else ""
+            names = (name for name in self._listings[folder] if name.lower().endswith(suffixes))
+            self._found[folder, suffixes] = [prefix + name for name in names if not _CLUTTER.match(name)]
+        return self._found[folder, suffixes].copy()
 
     def track(self, items: Sequence[T]) -> Iterable[T]:
         """Loops over items, and moves the progress bar."""
@@ -145,8 +151,3 @@ def file_stem(file: str) -> str:
     """As `Path(file).stem`, at a fraction of the cost."""
     name = file.rpartition(os.sep)[2]
     return name.rpartition(".")[0] or name
-
-
-def _is_clutter(name: str) -> bool:
-    first_word = name.partition(".")[0].lstrip("_").lower()
-    return name.startswith(".") or (first_word == "readme" and name.lower().endswith(".txt"))

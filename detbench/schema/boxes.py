@@ -63,8 +63,10 @@ class Boxes:
         """As fractions or as pixels. `image_sizes` is (boxes, 2): the width and height of each box's image."""
         if normalized == self.normalized:
             return self
-        if self.format == "cxcywh" and not normalized:
-            # Edges first and scale second, as YOLO's converters do: the order can move an IoU across a threshold.
-            return Boxes(self.to("xywh"), "xywh", normalized=True).in_units(normalized, image_sizes)
-        scale = image_sizes[:, [1, 0, 1, 0] if self.format == "yxyx" else [0, 1, 0, 1]]
-        return Boxes(self.values / scale if normalized else self.values * scale, self.format, normalized)
+        # Edges first and scale second, as YOLO's converters do: the order can move an IoU across a threshold.
+        from_centres = self.format == "cxcywh" and not normalized
+        columns = self.corner_and_size() if from_centres else self.values.T
+        values, scale = np.empty_like(self.values), np.divide if normalized else np.multiply
+        for at, axis in enumerate((1, 0, 1, 0) if self.format == "yxyx" else (0, 1, 0, 1)):
+            scale(columns[at], image_sizes[:, axis], out=values[:, at])
+        return Boxes(values, "xywh" if from_centres else self.format, normalized)

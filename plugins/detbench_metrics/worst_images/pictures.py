@@ -5,11 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from detbench.plugin import Flags, Ints, Mark, Note, Pair, Picture, counted, examples
+from detbench.plugin import Flags, InputError, Ints, Mark, Note, Pair, Picture, counted, examples, size_as_shown
 from detbench_metrics.worst_images.verdicts import CORNERS, Columns
-
-ORIENTATION_TAG = 0x0112
-QUARTER_TURNS = (5, 6, 7, 8)
 
 
 def pictures_of(pair: Pair, worst: Ints, columns: Mapping[str, Columns], most: int) -> tuple[list[Picture], list[Note]]:
@@ -22,7 +19,7 @@ def pictures_of(pair: Pair, worst: Ints, columns: Mapping[str, Columns], most: i
     for rank, image, file in with_file[:most]:
         try:
             size = _size(pair, image, file)
-        except (OSError, ValueError, SyntaxError):
+        except InputError:
             unreadable.append(file.name)
             continue
         marks = [
@@ -49,16 +46,4 @@ def _size(pair: Pair, image: int, file: Path) -> tuple[float, float]:
     if pair.normalized:
         return 1, 1
     width, height = pair.truth.images.known_sizes()[image].tolist()
-    return (width, height) if width > 0 and height > 0 else _size_in_header(file)
-
-
-def _size_in_header(file: Path) -> tuple[int, int]:
-    from PIL import Image
-
-    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None  # No pixel is decoded here.
-    try:
-        with Image.open(file) as image:
-            turned = "exif" in image.info and image.getexif().get(ORIENTATION_TAG) in QUARTER_TURNS
-            return (image.height, image.width) if turned else image.size
-    finally:
-        Image.MAX_IMAGE_PIXELS = limit
+    return (width, height) if width > 0 and height > 0 else size_as_shown(file)
