@@ -83,17 +83,22 @@ class BoxOverlap:
             down = self._reach(truth.top, truth.bottom, region, least)
             centres = (found.left + found.right) / 2, (found.top + found.bottom) / 2
             by_cell, owner, start, length = windows(*centres, found_group, across, down, truth_group)
-            found_y = centres[1][by_cell]
+            top, bottom = found.top[by_cell], found.bottom[by_cell]
+            highest_bottom, lowest_top = self._must_span(truth.top, truth.bottom, region, least)
             for first, stop in split_by_weight(length, BLOCK_PAIRS):
                 window, member = expand_ranges(start[first:stop], length[first:stop])
                 target = owner[first:stop][window]
-                offset = found_y[member]
-                offset -= down.centre[target]
-                near = np.flatnonzero(np.abs(offset, out=offset) <= down.distance[target])
+                near = np.flatnonzero((bottom[member] >= highest_bottom[target]) & (top[member] <= lowest_top[target]))
                 detection, target = by_cell[member[near]], target[near]
                 overlap = self.between(found.take(detection), truth.take(target), region[target])
                 blocks.append(Pairs(detection, target, overlap).take(np.flatnonzero(overlap >= least)))
         return Pairs(*(np.concatenate(column) for column in zip(*blocks, strict=True)))
+
+    def _must_span(self, low: Floats, high: Floats, region: Flags, least: float) -> tuple[Floats, Floats]:
+        """At an IoU of t, a detection covers t of the object's length, so it reaches that far in from either end."""
+        length = high - low + self.padding
+        inward = length * least * ~region - self.padding - 1e-9 * (length + np.abs(low))
+        return low + inward, high - inward
 
     def _reach(self, low: Floats, high: Floats, region: Flags, least: float) -> Reach:
         """At an IoU of t, a detection is at most 1 / t times as long as the object along either axis.

@@ -93,8 +93,8 @@ class Source:
             self._listings[folder] = sorted(names)
         if (folder, suffixes) not in self._found:  # Each format that looks at the folder asks again.
             prefix = os.path.join(folder, "") if folder.parts else ""
-            names = (name for name in self._listings[folder] if name.lower().endswith(suffixes))
-            self._found[folder, suffixes] = [prefix + name for name in names if not _CLUTTER.match(name)]
+            own = (name for name in self._listings[folder] if name.lower().endswith(suffixes))
+            self._found[folder, suffixes] = [prefix + name for name in own if not _CLUTTER.match(name)]
         return self._found[folder, suffixes].copy()
 
     def track(self, items: Sequence[T]) -> Iterable[T]:

@@ -1,14 +1,19 @@
 """Many numbers as text, and many lines as files, with no Python call a number."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
+from html import escape
 from itertools import pairwise
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from detbench.plugin import Floats, Ints
+from detbench.plugin import Floats, InputError, Ints, quoted
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_WHITE_SPACE = {ord(letter): f"&#{ord(letter)};" for letter in "\t\n\r"}  # A parser would change these.
 
 
 def number_rows(table: Floats) -> list[str]:
@@ -21,6 +26,13 @@ def number_rows(table: Floats) -> list[str]:
 def number_texts(numbers: Floats) -> list[str]:
     """As `number_rows`, for (rows,)."""
     return number_rows(numbers[:, None])
+
+
+def xml_text(text: str) -> str:
+    """For an element or an attribute."""
+    if _NOT_XML.search(text):
+        raise InputError(f"the name {quoted(text)} has a character that XML cannot hold. Rename it.")
+    return escape(text, quote=False).replace('"', "&quot;").translate(_WHITE_SPACE)
 
 
 def picked(texts: Sequence[object], positions: Ints) -> list[object]:

@@ -9,6 +9,7 @@ from itertools import compress, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -82,10 +83,11 @@ class Table:
         texts = with_decimal_points(stated, decimal, self.delimiter, self.places, self.source.origin)
         numbers = np.empty((len(self), len(columns)))
         for at, (column, text) in enumerate(zip(columns, texts, strict=True)):
-            cells = text.split(END)[:-1]
-            try:
-                numbers[:, at] = np.fromiter(map(float, cells), np.float64, len(cells))
-            except ValueError:
+            try:  # The JSON parser is the quickest at hand, and takes the usual spellings.
+                parsed = msgspec.json.decode(f"[{text[:-1].replace(END, ',')}]", type=list[float])
+                numbers[:, at] = np.fromiter(parsed, np.float64, len(self))
+            except (ValueError, msgspec.DecodeError):
+                cells = text.split(END)[:-1]
                 numbers[:, at] = self._parsed(cells, np.arange(len(cells)), column, _number_or_nan)
         return numbers
 

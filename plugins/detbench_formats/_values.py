@@ -50,8 +50,3 @@ def whole_scores(score: Floats, places: Places, source: Source) -> Floats | None
             raise InputError(f"{places.describe(int(missing.argmax()))}: the score is missing or NaN. Correct it.")
         source.unread["score"] = len(score) - int(lacking)
     return None
-
-
-def number_text(number: float) -> str:
-    """Every digit, and no `.0`: some VOC readers take integers only."""
-    return repr(float(number)).removesuffix(".0")

@@ -6,7 +6,7 @@ import numpy as np
 
 from detbench.plugin import Dataset, Flags, Ints, Note, Tags
 
-CLASS_BITS = 32
+KEY_FACTOR = 2_654_435_761  # Above any class count, and odd, which spreads images over the low bits.
 
 
 def is_federated(truth: Dataset) -> bool:
@@ -21,10 +21,15 @@ def image_tags(truth: Dataset, *facts: str) -> list[Tags]:
 
 def is_tagged(image: Ints, label: Ints, tags: Sequence[Tags]) -> Flags:
     """Whether any of the tags holds for each (image, class)."""
-    keys = [own.image << CLASS_BITS | own.label for own in tags if own.image is not None]
+    keys = [own.image * KEY_FACTOR + own.label for own in tags if own.image is not None]
     listed = np.sort(np.concatenate([*keys, [np.iinfo(np.int64).max]]))  # The last one ends every search.
-    wanted = image << CLASS_BITS | label
-    tagged: Flags = listed[np.searchsorted(listed, wanted)] == wanted
+    wanted = image * KEY_FACTOR + label
+    # A small table rules out most, which spares them the search.
+    occupied = np.zeros(2 ** (16 * len(listed)).bit_length(), dtype=np.bool_)
+    occupied[listed & (len(occupied) - 1)] = True
+    tagged: Flags = occupied[wanted & (len(occupied) - 1)]
+    rows = np.flatnonzero(tagged)
+    tagged[rows] = listed[np.searchsorted(listed, wanted[rows])] == wanted[rows]
     return tagged
 
 

@@ -59,29 +59,32 @@ def _add(element: Element, image: int, shapes: Shapes) -> None:
         return
     if (rotation := element.get("rotation")) and parse_number(rotation, "rotation") % 180 != 0:
         raise ValueError(f"the {element.tag} is rotated, and only upright ones are read. Redraw or remove it.")
-    attributes = {own.get("name", ""): own.text or "" for own in element if own.tag == "attribute"}
+    attributes = (
+        {own.get("name", ""): own.text or "" for own in element.iterchildren("attribute")} if len(element) else {}
+    )
     attributes["occluded"] = element.get("occluded", "0")
     label, line = element.get("label", "").strip(), cast(int, element.sourceline)
     shapes.add(Shape(image, line, label, coordinates, element.tag == "box", attributes), element.get("group_id"))
 
 
-def _coordinates(element: Element) -> list[float] | None:
-    def numbers(*names: str) -> list[float]:
-        return [parse_number(element.get(name), name) for name in names]
+def _numbers(element: Element, names: tuple[str, ...]) -> list[float]:
+    return list(map(parse_number, map(element.get, names), names))
 
+
+def _coordinates(element: Element) -> list[float] | None:
     match element.tag:
         case "box":
-            return numbers(*CORNERS)
+            return _numbers(element, CORNERS)
         case "polygon":
             points = [point.split(",") for point in element.get("points", "").strip("; ").split(";")]
             if set(map(len, points)) != {2}:
                 raise ValueError(f"the points are {quoted(element.get('points', ''))}. Write them as x,y;x,y;x,y.")
             return [parse_number(text, "a point") for point in points for text in point]
         case "ellipse":
-            x, y, radius_x, radius_y = numbers("cx", "cy", "rx", "ry")
+            x, y, radius_x, radius_y = _numbers(element, ("cx", "cy", "rx", "ry"))
             return [x - radius_x, y - radius_y, x + radius_x, y + radius_y]
         case "mask":
-            left, top, width, height = numbers("left", "top", "width", "height")
+            left, top, width, height = _numbers(element, ("left", "top", "width", "height"))
             return [left, top, left + width, top + height]
         case "points" | "polyline" | "cuboid" | "skeleton" | "tag":
             return None

@@ -1,46 +1,52 @@
 """Writes CVAT's XML for images."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-from lxml import etree
-from lxml.etree import _Element as Element
 
-from detbench.plugin import Dataset, InputError
-from detbench_formats._values import number_text
-from detbench_formats.cvat.reader import CORNERS
+from detbench.plugin import Dataset
+from detbench_formats._bulk_text import joined_by, number_texts, picked, xml_text
+
+DOCUMENT = """\
+<?xml version="1.0" encoding="utf-8"?>
+<annotations>
+  <version>1.1</version>
+  <meta>
+    <task>
+      <size>{}</size>
+      <mode>annotation</mode>
+      <labels>
+{}      </labels>
+    </task>
+  </meta>
+{}</annotations>
+"""
+LABEL = "        <label><name>{}</name><attributes>{}</attributes></label>\n"
+DECLARED = (
+    "<attribute><name>{}</name><mutable>False</mutable><input_type>text</input_type>"
+    "<default_value></default_value><values></values></attribute>"
+)
+IMAGE = '  <image id="{}" name="{}" width="{}" height="{}">\n{}  </image>\n'
+BOX = '    <box label="{}" occluded="{}" xtl="{}" ytl="{}" xbr="{}" ybr="{}">{}</box>\n'
 
 
 def write_file(dataset: Dataset, path: Path) -> None:
-    dataset = dataset.in_units(normalized=False)
-    try:
-        root = _document(dataset)
-    except ValueError as error:
-        raise InputError(f"{dataset.origin}: a name has a character that XML cannot hold. Rename it.") from error
-    path.write_bytes(etree.tostring(root, encoding="utf-8", xml_declaration=True, pretty_print=True))
+    dataset, attributes = dataset.in_units(normalized=False), _attributes(dataset)
+    occluded = [int(text.lower() in ("1", "true", "yes")) for text in attributes.pop("occluded", [""] * len(dataset))]
+    labels, images = ([xml_text(str(key)) for key in own.keys] for own in (dataset.classes, dataset.images))
+    inside = map("".join, zip([""] * len(dataset), *(_elements(*own) for own in attributes.items()), strict=True))
+    corners = map(number_texts, dataset.boxes.to("xyxy").T)
+    boxes = list(map(BOX.format, picked(labels, dataset.label), occluded, *corners, inside))
+    sizes = map(number_texts, np.nan_to_num(dataset.images.known_sizes()).T)
+    pictures = map(IMAGE.format, range(len(images)), images, *sizes, joined_by(dataset.image, len(images), boxes))
 
-
-def _document(dataset: Dataset) -> Element:
-    attributes = _attributes(dataset)
-    occluded = attributes.pop("occluded", [""] * len(dataset))
-    labels = list(map(str, dataset.classes.keys))
-    root = _filled(etree.Element("annotations"), {"version": "1.1"})
-    _declare(etree.SubElement(root, "meta"), dataset, list(attributes))
-    corners, label = dataset.boxes.to("xyxy").tolist(), dataset.label.tolist()
-    sizes = np.nan_to_num(dataset.images.known_sizes())
-    for image, rows in enumerate(dataset.rows_by_image()):
-        width, height = map(number_text, sizes[image])
-        name = str(dataset.images.keys[image])
-        picture = etree.SubElement(root, "image", id=str(image), name=name, width=width, height=height)
-        for row in rows.tolist():
-            hidden = "1" if occluded[row].lower() in ("1", "true", "yes") else "0"
-            edges = dict(zip(CORNERS, map(number_text, corners[row]), strict=True))
-            box = etree.SubElement(picture, "box", {"label": labels[label[row]], "occluded": hidden, **edges})
-            for attribute, texts in attributes.items():
-                if texts[row]:
-                    etree.SubElement(box, "attribute", name=attribute).text = texts[row]
-    return root
+    # CVAT takes only those attributes that a label declares.
+    declared = "".join(DECLARED.format(xml_text(name)) for name in attributes)
+    order = dict.fromkeys(dataset.classes.positions_by_id().values()) if dataset.classes.ids else range(len(labels))
+    listing = "".join(LABEL.format(labels[position], declared) for position in order)
+    path.write_bytes(DOCUMENT.format(len(images), listing, "".join(pictures)).encode())
 
 
 def _attributes(dataset: Dataset) -> dict[str, list[str]]:
@@ -55,20 +61,6 @@ def _text(value: object) -> str:
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _declare(meta: Element, dataset: Dataset, attributes: Sequence[str]) -> None:
-    """CVAT takes only those attributes that a label declares."""
-    classes = dataset.classes
-    task = _filled(etree.SubElement(meta, "task"), {"size": str(len(dataset.images)), "mode": "annotation"})
-    labels = etree.SubElement(task, "labels")
-    for position in dict.fromkeys(classes.positions_by_id().values()) if classes.ids else range(len(classes)):
-        label = _filled(etree.SubElement(labels, "label"), {"name": str(classes.keys[position])})
-        declared = etree.SubElement(label, "attributes")
-        for name in attributes:
-            texts = {"name": name, "mutable": "False", "input_type": "text", "default_value": "", "values": ""}
-            _filled(etree.SubElement(declared, "attribute"), texts)
-
-
-def _filled(parent: Element, texts: Mapping[str, str]) -> Element:
-    for tag, text in texts.items():
-        etree.SubElement(parent, tag).text = text
-    return parent
+def _elements(name: str, texts: Iterable[str]) -> Iterable[str]:
+    opening = f'<attribute name="{xml_text(name)}">'
+    return map(cache(lambda text: text and f"{opening}{xml_text(text)}</attribute>"), texts)

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from detbench.plugin import Dataset, InputError, quoted
+from detbench_formats._bulk_text import joined_by, number_rows, picked, write_files
 from detbench_formats._file_names import image_stems
-from detbench_formats._values import number_text
 from detbench_formats.text import LAYOUT_FILE
 
 
@@ -18,11 +18,8 @@ def write_folder(dataset: Dataset, folder: Path) -> None:
     corners = dataset.in_units(normalized=False).boxes.to("xyxy")
     numbers = corners if dataset.score is None else np.column_stack([dataset.score, corners])
     difficult = dataset.flags("difficult") | dataset.flags("crowd")  # As the VOC metrics treat crowds.
-    lines = [
-        f"{names[label]} {' '.join(map(number_text, own))}{' difficult' if flag else ''}\n"
-        for label, own, flag in zip(dataset.label.tolist(), numbers.tolist(), difficult.tolist(), strict=True)
-    ]
-    folder.mkdir()
-    for stem, rows in zip(image_stems(dataset, reserved=["classes"]), dataset.rows_by_image(), strict=True):
-        (folder / f"{stem}.txt").write_text("".join(map(lines.__getitem__, rows.tolist())), encoding="utf-8")
+    endings = np.where(difficult, " difficult\n", "\n").tolist()
+    lines = list(map("{} {}{}".format, picked(names, dataset.label), number_rows(numbers), endings))
+    files = [f"{stem}.txt" for stem in image_stems(dataset, reserved=["classes"])]
+    write_files(folder, files, joined_by(dataset.image, len(files), lines))
     (folder / LAYOUT_FILE).write_text(f"box_format: xyxy\nscores: {str(dataset.score is not None).lower()}\n")

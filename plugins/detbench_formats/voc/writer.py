@@ -1,14 +1,12 @@
 """Writes VOC XML."""
 
-import re
 from collections.abc import Iterable
-from html import escape
 from pathlib import Path
 
 import numpy as np
 
 from detbench.plugin import Dataset, InputError, Note, Written, counted, examples, quoted
-from detbench_formats._bulk_text import joined_by, number_texts, picked, write_files
+from detbench_formats._bulk_text import joined_by, number_texts, picked, write_files, xml_text
 from detbench_formats._file_names import extension_notes, image_stems
 from detbench_formats.voc import VocWriteOptions
 
@@ -22,7 +20,6 @@ DOCUMENT = """\
   </size>
 %s</annotation>
 """
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def write_folder(dataset: Dataset, folder: Path, options: VocWriteOptions) -> Written:
@@ -45,7 +42,7 @@ def write_folder(dataset: Dataset, folder: Path, options: VocWriteOptions) -> Wr
     objects = list(map(template.__mod__, zip(*fields.values(), *map(number_texts, boxes.T), strict=True)))
 
     documents = zip(
-        (_escaped(str(key)) for key in dataset.images.keys),
+        (xml_text(str(key)) for key in dataset.images.keys),
         *map(number_texts, np.nan_to_num(dataset.images.known_sizes()).T),
         joined_by(dataset.image, len(dataset.images), objects),
         strict=True,
@@ -58,17 +55,11 @@ def _slots(tags: Iterable[str], indent: int) -> str:
     return "".join(f"{' ' * indent}<{tag}>%s</{tag}>\n" for tag in tags)
 
 
-def _escaped(text: str) -> str:
-    if _NOT_XML.search(text):
-        raise InputError(f"the name {quoted(text)} has a character that XML cannot hold. Rename it.")
-    return escape(text, quote=False).replace("\r", "&#13;")
-
-
 def _class_names(dataset: Dataset) -> list[str]:
     names = list(map(str, dataset.classes.keys))
     if blank := [names[at] for at in np.unique(dataset.label).tolist() if not names[at].strip()]:
         raise InputError(f"the class {quoted(blank[0])} has no name to write. Rename it.")
-    return list(map(_escaped, names))
+    return list(map(xml_text, names))
 
 
 def _extra(dataset: Dataset, name: str, default: str) -> list[object]:
@@ -76,7 +67,7 @@ def _extra(dataset: Dataset, name: str, default: str) -> list[object]:
         return [default] * len(dataset)
     column = dataset.extras[name]
     values = (column.astype(int) if column.dtype == np.bool_ else column).tolist()
-    text_of = {value: _escaped(str(value or default)) for value in set(values)}
+    text_of = {value: xml_text(str(value or default)) for value in set(values)}
     return list(map(text_of.__getitem__, values))
 
 

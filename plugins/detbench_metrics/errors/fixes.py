@@ -1,5 +1,8 @@
 """AP as it is, and as it would be with one type of error fixed."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from detbench import engine
@@ -17,24 +20,27 @@ def class_aps(task: engine.Task, diagnosis: Diagnosis) -> dict[str, Floats]:
     ranking = _Ranking(task, diagnosis)
     hits, false = ranking.positions(Kind.Hit), np.flatnonzero(ranking.code < Kind.Hit)
     hit_label, false_count = ranking.scores.label[hits], ranking.by_class(false)
-    aps = {"baseline": _ap(hit_label, ranking.ahead(false, hits, hit_label), false_count, objects)}
-
     # After any fix, TIDE ranks a hit below every error with the same score.
     behind_ties = ranking.scores.end_of(hit_label, ranking.scores.score[hits])
-    for kind in (Kind.Cls, Kind.Loc, Kind.Both, Kind.Dupe, Kind.Bkg):
-        fixed, promoted = ranking.positions(kind), ranking.positions(PROMOTED + kind)
-        # Both rise, so sorting each on its own keeps positions and classes together.
-        at = np.sort(np.concatenate([behind_ties, promoted]))
-        label = np.sort(np.concatenate([hit_label, ranking.scores.label[promoted]]))
-        ahead = ranking.ahead(false, at, label) - ranking.ahead(fixed, at, label)
-        aps[kind.name] = _ap(label, ahead, false_count - ranking.by_class(fixed), objects)
-
     ahead = ranking.ahead(false, behind_ties, hit_label)
+
+    def with_fix(kind: Kind) -> Floats:
+        fixed, promoted = ranking.positions(kind), ranking.positions(PROMOTED + kind)
+        promoted_label, slot = ranking.scores.label[promoted], np.searchsorted(behind_ties, promoted, side="right")
+        at, label = np.insert(behind_ties, slot, promoted), np.insert(hit_label, slot, promoted_label)
+        still_ahead = np.insert(ahead, slot, ranking.ahead(false, promoted, promoted_label))
+        still_ahead -= ranking.ahead(fixed, at, label)
+        return _ap(label, still_ahead, false_count - ranking.by_class(fixed), objects)
+
     missed = np.bincount(diagnosis.missed_label, minlength=task.class_count)
-    aps["Miss"] = _ap(hit_label, ahead, false_count, objects - missed)
-    aps["FalsePos"] = _ap(hit_label, np.zeros_like(ahead), false_count, objects)
-    aps["FalseNeg"] = _ap(hit_label, ahead, false_count, ranking.by_class(hits))
-    return aps
+    ways: dict[str, Callable[[], Floats]] = {
+        "baseline": lambda: _ap(hit_label, ranking.ahead(false, hits, hit_label), false_count, objects),
+        **{kind.name: partial(with_fix, kind) for kind in (Kind.Cls, Kind.Loc, Kind.Both, Kind.Dupe, Kind.Bkg)},
+        "Miss": partial(_ap, hit_label, ahead, false_count, objects - missed),
+        "FalsePos": partial(_ap, hit_label, np.zeros_like(ahead), false_count, objects),
+        "FalseNeg": partial(_ap, hit_label, ahead, false_count, ranking.by_class(hits)),
+    }
+    return dict(zip(ways, engine.map_in_threads(lambda way: way(), ways.values()), strict=True))
 
 
 class _Ranking:
