@@ -4,7 +4,6 @@ As a script: peers.py NAME TRUTH RESULTS CAP
 """
 
 import importlib
-import os
 import sys
 
 Figures = list[float]
@@ -35,7 +34,7 @@ def evaluate(name: str, truth, results, cap: int) -> Figures:
 
         evaluator = Evaluator(parity_mode="strict", max_dets=(1, 10, cap))
         sides = (_read(side) if isinstance(side, str) else side for side in (truth, results))
-        return list(evaluator.evaluate(*sides, num_threads=os.cpu_count()).stats)
+        return list(evaluator.evaluate(*sides, num_threads=0).stats)
     truth = load_truth(name, truth) if isinstance(truth, str) else truth
     _, module, evaluator = LIKE_PYCOCOTOOLS[name]
     return finish(getattr(importlib.import_module(module), evaluator)(truth, truth.loadRes(results), "bbox"), cap)

@@ -4,6 +4,7 @@ from detbench.engine.arrays import places_in_runs, run_starts
 from detbench.engine.curves import Curves, Takers, build_curves, curves_of
 from detbench.engine.outcome import Matching, Verdicts
 from detbench.engine.overlap import BoxOverlap, Pairs, Rectangles
+from detbench.engine.part import part_count
 from detbench.engine.pipeline import compute_curves, compute_matching
 from detbench.engine.protocol import Detections, Objects, Protocol, Task
 from detbench.engine.ranking import rank_order
@@ -26,6 +27,7 @@ __all__ = [
     "compute_matching",
     "curves_of",
     "map_in_threads",
+    "part_count",
     "places_in_runs",
     "rank_order",
     "run_starts",

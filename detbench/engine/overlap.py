@@ -10,7 +10,7 @@ from detbench.engine.grid import Reach, windows
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.boxes import Boxes
 
-BLOCK_PAIRS = 32_000  # A block's temporary arrays stay in the processor's cache.
+BLOCK_PAIRS = 64_000  # A block's temporary arrays stay in the processor's cache.
 
 
 class Rectangles(NamedTuple):

@@ -27,7 +27,7 @@ class _Contenders(NamedTuple):
 
 
 def part_count(detections: int) -> int:
-    """As many for each thread."""
+    """Into how many parts to cut so many detections: as many for each thread."""
     threads = thread_count() if detections >= FEWEST_TO_SHARE else 1
     return threads * (detections // (threads * PART_DETECTIONS) + 1)
 

@@ -11,8 +11,6 @@ from detbench import engine
 from detbench.plugin import Flags, Floats, Ints
 from detbench_metrics._analysis.judging import judge
 
-PART_DETECTIONS = 64_000
-
 
 class Kind(IntEnum):
     Cls = 0
@@ -34,7 +32,8 @@ class Diagnosis(NamedTuple):
 def diagnose(task: engine.Task, background_iou: float) -> Diagnosis:
     """The detections must be in image order. Images are independent, so they are worked in parts that fit the cache."""
     objects, detections = task.objects.take(np.argsort(task.objects.image, kind="stable")), task.detections
-    first_images = np.unique(detections.image[PART_DETECTIONS::PART_DETECTIONS])
+    step = len(detections.image) // engine.part_count(len(detections.image)) + 1
+    first_images = detections.image[step::step]
     object_rows, rows = (
         np.split(np.arange(len(side.image)), np.searchsorted(side.image, first_images))
         for side in (objects, detections)

@@ -75,16 +75,19 @@ def _curves(
     capped = replace(protocol, caps=(MOST_DETECTIONS,) if may_pass_cap else ())
     singles, groups = (objects.take(np.flatnonzero(own)) for own in (~objects.region, objects.region))
     matching = engine.compute_matching(singles, detections, class_count, capped)
-    hit, ranked = matching.verdicts().hit, detections.take(matching.row)
+    hit, beside_group = (
+        matching.verdicts().hit,
+        is_tagged(detections.image, detections.label, [Tags(groups.label, groups.image)]),
+    )
 
-    left = np.flatnonzero(~hit & is_tagged(ranked.image, ranked.label, [Tags(groups.label, groups.image)]))
-    inside, best = np.zeros((2, len(hit)), dtype=np.bool_)
-    inside[left], best[left] = _in_groups(groups, ranked.take(left), class_count, protocol)
+    left = np.flatnonzero(~hit & beside_group[matching.row])
+    unplaced, inside = detections.take(matching.row[left]), np.zeros_like(hit)
+    inside[left], best = _in_groups(groups, unplaced, class_count, protocol)
     if options.group_weight:
-        hit = hit | (best & (ranked.score > 0))  # The reference takes a score of 0 for a group that nothing hit.
+        hit[left] = best & (unplaced.score > 0)  # The reference takes a score of 0 for a group that nothing hit.
     to_find = matching.objects[0] + options.group_weight * np.bincount(groups.label, minlength=class_count)
     counted = hit | ~inside
-    return engine.curves_of(ranked.label[counted], hit[counted], to_find)
+    return engine.curves_of(matching.label[counted], hit[counted], to_find)
 
 
 def _in_groups(
