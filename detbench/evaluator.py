@@ -112,7 +112,7 @@ class Evaluator:
         except MisreadError as error:
             warnings.warn(str(error), MisreadWarning, stacklevel=2)
             own_notes.append(Note("looks-misread", 1, str(error)))
-            pair, notes = align(*sides, checks=False, require_common_class=False)
+            pair, notes = align(*sides, require_common_class=False, misread=True)
         registry = registry_with(self._plugins)
         return measure(pair, choose_metrics(self._metrics, registry), [*registry.failures, *notes, *own_notes])
 

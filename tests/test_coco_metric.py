@@ -66,6 +66,8 @@ def test_work_split_into_parts_blocks_and_threads(seed, threads, monkeypatch):
     monkeypatch.setattr(part, "PART_DETECTIONS", 20)
     monkeypatch.setattr(part, "FEWEST_TO_SHARE", 0)
     monkeypatch.setattr(curves, "FEWEST_TO_SHARE", 0)
+    monkeypatch.setattr(curves, "FLAGS_AT_ONCE", 100)
+    monkeypatch.setattr(curves, "SAMPLES_AT_ONCE", 100)
     monkeypatch.setattr(overlap, "BLOCK_PAIRS", 7)
     monkeypatch.setattr(grid, "DETECTIONS_A_ROW_SQUARED", 0.01)
     truth, results = street_scene(seed, classes=9) if seed % 2 else awkward_scene(seed, most_boxes=400)

@@ -240,3 +240,13 @@ def test_digits_as_text_are_class_numbers_and_datasets_stay_writable():
     found = Dataset.from_arrays(**ARRAYS | {"label": ["0", "1"], "score": [1, 1]})
     assert detbench.evaluate(truth, found, "voc12")["voc12"]["mAP"] == 1
     assert found.score.flags.writeable
+
+
+@pytest.mark.parametrize("stated", ["xyxy", "yxyx"])
+def test_a_wrong_box_format_never_ends_a_training_run(stated):
+    """Both sides hold xywh. Read as corners, most objects are inside out."""
+    truth, results = street_scene(0)
+    evaluator = Evaluator(box_format=stated)
+    evaluator.update(*zip(*per_image(truth, results), strict=True))
+    with pytest.warns(MisreadWarning, match="box_format"):
+        assert "looks-misread" in note_codes(evaluator.compute())

@@ -23,8 +23,9 @@ from detbench.schema.result import Note
 
 @default_code("mismatch")
 def align(
-    truth: Dataset, detections: Dataset, checks: bool = True, require_common_class: bool = True
+    truth: Dataset, detections: Dataset, checks: bool = True, require_common_class: bool = True, misread: bool = False
 ) -> tuple[Pair, list[Note]]:
+    """Input that is known to be `misread` is taken as it is, objects that are inside out too."""
     truth = replace(truth, origin=replace(truth.origin, role="ground_truth"))
     detections = replace(detections, origin=replace(detections.origin, role="detections"))
     check_roles(truth, detections)
@@ -39,9 +40,9 @@ def align(
     if truth.boxes.normalized or detections.boxes.normalized:
         images = with_header_sizes(truth.images)
         truth, detections = replace(truth, images=images), replace(detections, images=images)
-    if checks:
+    if checks and not misread:
         check_reading(truth, detections, class_join.position, own_images, image_position)
-    detections = check_sizes(truth, detections)
+    detections = detections if misread else check_sizes(truth, detections)
     truth = note_doubtful_sizes(truth, detections)
     truth, detections = _share_units(truth, detections)
     if require_common_class:

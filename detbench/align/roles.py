@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from detbench.align.checks.verdict import MisreadError
 from detbench.errors import InputError, counted
 from detbench.schema.dataset import Dataset
 from detbench.schema.result import Note
@@ -25,12 +26,12 @@ def check_sizes(truth: Dataset, detections: Dataset) -> Dataset:
     """Negative sizes are an error in ground truth. In detections they are noted and scored as they are."""
     _, _, width, height = truth.boxes.corner_and_size()
     if len(negative := np.flatnonzero((width < 0) | (height < 0))):
-        row = int(negative[0])
-        raise InputError(
+        row, widespread = int(negative[0]), len(negative) >= max(3, 0.1 * len(truth))
+        raise (MisreadError if widespread else InputError)(
             f"{truth.place(row)}: the box {truth.boxes.values[row].tolist()}, read as {truth.boxes.format}, has a "
             f"negative width or height ({counted(len(negative), 'such box')} in all). Correct it, or set "
             f"{truth.origin.setting('box_format')}.",
-            code="bad-file",
+            code="misread-box-format" if widespread else "bad-file",
         )
     if truth.area is not None and len(negative := np.flatnonzero(truth.area < 0)):
         raise InputError(

@@ -1,7 +1,7 @@
 """Precision-recall curves, built from the true positives alone: precision peaks nowhere else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from detbench.engine.arrays import owners
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.threads import map_in_threads
 
-SAMPLES_AT_ONCE = 200_000
+SAMPLES_AT_ONCE, FLAGS_AT_ONCE = 200_000, 300_000  # So many fit the cache.
 FEWEST_TO_SHARE = 1_000_000  # numbers
 
 
@@ -61,17 +61,22 @@ class Curves:
         return np.where(self.objects > 0, self.objects, np.nan)
 
 
-def join_curves(parts: Sequence[Curves], by_band: bool = False) -> Curves:
-    """Puts together the curves of consecutive classes, or of consecutive bands."""
-    if len(parts) == 1:
-        return parts[0]
+def join_curves(parts: Sequence[Curves]) -> Curves:
+    """Puts together the curves of consecutive classes."""
+    return parts[0] if len(parts) == 1 else _joined(parts, np.hstack([part.objects for part in parts]), axis=-1)
+
+
+def _joined(parts: Sequence[Curves], objects: Ints, axis: int) -> Curves:
+    """Along the classes (-1), or along the lanes (-2), which are then laid out by band."""
     offsets = np.cumsum([0, *(len(part.envelope) for part in parts)])
-    axis = -3 if by_band else -1
+    hits = np.concatenate([part.hits for part in parts], axis)
+    shape = (len(objects), hits.shape[0] * hits.shape[1] // len(objects), objects.shape[1])
+    hits_by_cap = np.concatenate([part.hits_by_cap for part in parts], axis)
     return Curves(
-        objects=np.concatenate([part.objects for part in parts], axis=0 if by_band else 1),
-        hits=np.concatenate([part.hits for part in parts], axis),
-        hits_by_cap=np.concatenate([part.hits_by_cap for part in parts], axis),
-        start=np.concatenate([part.start + at for part, at in zip(parts, offsets, strict=False)], axis),
+        objects=objects,
+        hits=hits.reshape(shape),
+        hits_by_cap=hits_by_cap.reshape(len(hits_by_cap), *shape),
+        start=np.concatenate([part.start + at for part, at in zip(parts, offsets, strict=False)], axis).reshape(shape),
         envelope=np.concatenate([part.envelope for part in parts]),
     )
 
@@ -96,24 +101,27 @@ def build_curves(takers: Takers, so_far: Ints, objects: Ints, caps: Sequence[int
     It counts the detections of the taker's class that are in the band, down to and including the taker.
     """
 
-    def of_band(band: int) -> Curves:
-        hit, in_band = takers.hit[band], takers.in_band[band]
-        columns = takers.label, takers.place, so_far[band], in_band, hit, takers.excused[band]
+    def of_band(band: int) -> list[Curves]:
+        flags = (column[band : band + 1] for column in (takers.in_band, takers.hit, takers.excused))
+        own, counts = Takers(takers.label, takers.place, *flags), so_far[band]
         # A taker that is never a hit, and is not in the band, is never judged.
-        matters = in_band | hit.any(axis=0)
-        if np.count_nonzero(matters) < 0.8 * len(matters):
-            columns = tuple(column.compress(matters, axis=-1) for column in columns)  # type: ignore[assignment]
-        return _band_curves(*columns, objects[[band]], caps, epsilon)
+        matters = np.flatnonzero(own.in_band[0] | own.hit[0].any(axis=0))
+        if len(matters) < 0.8 * len(counts):
+            own, counts = own.take(matters), counts[matters]
+        step = max(FLAGS_AT_ONCE // max(len(counts), 1), 1)
+        lanes = (slice(first, first + step) for first in range(0, takers.hit.shape[1], step))
+        return [_lane_curves(own, counts, some, objects[[band]], caps, epsilon) for some in lanes]
 
     share = map_in_threads if takers.hit.size > FEWEST_TO_SHARE else map
-    curves = join_curves(list(share(of_band, range(len(objects)))), by_band=True)
-    return replace(curves, envelope=np.ascontiguousarray(curves.envelope))
+    return _joined([part for parts in share(of_band, range(len(objects))) for part in parts], objects, axis=-2)
 
 
-def _band_curves(
-    label: Ints, place: Ints, so_far: Ints, in_band: Flags, hit: Flags, excused: Flags,
-    objects: Ints, caps: Sequence[int], epsilon: float,
-) -> Curves:  # fmt: skip
+def _lane_curves(
+    takers: Takers, so_far: Ints, thresholds: slice, objects: Ints, caps: Sequence[int], epsilon: float
+) -> Curves:
+    """For some thresholds of the takers' one band."""
+    label, place, in_band = takers.label, takers.place, takers.in_band[0]
+    hit, excused = takers.hit[0, thresholds], takers.excused[0, thresholds]
     shape = (len(hit), objects.shape[1])
     # A curve's stretch of the flattened (thresholds, takers) flags.
     row_start = np.arange(shape[0]) * len(label)

@@ -88,25 +88,29 @@ def _places(group: Ints) -> Ints:
 
 
 def _grants(contenders: _Contenders, objects: Objects, object_group: Ints, counts: Flags, protocol: Protocol) -> Grants:
-    """One class can outgrow a part. Its groups are independent too, and are then dealt out to blocks."""
+    """One class can outgrow a part. Its groups are independent too, and are then worked in blocks."""
     truth, least = protocol.overlap.rectangles(objects.boxes), min(protocol.thresholds)
-    blocks = part_count(len(contenders.group)) if len(contenders.group) > 1.5 * PART_DETECTIONS else 1
 
-    def among(rows: Ints | slice, own: Ints | slice) -> Grants:
-        groups = [side // blocks if blocks > 1 else side for side in (contenders.group[rows], object_group[own])]
-        found = contenders.shapes.take(rows)
+    def among(rows: Ints | slice, own: Ints | slice, first_group: int = 0) -> Grants:
+        found, groups = (
+            contenders.shapes.take(rows),
+            (contenders.group[rows] - first_group, object_group[own] - first_group),
+        )
         pairs = protocol.overlap.pairs(found, groups[0], truth.take(own), groups[1], objects.region[own], least)
         pairs = pairs._replace(detection=contenders.turn[rows][pairs.detection])
         return match(pairs, counts[:, own], objects.reusable[own], protocol)
 
-    def of_block(rows: Ints, own: Ints) -> Grants:
-        grants = among(rows, own)
-        return grants._replace(object=own[grants.object])
-
-    if blocks == 1:
+    if len(contenders.group) < 1.5 * PART_DETECTIONS:
         return among(slice(None), slice(None))
-    dealt = zip(*(rows_by_part(side % blocks, blocks) for side in (contenders.group, object_group)), strict=True)
-    grants = join_grants(map_in_threads(lambda block: of_block(*block), dealt))
+    blocks = part_count(len(contenders.group))
+    width = int(max(contenders.group.max(), object_group.max(initial=0))) // blocks + 1
+    rows, object_rows = (rows_by_part(side // width, blocks) for side in (contenders.group, object_group))
+
+    def of_block(block: int) -> Grants:
+        grants = among(rows[block], object_rows[block], block * width)
+        return grants._replace(object=object_rows[block][grants.object])
+
+    grants = join_grants(map_in_threads(of_block, range(blocks)))
     return grants.take(sort_with_order(index_key(grants.detection, len(contenders.group)))[1])
 
 
