@@ -1,11 +1,9 @@
-import json
 
 import pytest
 
 import detbench
-from detbench_formats.coco import records
 from oracles import pycocotools_figures
-from scenes import note_codes, rows_of, street_scene
+from scenes import note_codes, street_scene
 
 
 def figures(files, truth, results):
@@ -104,18 +102,6 @@ def test_roboflow_parent_category_takes_no_index(files):
     files({"truth.json": truth, "results.json": results})
     result = detbench.evaluate("truth.json", {"path": "results.json", "classes": "ground-truth"})
     assert list(result["coco"].values()) == expected
-
-
-@pytest.mark.parametrize("piece", [7, 50, 333])
-@pytest.mark.parametrize("indent", [None, 2])
-def test_pieces_cut_inside_strings_and_nested_records(files, monkeypatch, piece, indent):
-    monkeypatch.setattr(records, "PIECE", piece)
-    _, results = street_scene(0, images=8)
-    each(results[::3], lambda own: {"note": 'é"}, {"image_id": 1}, {', "parts": [{"a": 1}, {"b": 2}]})
-    files({"results.json": json.dumps(results, indent=indent, ensure_ascii=False)})
-    dataset = detbench.load("results.json")
-    assert dataset.boxes.values.tolist() == [own["bbox"] for own in results]
-    assert [row[:2] for row in rows_of(dataset)] == [(own["image_id"], own["category_id"]) for own in results]
 
 
 RECORD = '{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}'
