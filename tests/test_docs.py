@@ -8,7 +8,7 @@ import pytest
 
 from conftest import EXAMPLE, ROOT
 
-PAGES = [ROOT / "README.md", EXAMPLE / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", EXAMPLE / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -39,6 +39,11 @@ def test_the_config_examples_run(cli, sample, files, page):
     assert cli("run", "example.yaml").status == 0
 
 
+def test_the_readme_shows_what_is_printed(cli, checkout):
+    command, _, output = blocks("README.md", "console")[0].partition("\n")
+    assert cli(*shlex.split(command)[2:]).out == output
+
+
 def test_the_crosscheck_examples_run(cli, checkout):
     for line in blocks("docs/crosscheck.md", "sh")[0].splitlines():
         assert cli(*shlex.split(line)[1:]).status == 0
@@ -56,7 +61,7 @@ def test_the_plugin_page_shows_the_example_as_it_is(cli, tmp_path, monkeypatch):
 def test_every_note_code_is_documented():
     sources = [*ROOT.glob("detbench/**/*.py"), *ROOT.glob("plugins/**/*.py")]
     codes = {code for file in sources for code in re.findall(r'Note\(\s*"([\w-]+)"', file.read_text(encoding="utf-8"))}
-    page = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    page = (ROOT / "docs/codes.md").read_text(encoding="utf-8")
     assert {code for code in codes if f"`{code}`" in page} == codes != set()
 
 
