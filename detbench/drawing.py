@@ -69,24 +69,26 @@ def _paragraph(text: str, width: int, style: str) -> list[Line]:
 def _table(table: Table, width: int, rule: str) -> Iterator[Line]:
     """A table that is too wide continues below, with its first column repeated: nothing is ever cut."""
     texts = [list(map(cell_text, row)) for row in (table.columns, *table.rows)]
-    widths = [max(1, *map(_cell_len, column)) for column in zip(*texts, strict=True)]
     prose = [
         at == 0 or any(isinstance(row[at], str) and " " in str(row[at]) for row in table.rows)
-        for at in range(len(widths))
+        for at in range(len(table.columns))
     ]
+    widths, gap, groups = _layout(texts, prose, width)
 
     def padded(text: str, at: int) -> str:
         blanks = " " * (widths[at] - _cell_len(text))
         return text + blanks if prose[at] else blanks + text
 
     yield from _paragraph(table.title, width, "bold")
-    for group in _fit_columns(widths, prose, width):
+    for group in groups:
+        if group is not groups[0]:
+            yield "", ""
         for number, row in enumerate(texts):
             folded = [_folded(row[at], widths[at]) if _cell_len(row[at]) > widths[at] else [row[at]] for at in group]
             for parts in zip_longest(*folded, fillvalue=""):
-                yield (" " * GAP).join(map(padded, parts, group)), "" if number else "cyan"
+                yield (" " * gap).join(map(padded, parts, group)), "" if number else "cyan"
             if not number:
-                yield rule * (sum(widths[at] + GAP for at in group) - GAP), "dim"
+                yield rule * (sum(widths[at] + gap for at in group) - gap), "dim"
 
 
 def _folded(text: str, width: int) -> list[str]:
@@ -99,18 +101,28 @@ def _folded(text: str, width: int) -> list[str]:
     return [part for line in lines for part in chop_cells(line, width)]
 
 
-def _fit_columns(widths: list[int], prose: list[bool], width: int) -> list[list[int]]:
+def _layout(texts: list[list[str]], prose: list[bool], width: int) -> tuple[list[int], int, list[list[int]]]:
+    """The columns' widths, their gap, and the parts. Headings fold, and then gaps narrow, if that saves a part."""
+    cells = [max(1, max(map(_cell_len, column[1:]), default=0)) for column in zip(*texts, strict=True)]
+    whole = [max(own, _cell_len(heading)) for own, heading in zip(cells, texts[0], strict=True)]
+    folded = [max(own, *map(_cell_len, heading.split(" "))) for own, heading in zip(cells, texts[0], strict=True)]
+    choices = ((whole, GAP), (folded, GAP), (folded.copy(), 1))
+    layouts = [(widths, gap, _fit_columns(widths, prose, width, gap)) for widths, gap in choices]
+    return min(layouts, key=lambda layout: len(layout[2]))
+
+
+def _fit_columns(widths: list[int], prose: list[bool], width: int, gap: int) -> list[list[int]]:
     """Narrows `widths` in place, and returns the columns of each part of the table."""
     # Long names fold, down to half their room, before figures move to a second part.
-    spare = width - sum(own + GAP for own in widths[1:])
+    spare = width - sum(own + gap for own in widths[1:])
     widths[0] = min(widths[0], spare if spare >= WIDEST_NAME // 2 else WIDEST_NAME)
     groups, used = [[0]], widths[0]
     for at in range(1, len(widths)):
         if prose[at]:
-            widths[at] = min(widths[at], max(width - used - GAP, WIDEST_NAME // 2))
-        if used + GAP + widths[at] > width and len(groups[-1]) > 1:
+            widths[at] = min(widths[at], max(width - used - gap, WIDEST_NAME // 2))
+        if used + gap + widths[at] > width and len(groups[-1]) > 1:
             groups.append([0])
             used = widths[0]
         groups[-1].append(at)
-        used += GAP + widths[at]
+        used += gap + widths[at]
     return groups

@@ -55,7 +55,7 @@ def compute(pair: Pair, options: ErrorOptions) -> MetricResult:
         title=f"TIDE errors, {options.in_words()}, top {options.max_detections} an image",
         legend=LEGEND,
         counts=pair.counts(countable),
-        shown=["baseline", *TYPES],
+        shown=list(TYPES),
         tables=[_count_table(diagnosis)],
         bars={"AP lost": Bars("AP lost", {name: summary[name] for name in TYPES})},
         notes=notes,

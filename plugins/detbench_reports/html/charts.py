@@ -66,7 +66,16 @@ def bar_chart(title: str, bars: Bars) -> Html:
         for at, interval in intervals:
             axes.plot(interval, (at, at), color="#111827", linewidth=1.2, marker="|", markersize=6)
         for at, (_, value) in enumerate(values):
-            axes.text(1.13, at, cell_text(value), transform=axes.get_yaxis_transform(), ha="right", va="center")
+            # At a fixed distance from the bars, however narrow they are, so that no line hides a minus sign.
+            axes.annotate(
+                cell_text(value),
+                (1, at),
+                (52, 0),
+                ha="right",
+                va="center",
+                xycoords=("axes fraction", "data"),
+                textcoords="offset points",
+            )
         axes.axvline(0, color=INK, linewidth=0.8)
         axes.set_yticks(places, labels)
         axes.set_ylim(len(values) - 0.4, -0.6)
@@ -75,7 +84,7 @@ def bar_chart(title: str, bars: Bars) -> Html:
         axes.grid(axis="x")
 
     left = 0.25 + 0.085 * max(map(_width, labels))
-    chart = _svg(title, draw, height=0.75 + 0.25 * len(values), left=min(left, 2.8), right=0.7)
+    chart = _svg(title, draw, height=0.75 + 0.25 * len(values), left=min(left, 2.8), right=0.8)
     return _figure(title, chart, Html(), f"{remark} Lines are intervals.".strip() if intervals else remark)
 
 
