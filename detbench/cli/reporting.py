@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from detbench.choices import Choice, choose
-from detbench.cli.output import STANDARD_OUTPUT, emit
+from detbench.cli.output import STANDARD_OUTPUT, emit, tell_notes
 from detbench.config import Config
 from detbench.descriptions import Metric, Report
 from detbench.errors import ArrayError, InputError
 from detbench.measuring import measure
 from detbench.schema.pair import Pair
-from detbench.schema.result import Result
+from detbench.schema.result import Note, Result
 from detbench.writing import write_text
 
 Complete = Callable[[Choice[Report], Result], Result]
@@ -35,13 +35,22 @@ def with_wanted_metrics(config: Config, pair: Pair, subject: str = "") -> Comple
         metrics, notes = dict(result.metrics), list(result.notes)
         for metric in _lacking(report, config, result) if config.cluster is None else ():  # There the pair has no rows.
             if metric.label not in measured:
-                measured[metric.label] = measure(pair, [metric])
-            own = measured[metric.label][metric.label]
-            metrics[metric.label] = replace(own, title=f"{own.title}; for {subject}") if subject else own
-            notes += own.notes
+                measured[metric.label] = _measured_or_noted(pair, metric)
+            for label, own in measured[metric.label].items():
+                metrics[label] = replace(own, title=f"{own.title}; for {subject}") if subject else own
+            notes += measured[metric.label].notes
         return replace(result, metrics=metrics, notes=tuple(dict.fromkeys(notes)))
 
     return complete
+
+
+def _measured_or_noted(pair: Pair, metric: Choice[Metric]) -> Result:
+    """The failure of a metric that only a report wants must not cost the figures that were asked for."""
+    try:
+        return measure(pair, [metric])
+    except InputError as error:
+        message = f"{metric.label} is left out; under `metrics` it would stop the run with this error: {error}"
+        return Result({}, [Note(error.code, 1, message)])
 
 
 def _lacking(report: Choice[Report], config: Config, result: Result) -> list[Choice[Metric]]:
@@ -68,6 +77,9 @@ def publish(
         to_file = path is not None and str(path) != STANDARD_OUTPUT
         if to_file or args.json != STANDARD_OUTPUT:
             shown = complete(report, result)
+            # Told at once, since they may explain why the report cannot be rendered.
+            added = (note for note in shown.notes if note not in result.notes)
+            tell_notes(replace(note, message=f"for the {report.label} report: {note.message}") for note in added)
             with report.provided.blamed("rendering"):
                 text = report.provided.item.render(shown, report.options)
                 if not isinstance(text, str):

@@ -40,6 +40,9 @@ def with_intervals(result: Result, pair: Pair, metrics: Sequence[Choice[Metric]]
     for metric in metrics:
         noise = measure_noise([pair], result[metric.label], metric, bootstrap)
         result = with_noise(result, metric.label, noise.own[0], noise.notes, bootstrap)
+        if (own := result[metric.label]).intervals:
+            titled = replace(own, title=f"{own.title}, with {bootstrap.level} intervals")
+            result = replace(result, metrics={**result.metrics, metric.label: titled})
     return result
 
 

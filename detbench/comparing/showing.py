@@ -71,6 +71,7 @@ def _shown(comparison: Comparison, label: str) -> MetricResult:
         ],
         curves=dict(_curves_by_model(models)),
         bars=bars,
+        columns=ours.columns,  # Under their plain names too, so that a config for `run` also serves `compare`.
     )
     return _with_own_exhibits(_with_classes(shown, models, figure, columns), models)
 
@@ -133,10 +134,12 @@ def _side_by_side(
     comparison: Comparison, label: str, models: Mapping[str, MetricResult], against: Mapping[str, Differences]
 ) -> Table:
     candidate = comparison.candidate
+    # A metric's own table may show a figure with more digits.
+    values = [{row[0]: row[1] for row in own.summary_table().rows} for own in models.values()]
     rows: list[list[Cell]] = [
         [
             figure,
-            *(own.get(figure) for own in models.values()),
+            *(own.get(figure) for own in values),
             *(own.summary[figure].value for own in against.values()),
         ]
         for figure in models[candidate]
