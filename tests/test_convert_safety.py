@@ -179,3 +179,12 @@ def test_namesakes_keep_their_folders_or_are_refused(files, refused):
     scored["annotations"][0]["score"] = 1
     files({"class.json": scored})
     refused("cannot be a file name", "class.json results --to voc-results")
+
+
+def test_force_replaces_a_single_file_only_if_it_holds_annotations(root, files, refused):
+    files({"train.py": "print(1)\n", "package.json": {"name": "mine"}, "empty.json": ""})
+    for name in ("train.py", "package.json"):
+        refused("does not look like an annotation file", f"big.json {name} --to coco --force")
+    for format in ("coco", "csv", "cvat"):
+        convert("big.json", "empty.json", format=format, force=True)
+    assert len(detbench.load("empty.json", format="cvat")) == 3

@@ -15,14 +15,15 @@ from detbench.converting import Conversion
 from detbench.converting.joining import in_classes, joined, renumbered, require_standalone
 from detbench.converting.loss import Content, catalog_content, loss_notes, row_content
 from detbench.converting.record import record_of, write_record
-from detbench.converting.sources import KeyedOrigin, files_of, read_stated, split_source
-from detbench.converting.target import Target, parse_target, require_not_input, require_usable
+from detbench.converting.sources import files_of, read_source, read_stated, split_source
+from detbench.converting.target import Target, parse_target, require_annotations, require_not_input, require_usable
 from detbench.errors import ArrayError, InputError, counted, default_code, examples, quoted
 from detbench.image_names import IMAGE_SUFFIXES
 from detbench.options import resolve_path, working_folder
 from detbench.reading.class_names import read_class_names
 from detbench.reading.image_files import with_header_sizes
 from detbench.reading.source import Progress, Source
+from detbench.reading.spec import KeyedOrigin
 from detbench.registry import Registry
 from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset
@@ -54,6 +55,8 @@ class Job(NamedTuple):
                     raise InputError(f"{path}: is a file, but this format is a folder. Choose another path.")
                 if draft.is_dir():
                     write_record(draft, record_of(draft, self.target.entry.item.name))
+                elif os.path.isfile(path):
+                    require_annotations(self.target, self.registry)
         return Conversion(path, self.target.entry.item.name, self.dataset, notes)
 
     def write_draft(self, draft: Path) -> list[Note]:
@@ -97,7 +100,7 @@ def prepare(
     truths = {"source": stated_truth, "target": options.ground_truth}
     truths = {side: own for side, own in truths.items() if own is not None}
 
-    dataset = read_stated(stated, "source", "detections" if truths else None, registry, progress)
+    dataset = read_source(stated, bool(truths), registry, progress)
     inputs = [*files_of(dataset), *registry.plugin_files]
     for side, own in truths.items():
         truth = read_stated(own, f"{side}.ground_truth", "ground_truth", registry, progress)

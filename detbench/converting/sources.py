@@ -1,7 +1,7 @@
 """Reads one dataset on its own, as `convert` and `inspect` do, with a ground truth to supply what it lacks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +12,7 @@ from detbench.reading.source import Progress
 from detbench.reading.spec import parse_source
 from detbench.registry import Registry
 from detbench.schema.dataset import Dataset
-from detbench.schema.origin import Origin, Role
-
-
-@dataclass(frozen=True)
-class KeyedOrigin(Origin):
-    """Names settings as they are typed for these commands: `source.classes`, not `detections.classes`."""
-
-    key: str = ""
-
-    def setting(self, key: str, value: object = None) -> str:
-        return Origin().setting(f"{self.key}.{key}", value)
+from detbench.schema.origin import Role
 
 
 def split_source(stated: object) -> tuple[object, object]:
@@ -42,10 +32,17 @@ def read_stated(stated: object, key: str, role: Role | None, registry: Registry,
     """`stated` is a dataset, a path or a mapping, and `key` is where the user stated it."""
     if isinstance(stated, Dataset):
         return stated
-    parsed = parse_source(stated, role if role == "ground_truth" else None, registry)
-    dataset = read_dataset(replace(KeyedOrigin(**vars(parsed), key=key), role=role), registry, progress)
+    dataset = read_dataset(parse_source(stated, role, registry, key=key), registry, progress)
     nothing_detected = role != "ground_truth" and not len(dataset) and not dataset.images.complete
     return replace(dataset, score=np.empty(0)) if nothing_detected else dataset
+
+
+def read_source(stated: object, has_truth: bool, registry: Registry, progress: Progress | None) -> Dataset:
+    """Beside a ground truth, the source is most often detections. Without scores it is not, and has more to read."""
+    dataset = read_stated(stated, "source", "detections" if has_truth else None, registry, progress)
+    if has_truth and dataset.score is None:
+        return read_stated(stated, "source", "ground_truth", registry, progress)
+    return dataset
 
 
 def files_of(dataset: Dataset) -> list[str | Path | None]:

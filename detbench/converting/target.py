@@ -9,8 +9,9 @@ from detbench.descriptions import Format
 from detbench.errors import InputError, default_code, examples
 from detbench.image_names import IMAGE_SUFFIXES
 from detbench.options import parse_options, reject_unknown, resolve_path, working_folder
+from detbench.reading.spec import claims_on
 from detbench.registry import Provided, Registry
-from detbench.schema.origin import FROM_TRUTH
+from detbench.schema.origin import FROM_TRUTH, Origin
 from detbench.schema.target import WriteOptions
 
 Files = Iterable[str | Path | None]
@@ -54,6 +55,17 @@ def require_usable(target: Target) -> None:
     if not target.force and (os.path.isfile(path) or next(os.walk(path), ("", [], []))[1:] != ([], [])):
         raise InputError(
             f"{path}: exists already. Choose another path, or replace its annotations with --force (`force=True`).",
+            code="exists",
+        )
+
+
+def require_annotations(target: Target, registry: Registry) -> None:
+    """A slip in the path must not cost a script or a config, even with --force."""
+    path = target.path
+    if target.entry.item.recognize and path.stat().st_size and not claims_on(Origin(path), registry)[0]:
+        raise InputError(
+            f"{path}: does not look like an annotation file, and only those are replaced. "
+            "Remove it yourself, or choose another path.",
             code="exists",
         )
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detbench.converting.joining import joined, require_standalone
-from detbench.converting.sources import files_of, read_stated, split_source
+from detbench.converting.sources import files_of, read_source, read_stated, split_source
 from detbench.inspecting import BANDS, Inspection
 from detbench.inspecting.findings import find_faults
 from detbench.reading.image_files import with_header_sizes
@@ -27,7 +27,7 @@ def read_and_survey(
 ) -> tuple[Inspection, list[str | Path | None]]:
     """Also returns the files that were read."""
     stated, stated_truth = split_source(source)
-    dataset = read_stated(stated, "source", None if stated_truth is None else "detections", registry, progress)
+    dataset = read_source(stated, stated_truth is not None, registry, progress)
     inputs = [*files_of(dataset), *registry.plugin_files]
     if stated_truth is not None:
         truth = read_stated(stated_truth, "source.ground_truth", "ground_truth", registry, progress)

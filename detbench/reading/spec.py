@@ -1,7 +1,7 @@
 """One side of an evaluation as a user states it: a path, a format and options."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,22 @@ from detbench.registry import Provided, Registry
 from detbench.schema.origin import FROM_TRUTH, Origin, ReadOptions, Role
 
 
+@dataclass(frozen=True)
+class KeyedOrigin(Origin):
+    """Names settings as they are typed for `convert` and `inspect`: `source.classes`, not `detections.classes`."""
+
+    key: str = ""
+
+    def setting(self, key: str, value: object = None) -> str:
+        return Origin().setting(f"{self.key}.{key}", value)
+
+
 @default_code("bad-setting")
-def parse_source(stated: object, role: Role | None, registry: Registry, folder_of: FolderOf = working_folder) -> Origin:
-    """`stated` is a path, or a mapping with `path`, `format` and options."""
-    where = role or "source"
+def parse_source(
+    stated: object, role: Role | None, registry: Registry, folder_of: FolderOf = working_folder, key: str = ""
+) -> Origin:
+    """`stated` is a path, or a mapping with `path`, `format` and options. `key` is where, if not under its role."""
+    where = key or role or "source"
     given: Mapping[str, Any] = stated if isinstance(stated, Mapping) else {"path": stated}
     common = ["path", "format", *ReadOptions.__struct_fields__]
     if "path" not in given:
@@ -27,7 +39,8 @@ def parse_source(stated: object, role: Role | None, registry: Registry, folder_o
         raise InputError(f"{where}.path is missing. Set it to the file or folder to read.")
 
     path = resolve_path(given["path"], f"{where}.path", folder_of)
-    origin = Origin(path, role=role, options=_common_options(given, where, folder_of))
+    options = _common_options(given, where, folder_of)
+    origin = KeyedOrigin(path, role=role, options=options, key=key) if key else Origin(path, role=role, options=options)
     try:
         path.stat()
     except OSError as error:
@@ -54,7 +67,8 @@ def _common_options(given: Mapping[str, Any], where: str, folder_of: FolderOf) -
     return options
 
 
-def recognize(origin: Origin, registry: Registry) -> Provided[Format]:
+def claims_on(origin: Origin, registry: Registry) -> tuple[list[Provided[Format]], list[str]]:
+    """The formats that take the path for their own, and a sentence on each that failed to look."""
     source = Source(origin)
     claims, crashes = [], []
     for entry in registry.formats:
@@ -63,6 +77,12 @@ def recognize(origin: Origin, registry: Registry) -> Provided[Format]:
                 claims.append(entry)
         except Exception as error:  # One plugin's stumble over another's files must not stop the run.
             crashes.append(f" Note that {entry} failed to look at it: {error}")
+    return claims, crashes
+
+
+def recognize(origin: Origin, registry: Registry) -> Provided[Format]:
+    source = Source(origin)
+    claims, crashes = claims_on(origin, registry)
     if len(claims) == 1:
         return claims[0]
 
