@@ -53,11 +53,14 @@ def catalog_content(dataset: Dataset) -> Iterator[Content]:
     sized = int((~np.isnan(images.known_sizes()[:, 0])).sum())
     yield Content(("image-sizes",), sized, f"the sizes of {counted(sized, 'image')}")
     yield Content(("ids",), _with_ids(images), f"the ids of {counted(len(images), 'image')}")
+    bare = len(images) if images.names is None else 0
+    advice = "They are written as if they were names; `source.ground_truth` gives the real ones"
+    yield Content(("ids",), bare, f"the bare ids of {counted(bare, 'image')}. {advice}")
     yield Content(("ids", "class-ids"), _with_ids(classes), f"the ids and order of {counted(len(classes), 'class')}")
 
 
 def _with_ids(catalog: Images | Classes) -> int:
-    """Bare ids are not lost: they are written in place of names."""
+    """Bare ids are written in place of names."""
     return len(catalog) if catalog.ids is not None and catalog.names is not None else 0
 
 

@@ -75,7 +75,8 @@ class Shapes:
         score = None
         if "score" in stated and source.origin.role != "ground_truth":  # There, scores are left from pre-labelling.
             numbers = np.array(list(map(parse_size, extras[stated["score"]])), dtype=np.float64)
-            if (score := whole_scores(numbers, places, source)) is not None:
+            partly_by_hand = source.origin.role is None and np.isnan(numbers).any()
+            if not partly_by_hand and (score := whole_scores(numbers, places, source)) is not None:
                 del extras[stated["score"]]
         crowd, difficult = (
             _flags(extras.pop(stated[name]), name, places) if name in stated else None
