@@ -66,6 +66,7 @@ def plain_result(result: MetricResult, metric: Choice[Metric], pair: Pair) -> Me
                 dict[str, dict[str, int]], result.counts or (pair.counts() if result.per_class else {}), "counts"
             ),
             shown=plain_as(list[str] | None, result.shown, "shown"),
+            lower_is_better=plain_as(list[str], result.lower_is_better, "lower_is_better"),
             tables=_plain_tables(result.tables),
             notes=plain_as(list[Note], result.notes, "notes"),
             curves={str(name): _plain_curve(name, curve) for name, curve in result.curves.items()},

@@ -1,25 +1,37 @@
-"""The config's `require`: minimum values, below which a run fails."""
+"""The config's `require`: limits on figures, past which a run fails."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from detbench.errors import InputError, unknown
 from detbench.options import parse_value
 from detbench.schema.result import Result
 
-DEEPEST = 3  # The figure in metric.per_class.class.figure.
+DEEPEST = 4  # The last key of metric.per_class.class.figure.max.
+MAXIMUM = ".max"
 
 
 class Verdict(NamedTuple):
     figure: str
-    minimum: float
+    kind: Literal["minimum", "maximum"]
+    limit: float
     value: float | None
-    met: bool
+
+    @property
+    def met(self) -> bool:
+        """An undefined figure meets no requirement."""
+        if self.value is None:
+            return False
+        return self.value >= self.limit if self.kind == "minimum" else self.value <= self.limit
 
     def failure(self) -> str:
         shown = "undefined" if self.value is None else self.value
-        return f"requirement failed: {self.figure} is {shown}, and must be at least {self.minimum}"
+        bound = "at least" if self.kind == "minimum" else "at most"
+        return f"requirement failed: {self.figure} is {shown}, and must be {bound} {self.limit}"
+
+    def to_dict(self) -> dict[str, object]:
+        return {"figure": self.figure, self.kind: self.limit, "value": self.value, "met": self.met}
 
 
 def parse_requirements(stated: object, metrics: Sequence[str]) -> dict[str, float]:
@@ -47,12 +59,22 @@ def _dotted(stated: Mapping[Any, object], prefix: str = "", depth: int = 0) -> I
 
 
 def judge(result: Result, require: Mapping[str, float]) -> list[Verdict]:
-    """An undefined figure meets no requirement."""
     figures = result.named_figures() if require else {}
     verdicts = []
-    for figure, minimum in require.items():
+    for key, limit in require.items():
+        figure = key if key in figures else key.removesuffix(MAXIMUM)
         if figure not in figures:
-            raise InputError(f"require: {unknown('figure', figure, figures)}")
-        value = figures[figure]
-        verdicts.append(Verdict(figure, minimum, value, value is not None and value >= minimum))
+            raise InputError(f"require: {unknown('figure', figure, figures)}", "bad-setting")
+        if figure == key and _lower_is_better(result, figure):
+            message = f"require.{figure}: this sets a minimum, but lower is better. Write `{figure}: {{max: {limit}}}`."
+            raise InputError(message, "bad-setting")
+        verdicts.append(Verdict(figure, "minimum" if figure == key else "maximum", limit, figures[figure]))
     return verdicts
+
+
+def _lower_is_better(result: Result, figure: str) -> bool:
+    return any(
+        figure.startswith(f"{name}.") and figure.endswith(f".{own}")
+        for name, metric in result.items()
+        for own in metric.lower_is_better
+    )

@@ -63,3 +63,12 @@ def test_figures_may_be_nested(gate):
     failed = gate(f"{{voc12: {{mAP: 0.4, per_class: {{{NAME}: {{AP: 0.6}}}}}}}}", "--json", "-")
     verdicts = {own["figure"]: own["met"] for own in failed.json["requirements"]}
     assert (failed.status, verdicts) == (1, {"voc12.mAP": True, f"voc12.per_class.{NAME}.AP": False})
+
+
+def test_a_figure_on_which_lower_is_better_takes_only_a_maximum(cli, sample):
+    words = ("run", "coco.yaml", "-m", "calibration", "--json", "-", "--set")
+    refused = cli(*words, "require.calibration.ECE=0.001")
+    assert (refused.status, "{max: 0.001}" in refused.err) == (2, True)
+    failed = cli(*words, "require={calibration.ECE: {max: 0.001}}")
+    assert (failed.status, failed.json["requirements"][0]["maximum"], "at most 0.001" in failed.err) == (1, 0.001, True)
+    assert cli(*words, "require.calibration.per_class.cat.ECE.max=1").status == 0

@@ -44,7 +44,7 @@ def execute(args: argparse.Namespace) -> int:
     if args.fail_if_worse:
         failures += [drop.failure(comparison.candidate) for drop in comparison.drops()]
 
-    requirements = {"requirements": [verdict._asdict() for verdict in verdicts]} if verdicts else {}
+    requirements = {"requirements": [verdict.to_dict() for verdict in verdicts]} if verdicts else {}
     complete = with_wanted_metrics(config, models[comparison.candidate].pair, comparison.candidate)
     publish(args, config.reports, comparison.as_result(), comparison.to_dict() | requirements, complete)
     tell_notes(comparison.notes)

@@ -38,7 +38,7 @@ def execute(args: argparse.Namespace) -> int:
         result = with_intervals(result, pair, config.metrics, bootstrap)
     verdicts = judge(result, config.require)
 
-    requirements = {"requirements": [verdict._asdict() for verdict in verdicts]} if verdicts else {}
+    requirements = {"requirements": [verdict.to_dict() for verdict in verdicts]} if verdicts else {}
     publish(args, config.reports, result, result.to_dict() | requirements, with_wanted_metrics(config, pair))
     tell_notes(result.notes)
     for verdict in verdicts:

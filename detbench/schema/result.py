@@ -84,6 +84,8 @@ class MetricResult(Mapping[str, float | None]):
     """For summary figures."""
     class_intervals: Mapping[str, Mapping[str, Interval]] = field(default_factory=dict)
     """As `per_class`."""
+    lower_is_better: Sequence[str] = ()
+    """The figures on which a minimum in `require` can only be a mistake."""
 
     def __getitem__(self, figure: str) -> float | None:
         if figure not in self.summary:

@@ -38,6 +38,7 @@ def compute(pair: Pair, options: CalibrationOptions) -> MetricResult:
         per_class=per_class(names, judged.to_find, _figures(*by_class)),
         title=title,
         legend=LEGEND,
+        lower_is_better=["ECE", "MCE"],
         counts=judged.counts(names),
         tables=[Table("Reliability by score", ["scores", "detections", "mean score", "precision"], rows)],
         curves={"reliability": Curve("score", mean_score[filled], precision[filled], {})},

@@ -39,6 +39,7 @@ def compute(pair: Pair, options: ConfusionOptions) -> MetricResult:
         per_class=per_class(names, judged.to_find, {name: share(*ratio) for name, ratio in ratios.items()}),
         title=f"Class confusion, {options.in_words()}",
         legend=LEGEND,
+        lower_is_better=["confused", "missed", "spurious"],
         counts=judged.counts(names),
         tables=[
             _largest("Largest confusions between classes", matrix, confused, options.top),

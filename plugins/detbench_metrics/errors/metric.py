@@ -54,6 +54,7 @@ def compute(pair: Pair, options: ErrorOptions) -> MetricResult:
         per_class=per_class(names, objects, _losses(aps)),
         title=f"TIDE errors, {options.in_words()}, top {options.max_detections} an image",
         legend=LEGEND,
+        lower_is_better=[*TYPES, "FalsePos", "FalseNeg"],
         counts=pair.counts(countable),
         shown=list(TYPES),
         tables=[_count_table(diagnosis)],

@@ -36,6 +36,7 @@ def compute(pair: Pair, options: WorstImagesOptions) -> MetricResult:
         summary={name: share(own.sum(), len(names)) for name, own in holds.items()},
         title=f"Mistakes by image, {options.in_words()}",
         legend=LEGEND,
+        lower_is_better=["with_missed", "with_false"],
         tables=[Table("Worst images", list(ranked), list(zip(*listed, strict=True)))],
         pictures=pictures,
         columns=columns,
