@@ -188,3 +188,10 @@ def test_force_replaces_a_single_file_only_if_it_holds_annotations(root, files, 
     for format in ("coco", "csv", "cvat"):
         convert("big.json", "empty.json", format=format, force=True)
     assert len(detbench.load("empty.json", format="cvat")) == 3
+
+
+@pytest.mark.parametrize("format", ["csv", "open-images"])
+def test_tables_do_not_merge_namesakes(files, refused, format):
+    image = '<image name="1.jpg" width="20" height="20"><box label="cat" xtl="1" ytl="1" xbr="9" ybr="9"/></image>'
+    files({"project.xml": f"<annotations>{image * 2}</annotations>"})
+    refused("two images are both '1.jpg'", f"project.xml out.csv --to {format}")

@@ -81,3 +81,12 @@ def test_text_beside_voc_files_leaves_the_folder_voc(sample):
 def test_detections_are_told_from_those_of_other_formats(files, contents, format):
     files(contents)
     assert detbench.load("d", box_format="xyxy").origin.format == format
+
+
+@pytest.mark.parametrize(
+    "row", ["Car 0.00 0 -1.58 587.0 173.3 614.1 200.1 1.65 1.67 3.64 -0.65 1.71 46.7 -1.59", "a 1 1 9 1.5 9 9 1 9"]
+)
+def test_rows_with_further_columns_are_not_read_as_long_class_names(files, row):
+    files({"t/1.txt": row})
+    with pytest.raises(detbench.InputError, match="line 1: has more numbers than a score and a box"):
+        detbench.load("t", **XYXY)

@@ -1,9 +1,21 @@
 """Images and classes as the names of files to write."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
-from detbench.plugin import IMAGE_SUFFIXES, Dataset, InputError, Note, counted, examples, image_stem, path_key, quoted
+from detbench.plugin import (
+    IMAGE_SUFFIXES,
+    Dataset,
+    InputError,
+    Key,
+    Note,
+    counted,
+    examples,
+    image_stem,
+    path_key,
+    quoted,
+)
 
 _UNSAFE = re.compile(r'^\.|^$|^\s|\s$|[\x00-\x1f\x85\u2028\u2029/\\:*?"<>|]|^_*readme(\.|$)', re.IGNORECASE)
 
@@ -35,6 +47,14 @@ def image_paths(dataset: Dataset, reserved: Iterable[str] = ()) -> list[str]:
         for part in path.split("/"):
             safe_stems([part], f"image {quoted(path)} keeps its folders, but" if "/" in path else "image", reserved)
     return paths
+
+
+def require_distinct(keys: Sequence[Key], kind: str, dataset: Dataset) -> None:
+    """For tables, whose rows point to an image or a class by a key that must be its alone."""
+    if len(set(keys)) < len(keys):
+        shared = quoted(Counter(keys).most_common(1)[0][0])
+        message = f"{dataset.origin}: two {kind} are both {shared}, so rows could not tell them apart. Change one."
+        raise InputError(message, code="name-clash")
 
 
 def extension_notes(dataset: Dataset) -> list[Note]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from detbench.plugin import BoxFormat, Dataset, Floats
+from detbench_formats._file_names import require_distinct
 from detbench_formats._table import extra_cells, text_cells, write_table
 from detbench_formats.csv.columns import ANGLES, FURTHER_CORNERS, folded, role_of
 
@@ -18,6 +19,7 @@ def write_file(dataset: Dataset, path: Path) -> None:
     """Images without boxes follow the boxes, each in a row that is otherwise empty."""
     dataset = dataset.in_units(normalized=False)
     images = dataset.images
+    require_distinct(images.ids or images.keys, "images", dataset)
     image = np.concatenate([dataset.image, np.setdiff1d(np.arange(len(images)), dataset.image)])
     of_image = {
         name: text_cells(keys, image) for name, keys in (("image", images.names), ("image_id", images.ids)) if keys

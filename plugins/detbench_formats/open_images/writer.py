@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from detbench.plugin import Dataset, InputError, Key, counted
+from detbench_formats._file_names import require_distinct
 from detbench_formats._table import text_cells, write_table
 from detbench_formats._values import parse_flag
 from detbench_formats.open_images.files import FLAGS, MID
@@ -14,6 +15,7 @@ from detbench_formats.open_images.files import FLAGS, MID
 
 def write_files(dataset: Dataset, path: Path) -> None:
     """A path that ends in .csv gets the boxes alone. Any other becomes a folder, with labels and descriptions too."""
+    require_distinct(dataset.images.keys, "images", dataset)
     classes = dataset.classes
     labels = sum(len(dataset.tags.get(name, ())) for name in ("present", "absent"))
     if path.suffix.lower() == ".csv":

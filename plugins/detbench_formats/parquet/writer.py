@@ -2,7 +2,6 @@
 
 import base64
 import zlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from detbench.plugin import Classes, Dataset, Images, InputError, Key, plain_keys, quoted, to_plain
+from detbench_formats._file_names import require_distinct
 from detbench_formats.parquet import SUFFIXES, schema
 
 LARGEST_PACKED_CATALOG = 30_000_000  # Arrow stores metadata twice, and its readers refuse a string past 100 MB.
@@ -81,10 +81,7 @@ def _catalog(dataset: Dataset) -> schema.Catalog:
 def _listing(catalog: Images | Classes, kind: str, dataset: Dataset) -> schema.Listing:
     """Rows point to an image or a class by its id or, without ids, by its name, so that must be its alone."""
     keys = catalog.keys if catalog.ids is None else plain_keys(catalog.ids)
-    if len(set(keys)) < len(keys):
-        shared = quoted(Counter(keys).most_common(1)[0][0])
-        message = f"{dataset.origin}: two {kind} are both {shared}, so rows could not tell them apart. Change one."
-        raise InputError(message, code="name-clash")
+    require_distinct(keys, kind, dataset)
     if catalog.names is None:
         return schema.Listing(ids=list(catalog.keys))
     return schema.Listing(None if catalog.ids is None else list(catalog.ids), list(catalog.names))

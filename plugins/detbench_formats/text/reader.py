@@ -48,6 +48,8 @@ def read_files(source: Source, options: TextOptions) -> Dataset:
     spellings, classes = KeyIndex(), KeyIndex()
     spelling = spellings.positions(heads)
     label = classes.positions(list(map(_class_name, spellings)))[spelling]
+    if stated_scores is None:
+        _require_no_further_columns(list(classes), label, places, origin)
     if stated_scores is None and scored and options.score_column == "second":
         _require_score_second(numbers, places, origin)
     if stated_scores is None and not scored:
@@ -115,6 +117,17 @@ def _heads(rows: Sequence[str], places: Places, scored: bool, origin: Origin) ->
 def _class_name(head: str) -> str:
     name = " ".join(head.split())
     return name[1:-1] if len(name) > 2 and name[0] == name[-1] == '"' else name
+
+
+def _require_no_further_columns(names: Sequence[str], label: Ints, places: Places, origin: Origin) -> None:
+    """Longer rows, such as KITTI's or four corners, would give the last numbers as a box and the rest as its class."""
+    for position, name in enumerate(names):
+        if len(last := name.split()[1:][-2:]) == 2 and all(map(NUMBER.fullmatch, last)):
+            raise InputError(
+                f"{places.describe(np.argmax(label == position))}: has more numbers than a score and a box, so its "
+                f"class would be {quoted(name)}. Remove the other columns or, if that is a class name, set "
+                f"{origin.setting('scores')} to `true` or `false`."
+            )
 
 
 def _require_score_second(numbers: Floats, places: Places, origin: Origin) -> None:
