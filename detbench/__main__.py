@@ -11,6 +11,13 @@ from detbench.reading.processes import helpers_kept
 
 
 def start() -> int:
+    try:
+        return _run()
+    except KeyboardInterrupt:  # While importing; later ones are the command's.
+        return 130
+
+
+def _run() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and take a core from the reading.
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # Fresh huge pages are slow to get in virtual machines.
     gc.disable()  # Importing makes many objects and no garbage.
