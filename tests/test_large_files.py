@@ -4,16 +4,20 @@ import json
 import multiprocessing
 import os
 import random
+import signal
 import subprocess
 import sys
+import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import detbench
 from detbench.cpus import usable_cpus
-from detbench.reading import processes
+from detbench.reading import ahead, image_headers, processes
 from detbench_formats.light import coco
 
 ODDITIES = [
@@ -141,3 +145,77 @@ def test_affinity_is_followed(monkeypatch):
         assert usable_cpus() == 1
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def test_a_second_list_of_annotations_is_not_mixed_with_the_first(tmp_path, tiny_pieces):
+    lists = (json.dumps(some_records(random.Random(0), count, 0)) for count in (100, 2))
+    (tmp_path / "a.json").write_text('{{"annotations": {}, "annotations": {}}}'.format(*lists))
+    with pytest.raises(detbench.InputError, match="`annotations` twice"):
+        detbench.load(tmp_path / "a.json")
+
+
+def test_a_file_that_is_rewritten_while_it_is_read_is_refused(tmp_path, tiny_pieces, monkeypatch):
+    file, decode_span = tmp_path / "a.json", coco.decode_span
+    file.write_text(json.dumps(some_records(random.Random(0), 100, 0)))
+
+    def rewriting(span):
+        if span.start == 2 * coco.SPAN:
+            file.write_text(json.dumps(some_records(random.Random(1), 101, 0)))
+        return decode_span(span)
+
+    monkeypatch.setattr(coco, "decode_span", rewriting)
+    with pytest.raises(detbench.InputError, match="changed while"):
+        detbench.load(file)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("rewritten", [False, True])
+def test_what_is_read_ahead_is_used_unless_the_file_has_changed(tmp_path, monkeypatch, rewritten):
+    monkeypatch.setenv("DETBENCH_CPUS", "2")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(ahead, "LARGE", 0)
+    monkeypatch.setattr(coco, "BYTES_A_SECOND", 1)
+    monkeypatch.chdir(tmp_path)
+    listed = some_records(random.Random(2), 20_000, 0)
+    (tmp_path / "a.json").write_text(json.dumps(listed))
+    with processes.helpers_kept() as helpers:
+        ahead.read_ahead(["--json", "./a.json", "missing.json"], helpers)
+        wait_until(lambda: list(tmp_path.glob("detbench-*/0/1")))
+        if rewritten:  # To the same size, so that every cut stays in its place.
+            listed = [own | {"category_id": own["category_id"] + 1} for own in listed]
+            (tmp_path / "a.json").write_text(json.dumps(listed))
+            os.utime("a.json", (0, 0))
+        assert rows(detbench.load("a.json")) == expected(listed)
+        assert bool(list(tmp_path.glob("detbench-*/0/1"))) == rewritten  # An answer is removed once it is used.
+    assert not list(tmp_path.glob("detbench-*"))
+
+
+@pytest.mark.skipif(not hasattr(os, "killpg"), reason="needs process groups")
+def test_a_run_that_is_terminated_leaves_no_folder(tmp_path):
+    script = (
+        "import time; from detbench.reading.processes import map_in_processes\n"
+        "list(map_in_processes(time.sleep, [60, 0], seconds=1))"
+    )
+    environment = os.environ | {"DETBENCH_CPUS": "2", "TMPDIR": str(tmp_path)}
+    with subprocess.Popen([sys.executable, "-c", script], env=environment, start_new_session=True) as run:
+        try:
+            wait_until(lambda: list(tmp_path.glob("detbench-*/0/1")))
+        finally:
+            os.killpg(run.pid, signal.SIGTERM)  # As `timeout` does: the helper gets it too.
+    wait_until(lambda: not list(tmp_path.iterdir()))
+
+
+def test_reading_sizes_in_threads_leaves_pillows_guard_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1)
+    Image.new("L", (3, 2)).save(tmp_path / "a.png")
+    open_image = Image.open
+    monkeypatch.setattr(Image, "open", lambda file: time.sleep(0.01) or open_image(file))  # So that they overlap.
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(image_headers.size_as_shown, [tmp_path / "a.png"] * 8)) == {(3, 2)}
+    assert Image.MAX_IMAGE_PIXELS == 1

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from detbench.plugin import Source
+from detbench.plugin import InputError, Source
 from detbench_formats.light.coco import (
     DECODERS,
     UNDECODABLE,
@@ -16,10 +16,11 @@ from detbench_formats.light.coco import (
     Loose,
     as_batch,
     plan,
+    version_of,
 )
 
 # Put at a cut, this shows which list the cut is in.
-MARKER = b',{"image_id": "\\u0000", "category_id": 0, "bbox": [0, 0, 0, 0]}'
+MARKER = b'{"image_id": "\\u0000", "category_id": 0, "bbox": [0, 0, 0, 0]}'
 
 
 class Image(msgspec.Struct, gc=False):
@@ -54,6 +55,7 @@ def read_records(
     by adding brackets, so every cut is verified rather than trusted.
     """
     opening, closing = (b'{"annotations": [', b"]}") if whole else (b"[", b"]")
+    version = version_of(file)
     answers = () if source.origin.options.encoding else source.map(*plan(file))
     runs = (run for answer in answers for run in answer)
 
@@ -66,7 +68,7 @@ def read_records(
     for run in runs:
         try:
             if not done:
-                opened = decoded(source.stretch(file, 0, run.after).removeprefix(BOM_UTF8) + MARKER + closing)
+                opened = decoded(source.stretch(file, 0, run.after).removeprefix(BOM_UTF8) + b"," + MARKER + closing)
                 if not opened.annotations or opened.annotations.pop().image_id != "\0":
                     break
                 head = opened
@@ -80,10 +82,15 @@ def read_records(
     runs.close()
 
     try:
-        tail = decoded(opening + source.stretch(file, done + 1)) if done else _all_at_once(source, file, whole)
+        tail = decoded(opening + MARKER + source.stretch(file, done)) if done else _all_at_once(source, file, whole)
     except UNDECODABLE:
         _all_at_once(source, file, whole)  # Raises, with the place in the whole file.
         raise
+    finally:
+        if version_of(file) != version:  # The pieces may be of two files.
+            raise InputError(f"{file}: it changed while it was being read. Run again once it is written.")
+    if done and (not tail.annotations or tail.annotations.pop(0).image_id != "\0"):
+        raise InputError(f"{file}: it has the key `annotations` twice. Join the two lists, or remove one.")
     add(as_batch(tail.annotations, whole))
     return tail.images or head.images or [], tail.categories or head.categories or []
 

@@ -61,17 +61,24 @@ DECODERS: dict[bool, msgspec.json.Decoder[Any]] = {
 
 class Span(NamedTuple):
     file: str
+    version: tuple[int, ...]  # What was read ahead of another version is of no use.
     annotations: bool  # as against results
     start: int
     stop: int
 
 
+def version_of(file: str) -> tuple[int, ...]:
+    status = os.stat(file)
+    return status.st_size, status.st_mtime_ns
+
+
 def plan(file: str) -> tuple[Callable[[Span], list[Run]], list[Span], float]:
     """The arguments of `Source.map`. There are no jobs for a file that is small, or is not JSON in UTF-8."""
+    version = version_of(file)
     with open(file, "rb") as opened:
         first = opened.read(PIECE).removeprefix(BOM_UTF8).lstrip()[:1]
         size = opened.seek(0, os.SEEK_END) if first in (b"[", b"{") else 0
-    spans = [Span(file, first == b"{", start, start + SPAN) for start in range(0, size - PIECE, SPAN)]
+    spans = [Span(file, version, first == b"{", start, start + SPAN) for start in range(0, size - PIECE, SPAN)]
     return decode_span, spans, size / BYTES_A_SECOND
 
 
@@ -80,7 +87,7 @@ def decode_span(span: Span) -> list[Run]:
 
     A piece that is cut inside a string or a nested record, or holds other things, fails to decode and is left out.
     """
-    file, annotations, start, stop = span
+    file, _, annotations, start, stop = span
     with open(file, "rb", buffering=0) as opened:
         opened.seek(start)
         data = bytearray(stop - start + PIECE)
