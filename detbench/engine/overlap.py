@@ -105,7 +105,8 @@ class BoxOverlap:
 
         Its centre is then furthest off when the two share an edge: by length * (1 - t) / 2t.
         """
-        centre, length = (low + high) / 2, high - low + self.padding
+        centre = (low + high) / 2
+        length = np.maximum(high - low + self.padding, 0)  # An object that is inside out overlaps nothing.
         rounding = 1e-9 * (length + np.abs(centre))
         distance = (length * (1 - least) / 2 + rounding) / least
         distance[region] = np.inf
