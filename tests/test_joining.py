@@ -159,3 +159,11 @@ def test_an_image_set_on_bare_results_goes_by_the_ground_truths_names(sample, fi
     assert list(result["coco"].values()) == pycocotools_figures(
         document, [own for own in results if own["image_id"] < 10]
     )
+
+
+def test_class_numbers_in_a_column_of_names_need_their_names(files):
+    header = "image,label,xmin,ymin,xmax,ymax"
+    files({"truth.csv": f"{header}\na.jpg,cat,1,1,9,9", "found.csv": f"{header},score\na.jpg,0,1,1,9,9,0.9"})
+    with pytest.raises(detbench.InputError, match=r"bare numbers.*detections\.classes"):
+        detbench.evaluate("truth.csv", "found.csv")
+    assert detbench.evaluate("truth.csv", {"path": "found.csv", "classes": ["cat"]})["coco"]["AR100"] == 1

@@ -26,6 +26,8 @@ def join_classes(truth: Dataset, detections: Dataset) -> ClassJoin:
         return ClassJoin(np.full(len(theirs), -1))
     same_format = truth.origin.format == detections.origin.format
     if ours.names is not None and theirs.names is not None:
+        if theirs.ids is None and all(map(str.isdecimal, theirs.names)) and not any(map(str.isdecimal, ours.names)):
+            raise _needs_names(detections, truth)
         return _by_name(truth, detections, ours.names, theirs.names)
     ours, theirs = ours.with_digits_as_ids(), theirs.with_digits_as_ids()
     if theirs.names is None and (ours.ids is None or (theirs.positional and not same_format)):
