@@ -2,12 +2,13 @@
 
 import io
 import json
+import os
 import statistics
 import subprocess
 import sys
 import time
 import tracemalloc
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +17,8 @@ import psutil
 
 from workloads import SHAPES, Workload, generate
 
+MOST_ROUNDS, SECONDS_A_RACE = 21, 12
+LONGEST_WEIGHED = 10  # seconds
 Figures = Sequence[float | None]
 
 
@@ -28,6 +31,7 @@ class Process:
     """Untimed, such as removing the last run's output."""
     figures: Callable[[str], Figures | None] | None = None
     """Gets the figures, given the standard output."""
+    environment: Mapping[str, str] = field(default_factory=dict)
     telling: Sequence[object] = ()
     """Further words that make it print its figures in full, for the warm-up only."""
 
@@ -112,16 +116,21 @@ class Bench:
 
 
 def run_race(race: Race, rounds: int, quick: bool = False) -> Outcome:
-    """One warm-up, which also gives the figures, and then the median of so many rounds."""
+    """One warm-up, which also gives the figures, and then the median of so many rounds, or more if they are short."""
     contestants = {name: own for name, own in race.contestants().items() if not (quick and name in race.slow)}
     warm_up = {name: _timed(own, warm_up=True) for name, own in contestants.items()}
     seconds = {name: [warm_up[name][0]] if name in race.slow or not rounds else [] for name in contestants}
-    for _ in range(rounds):
+    one_round = sum(own for name, (own, _) in warm_up.items() if name not in race.slow)
+    for _ in range(rounds and max(rounds, min(MOST_ROUNDS, int(SECONDS_A_RACE / one_round)))):
         for name, own in contestants.items():
             if name not in race.slow:
                 seconds[name].append(_timed(own)[0])
     ours = next(iter(warm_up.values()))[1]
-    weighed = {name: own for name, own in contestants.items() if race.memory_target and name not in race.slow}
+    weighed = {
+        name: own
+        for name, own in contestants.items()
+        if race.memory_target and (name not in race.slow or warm_up[name][0] < LONGEST_WEIGHED)
+    }
     return Outcome(
         race,
         seconds={name: statistics.median(own) for name, own in seconds.items()},
@@ -151,7 +160,7 @@ def _timed(contestant: Contestant, warm_up: bool = False) -> tuple[float, Figure
         contestant.before()
         words = [*contestant.command(), *map(str, contestant.telling if warm_up else ())]
         start = time.perf_counter()
-        done = subprocess.run(words, capture_output=True, text=True)
+        done = subprocess.run(words, capture_output=True, text=True, env=os.environ | contestant.environment)
         seconds = time.perf_counter() - start
         if done.returncode:
             raise RuntimeError(f"{' '.join(contestant.command())} failed: {done.stderr}")

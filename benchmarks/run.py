@@ -50,7 +50,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("patterns", nargs="*", help="regular expressions, matched against 'race workload'")
     parser.add_argument("--module", action="append", help="only this module of races/")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3, help="at least; short races get more")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--quick", action="store_true", help="leave out the peers that take minutes")
     parser.add_argument("--smoke", action="store_true", help="tiny workloads, once: the times mean nothing")

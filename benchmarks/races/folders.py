@@ -14,7 +14,7 @@ from racing import Bench, Contestant, Process, Race, last_line_as_json
 from workloads import HEIGHT, WIDTH, Columns, Workload
 
 HERE = Path(__file__).parent.parent
-LIBRARIES = "import lxml.etree, msgspec, numpy, pluggy, rich.console, yaml"
+LIBRARIES = "import lxml.etree, msgspec, numpy, pluggy, yaml"
 GLOBOX = """
 import sys, globox
 truth, found = (globox.AnnotationSet.from_yolo_v5(own, image_folder=sys.argv[3]) for own in sys.argv[1:3])
@@ -27,8 +27,17 @@ def races(bench: Bench) -> Iterator[Race]:
         yield Race("command, voc07 and voc12", "VOC2007 test, YOLOv2", partial(voc2007, bench), 10, tolerance=1e-12)
     # globox orders equal scores by the order in which the system lists the files.
     yield Race("command, YOLO folders", "coco", partial(yolo_folders, bench), 5, tolerance=2e-3, slow=["globox"])
-    start = {"detbench": Process(["-m", "detbench", "run", HERE.parent / "configs/voc.yaml"])}
-    yield Race("start-up", "configs/voc.yaml", lambda: start | {"imports alone": Process(["-c", LIBRARIES])}, 1 / 1.4)
+    for output in ("terminal", "log"):
+        yield Race(f"start-up, to a {output}", "configs/voc.yaml", partial(start_up, output), 1 / 1.4)
+
+
+def start_up(output: str) -> dict[str, Contestant]:
+    """Only a terminal needs rich."""
+    styled, words = output == "terminal", ["-m", "detbench", "run", HERE.parent / "configs/voc.yaml"]
+    return {
+        "detbench": Process(words, environment={"FORCE_COLOR": "1"} if styled else {}),
+        "imports alone": Process(["-c", LIBRARIES + ", rich.console" * styled]),
+    }
 
 
 def voc2007(bench: Bench) -> dict[str, Contestant]:

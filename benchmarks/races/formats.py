@@ -19,8 +19,8 @@ WITH_DETECTIONS = ("text", "open-images", "csv")  # The labelling tools' formats
 
 def races(bench: Bench) -> Iterator[Race]:
     for format in FILES:
-        yield Race(f"read {format}", "coco", partial(reading, bench, format))
-        yield Race(f"write {format}", "coco", partial(writing, bench, format))
+        yield Race(f"read {format}", "coco", partial(reading, bench, format), slow=["globox"])
+        yield Race(f"write {format}", "coco", partial(writing, bench, format), slow=["globox"])
 
 
 def named(bench: Bench, format: str) -> detbench.Dataset:

@@ -20,7 +20,7 @@ NEGATIVE_CLASSES = 10  # of an image, at most
 
 
 def races(bench: Bench) -> Iterator[Race]:
-    yield Race("lvis", WORKLOAD, partial(lvis, bench), target=2, inexact=["hotcoco"])
+    yield Race("lvis", WORKLOAD, partial(lvis, bench), target=2, inexact=["hotcoco"], slow=["ultrafast", "vernier"])
     yield Race("open-images", WORKLOAD, partial(open_images, bench), target=2)
     # Its sort leaves the order of equal scores to chance.
     yield Race("ultralytics", f"{WORKLOAD}-17", partial(ultralytics, bench), tolerance=1e-4, slow=["ultralytics"])

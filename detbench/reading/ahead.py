@@ -18,6 +18,7 @@ def read_ahead(words: Iterable[str], helpers: Helpers) -> None:
         files = [str(Path(word)) for word in words if os.path.isfile(word) and os.path.getsize(word) > LARGE]
         if not files:
             return
+        helpers.start(1)
         from importlib.metadata import entry_points
 
         for entry_point in entry_points(group=ENTRY_POINTS):

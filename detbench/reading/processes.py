@@ -31,20 +31,25 @@ class Helpers(ExitStack):
         self._orders: list[IO[bytes]] = []
         self._rounds: list[tuple[object, object]] = []
 
-    def hand_out(self, function: object, jobs: Sequence[object], seconds: float, ahead: bool = False) -> str | None:
-        """The folder in which answers will appear, if there is any help."""
+    def start(self, wanted: int) -> int:
+        """Returns how many are at hand."""
         # In a frozen or embedding application, sys.executable would start the application again.
         is_python = os.path.basename(sys.executable or "").lower().startswith("python") and not hasattr(sys, "frozen")
-        wanted = min(len(jobs) - 1, int(seconds / SECONDS_A_HELPER), MOST_HELPERS) if is_python else 0
-        if wanted < 1 or (count := min(wanted, usable_cpus() - 1)) < 1:
+        count = min(wanted, MOST_HELPERS, usable_cpus() - 1) if wanted > 0 and is_python else 0
+        with suppress(OSError):  # No room for a folder, or no right to start a process.
+            while len(self._orders) < count:
+                self._start_one()
+        return min(count, len(self._orders))
+
+    def hand_out(self, function: object, jobs: Sequence[object], seconds: float, ahead: bool = False) -> str | None:
+        """The folder in which answers will appear, if there is any help."""
+        if not (count := self.start(min(len(jobs) - 1, int(seconds / SECONDS_A_HELPER)))):
             return None
         if (function, jobs) in self._rounds:  # It was read ahead.
             number = self._rounds.index((function, jobs))
             self._rounds[number] = None, None
             return os.path.join(self._root, str(number))
         try:
-            while len(self._orders) < count:
-                self._start()
             number = len(self._rounds)
             self._rounds.append((function, jobs) if ahead else (None, None))
             os.mkdir(folder := os.path.join(self._root, str(number)))
@@ -53,11 +58,11 @@ class Helpers(ExitStack):
                 pickle.dump((function, jobs), file)
             for turn, orders in enumerate(self._orders[:count]):
                 orders.write(f"{number} {turn} {count}\n".encode())
-        except OSError:  # No room for a folder, no right to start a process, or a helper that has died.
+        except OSError:  # No room for the jobs, or a helper that has died.
             return None
         return folder
 
-    def _start(self) -> None:
+    def _start_one(self) -> None:
         from subprocess import DEVNULL, PIPE, Popen
         from tempfile import TemporaryDirectory
 
