@@ -34,14 +34,17 @@ def part_count(detections: int) -> int:
 
 def match_part(objects: Objects, detections: Detections, class_count: int, protocol: Protocol) -> Matching:
     group, object_group = (side.image * class_count + side.label for side in (detections, objects))
-    order, contends = rank(detections, protocol), _may_matter(group, object_group, protocol.caps)
+    order, contends = (
+        rank(detections, protocol),
+        _may_matter(group, object_group, _binding_cap(detections.image, protocol)),
+    )
+    class_start = np.searchsorted(detections.label, np.arange(class_count + 1), sorter=order)
     rank_of_turn = np.flatnonzero(contends[order])
     row_of_turn = order[rank_of_turn]
     place = _places(group[row_of_turn]) if protocol.caps else np.zeros_like(row_of_turn)
-    per_class = np.bincount(detections.label, minlength=class_count)
     if protocol.caps and (beyond := place >= max(protocol.caps)).any():
+        class_start -= np.searchsorted(rank_of_turn[beyond], class_start)
         order, contends[row_of_turn[beyond]] = np.delete(order, rank_of_turn[beyond]), False
-        per_class -= np.bincount(detections.label[row_of_turn[beyond]], minlength=class_count)
         rank_of_turn, row_of_turn, place = (
             own[~beyond] for own in (rank_of_turn - np.cumsum(beyond), row_of_turn, place)
         )
@@ -54,7 +57,7 @@ def match_part(objects: Objects, detections: Detections, class_count: int, proto
 
     in_band = _in_bands(shapes.area, protocol)
     in_band = (in_band if detections.optional is None else in_band & ~detections.optional).take(order, axis=1)
-    label, taker_rank = owners(per_class), rank_of_turn[taker]
+    label, taker_rank = owners(np.diff(class_start)), rank_of_turn[taker]
     return Matching(
         protocol=protocol,
         row=order,
@@ -67,14 +70,20 @@ def match_part(objects: Objects, detections: Detections, class_count: int, proto
     )
 
 
-def _may_matter(group: Ints, object_group: Ints, caps: tuple[int, ...]) -> Flags:
+def _binding_cap(image: Ints, protocol: Protocol) -> int | None:
+    """The largest cap, unless rows come image by image and no image has more."""
+    cap = max(protocol.caps, default=None)
+    return None if cap is None or ((image[1:] >= image[:-1]).all() and (image[cap:] != image[:-cap]).all()) else cap
+
+
+def _may_matter(group: Ints, object_group: Ints, cap: int | None) -> Flags:
     """Whether each detection's group may have objects, or outgrow the cap. Most have none, and need no more work.
 
     Groups share the slots of a table that fits the cache, which only lets a few more through.
     """
     slots = 2 ** bits_for(len(group) + len(object_group) + 1)
     slot = group & (slots - 1)
-    wanted = np.bincount(slot, minlength=slots) > max(caps) if caps else np.zeros(slots, dtype=np.bool_)
+    wanted = np.bincount(slot, minlength=slots) > cap if cap else np.zeros(slots, dtype=np.bool_)
     wanted[object_group & (slots - 1)] = True
     return np.asarray(wanted[slot])
 

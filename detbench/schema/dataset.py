@@ -1,7 +1,7 @@
 """The canonical dataset: ground truth or detections, as columns with one row a box."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any
@@ -18,8 +18,10 @@ from detbench.schema.duplicates import repeated_rows
 from detbench.schema.origin import Origin, Places
 from detbench.schema.result import Note
 from detbench.schema.tags import Tags
+from detbench.threads import map_in_threads
 
 LARGEST_NUMBER = 1e100  # Beyond any real coordinate, and small enough that areas cannot overflow.
+FEWEST_TO_SHARE = 4_000_000  # numbers
 OPTIONAL_COLUMNS = ("score", "area", "crowd", "difficult")
 
 
@@ -73,15 +75,21 @@ class Dataset:
         counted from 0, or a mapping. `all_images` lists every image, those without boxes too, and
         `image_sizes` gives the width and height of each of them.
         """
-        images, image_positions = _index_images(image, all_images, image_sizes)
-        class_catalog, label_positions = index_classes(label, classes)
+        steps: list[Callable[[], Any]] = [
+            lambda: float_column(boxes, "boxes", width=4),
+            lambda: _index_images(image, all_images, image_sizes),
+            lambda: index_classes(label, classes),
+            lambda: None if score is None else float_column(score, "score"),
+        ]
+        share = map_in_threads if isinstance(boxes, np.ndarray) and boxes.size > FEWEST_TO_SHARE else map
+        values, (images, image_positions), (class_catalog, label_positions), scores = share(lambda step: step(), steps)
         dataset = cls(
             image=image_positions,
             label=label_positions,
-            boxes=Boxes(float_column(boxes, "boxes", width=4), box_format, normalized),
+            boxes=Boxes(values, box_format, normalized),
             images=images,
             classes=class_catalog,
-            score=None if score is None else float_column(score, "score"),
+            score=scores,
             area=None if area is None else float_column(area, "area"),
             crowd=None if crowd is None else flag_column(crowd, "crowd"),
             difficult=None if difficult is None else flag_column(difficult, "difficult"),

@@ -10,6 +10,7 @@ from detbench.plugin import Curve, Flags, Floats, MetricResult, Note, Pair, Stag
 from detbench_metrics.coco.options import STANDARD_THRESHOLDS, CocoOptions, Figure
 
 RECALLS = np.linspace(0, 1, 101)
+FEWEST_TO_SHARE = 1_000_000  # numbers
 HIGHEST_THRESHOLD = 1 - 1e-10  # So that equal boxes match at 1, whatever their rounding.
 
 
@@ -18,17 +19,19 @@ def summarize(curves: engine.Curves, pair: Pair, options: CocoOptions) -> Metric
     precision = curves.precision_at(RECALLS)  # (bands, thresholds, classes, recalls)
     recall = curves.recall()[..., None]  # (caps, bands, thresholds, classes, 1)
 
-    figures = options.figures()
-    summary: dict[str, float | None] = dict.fromkeys(figures)
-    by_class = np.full((len(figures), precision.shape[2]), np.nan)
-    for row, (name, figure) in enumerate(figures.items()):
+    def mean_of(figure: Figure) -> tuple[float | None, Floats]:
         if figure.band not in bands or figure.threshold not in (None, *options.thresholds):
-            continue
+            return None, np.full(precision.shape[2], np.nan)
         band = bands.index(figure.band)
         values = precision[band] if figure.of == "precision" else recall[options.caps.index(figure.cap), band]
         if figure.threshold is not None:
             values = values[[options.thresholds.index(figure.threshold)]]
-        summary[name], by_class[row] = means(values, curves.objects[band] > 0)
+        return means(values, curves.objects[band] > 0)
+
+    figures = options.figures()
+    share = engine.map_in_threads if precision.size > FEWEST_TO_SHARE else map
+    overall, of_classes = zip(*share(mean_of, figures.values()), strict=True)
+    summary, by_class = dict(zip(figures, overall, strict=True)), np.array(of_classes)
 
     classes = ("all",) if options.class_agnostic else pair.class_names
     per_class = {
