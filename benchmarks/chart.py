@@ -24,7 +24,7 @@ def draw_chart(outcomes: Sequence[Outcome], path: Path) -> None:
             axes.plot(target, row, "k|")
     axes.set_yticks(range(len(shown)), [f"{own.race.name} · {own.race.workload}" for own in shown], fontsize=7)
     axes.set(xscale="log", ylim=(len(shown), -1))
-    axes.set_xticks([0.5, 1, 2, 3, 5, 10, 20], ["0.5", "1", "2", "3", "5", "10", "20"])
+    axes.set_xticks([0.1, 0.5, 1, 2, 3, 5, 10, 20], ["0.1", "0.5", "1", "2", "3", "5", "10", "20"])
     axes.minorticks_off()
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xlabel("Times as fast as the fastest peer. A tick is the target; amber misses it, red loses.", fontsize=8)

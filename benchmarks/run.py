@@ -27,7 +27,8 @@ def row(race: str, workload: str, amounts: dict[str, float], unit: str, target: 
         return f"{value:.3g} {unit}" if value < 100 else f"{value:,.0f} {unit}"
 
     def times(ratio: float) -> str:
-        return f"{ratio:.3g}x" if (target or 1) >= 1 else f"1/{1 / ratio:.3g}"
+        """A target below 1 is a limit on our own cost, which reads better the other way up."""
+        return f"{ratio:.3g}x" if (target or 1) >= 1 else f"{1 / ratio:.3g}x the cost"
 
     (_, ours), *peers = amounts.items()
     peers.sort(key=lambda peer: peer[1])
