@@ -85,6 +85,12 @@ def test_a_metric_without_stages_is_shown_but_cannot_pass_the_gate(compare):
     assert "no figure to test" in gated.err
 
 
+def test_a_report_names_a_drop_that_fails_the_gate(compare):
+    words = ("truth.json", "poor.json", "--against", "good.json", "--set", "reports=[markdown]")
+    assert "gate-failed" in compare(*words, "--fail-if-worse").out
+    assert "gate-failed" not in compare(*words).out
+
+
 def test_require_judges_the_candidate(compare):
     minimum = detbench.evaluate("truth.json", "good.json")["coco"]["AP"]
     words = ("--set", f"require.coco.AP={minimum}", "--json", "-")

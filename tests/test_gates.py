@@ -72,3 +72,12 @@ def test_a_figure_on_which_lower_is_better_takes_only_a_maximum(cli, sample):
     failed = cli(*words, "require={calibration.ECE: {max: 0.001}}")
     assert (failed.status, failed.json["requirements"][0]["maximum"], "at most 0.001" in failed.err) == (1, 0.001, True)
     assert cli(*words, "require.calibration.per_class.cat.ECE.max=1").status == 0
+
+
+@pytest.mark.parametrize("report", ["markdown", "json", "html: {analyses: []}"])
+def test_a_report_names_the_failure(gate, report):
+    words = ("--set", f"reports=[{report}]")
+    failed, passed = gate("{voc12.mAP: 0.6}", *words), gate("{voc12.mAP: 0.5}", *words)
+    assert "is 0.5, and must be at least 0.6" in failed.out
+    assert failed.err.count("requirement failed") == 1
+    assert "gate-failed" not in passed.out

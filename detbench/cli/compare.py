@@ -4,7 +4,7 @@ import argparse
 
 from detbench.cli.inputs import add_bootstrap_arguments, add_input_arguments, read_bootstrap, read_draft
 from detbench.cli.output import files_read, progress_bar, protect_inputs, tell, tell_notes
-from detbench.cli.reporting import publish, report_paths, with_wanted_metrics
+from detbench.cli.reporting import publish, report_paths, with_failures, with_wanted_metrics
 from detbench.requirements import judge
 
 
@@ -46,7 +46,8 @@ def execute(args: argparse.Namespace) -> int:
 
     requirements = {"requirements": [verdict.to_dict() for verdict in verdicts]} if verdicts else {}
     complete = with_wanted_metrics(config, models[comparison.candidate].pair, comparison.candidate)
-    publish(args, config.reports, comparison.as_result(), comparison.to_dict() | requirements, complete)
+    shown = with_failures(comparison.as_result(), failures)
+    publish(args, config.reports, shown, comparison.to_dict() | requirements, complete)
     tell_notes(comparison.notes)
     for failure in failures:
         tell(failure)

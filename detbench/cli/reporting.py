@@ -64,6 +64,11 @@ def _lacking(report: Choice[Report], config: Config, result: Result) -> list[Cho
         raise InputError(f"reports.{report.label}: {error}") from error
 
 
+def with_failures(result: Result, failures: Sequence[str]) -> Result:
+    """Those who get only a report must learn of a failed gate too."""
+    return replace(result, notes=(*(Note("gate-failed", 1, failure) for failure in failures), *result.notes))
+
+
 def publish(
     args: argparse.Namespace,
     reports: Sequence[Choice[Report]],

@@ -5,7 +5,7 @@ import argparse
 from detbench.api import read_pair
 from detbench.cli.inputs import add_bootstrap_arguments, add_input_arguments, read_bootstrap, read_draft
 from detbench.cli.output import files_read, progress_bar, protect_inputs, tell, tell_notes
-from detbench.cli.reporting import publish, report_paths, with_wanted_metrics
+from detbench.cli.reporting import publish, report_paths, with_failures, with_wanted_metrics
 from detbench.errors import InputError
 from detbench.measuring import measure
 from detbench.requirements import judge
@@ -37,11 +37,12 @@ def execute(args: argparse.Namespace) -> int:
 
         result = with_intervals(result, pair, config.metrics, bootstrap)
     verdicts = judge(result, config.require)
+    failures = [verdict.failure() for verdict in verdicts if not verdict.met]
 
     requirements = {"requirements": [verdict.to_dict() for verdict in verdicts]} if verdicts else {}
-    publish(args, config.reports, result, result.to_dict() | requirements, with_wanted_metrics(config, pair))
+    complete = with_wanted_metrics(config, pair)
+    publish(args, config.reports, with_failures(result, failures), result.to_dict() | requirements, complete)
     tell_notes(result.notes)
-    for verdict in verdicts:
-        if not verdict.met:
-            tell(verdict.failure())
-    return 0 if all(verdict.met for verdict in verdicts) else 1
+    for failure in failures:
+        tell(failure)
+    return 1 if failures else 0
