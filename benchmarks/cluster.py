@@ -27,7 +27,7 @@ COMMON_SHARE = 0.9
 
 
 def as_table(side: Columns) -> pa.Table:
-    box = dict(zip(("x", "y", "width", "height"), side["boxes"].T, strict=True))
+    box = dict(zip(("left", "top", "width", "height"), side["boxes"].T, strict=True))
     others = {name: side[name] for name in ("score", "area", "crowd") if name in side}
     return pa.table({"image_id": side["image"], "class_id": side["label"], **box, **others})
 

@@ -180,12 +180,13 @@ def test_a_folder_of_images_gives_the_sizes(sample):
 
 
 def test_parts_without_metadata():
-    config = saved(*street())
+    config = saved(*street(), truth_options={"box_format": "xywh"})
     for side in ("truth", "found"):
         Path(side, "_catalog.json").unlink()
         for file in Path(side).glob("*.parquet"):
             pq.write_table(pq.read_table(file).replace_schema_metadata(), file, row_group_size=7)
-    assert_same_figures(config)
+    ours, _ = assert_same_figures(config)
+    assert "corner-assumed" in [note.code for note in ours.notes]
 
 
 def test_tags_and_extras_reach_the_metric():

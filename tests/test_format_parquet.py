@@ -133,10 +133,21 @@ def test_parts_from_other_tools(files):
 def test_a_row_without_class_or_box_lists_an_image():
     gaps = {name: [None, 5] for name in "xywh"}
     write("a.parquet", class_name=[None, "cat"], image_width=[64, 32], image_height=[48, 24], **gaps)
-    truth = detbench.load("a.parquet")
+    truth = detbench.load("a.parquet", box_format="xywh")
     assert rows_of(truth) == [(2, "cat", [5, 5, 10, 10])]
     assert (truth.images.ids, truth.images.sizes.tolist()) == ([1, 2], [[64, 48], [32, 24]])
     assert truth.place(0) == "a.parquet, row 2"
+
+
+def test_a_bare_x_and_y_are_guessed_only_where_the_checks_can_judge_the_guess():
+    write("truth.parquet")
+    write("found.parquet", score=[0.9, 0.8])
+    with pytest.raises(detbench.InputError, match=r"corner or its centre\. Set `ground_truth\.box_format: xywh`"):
+        detbench.evaluate("truth.parquet", "found.parquet")
+    result = detbench.evaluate({"path": "truth.parquet", "box_format": "xywh"}, "found.parquet")
+    assert [note.code for note in result.notes] == ["corner-assumed"]
+    centred = detbench.load("truth.parquet", box_format="cxcywh")
+    assert rows_of(centred)[0] == (1, "cat", [1 - 5 / 2, 3 - 7 / 2, 1 + 5 / 2, 3 + 7 / 2])
 
 
 def test_a_column_of_lists_needs_its_format():
@@ -163,7 +174,7 @@ def test_parts_that_were_saved_one_by_one():
 @pytest.mark.parametrize("group", [1, 3, 100])
 def test_parts_are_bounded_and_in_order(group, monkeypatch):
     monkeypatch.setattr(schema, "PART_ROWS", 4)
-    table = pa.table({name: np.arange(23) for name in ("image_id", "class_id", "x", "y", "w", "h")})
+    table = pa.table({name: np.arange(23) for name in ("image_id", "class_id", "cx", "cy", "w", "h")})
     pq.write_table(table, "a.parquet", row_group_size=group)
     parts = [part() for part in pickle.loads(pickle.dumps(parquet.parts(Source(Origin(Path("a.parquet"))), Options())))]
     assert max(map(len, parts)) < 8
@@ -195,7 +206,7 @@ def test_the_catalog_is_written_once(monkeypatch):
 def test_bad_columns(columns, message):
     write("a.parquet", **columns)
     with pytest.raises(detbench.InputError, match=f"^a.parquet.*{message}"):
-        detbench.load("a.parquet")
+        detbench.load("a.parquet", box_format="xywh")
 
 
 @pytest.mark.parametrize(
@@ -211,7 +222,7 @@ def test_parts_that_do_not_go_together(second, columns, message):
     write("all/a.parquet", class_id=[1, 2])
     write(second, **{"class_id": [1, 2]} | columns)
     with pytest.raises(detbench.InputError, match=message):
-        detbench.load("all")
+        detbench.load("all", box_format="xywh")
 
 
 def test_images_that_rows_could_not_tell_apart():

@@ -16,13 +16,13 @@ from detbench.plugin import (
     Ints,
     Key,
     KeyIndex,
-    Note,
     Source,
     examples,
     plain_keys,
     quoted,
     valid_sizes,
 )
+from detbench_formats._corners import assume_corner
 from detbench_formats._headers import Header, find_header, possible_headers, table_files
 from detbench_formats._table import Table, read_table
 from detbench_formats.csv.columns import (
@@ -83,7 +83,7 @@ def read_file(source: Source, options: CsvOptions) -> Dataset:
         crowd=table.flags(column["crowd"]) if "crowd" in column else None,
         difficult=table.flags(column["difficult"]) if "difficult" in column else None,
         extras={name: table.texts(at) for at, name in enumerate(table.header) if name and at not in column.values()},
-        notes=_corner_notes(source) if box[0] == "x" and not origin.options.box_format else (),
+        notes=assume_corner(origin) if box[0] == "x" else (),
         places=table.places,
     )
 
@@ -211,15 +211,3 @@ def _scores(table: Table, score: Floats, column: int) -> Floats | None:
         return None
     table.require_filled(score[:, None], [column])
     return score.copy()
-
-
-def _corner_notes(source: Source) -> tuple[Note, ...]:
-    """Detections are checked against the ground truth. Nothing would catch a wrong guess about both."""
-    origin = source.origin
-    if origin.role != "detections":
-        raise InputError(
-            f"{origin}: x and y could be a box's top left corner or its centre. Set "
-            f"{origin.setting('box_format', 'xywh')} for the corner, or `cxcywh` for the centre."
-        )
-    message = f"x and y in {origin} were read as the top left corner. Set {origin.setting('box_format')} to be sure."
-    return (Note("corner-assumed", 1, message),)

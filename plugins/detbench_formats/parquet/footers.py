@@ -52,6 +52,8 @@ class Footer:
     """The rows of each row group."""
     catalog: int | None
     """A hash of the catalog in its metadata."""
+    corner_assumed: bool
+    """Its columns are a bare x and y, with no header to say what they mean."""
 
 
 @contextmanager
@@ -151,10 +153,11 @@ def _read_footer(file: str, source: Source) -> Footer:
         layouts += [(stated, ["bbox"]), (stated, ["box"])]
     for box_format, box in layouts:
         if set(box) <= set(spelling):
+            assumed = header is None and box[0] == "x"
             header = header or schema.Header(schema.VERSION, box_format, normalized=False)
             header = msgspec.structs.replace(header, box_format=box_format)
             catalog = hash(metadata[schema.CATALOG_KEY]) if schema.CATALOG_KEY in metadata else None
-            return Footer(file, header, columns, [spelling[name] for name in box], groups, catalog)
+            return Footer(file, header, columns, [spelling[name] for name in box], groups, catalog, assumed)
     remedy = (
         "Name four columns `xmin ymin xmax ymax`, `x y width height` or `cx cy width height`, or set "
         f"{source.origin.setting('box_format')} for a column of lists named `bbox`"

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from detbench.plugin import Boxes, Dataset, InputError, Places, Source
+from detbench.plugin import Boxes, Dataset, InputError, Note, Places, Source
+from detbench_formats._corners import assume_corner
 from detbench_formats._values import whole_scores
 from detbench_formats.parquet import schema
 from detbench_formats.parquet.catalogs import Gathered, catalog_files, read_catalogs
@@ -26,18 +27,22 @@ class Stretch(NamedTuple):
 
 def read(source: Source) -> Dataset:
     footers = read_footers(source)
-    stretches = source.track(list(_stretches(footers)))
-    return _dataset(source, footers[0], _roles(footers), catalog_files(source, footers), stretches)
+    notes, stretches = _notes(source, footers), source.track(list(_stretches(footers)))
+    return _dataset(source, footers[0], _roles(footers), catalog_files(source, footers), stretches, notes)
 
 
 def parts(source: Source) -> list[Callable[[], Dataset]]:
-    """The first has the catalogs and no rows. The others list only the images and classes of their own rows."""
+    """The first has the catalogs and notes, and no rows. The others list only their own rows' images and classes."""
     footers = read_footers(source)
     part = partial(_dataset, Source(source.origin), footers[0], _roles(footers))
     return [
-        partial(part, catalog_files(source, footers), []),
+        partial(part, catalog_files(source, footers), [], _notes(source, footers)),
         *(partial(part, [], [own]) for own in _stretches(footers)),
     ]
+
+
+def _notes(source: Source, footers: Sequence[Footer]) -> tuple[Note, ...]:
+    return assume_corner(source.origin) if any(footer.corner_assumed for footer in footers) else ()
 
 
 def _roles(footers: Sequence[Footer]) -> set[str]:
@@ -77,7 +82,12 @@ def _rows(stretch: Stretch) -> Rows:
 
 
 def _dataset(
-    source: Source, model: Footer, roles: Collection[str], catalogs: Sequence[str], stretches: Iterable[Stretch]
+    source: Source,
+    model: Footer,
+    roles: Collection[str],
+    catalogs: Sequence[str],
+    stretches: Iterable[Stretch],
+    notes: tuple[Note, ...] = (),
 ) -> Dataset:
     """`roles` are the columns that any file has."""
     gathered = Gathered(model)
@@ -110,6 +120,7 @@ def _dataset(
         difficult=joined("difficult", np.bool_) if "difficult" in roles else None,
         extras={name: joined(schema.EXTRA + name) for name in _extras(model)},
         tags=gathered.tags,
+        notes=notes,
         places=places,
     )
 
