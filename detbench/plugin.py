@@ -9,6 +9,7 @@ from detbench.options import Options, about, to_plain
 from detbench.reading.image_files import folders_below, list_images
 from detbench.reading.image_headers import size_as_shown
 from detbench.reading.source import Source, file_stem
+from detbench.reading.splits import is_split_name
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.boxes import Boxes, BoxFormat
 from detbench.schema.catalog import Classes, Images, Key, look_up, plain_key, plain_keys
@@ -72,6 +73,7 @@ __all__ = [
     "folders_below",
     "hookimpl",
     "image_stem",
+    "is_split_name",
     "list_images",
     "look_up",
     "nearest",

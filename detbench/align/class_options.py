@@ -67,9 +67,9 @@ def _named(dataset: Dataset, names: Mapping[int, str]) -> Dataset:
 def unnamed_class_error(dataset: Dataset, row: int, name_count: int, numbers: list[int]) -> InputError:
     origin = dataset.origin
     from_one = min(numbers) >= 1 and max(numbers) == name_count and not origin.options.first_class
+    as_written = numbers[dataset.label[row]] + (origin.options.first_class or 0)
     return InputError(
-        f"{dataset.place(row)}: class {numbers[dataset.label[row]] + origin.options.first_class} has no name among "
-        f"the {counted(name_count, 'class')}. "
+        f"{dataset.place(row)}: class {as_written} has no name among the {counted(name_count, 'class')}. "
         + (
             f"If this file counts classes from 1, set {origin.setting('first_class', 1)}. Otherwise check "
             if from_one

@@ -99,10 +99,10 @@ def _require_unmixed(folder: Path, new: Collection[str], target: Target, registr
     others = (os.path.join(parent, name) for parent, names in folders_below(folder) for name in names)
     if not any(file.lower().endswith(suffixes) and file not in own for file in others):
         return
-    shared = {  # Such as the split.
+    shared = {
         key: value
         for key, value in msgspec.structs.asdict(target.options).items()
-        if key in format.options.__struct_fields__
+        if key == "split" or key in format.options.__struct_fields__
     }
     try:
         back = read_dataset(parse_source({"path": folder, "format": format.name, **shared}, None, registry), registry)

@@ -33,11 +33,14 @@ def read_dataset(origin: Origin, registry: Registry, progress: Progress | None =
             raise
         if not isinstance(dataset, Dataset):
             raise ArrayError(f"it returned {type(dataset).__name__}, not a Dataset")
+        origin = replace(origin, split=source.split, splits=source.splits)
         dataset = replace(dataset, origin=origin, unread={**source.unread, **dataset.unread})
         dataset.validate()
         if classes is None and entry.item.find_classes:
             classes = entry.item.find_classes(source, origin.format_options)
 
+    if options.split is not None and source.split is None and not hasattr(origin.format_options, "split"):
+        raise InputError(f"{origin}: has no splits. Remove {origin.setting('split')}.", code="bad-setting")
     dataset = _with_box_options(dataset)
     if classes != FROM_TRUTH:  # That one waits for the ground truth.
         dataset = apply_class_options(dataset, None if classes is None else read_class_names(classes, source))

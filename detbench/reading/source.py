@@ -11,6 +11,7 @@ from detbench.errors import InputError
 from detbench.image_names import image_stem
 from detbench.reading import text
 from detbench.reading.processes import map_in_processes
+from detbench.reading.splits import choose_split
 from detbench.reading.text import FilePath
 from detbench.schema.origin import Origin
 
@@ -31,6 +32,8 @@ class Source:
         self.files_read: set[str] = set()
         self.unread: dict[str, int] = {}
         """What the reader left out, and from how many rows. It is added to `Dataset.unread`."""
+        self.split: str | None = None
+        self.splits: tuple[str, ...] = ()
         self._listings: dict[Path, list[str]] = {}
         self._found: dict[tuple[Path, tuple[str, ...]], list[str]] = {}
 
@@ -96,6 +99,12 @@ class Source:
             own = (name for name in self._listings[folder] if name.lower().endswith(suffixes))
             self._found[folder, suffixes] = [prefix + name for name in own if not _CLUTTER.match(name)]
         return self._found[folder, suffixes].copy()
+
+    def choose_split(self, available: Iterable[str]) -> str:
+        """Tells the core which splits the dataset has, and returns the one to read."""
+        self.splits = tuple(available)
+        self.split = choose_split(self.splits, self.origin)
+        return self.split
 
     def track(self, items: Sequence[T]) -> Iterable[T]:
         """Loops over items, and moves the progress bar."""

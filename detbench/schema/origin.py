@@ -20,7 +20,8 @@ class ReadOptions(Options):
     """The options that the core applies to every format."""
 
     classes: Annotated[Any, about("Names for numeric classes: a list, a mapping, a file, or ground-truth.")] = None
-    first_class: Annotated[int, about("Subtracted from the class numbers before anything else.")] = 0
+    first_class: Annotated[int | None, about("Subtracted from the class numbers before anything else.")] = None
+    split: Annotated[str | None, about("The split of a dataset that has several. Default: val.")] = None
     rename: Annotated[dict[int | str, int | str] | None, about("Old name to new name; several may merge.")] = None
     images: Annotated[Path | None, about("A folder of images, read for names and sizes only.")] = None
     image_set: Annotated[Path | None, about("A file that lists the images to keep.")] = None
@@ -44,6 +45,10 @@ class Origin:
     options: ReadOptions = field(default_factory=ReadOptions)
     format_options: Options = field(default_factory=Options)
     score_advice: str = ""
+    split: str | None = None
+    """The split that was read."""
+    splits: tuple[str, ...] = ()
+    """Every split that the dataset has."""
     listed_images: tuple[str, ...] = field(default=(), repr=False)
     files_read: frozenset[str] = field(default=frozenset(), repr=False)
 
@@ -56,8 +61,14 @@ class Origin:
         for options in (self.options, self.format_options):
             defaults = {own.name: own.default for own in msgspec.structs.fields(options)}
             stated |= {name: own for name, own in msgspec.structs.asdict(options).items() if own != defaults[name]}
+        if self.split is not None:
+            stated["split"] = self.split
         plain: dict[str, Any] = to_plain(stated)
         return plain
+
+    def with_split(self, split: str) -> "Origin":
+        """For reading another split of the same dataset."""
+        return replace(self, options=msgspec.structs.replace(self.options, split=split))
 
     def setting(self, key: str, value: object = None) -> str:
         """A setting as it is typed in a config: `detections.box_format: xyxy`."""

@@ -56,7 +56,7 @@ def _numberings(truth: Dataset, found: Dataset, position: Ints) -> Iterator[tupl
     numbers = [key for key in map(plain_key, found.classes.with_digits_as_ids().ids or ()) if isinstance(key, int)]
     if len(numbers) < len(found.classes):
         return
-    first = found.origin.options.first_class
+    first = found.origin.options.first_class or 0
     by_id = truth.classes.with_digits_as_ids().positions_by_id()
     bare = found.classes.names is None
     stated = by_id if bare or found.classes.ids is None else dict(zip(numbers, position.tolist(), strict=True))

@@ -1,7 +1,6 @@
 """Works out how a YOLO dataset is laid out: its splits, its folders and its class names."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +49,7 @@ def find_files(source: Source, options: YoloOptions) -> Found:
         places = _split_of_yaml(source, dataset_file, options)
     elif _is_darknet_root(source, path):
         lists = {file_stem(file): Path(file) for file in source.files(".txt") if _is_image_list(source, Path(file))}
-        places = [lists[_pick_split(lists, options, source)]]
+        places = [lists[source.choose_split(lists)]]
     elif _is_image_list(source, path):
         places = [path]
     else:
@@ -133,28 +132,13 @@ def _is_darknet_root(source: Source, folder: Path) -> bool:
     return folder.is_dir() and any(_is_image_list(source, file) for file in lists)
 
 
-def _pick_split(available: Iterable[str], options: YoloOptions, source: Source) -> str:
-    available = list(available)
-    wanted = VALIDATION if options.split is None or options.split in VALIDATION else ()
-    for split in (options.split, *wanted):
-        if split and split in available:
-            return split
-    if options.split is None and len(available) == 1:
-        return available[0]
-    raise InputError(
-        f"{source.path}: has no split {quoted(options.split or 'val')}. Set {source.origin.setting('split')} to one "
-        f"of: {', '.join(available) or '(it has none)'}.",
-        code="bad-setting",
-    )
-
-
 def _split_of_yaml(source: Source, file: Path, options: YoloOptions) -> list[Path]:
     """The image folders and list files of the chosen split."""
     document = source.yaml(file)
     if not isinstance(document, dict):
         raise InputError(f"{file}: is not a YOLO dataset file. It needs `names` and a split such as `val`.")
-    known = (*VALIDATION, "train", "test", options.split)
-    split = _pick_split([key for key, value in document.items() if key in known and value], options, source)
+    known = (*VALIDATION, "train", "test", source.origin.options.split)
+    split = source.choose_split([key for key, value in document.items() if key in known and value])
     stated = document[split] if isinstance(document[split], list) else [document[split]]
     root = str(document.get("path") or "")
     places = []
@@ -175,10 +159,10 @@ def _split_of_yaml(source: Source, file: Path, options: YoloOptions) -> list[Pat
 
 def _label_folder(source: Source, options: YoloOptions) -> Path:
     folder = source.path / "labels" if (source.path / "labels").is_dir() else source.path
-    if folder.is_dir() and (options.split or not label_files(source, folder)):
+    if folder.is_dir() and (source.origin.options.split or not label_files(source, folder)):
         inside = sorted(own.name for own in folder.iterdir() if own.is_dir() and not own.name.startswith("."))
-        if options.split or set(inside) & {*VALIDATION, "train", "test"}:
-            folder /= _pick_split(inside, options, source)
+        if source.origin.options.split or set(inside) & {*VALIDATION, "train", "test"}:
+            folder /= source.choose_split(inside)
             folder = folder / "labels" if (folder / "labels").is_dir() else folder
     nothing_detected = folder.is_dir() and all(own.name.startswith(".") for own in folder.iterdir())
     if not label_files(source, folder, below=True) and not nothing_detected and not _names_files(source, folder):

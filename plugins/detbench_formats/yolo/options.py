@@ -6,7 +6,6 @@ from detbench.plugin import Options, about
 
 
 class YoloOptions(Options):
-    split: Annotated[str | None, about("The split of a dataset that has several. Default: val.")] = None
     score_column: Annotated[Literal["last", "second"], about("Where a prediction row has its score.")] = "last"
     rows: Annotated[
         Literal["auto", "polygons", "tracks"],
