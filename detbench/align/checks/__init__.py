@@ -7,8 +7,9 @@ import numpy as np
 
 from detbench.align.checks.boxes import check_image_sizes, check_shared_format, check_units
 from detbench.align.checks.classes import check_classes
-from detbench.align.checks.coverage import check_coverage, check_image_ids
+from detbench.align.checks.coverage import check_coverage
 from detbench.align.checks.fit import check_fit
+from detbench.align.checks.image_ids import check_image_ids
 from detbench.align.checks.sample import Sample
 from detbench.align.checks.synonyms import check_synonyms
 from detbench.align.checks.verdict import MisreadError

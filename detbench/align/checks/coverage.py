@@ -4,39 +4,14 @@ from itertools import product
 
 import numpy as np
 
-from detbench.align.checks.sample import Sample
-from detbench.align.checks.verdict import LUCK, far_better, misread, only, too_rare
-from detbench.align.images import join_images
-from detbench.errors import InputError, counted, examples
+from detbench.align.checks.verdict import LUCK, misread, too_rare
+from detbench.errors import counted, examples
 from detbench.schema.arrays import Flags, Ints
-from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset
 
 FEWEST_ABSENT, LEAST_ABSENT_SHARE = 10, 0.06  # Fewer get the note about images without detections.
 CROWDS = (1, 2, 3, 5, 8)  # The more objects an image has, the harder it is for a detector to leave it empty.
 FEW = (1, 3, 8)  # detections on an image
-
-
-def check_image_ids(sample: Sample, own_images: Images, position: Ints) -> None:
-    """Bare ids can fit the ground truth's ids by accident, when they are really numbered file names."""
-    images, stated = sample.truth.images, sample.landed
-    if own_images.names is not None or images.names is None or stated.mean() > 0.5:
-        return
-    try:
-        by_name = join_images(images, own_images, "", "", by_name=True).position
-    except InputError:
-        return
-    joined = (position >= 0) & (by_name >= 0)
-    instead = np.arange(len(images))
-    instead[position[joined]] = by_name[joined]
-    other = sample.on_images(instead[sample.found.image]).landed
-    if far_better(other & ~stated, stated & ~other, fewest=5, share=0.25):
-        evidence = (
-            f"{only(stated)} of the {len(stated):,} most confident detections land on an object. "
-            f"Joined by file name, {other.mean():.0%} do"
-        )
-        problem = "the image ids look like file names"
-        raise misread(sample.found, problem, evidence, {"image_ids": "names"}, "misread-image-ids")
 
 
 def check_coverage(truth: Dataset, detections: Dataset, position: Ints, class_position: Ints) -> None:
