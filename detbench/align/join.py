@@ -10,6 +10,7 @@ from detbench.align.class_options import with_truth_classes
 from detbench.align.classes import ClassJoin, join_classes
 from detbench.align.image_set import rows_in_image_set, waits_for_truth
 from detbench.align.images import join_images
+from detbench.align.missed_images import missed_image_notes
 from detbench.align.roles import check_roles, check_sizes, note_doubtful_sizes
 from detbench.errors import InputError, counted, default_code, examples, nearest, quoted
 from detbench.image_names import path_key
@@ -51,7 +52,7 @@ def align(
 
     # Read-only, so that one metric cannot spoil the columns for the next, or for the caller.
     pair = Pair(truth.read_only(), detections.read_only(), _distinct_names(truth.classes))
-    return pair, [*truth.notes, *detections.notes, *_coverage_notes(pair)]
+    return pair, [*truth.notes, *detections.notes, *missed_image_notes(pair)]
 
 
 def _in_canonical_order(truth: Dataset) -> Dataset:
@@ -197,16 +198,3 @@ def _distinct_names(classes: Classes) -> tuple[str, ...]:
     uses = Counter(names)
     ids = classes.ids or range(len(names))
     return tuple(name if uses[name] == 1 else f"{name} ({key})" for name, key in zip(names, ids, strict=True))
-
-
-def _coverage_notes(pair: Pair) -> list[Note]:
-    if not len(pair.detections):
-        return [Note("no-detections", 1, "There are no detections, so every object is missed.")]
-    images = pair.truth.images
-    bare = np.ones(len(images), dtype=np.bool_)
-    bare[pair.detections.image] = False
-    if not bare.any():
-        return []
-    names = examples(images.keys[at] for at in np.flatnonzero(bare).tolist())
-    message = f"No detections on {bare.sum():,} of {counted(len(images), 'image')} ({names}); their objects are missed."
-    return [Note("images-without-detections", int(bare.sum()), message)]
