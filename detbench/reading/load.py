@@ -8,9 +8,11 @@ from detbench.align.class_options import apply_class_options
 from detbench.align.image_set import waits_for_truth, within_image_set
 from detbench.align.images import join_images
 from detbench.errors import ArrayError, InputError, counted, default_code, examples
+from detbench.reading.announcing import announce
 from detbench.reading.class_names import read_class_names
 from detbench.reading.image_files import list_images
 from detbench.reading.source import Progress, Source
+from detbench.reading.unfinished import require_files_finished, require_finished
 from detbench.registry import Registry
 from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset
@@ -23,6 +25,7 @@ def read_dataset(origin: Origin, registry: Registry, progress: Progress | None =
     entry = registry.formats.get(origin.format)
     source, options = Source(origin, progress), origin.options
     classes = options.classes
+    require_finished([source.path])
     with entry.blamed(f"reading {origin}"):
         try:
             dataset = entry.item.read(source, origin.format_options)
@@ -50,6 +53,8 @@ def read_dataset(origin: Origin, registry: Registry, progress: Progress | None =
     dataset = replace(dataset, origin=replace(origin, listed_images=listed, files_read=frozenset(source.files_read)))
     if listed and not waits_for_truth(dataset):
         dataset = within_image_set(dataset)
+    require_files_finished(dataset)
+    announce(progress, dataset)
     return with_duplicates_noted(dataset)
 
 
