@@ -32,6 +32,13 @@ class Format(Description):
     """Reads the files as they are written. The core applies the common options afterwards."""
     recognize: Callable[[Source], bool] | None = None
     """A quick look that lets users leave `format` out."""
+    priority: int = 0
+    """Of several formats that recognise a path, the highest is read, unless another has files there for other images.
+
+    Formats that often lie beside another as a by-product, such as tables, are below 0.
+    """
+    file_suffix: str = ""
+    """For a format with one file an image, named after it: those files' suffix in lower case, such as `.xml`."""
     find_classes: Callable[[Source, Any], Path | None] | None = None
     """Finds the file of names that belongs to the data: the default for `classes`."""
     parts: Callable[[Source, Any], Sequence[Callable[[], Dataset]]] | None = None

@@ -10,6 +10,7 @@ from detbench.reading.image_files import folders_below, list_images
 from detbench.reading.image_headers import size_as_shown
 from detbench.reading.source import Source, file_stem
 from detbench.reading.splits import is_split_name
+from detbench.reading.text import decode_json
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.boxes import Boxes, BoxFormat
 from detbench.schema.catalog import Classes, Images, Key, look_up, plain_key, plain_keys
@@ -66,6 +67,7 @@ __all__ = [
     "about",
     "cell_text",
     "counted",
+    "decode_json",
     "draw",
     "examples",
     "factorize",

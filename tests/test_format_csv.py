@@ -134,7 +134,8 @@ def test_x_and_y_of_detections_are_checked_against_the_truth(files):
 
 
 def test_a_table_beside_voc_files_leaves_the_folder_voc(sample):
-    (sample / "voc/Annotations/labels.csv").write_text(CLEAN)
+    image = next((sample / "voc/Annotations").iterdir()).stem
+    (sample / "voc/Annotations/labels.csv").write_text(CLEAN.replace("a.jpg", f"{image}.jpg"))
     assert detbench.load(sample / "voc/Annotations").origin.format == "voc"
 
 

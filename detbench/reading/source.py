@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from detbench.errors import InputError
 from detbench.image_names import image_stem
@@ -16,25 +16,34 @@ from detbench.reading.text import FilePath
 from detbench.schema.origin import Origin
 
 _CLUTTER = re.compile(r"\.|_*readme(\..*)?\.txt$", re.IGNORECASE)
+_HIDDEN_FOLDERS = (".", "__MACOSX", "@eaDir", "lost+found")
 T = TypeVar("T")
 Job = TypeVar("Job")
 Progress = Callable[[str, int, int], None]
 """Is told what is being read, how many steps are done and how many there are."""
 
 
+class Listing(NamedTuple):
+    """The names in a folder, in order."""
+
+    files: list[str]
+    folders: list[str]
+
+
 class Source:
     """Methods that take a `file` default to `path` itself."""
 
-    def __init__(self, origin: Origin, progress: Progress | None = None) -> None:
+    def __init__(self, origin: Origin, progress: Progress | None = None, subfolders: bool = True) -> None:
         self.origin = origin
         self.path = origin.path or Path()
         self._progress = progress
+        self._subfolders = subfolders
         self.files_read: set[str] = set()
         self.unread: dict[str, int] = {}
         """What the reader left out, and from how many rows. It is added to `Dataset.unread`."""
         self.split: str | None = None
         self.splits: tuple[str, ...] = ()
-        self._listings: dict[Path, list[str]] = {}
+        self._listings: dict[Path, Listing] = {}
         self._found: dict[tuple[Path, tuple[str, ...]], list[str]] = {}
 
     def data(self, file: FilePath | None = None) -> bytes:
@@ -87,18 +96,45 @@ class Source:
         folder = folder or self.path
         if not folder.is_dir():
             return [str(folder)] if folder.is_file() and folder.name.lower().endswith(suffixes) else []
-        if folder not in self._listings:
-            try:
-                with os.scandir(folder) as entries:
-                    names = [entry.name for entry in entries if not entry.is_dir()]
-            except OSError as error:
-                raise InputError(f"{folder}: cannot be listed ({error.strerror}).") from error
-            self._listings[folder] = sorted(names)
         if (folder, suffixes) not in self._found:  # Each format that looks at the folder asks again.
             prefix = os.path.join(folder, "") if folder.parts else ""
-            own = (name for name in self._listings[folder] if name.lower().endswith(suffixes))
+            own = (name for name in self._listing(folder).files if name.lower().endswith(suffixes))
             self._found[folder, suffixes] = [prefix + name for name in own if not _CLUTTER.match(name)]
         return self._found[folder, suffixes].copy()
+
+    def files_below(self, *suffixes: str, folder: Path | None = None) -> list[str]:
+        """As `files`, and then those of each subfolder that is not hidden. Links are followed, each folder once."""
+        files, seen = [], set()
+        pending = [folder or self.path]
+        while pending:
+            current = pending.pop()
+            if (real_path := os.path.realpath(current)) in seen:
+                continue
+            seen.add(real_path)
+            files += self.files(*suffixes, folder=current)
+            if self._subfolders:
+                pending += reversed(self.folders(current))
+        return files
+
+    def folders(self, folder: Path | None = None) -> list[Path]:
+        """A folder's subfolders, in name order, less hidden ones."""
+        folder = folder or self.path
+        return [folder / name for name in self._listing(folder).folders] if folder.is_dir() else []
+
+    def _listing(self, folder: Path) -> Listing:
+        if folder not in self._listings:
+            files, folders = [], []
+            try:
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        if not entry.is_dir():
+                            files.append(entry.name)
+                        elif not entry.name.startswith(_HIDDEN_FOLDERS):
+                            folders.append(entry.name)
+            except OSError as error:
+                raise InputError(f"{folder}: cannot be listed ({error.strerror}).") from error
+            self._listings[folder] = Listing(sorted(files), sorted(folders))
+        return self._listings[folder]
 
     def choose_split(self, available: Iterable[str]) -> str:
         """Tells the core which splits the dataset has, and returns the one to read."""

@@ -10,6 +10,8 @@ import msgspec
 from detbench.descriptions import Format
 from detbench.errors import InputError, default_code, quoted
 from detbench.options import FolderOf, parse_options, reject_unknown, resolve_path, working_folder
+from detbench.reading.rivals import claims_on as claims_on
+from detbench.reading.rivals import require_one_format
 from detbench.reading.source import Source
 from detbench.registry import Provided, Registry
 from detbench.schema.origin import FROM_TRUTH, Origin, ReadOptions, Role
@@ -48,11 +50,19 @@ def parse_source(
             f"{path}: {str(error.strerror).lower()}. Check {origin.setting('path')}.", code="bad-path"
         ) from error
 
-    entry = registry.formats.get(given["format"]) if given.get("format") else recognize(origin, registry)
+    claims: list[Provided[Format]] = []
+    if given.get("format"):
+        entry = registry.formats.get(given["format"])
+    else:
+        claims, crashes = claims_on(origin, registry)
+        entry = _best_claim(origin, claims, crashes, registry)
     reject_unknown(given, [*common, *entry.item.options.__struct_fields__], f"{where} ({entry.item.name})")
     with entry.blamed("reading its options"):
         own = parse_options(entry.item.options, given, where, folder_of)
-    return replace(origin, format=entry.item.name, format_options=own, score_advice=entry.item.score_advice)
+    origin = replace(origin, format=entry.item.name, format_options=own, score_advice=entry.item.score_advice)
+    if claims:
+        require_one_format(origin, claims, registry)
+    return origin
 
 
 def _common_options(given: Mapping[str, Any], where: str, folder_of: FolderOf) -> ReadOptions:
@@ -67,22 +77,16 @@ def _common_options(given: Mapping[str, Any], where: str, folder_of: FolderOf) -
     return options
 
 
-def claims_on(origin: Origin, registry: Registry) -> tuple[list[Provided[Format]], list[str]]:
-    """The formats that take the path for their own, and a sentence on each that failed to look."""
-    source = Source(origin)
-    claims, crashes = [], []
-    for entry in registry.formats:
-        try:
-            if entry.item.recognize and entry.item.recognize(source):
-                claims.append(entry)
-        except Exception as error:  # One plugin's stumble over another's files must not stop the run.
-            crashes.append(f" Note that {entry} failed to look at it: {error}")
-    return claims, crashes
-
-
 def recognize(origin: Origin, registry: Registry) -> Provided[Format]:
+    return _best_claim(origin, *claims_on(origin, registry), registry)
+
+
+def _best_claim(
+    origin: Origin, claims: list[Provided[Format]], crashes: list[str], registry: Registry
+) -> Provided[Format]:
     source = Source(origin)
-    claims, crashes = claims_on(origin, registry)
+    highest = max((entry.item.priority for entry in claims), default=0)
+    claims = [entry for entry in claims if entry.item.priority == highest]
     if len(claims) == 1:
         return claims[0]
 

@@ -11,6 +11,10 @@ from detbench.errors import InputError, quoted
 
 T = TypeVar("T")
 FilePath = str | os.PathLike[str]
+_TOKEN = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|NaN|-?Infinity')
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_SOUND_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..")
+_UNUSABLE = "The value is not a finite number (NaN, Infinity), or is text with a lone surrogate"
 
 
 def read_bytes(path: FilePath, limit: int = -1) -> bytes:
@@ -37,16 +41,46 @@ def read_text(path: FilePath, encoding: str | None = None, remedy: str = "Save i
         raise InputError(message, code="encoding") from error
 
 
+def decode_json(data: str | bytes, kind: type[T]) -> T:
+    """As `Source.json`, for a piece of a file. Raises msgspec's errors."""
+    try:
+        return msgspec.json.decode(data, type=kind, strict=False)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError:
+        strict = _as_strict_json(data if isinstance(data, str) else data.decode())
+    return msgspec.json.decode(strict, type=kind, strict=False)
+
+
+def _as_strict_json(text: str) -> str:
+    """Python writes NaN, Infinity and lone surrogates, which JSON forbids.
+
+    Each becomes a number that is too large for any type: a decoder can step over it, but stops if it needs the value.
+    """
+    if "NaN" not in text and "Infinity" not in text and not _SURROGATE.search(text):
+        return text
+    return _TOKEN.sub(_strict_token, text)
+
+
+def _strict_token(token: re.Match[str]) -> str:
+    string, colon = token.groups()
+    if string is None:
+        return "1e999"
+    if "\\u" not in string or not _SURROGATE.search(_SOUND_ESCAPE.sub("", string)):
+        return token[0]
+    return '"?"' + colon if colon else "1e999"
+
+
 def parse_json(text: str, kind: type[T], path: FilePath) -> T:
     """Quoted numbers are read as numbers, and keys that `kind` does not declare are skipped."""
     try:
-        return msgspec.json.decode(text, type=kind, strict=False)
+        return decode_json(text, kind)
     except msgspec.ValidationError as error:
-        cause, _, place = str(error).partition(" - at ")
+        cause, _, place = str(error).replace("Number out of range", _UNUSABLE).partition(" - at ")
         where = f"{path}, at {place.strip('`')}" if place else path
         raise InputError(f"{where}: {cause[0].lower()}{cause[1:]}. Correct it, or check the `format`.") from error
     except msgspec.DecodeError as error:
-        raise InputError(_syntax_message(text, str(error), path)) from error
+        raise InputError(_syntax_message(_as_strict_json(text), str(error), path)) from error
     except RecursionError as error:
         message = f"{path}: the JSON is nested too deeply to be annotations. Check the path."
         raise InputError(message, code="too-large") from error
@@ -58,8 +92,7 @@ def _syntax_message(text: str, error: str, path: FilePath) -> str:
         return f"{path}: the JSON is {'cut off' if text.strip() else 'empty'}. Write or copy the file again."
     at = len(text.encode()[: int(found[2])].decode(errors="ignore"))
     line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
-    not_finite = re.match("NaN|-?Infinity", text[at : at + 9])
-    cause = f"{not_finite[0]} is not a finite number" if not_finite else f"not valid JSON ({found[1]})"
+    cause = f"not valid JSON ({found[1]})"
     return f"{path}, line {line}, column {column}: {cause}, near {quoted(text[max(at - 40, 0) : at + 20])}. Correct it."
 
 

@@ -6,9 +6,10 @@ from itertools import compress
 
 import numpy as np
 
-from detbench.plugin import Floats, InputError, Ints, Places, Source
+from detbench.plugin import Floats, InputError, Ints, Places, Source, file_stem
 from detbench_formats._values import parse_number
 
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 DEVKIT_NAME = re.compile(r"(?:comp\d.*?_)?det_[^_]+_(.+)")
 """The stem of a VOC result file, with its class."""
 
@@ -39,6 +40,19 @@ def is_class_index(word: str) -> bool:
     """As against an image name such as 000001 or 2007_000027."""
     whole, _, decimals = word.partition(".")
     return whole.isdecimal() and len(whole) <= 4 and (bool(decimals) or whole == str(int(whole)))
+
+
+def could_be_results(files: Sequence[str], words: Sequence[str]) -> bool:
+    """Whether files with this first row are named after classes, as VOC result files are, and not after images."""
+    if DEVKIT_NAME.fullmatch(file_stem(files[0])):
+        return True
+    # `dog 0.9 ...` in 0001.txt has the shape of `0001 0.9 ...` in dog.txt. Images are numbered; classes seldom are.
+    numbered_files = sum(map(_has_digit, map(file_stem, files))) > len(files) / 2
+    return len(words) == 6 and bool(NUMBER.fullmatch(words[1])) and (_has_digit(words[0]) or not numbered_files)
+
+
+def _has_digit(name: str) -> bool:
+    return any(map(str.isdecimal, name))
 
 
 def _table(lines: Sequence[str], columns: range | None = None) -> Floats:

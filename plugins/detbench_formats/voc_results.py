@@ -22,8 +22,8 @@ from detbench.plugin import (
     hookimpl,
     quoted,
 )
-from detbench_formats import text
-from detbench_formats._lines import DEVKIT_NAME, first_row, is_class_index, read_lines, read_numbers
+from detbench_formats._lines import DEVKIT_NAME, could_be_results, first_row, is_class_index, read_lines, read_numbers
+from detbench_formats.text import layout_file
 
 NUMBERS = 5
 
@@ -61,7 +61,8 @@ def recognize(source: Source) -> bool:
         len(words) == 1 + NUMBERS
         and not is_class_index(words[0])
         and words[-1][-1].isdigit()
-        and not text.recognize(source)
+        and could_be_results(files, words)
+        and not layout_file(source)
     )
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from detbench.plugin import Floats, InputError, Ints, Key, KeyIndex, factorize, plain_key
 from detbench_formats._values import parse_number
-from detbench_formats.light.coco import FLOAT_COLUMNS, Batch, Column, Id
+from detbench_formats.light.coco_records import FLOAT_COLUMNS, RARE_COLUMNS, Batch, Column, Id
 
 SHORTEST_RECORD = len('{"image_id":0,"category_id":0,"bbox":[0,0,0,0]}')
 POINTERS = ("image_id", "category_id")
@@ -30,6 +30,7 @@ class Columns:
         self._filled: dict[str, NDArray[Any]] = {}
         self._parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._ids = {name: KeyIndex() for name in POINTERS}
+        self._rare: dict[str, KeyIndex] = {}
 
     def add(self, batch: Batch) -> None:
         count = len(_as_array(batch["image_id"]))
@@ -42,9 +43,24 @@ class Columns:
                 # 1, 1.0 and "1" are one id.
                 keys = stated if isinstance(column, bytes) else [plain_key(as_key(key)) for key in stated]
                 self._fill(name, self._ids[name].positions(keys)[position, None])
+            elif name in RARE_COLUMNS:
+                self._add_rare(name, list(column))
             else:
                 self._parts[name].append(_as_array(column))
         self.rows += count
+
+    def _add_rare(self, name: str, values: list[Any]) -> None:
+        if name not in self._rare:
+            self._rare[name] = KeyIndex({None: 0})
+            self._filled[name] = np.zeros((self._room, 1), np.int64)  # Other batches may lack the column.
+        self._fill(name, self._rare[name].positions(values)[:, None])
+
+    def has(self, name: str) -> bool:
+        return name in self._rare
+
+    def rare(self, name: str) -> tuple[list[Any], Ints]:
+        """The distinct values of a column that few files have, None first, and each row's position among them."""
+        return list(self._rare[name]), self._filled[name][: self.rows].ravel()
 
     def _fill(self, name: str, values: NDArray[Any]) -> None:
         if name not in self._filled:

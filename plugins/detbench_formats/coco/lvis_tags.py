@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from detbench.plugin import Tags, look_up, plain_keys
-from detbench_formats.coco.records import Category, Image
+from detbench_formats.coco.records import Category, Image, text_of
 
 IMAGE_FIELDS = {"absent": "neg_category_ids", "incomplete": "not_exhaustive_category_ids"}
 FREQUENCIES = {"rare": "r", "common": "c", "frequent": "f"}
@@ -23,6 +23,6 @@ def lvis_tags(images: Sequence[Image], categories: Sequence[Category]) -> dict[s
             image = np.repeat(np.arange(len(images)), [len(own or ()) for own in listed])
             tags[name] = Tags(label[label >= 0], image[label >= 0])
     for name, letter in FREQUENCIES.items():
-        if len(label := np.flatnonzero([category.frequency == letter for category in categories])):
+        if len(label := np.flatnonzero([text_of(category.frequency) == letter for category in categories])):
             tags[name] = Tags(label)
     return tags

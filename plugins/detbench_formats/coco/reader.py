@@ -33,10 +33,11 @@ from detbench.plugin import (
 from detbench_formats._values import parse_flag, parse_sizes, whole_scores
 from detbench_formats.coco.columns import Columns, as_key
 from detbench_formats.coco.lvis_tags import lvis_tags
-from detbench_formats.coco.records import Category, Image, read_records
-from detbench_formats.light.coco import Id
+from detbench_formats.coco.names import Pointers, listed_pointers, named_pointers, stated_pairs
+from detbench_formats.coco.records import Category, Image, read_records, text_of
+from detbench_formats.light.coco_records import NAME_COLUMNS, Id
 
-_OWN_KEYS = re.compile(r'"(category_id|categories|licenses)"\s*:|"images"\s*:\s*\[\s*\{[^{]*"file_name"')
+_OWN_KEYS = re.compile(r'"(category_id|category_name|categories|licenses)"\s*:|"images"\s*:\s*\[\s*\{[^{]*"file_name"')
 UNREAD = {"masks": "segmentation", "keypoints": "keypoints"}
 Listed = TypeVar("Listed", Image, Category)
 
@@ -45,9 +46,16 @@ def holds_coco(source: Source, file: str) -> bool:
     head = source.head(file)
     if not (head.lstrip().startswith(("{", "[")) or file.lower().endswith(".json")):
         return False
+    if _is_label_studio_notes(file, head):
+        return False
     if _OWN_KEYS.search(head) or "".join(head.split()) == "[]":
         return True
     return any(map(_OWN_KEYS.search, source.chunks(2**20, file)))
+
+
+def _is_label_studio_notes(file: str, head: str) -> bool:
+    """Label Studio's YOLO export lists the `categories` in a notes.json."""
+    return os.path.basename(file).lower() == "notes.json" and not re.search(r'"(images|annotations|bbox)"', head)
 
 
 def json_files(source: Source) -> list[str]:
@@ -66,18 +74,32 @@ def read(source: Source, options: Options) -> Dataset:
     columns = Columns(f"{file}, {unit}", os.path.getsize(file))
     images, categories = read_records(source, file, whole, columns.add)
 
-    (image_ids, image), (class_ids, label) = columns.pointers("image_id"), columns.pointers("category_id")
     places = Places(files, np.broadcast_to(np.int64(0), columns.rows), range(1, columns.rows + 1), unit)
+    image = _pointers(columns, "image_id", images, places)
+    label = _pointers(columns, "category_id", categories, places)
     dataset = Dataset(
-        image=image,
-        label=label,
+        image=image.position,
+        label=label.position,
         boxes=Boxes(columns.numbers("bbox").reshape(-1, 4), "xywh"),
         score=whole_scores(columns.numbers("score"), places, source),
-        images=Images(ids=image_ids),
-        classes=Classes(ids=class_ids),
+        images=Images(image.ids, image.names),
+        classes=Classes(label.ids, label.names),
         places=places,
     )
     return _with_listings(_annotated(dataset, columns, file), images, categories, file) if whole else dataset
+
+
+def _pointers(columns: Columns, id_key: str, listed: list[Listed], places: Places) -> Pointers:
+    if not listed:
+        return named_pointers(columns, id_key, places)
+    if not columns.has(NAME_COLUMNS[id_key]):
+        return listed_pointers(columns, id_key, {}, places)
+    if not any(entry.stated_name for entry in listed):  # The list takes its names from the records.
+        name_of = {key: name for key, name in stated_pairs(columns, id_key)[0] if name}
+        for entry in listed:
+            entry.stated_name = name_of.get(plain_key(as_key(entry.id)))
+    names = {plain_key(as_key(entry.id)): str(entry.stated_name) for entry in listed if entry.stated_name}
+    return listed_pointers(columns, id_key, names, places)
 
 
 def _annotated(dataset: Dataset, columns: Columns, file: str) -> Dataset:
@@ -99,11 +121,11 @@ def _with_listings(dataset: Dataset, images: list[Image], categories: list[Categ
     if images:
         images = _distinct(images, "images", file)
         sizes = parse_sizes([image.width for image in images], [image.height for image in images])
-        ids, names = _ids_and_names([(image.id, image.file_name or image.coco_url) for image in images])
+        ids, names = _ids_and_names([(image.id, image.stated_name or image.coco_url) for image in images])
         dataset = _into(dataset, "image", "images", Images(ids, names, sizes, complete=True))
     if categories:
         categories = _without_parent(_distinct(categories, "categories", file), dataset)
-        ids, names = _ids_and_names([(category.id, category.name) for category in categories])
+        ids, names = _ids_and_names([(category.id, category.stated_name) for category in categories])
         dataset = _into(dataset, "label", "classes", Classes(ids, names))
     return replace(dataset, tags=lvis_tags(images, categories))
 
@@ -142,8 +164,12 @@ def _without_parent(categories: list[Category], dataset: Dataset) -> list[Catego
     """Roboflow adds the project's name as category 0, the parent of all the others. It is no class."""
     others = [category for category in categories if category.id not in (0, "0")]
     parent = next((category for category in categories if category.id in (0, "0")), None)
-    is_parent = parent and parent.supercategory == "none" and all(own.supercategory == parent.name for own in others)
-    return others if others and is_parent and 0 not in dataset.classes.keys else categories
+    is_parent = (
+        parent
+        and text_of(parent.supercategory) == "none"
+        and all(text_of(category.supercategory) == parent.stated_name for category in others)
+    )
+    return others if others and is_parent and 0 not in (dataset.classes.ids or ()) else categories
 
 
 def _into(dataset: Dataset, column: str, field: str, listed: Images | Classes) -> Dataset:

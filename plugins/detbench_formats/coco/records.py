@@ -2,30 +2,21 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Callable
+from contextlib import suppress
 
 import msgspec
 
-from detbench.plugin import InputError, Source
-from detbench_formats.light.coco import (
-    DECODERS,
-    UNDECODABLE,
-    Annotation,
-    Batch,
-    Detection,
-    Id,
-    Loose,
-    as_batch,
-    plan,
-    version_of,
-)
+from detbench.plugin import InputError, Source, decode_json
+from detbench_formats.light.coco import UNDECODABLE, plan, version_of
+from detbench_formats.light.coco_records import Batch, Id, Loose, RecordDecoder
 
 # Put at a cut, this shows which list the cut is in.
-MARKER = b'{"image_id": "\\u0000", "category_id": 0, "bbox": [0, 0, 0, 0]}'
+MARKER = b'"\\u0000"'
 
 
 class Image(msgspec.Struct, gc=False):
     id: Id
-    file_name: str | int | None = None
+    stated_name: str | int | None = msgspec.field(default=None, name="file_name")
     width: Loose = None
     height: Loose = None
     coco_url: str | None = None
@@ -35,13 +26,13 @@ class Image(msgspec.Struct, gc=False):
 
 class Category(msgspec.Struct, gc=False):
     id: Id
-    name: str | int | None = None
-    supercategory: object = None
-    frequency: object = None
+    stated_name: str | int | None = msgspec.field(default=None, name="name")
+    supercategory: msgspec.Raw = msgspec.Raw()  # Undecoded, since any value will do, even NaN.
+    frequency: msgspec.Raw = msgspec.Raw()
 
 
 class Document(msgspec.Struct):
-    annotations: list[Annotation]
+    annotations: msgspec.Raw
     images: list[Image] | None = None
     categories: list[Category] | None = None
 
@@ -59,22 +50,23 @@ def read_records(
     answers = () if source.origin.options.encoding else source.map(*plan(file))
     runs = (run for answer in answers for run in answer)
 
-    def decoded(data: bytes) -> Document:
-        return (
-            msgspec.json.decode(data, type=Document, strict=False) if whole else Document(DECODERS[False].decode(data))
-        )
+    decoder = RecordDecoder(whole)
 
-    head, done = Document([]), 0
+    def decoded(data: bytes) -> Document:
+        return decode_json(data, Document) if whole else Document(decode_json(data, msgspec.Raw))
+
+    head, done = Document(msgspec.Raw()), 0
     for run in runs:
         try:
             if not done:
                 opened = decoded(source.stretch(file, 0, run.after).removeprefix(BOM_UTF8) + b"," + MARKER + closing)
-                if not opened.annotations or opened.annotations.pop().image_id != "\0":
+                records = bytes(opened.annotations)
+                if not records.endswith(b"," + MARKER + b"]"):
                     break
+                add(decoder.decode(records.removesuffix(b"," + MARKER + b"]") + b"]"))
                 head = opened
-                add(as_batch(head.annotations, whole))
             elif run.after > done:
-                add(as_batch(DECODERS[whole].decode(b"[" + source.stretch(file, done + 1, run.after) + b"]"), whole))
+                add(decoder.decode(decode_json(b"[" + source.stretch(file, done + 1, run.after) + b"]", msgspec.Raw)))
         except UNDECODABLE:
             break
         add(run.batch)
@@ -82,18 +74,39 @@ def read_records(
     runs.close()
 
     try:
-        tail = decoded(opening + MARKER + source.stretch(file, done)) if done else _all_at_once(source, file, whole)
-    except UNDECODABLE:
-        _all_at_once(source, file, whole)  # Raises, with the place in the whole file.
-        raise
+        if done:
+            tail = decoded(opening + MARKER + source.stretch(file, done))
+            records = bytes(tail.annotations)
+            if not records.startswith(b"[" + MARKER + b","):
+                raise InputError(f"{file}: it has the key `annotations` twice. Join the two lists, or remove one.")
+            last = decoder.decode(b"[" + records.removeprefix(b"[" + MARKER + b","))
+        else:
+            tail = _all_at_once(source, file, whole)
+            last = decoder.decode(tail.annotations)
+    except UNDECODABLE as error:
+        _raise_with_place(source, file, decoder)
+        raise InputError(
+            f"{file}: in the `attributes` of an annotation, a flag or score is not finite. Correct it."
+        ) from error
     finally:
         if version_of(file) != version:  # The pieces may be of two files.
             raise InputError(f"{file}: it changed while it was being read. Run again once it is written.")
-    if done and (not tail.annotations or tail.annotations.pop(0).image_id != "\0"):
-        raise InputError(f"{file}: it has the key `annotations` twice. Join the two lists, or remove one.")
-    add(as_batch(tail.annotations, whole))
+    add(last)
     return tail.images or head.images or [], tail.categories or head.categories or []
 
 
 def _all_at_once(source: Source, file: str, whole: bool) -> Document:
-    return source.json(Document, file) if whole else Document(source.json(list[Detection], file))  # type: ignore[arg-type]
+    return source.json(Document, file) if whole else Document(source.json(msgspec.Raw, file))
+
+
+def _raise_with_place(source: Source, file: str, decoder: RecordDecoder) -> None:
+    """Decodes the whole file in one go, so that the error has the place in it."""
+    with suppress(*UNDECODABLE):
+        decoder.decode(_all_at_once(source, file, decoder.annotations).annotations)  # It learns every key.
+    document = msgspec.defstruct("Document", [("annotations", decoder.list_type)])
+    source.json(document if decoder.annotations else decoder.list_type, file)
+
+
+def text_of(value: msgspec.Raw) -> str | None:
+    """The value, if it is text."""
+    return msgspec.json.decode(value, type=str) if bytes(value).startswith(b'"') else None

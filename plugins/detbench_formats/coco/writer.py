@@ -95,6 +95,7 @@ def _object_columns(dataset: Dataset) -> Columns:
     for name, flags in (("difficult", dataset.difficult), ("ignore", dataset.extras.get("ignore"))):
         if flags is not None and flags.any():
             columns[name] = flags.astype(bool).astype(int).tolist()
+    columns["segmentation"] = [()] * len(dataset)  # CVAT refuses an annotation without the key.
     return columns
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from detbench.plugin import Dataset, Format, Source, hookimpl
-from detbench_formats._folders import has_main_format
 from detbench_formats._headers import find_header, table_files
+from detbench_formats._priorities import TABLE
 from detbench_formats.csv.options import CsvOptions
 
 
@@ -17,6 +17,7 @@ def provide_formats() -> list[Format]:
             options=CsvOptions,
             read=read,
             recognize=recognize,
+            priority=TABLE,
             score_advice="Add a `score` column, or name yours with `detections.columns.score`.",
             write=write,
             stores=["score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "extras"],
@@ -26,10 +27,8 @@ def provide_formats() -> list[Format]:
 
 def recognize(source: Source) -> bool:
     from detbench_formats.csv.columns import is_header
-    from detbench_formats.open_images.files import box_files
 
-    has_boxes = any(find_header(source, file, is_header) for file in table_files(source))
-    return has_boxes and not box_files(source) and not has_main_format(source)
+    return any(find_header(source, file, is_header) for file in table_files(source))
 
 
 def read(source: Source, options: CsvOptions) -> Dataset:

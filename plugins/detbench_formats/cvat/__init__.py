@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from detbench.plugin import Dataset, Format, Options, Source, hookimpl
-from detbench_formats._folders import has_main_format
+from detbench_formats._priorities import TOOL_FILES
 
 
 @hookimpl
@@ -15,6 +15,7 @@ def provide_formats() -> list[Format]:
             summary="CVAT for images 1.1 XML.",
             read=read,
             recognize=recognize,
+            priority=TOOL_FILES,
             score_advice="Give each box an attribute named score.",
             write=write,
             stores=["score", "crowd", "difficult", "empty-images", "image-sizes", "extras"],
@@ -29,7 +30,7 @@ def _cvat_files(source: Source) -> list[str]:
 
 
 def recognize(source: Source) -> bool:
-    return bool(_cvat_files(source)) and not has_main_format(source)
+    return bool(_cvat_files(source))
 
 
 def read(source: Source, options: Options) -> Dataset:

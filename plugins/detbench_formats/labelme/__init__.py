@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from detbench.plugin import Dataset, Format, Options, Source, hookimpl
-from detbench_formats._folders import has_main_format
+from detbench_formats._priorities import TOOL_FILES
 
 
 @hookimpl
@@ -15,6 +15,8 @@ def provide_formats() -> list[Format]:
             summary="LabelMe JSON, one file an image.",
             read=read,
             recognize=recognize,
+            priority=TOOL_FILES,
+            file_suffix=".json",
             score_advice="Add a `score` to each shape.",
             write=write,
             stores=["score", "crowd", "difficult", "empty-images", "image-sizes"],
@@ -25,7 +27,7 @@ def provide_formats() -> list[Format]:
 def recognize(source: Source) -> bool:
     heads = map(source.head, source.files(".json")[:5])
     own = (head.lstrip().startswith("{") and re.search(r'"(shapes|imagePath|imageData)"\s*:', head) for head in heads)
-    return any(own) and not has_main_format(source)
+    return any(own)
 
 
 def read(source: Source, options: Options) -> Dataset:

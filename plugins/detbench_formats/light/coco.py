@@ -1,48 +1,23 @@
-"""COCO's records, with only the fields that box evaluation needs, and how to decode any stretch of a file of them."""
+"""Decodes any stretch of a file of COCO records."""
 
 import os
 import re
-import struct
 from codecs import BOM_UTF8
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable
+from functools import lru_cache, reduce
 from itertools import pairwise
-from math import nan
 from operator import iadd
 from typing import Any, NamedTuple
 
 import msgspec
 
-Id = int | float | str
-Number = float | str  # In quotes, people write numbers that JSON would not allow, such as ".88".
-Loose = bool | int | float | str | None
-Column = bytes | list[Any]
-"""Packed as 64-bit numbers or, if any value is no such number, as it was decoded."""
-Batch = dict[str, Column]
+from detbench_formats.light.coco_records import Batch, RecordDecoder, unpacked
 
-FLOAT_COLUMNS = {"bbox": 4, "score": 1, "area": 1}  # With the numbers that a record has.
 PIECE = 2**16  # bytes: a piece's records stay in the processor's cache
 SPAN = 16 * PIECE
 BYTES_A_SECOND = 200e6
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _BETWEEN_OBJECTS = re.compile(rb"\}\s*(,)\s*\{")
-
-
-class Detection(msgspec.Struct, gc=False):
-    image_id: Id
-    category_id: Id
-    bbox: tuple[Number, Number, Number, Number]
-    score: Number | None = nan
-
-
-class Annotation(Detection, gc=False):
-    id: Id | None = None
-    area: Number | None = nan
-    iscrowd: Loose = 0
-    ignore: Loose = 0
-    difficult: Loose = 0
-    segmentation: msgspec.Raw = msgspec.Raw()  # Raw values are skipped, not decoded.
-    keypoints: msgspec.Raw = msgspec.Raw()
 
 
 class Run(NamedTuple):
@@ -51,12 +26,6 @@ class Run(NamedTuple):
     after: int
     before: int
     batch: Batch
-
-
-DECODERS: dict[bool, msgspec.json.Decoder[Any]] = {
-    False: msgspec.json.Decoder(list[Detection], strict=False),
-    True: msgspec.json.Decoder(list[Annotation], strict=False),
-}
 
 
 class Span(NamedTuple):
@@ -87,7 +56,8 @@ def decode_span(span: Span) -> list[Run]:
 
     A piece that is cut inside a string or a nested record, or holds other things, fails to decode and is left out.
     """
-    file, _, annotations, start, stop = span
+    file, version, annotations, start, stop = span
+    decoder = _decoder_for(file, version, annotations)
     with open(file, "rb", buffering=0) as opened:
         opened.seek(start)
         data = bytearray(stop - start + PIECE)
@@ -98,7 +68,7 @@ def decode_span(span: Span) -> list[Run]:
     for after, before in pairwise([cut.start(1) for cut in found if cut]):
         data[after], data[before] = b"[]"
         try:
-            batch = as_batch(DECODERS[annotations].decode(view[after : before + 1]), annotations)
+            batch = decoder.decode(view[after : before + 1])
         except UNDECODABLE:
             continue
         first, _, batches = runs.pop() if runs and runs[-1][1] == after else (after, after, [])
@@ -106,41 +76,22 @@ def decode_span(span: Span) -> list[Run]:
     return [Run(start + after, start + before, _joined(batches)) for after, before, batches in runs]
 
 
-def as_batch(records: Sequence[Any], annotations: bool) -> Batch:
-    batch = {
-        "image_id": _packed("q", [record.image_id for record in records]),
-        "category_id": _packed("q", [record.category_id for record in records]),
-        "bbox": _packed("d", reduce(iadd, [record.bbox for record in records], [])),
-        "score": _packed("d", [record.score for record in records]),
-    }
-    if annotations:
-        batch |= {
-            "id": _packed("q", [record.id for record in records]),
-            "area": _packed("d", [record.area for record in records]),
-            "iscrowd": _packed("q", [record.iscrowd for record in records]),
-            "ignore": _packed("q", [record.ignore for record in records]),
-            "difficult": _packed("q", [record.difficult for record in records]),
-            "segmentation": _packed("q", [len(record.segmentation) for record in records]),
-            "keypoints": _packed("q", [len(record.keypoints) for record in records]),
-        }
-    return batch
-
-
-def _packed(code: str, values: list[Any]) -> Column:
-    try:
-        return struct.Struct(f"{len(values)}{code}").pack(*values)
-    except struct.error:
-        return values
+@lru_cache(maxsize=4)
+def _decoder_for(file: str, version: tuple[int, ...], annotations: bool) -> RecordDecoder:
+    """One for all of a file's spans, so that its keys are learnt once."""
+    return RecordDecoder(annotations)
 
 
 def _joined(batches: list[Batch]) -> Batch:
     joined: Batch = {}
-    for name in batches[0]:
-        parts: list[Any] = [batch[name] for batch in batches]
+    for name in dict.fromkeys(name for batch in batches for name in batch):
+        parts: list[Any] = [batch[name] if name in batch else [None] * _length(batch) for batch in batches]
         if list in map(type, parts):
-            code: Any = "d" if name in FLOAT_COLUMNS else "q"
-            unpacked = (part if isinstance(part, list) else memoryview(part).cast(code) for part in parts)
-            joined[name] = reduce(iadd, unpacked, [])
+            joined[name] = reduce(iadd, (unpacked(name, part) for part in parts), [])
         else:
             joined[name] = b"".join(parts)
     return joined
+
+
+def _length(batch: Batch) -> int:
+    return len(unpacked("image_id", batch["image_id"]))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from detbench.plugin import Dataset, Format, Source, hookimpl
-from detbench_formats._folders import has_main_format
+from detbench_formats._priorities import TOOL_FILES
 from detbench_formats.open_images.files import FLAGS, OpenImagesOptions, box_files
 
 
@@ -16,6 +16,7 @@ def provide_formats() -> list[Format]:
             options=OpenImagesOptions,
             read=read,
             recognize=recognize,
+            priority=TOOL_FILES,
             score_advice="Add a Score column: a Confidence of 1 throughout marks ground truth.",
             write=write,
             stores=["score", "crowd", "tags.present", "tags.absent", *(f"extras.{name}" for name in FLAGS.values())],
@@ -24,7 +25,7 @@ def provide_formats() -> list[Format]:
 
 
 def recognize(source: Source) -> bool:
-    return bool(box_files(source)) and not has_main_format(source)
+    return bool(box_files(source))
 
 
 def read(source: Source, options: OpenImagesOptions) -> Dataset:

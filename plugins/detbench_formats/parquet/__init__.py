@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from detbench.plugin import Dataset, Format, InputError, Options, Source, file_stem, hookimpl
+from detbench_formats._priorities import TABLE
 
 SUFFIXES = (".parquet", ".parq", ".pq")
 
@@ -18,6 +19,7 @@ def provide_formats() -> list[Format]:
             read=read,
             recognize=lambda source: bool(parquet_files(source)),
             parts=parts,
+            priority=TABLE,
             score_advice="Add a column named `score`.",
             write=write,
             stores=["score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "tags", "extras"],

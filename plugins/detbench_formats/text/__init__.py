@@ -1,16 +1,14 @@
 """Plain text: one file an image, with rows of `class [score] box`, as the Padilla and Cartucho tools have them."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 from detbench.plugin import Dataset, Format, Options, Source, about, file_stem, hookimpl
-from detbench_formats._folders import has_main_format
-from detbench_formats._lines import DEVKIT_NAME, first_row, is_class_index
+from detbench_formats._lines import NUMBER, could_be_results, first_row, is_class_index
+from detbench_formats._priorities import PLAIN_TEXT
 
 LAYOUT_FILE = "detbench-text.yaml"
 """Written beside the rows, to say what they cannot: the box format, and whether there are scores."""
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 class TextOptions(Options):
@@ -29,6 +27,8 @@ def provide_formats() -> list[Format]:
             options=TextOptions,
             read=read,
             recognize=recognize,
+            priority=PLAIN_TEXT,
+            file_suffix=".txt",
             score_advice="Write each row as `class score` and the four numbers of the box.",
             write=write,
             stores=["score", "difficult", "empty-images"],
@@ -54,16 +54,7 @@ def recognize(source: Source) -> bool:
     words = words[:-1] if words[-1:] == ["difficult"] else words
     if len(words) < 5 or is_class_index(words[0]) or not all(map(NUMBER.fullmatch, words[-4:])):
         return False
-    if DEVKIT_NAME.fullmatch(file_stem(files[0])) or has_main_format(source):
-        return False
-    # `dog 0.9 ...` in 0001.txt has the shape of `0001 0.9 ...` in dog.txt. Images are numbered; classes seldom are.
-    could_be_results = len(words) == 6 and NUMBER.fullmatch(words[1])
-    numbered_files = sum(map(_has_digit, map(file_stem, files))) > len(files) / 2
-    return not could_be_results or (numbered_files and not _has_digit(words[0]))
-
-
-def _has_digit(name: str) -> bool:
-    return any(map(str.isdecimal, name))
+    return not could_be_results(files, words)
 
 
 def read(source: Source, options: TextOptions) -> Dataset:

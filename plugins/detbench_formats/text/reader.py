@@ -23,8 +23,8 @@ from detbench.plugin import (
     file_stem,
     quoted,
 )
-from detbench_formats._lines import read_lines, read_numbers
-from detbench_formats.text import NUMBER, TextOptions, layout_file, row_files
+from detbench_formats._lines import NUMBER, read_lines, read_numbers
+from detbench_formats.text import TextOptions, layout_file, row_files
 
 SAMPLED_ROWS = 1_000
 ENDS_IN_FRACTION = re.compile(r".*\s(0?\.\d+|1\.0+)")

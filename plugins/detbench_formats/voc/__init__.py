@@ -19,6 +19,7 @@ def provide_formats() -> list[Format]:
             summary="PASCAL VOC XML, with corner or width/height boxes.",
             read=read,
             recognize=recognize,
+            file_suffix=".xml",
             score_advice="Add a <score> to each <object>.",
             write=write,
             write_options=VocWriteOptions,

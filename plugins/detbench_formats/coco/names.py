@@ -1,0 +1,90 @@
+"""The names that records carry themselves: `file_name` (Ultralytics) and `category_name` (SAHI)."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from detbench.plugin import InputError, Ints, Key, KeyIndex, Places, quoted
+from detbench_formats.coco.columns import Columns, as_key
+from detbench_formats.light.coco_records import NAME_COLUMNS
+
+
+class Pointers(NamedTuple):
+    """The images or classes that the records point to."""
+
+    ids: list[Key] | None
+    names: list[str] | None
+    position: Ints  # (rows,)
+
+
+def stated_pairs(columns: Columns, id_key: str) -> tuple[list[tuple[Key | None, str | None]], Ints]:
+    """Each distinct id and name, and each row's position among them."""
+    ids, id_position = columns.pointers(id_key)
+    stated, name_position = columns.rare(NAME_COLUMNS[id_key])
+    names = [None if name in (None, "") else str(as_key(name)) for name in stated]
+    codes, position = np.unique(id_position * len(names) + name_position, return_inverse=True)
+    return [(ids[code // len(names)], names[code % len(names)]) for code in codes.tolist()], position
+
+
+def named_pointers(columns: Columns, id_key: str, places: Places) -> Pointers:
+    """Names tell images apart where ids do not: Ultralytics gives 01.jpg and 1.jpg the id 1."""
+    name_key = NAME_COLUMNS[id_key]
+    if not columns.has(name_key):
+        return _bare(columns, id_key, places)
+    pairs, position = stated_pairs(columns, id_key)
+    names_of: dict[Key | None, set[str]] = defaultdict(set)
+    for key, name in pairs:
+        if name is not None:
+            names_of[key].add(name)
+    if not names_of:
+        return _bare(columns, id_key, places)
+
+    completed = []
+    for number, (key, name) in enumerate(pairs):
+        if name is None and (key is None or len(names_of[key]) != 1):
+            raise InputError(
+                f"{places.describe(np.argmax(position == number))}: has no `{name_key}`, though other records have, "
+                f"and they do not tell what its `{id_key}` ({quoted(key)}) stands for. Add it to every record."
+            )
+        completed.append((key, name or next(iter(names_of[key]))))
+    distinct = KeyIndex()
+    position = distinct.positions(completed)[position]
+    ids, names = [key for key, _ in distinct], [name for _, name in distinct]
+
+    if None in ids or len(set(ids)) < len(ids):
+        by_name = KeyIndex()
+        position = by_name.positions(names)[position]
+        return Pointers(None, list(by_name), position)
+    # Frames of several videos share a base name, and a model without class names repeats its numbers.
+    says_less = len(set(names)) < len(names) if id_key == "image_id" else names == list(map(str, ids))
+    return Pointers(ids, None if says_less else names, position)
+
+
+def _bare(columns: Columns, id_key: str, places: Places) -> Pointers:
+    ids, position = columns.pointers(id_key)
+    if columns.has(NAME_COLUMNS[id_key]) and None in ids:
+        row = np.argmax(position == ids.index(None))  # type: ignore[arg-type]
+        raise InputError(f"{places.describe(row)}: has neither `{id_key}` nor `{NAME_COLUMNS[id_key]}`. Add one.")
+    return Pointers(ids, None, position)
+
+
+def listed_pointers(columns: Columns, id_key: str, listed: dict[Key, str], places: Places) -> Pointers:
+    """For a file that lists its images or categories by name. A record's own name must not be another entry's."""
+    name_key = NAME_COLUMNS[id_key]
+    if not columns.has(name_key):
+        return _bare(columns, id_key, places)
+    pairs, position = stated_pairs(columns, id_key)
+    id_of = {name: key for key, name in listed.items()}
+    ids = []
+    for number, (key, name) in enumerate(pairs):
+        meant = id_of.get(name or "") if key is None else key
+        if meant is None or (name in id_of and listed.get(meant, name) != name):
+            raise InputError(
+                f"{places.describe(np.argmax(position == number))}: by the file's own list, its `{id_key}` "
+                f"({quoted(key)}) and its `{name_key}` ({quoted(name)}) do not go together. Correct the wrong one."
+            )
+        ids.append(meant)
+    distinct = KeyIndex()
+    position = distinct.positions(ids)[position]
+    return Pointers(list(distinct), None, position)
