@@ -24,6 +24,9 @@ from detbench.schema.columns import factorize
 from detbench.schema.dataset import Dataset, class_mapping, index_classes
 from detbench.schema.result import Note, Result
 
+GOOD_FIT = 0.5
+FEWEST_TO_TRUST = 20  # boxes a side
+
 
 class MisreadWarning(UserWarning):
     """An evaluator's input looks misread, so its figures are probably wrong."""
@@ -42,7 +45,8 @@ class Evaluator:
     """Collects per-image predictions and targets, in torchmetrics' form, and scores them.
 
     `classes` names the labels: a list counted from 0, or a mapping. Set `normalized` where boxes are fractions
-    of their images. An evaluator can be pickled; give `plugins` as paths or module names for that.
+    of their images. Input that looks misread raises InputError; with `checks="warn"` it gets a warning and a score.
+    An evaluator can be pickled; give `plugins` as paths or module names for that.
     """
 
     def __init__(
@@ -52,11 +56,14 @@ class Evaluator:
         box_format: BoxFormat = "xyxy",
         classes: Sequence[str] | Mapping[int, str] | None = None,
         normalized: bool = False,
-        checks: bool = True,
+        checks: bool | Literal["warn"] = True,
         plugins: Plugins = (),
     ) -> None:
         if box_format not in BOX_FORMATS:
             raise InputError(unknown("box_format", box_format, BOX_FORMATS))
+        if checks not in (True, False, "warn"):
+            raise InputError(unknown("value of `checks`", checks, ["True", "False", "warn"]), code="bad-setting")
+        self._has_fitted = False
         self._metrics = [{name: options} for name, options in split_entries(metrics, "metrics")]
         self._box_format, self._normalized, self._checks = box_format, normalized, checks
         self._classes = None if classes is None else class_mapping(classes)
@@ -102,19 +109,28 @@ class Evaluator:
         return self
 
     def compute(self) -> Result:
-        """Scores every image so far. More may be added afterwards. Input that looks misread gives a warning."""
+        """Scores every image so far. More may be added afterwards."""
         if not self._batches:
             raise InputError("the evaluator has no images. Call update() before compute().")
         sides, own_notes = self._datasets(), self._own_notes()
         try:
-            # An untrained model may well share no class with a few images.
-            pair, notes = align(*sides, checks=self._checks, require_common_class=False)
+            return self._scored(sides, own_notes)
         except MisreadError as error:
+            if self._checks != "warn":
+                raise
             warnings.warn(str(error), MisreadWarning, stacklevel=2)
-            own_notes.append(Note("looks-misread", 1, str(error)))
-            pair, notes = align(*sides, require_common_class=False, misread=True)
+            return self._scored(sides, [*own_notes, Note("looks-misread", 1, str(error))], misread=True)
+
+    def _scored(self, sides: tuple[Dataset, Dataset], own_notes: list[Note], misread: bool = False) -> Result:
+        # Code that has once given boxes and labels rightly goes on doing so, however the model changes.
+        checks = bool(self._checks) and not self._has_fitted
+        # An untrained model may well share no class with a few images.
+        pair, notes = align(*sides, checks=checks, require_common_class=False, misread=misread)
         registry = registry_with(self._plugins)
-        return measure(pair, choose_metrics(self._metrics, registry), [*registry.failures, *notes, *own_notes])
+        result = measure(pair, choose_metrics(self._metrics, registry), [*registry.failures, *notes, *own_notes])
+        if pair.fit is not None and pair.fit >= GOOD_FIT and min(map(len, sides)) >= FEWEST_TO_TRUST:
+            self._has_fitted = True
+        return result
 
     def _own_notes(self) -> list[Note]:
         if not self._unstable:

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from detbench.align.checks import check_reading
+from detbench.align.checks.crowds import crowd_notes
+from detbench.align.checks.splits import POOR_FIT, check_split
 from detbench.align.class_options import with_truth_classes
 from detbench.align.classes import ClassJoin, join_classes
 from detbench.align.image_set import rows_in_image_set, waits_for_truth
@@ -30,6 +32,21 @@ def align(
     truth = replace(truth, origin=replace(truth.origin, role="ground_truth"))
     detections = replace(detections, origin=replace(detections.origin, role="detections"))
     check_roles(truth, detections)
+    checks = checks and not misread
+    try:
+        pair, notes = _joined(truth, detections, checks, require_common_class, misread)
+    except InputError:
+        if checks:  # Detections of another split fail in many ways, and the advice for each would mislead.
+            check_split(truth, detections)
+        raise
+    if pair.fit is not None and pair.fit < POOR_FIT:
+        check_split(truth, detections)
+    return pair, notes
+
+
+def _joined(
+    truth: Dataset, detections: Dataset, checks: bool, require_common_class: bool, misread: bool
+) -> tuple[Pair, list[Note]]:
     detections = with_truth_classes(detections, truth)
     truth = _in_canonical_order(truth)
 
@@ -41,17 +58,16 @@ def align(
     if truth.boxes.normalized or detections.boxes.normalized:
         images = with_header_sizes(truth.images)
         truth, detections = replace(truth, images=images), replace(detections, images=images)
-    if checks and not misread:
-        check_reading(truth, detections, class_join.position, own_images, image_position)
+    fit = check_reading(truth, detections, class_join.position, own_images, image_position) if checks else None
     detections = detections if misread else check_sizes(truth, detections)
-    truth = note_doubtful_sizes(truth, detections)
+    truth = note_doubtful_sizes(truth, detections).noted(*crowd_notes(truth))
     truth, detections = _share_units(truth, detections)
     if require_common_class:
         _require_common_class(truth, detections, class_join)
     truth, detections = _share_classes(truth, detections, class_join)
 
     # Read-only, so that one metric cannot spoil the columns for the next, or for the caller.
-    pair = Pair(truth.read_only(), detections.read_only(), _distinct_names(truth.classes))
+    pair = Pair(truth.read_only(), detections.read_only(), _distinct_names(truth.classes), fit)
     return pair, [*truth.notes, *detections.notes, *missed_image_notes(pair)]
 
 
@@ -115,6 +131,8 @@ def _unknown_images(
             if origin.path
             else "Remove those rows or, if the images hold no objects, list them in the ground truth's `all_images`."
         )
+        if len(truth.origin.splits) > 1:  # As background, the images of other splits would give a wrong score.
+            remedy = f"Set {origin.setting('unknown_images', 'drop')} to score the split {truth.origin.split} alone."
         first = detections.place(int(np.argmax(position[detections.image] < 0)))
         raise InputError(
             f"{first}: {truth.origin} lacks this image. There are {what} like it ({names}). {remedy}",

@@ -4,6 +4,7 @@ import numpy as np
 
 from detbench.align.checks.verdict import MisreadError
 from detbench.errors import InputError, counted
+from detbench.schema.arrays import Ints
 from detbench.schema.dataset import Dataset
 from detbench.schema.result import Note
 
@@ -24,18 +25,13 @@ def check_roles(truth: Dataset, detections: Dataset) -> None:
 
 def check_sizes(truth: Dataset, detections: Dataset) -> Dataset:
     """Negative sizes are an error in ground truth. In detections they are noted and scored as they are."""
-    _, _, width, height = truth.boxes.corner_and_size()
-    if len(negative := np.flatnonzero((width < 0) | (height < 0))):
-        row, widespread = int(negative[0]), len(negative) >= max(3, 0.1 * len(truth))
-        raise (MisreadError if widespread else InputError)(
-            f"{truth.place(row)}: the box {truth.boxes.values[row].tolist()}, read as {truth.boxes.format}, has a "
-            f"negative width or height ({counted(len(negative), 'such box')} in all). Correct it, or set "
-            f"{truth.origin.setting('box_format')}.",
-            code="misread-box-format" if widespread else "bad-file",
-        )
+    if len(negative := np.flatnonzero(truth.boxes.has_negative_size())):
+        raise _negative_size_error(truth, negative)
     if truth.area is not None and len(negative := np.flatnonzero(truth.area < 0)):
         raise InputError(
-            f"{truth.place(int(negative[0]))}: the area is negative. Correct or remove it.", code="bad-file"
+            f"{truth.place(int(negative[0]))}: the area is negative. Correct it, or set "
+            f"{truth.origin.setting('area', 'box')}.",
+            code="bad-file",
         )
     _, _, width, height = detections.boxes.corner_and_size()
     if not len(flat := np.flatnonzero((width <= 0) | (height <= 0))):
@@ -45,6 +41,20 @@ def check_sizes(truth: Dataset, detections: Dataset) -> Dataset:
         f"protocol's own arithmetic, which may not count them as false. The first: {detections.place(int(flat[0]))}."
     )
     return detections.noted(Note("degenerate-detections", len(flat), message))
+
+
+def _negative_size_error(truth: Dataset, rows: Ints) -> InputError:
+    origin, row = truth.origin, int(rows[0])
+    problem = (
+        f"{truth.place(row)}: the box {truth.boxes.values[row].tolist()}, read as {truth.boxes.format}, has a "
+        f"negative width or height ({counted(len(rows), 'such box')} in all)."
+    )
+    way_on = f"set {origin.setting('bad_boxes')} to `drop`, or to `flip` if they were drawn from another corner"
+    if len(rows) >= max(3, 0.1 * len(truth)):
+        remedy = f"So many point to another {origin.setting('box_format')}."
+        remedy += f" If that is right as it is, {way_on}." if origin.path else ""
+        return MisreadError(f"{problem} {remedy}", code="misread-box-format")
+    return InputError(f"{problem} Correct it{f', or {way_on}' if origin.path else ''}.", code="bad-file")
 
 
 def note_doubtful_sizes(truth: Dataset, detections: Dataset) -> Dataset:

@@ -14,7 +14,7 @@ from detbench.cluster.parts import NO_ROWS, Columns, Whole, columns_of, filled, 
 from detbench.cluster.workers import Held, Workers
 from detbench.engine.arrays import split_by_weight
 from detbench.errors import InputError
-from detbench.reading.load import with_duplicates_noted
+from detbench.reading.row_options import with_row_options
 from detbench.schema.arrays import Ints
 from detbench.schema.dataset import Dataset
 from detbench.schema.pair import Pair
@@ -96,8 +96,8 @@ def _as_stated(
     frames: Frames, all_truth: Whole, all_detections: Whole, objects: Columns, found: Columns
 ) -> tuple[Dataset, Dataset]:
     return (
-        filled(frames.truth, objects or columns_of(frames.truth), all_truth),
-        filled(frames.detections, found or columns_of(frames.detections), all_detections),
+        with_row_options(filled(frames.truth, objects or columns_of(frames.truth), all_truth)),
+        with_row_options(filled(frames.detections, found or columns_of(frames.detections), all_detections)),
     )
 
 
@@ -108,7 +108,7 @@ def pair_of(frames: Frames, *rows: Any) -> Pair:
 
 def _check_rows(*share: Any) -> list[tuple[Note, ...]]:
     """What reading and aligning check of every row."""
-    truth, detections = map(with_duplicates_noted, _as_stated(*share))
+    truth, detections = _as_stated(*share)
     try:
         detections = check_sizes(truth, detections)
     except InputError as error:

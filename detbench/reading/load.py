@@ -7,17 +7,17 @@ import numpy as np
 from detbench.align.class_options import apply_class_options
 from detbench.align.image_set import waits_for_truth, within_image_set
 from detbench.align.images import join_images
-from detbench.errors import ArrayError, InputError, counted, default_code, examples
+from detbench.errors import ArrayError, InputError, default_code, examples
 from detbench.reading.announcing import announce
 from detbench.reading.class_names import read_class_names
 from detbench.reading.image_files import list_images
+from detbench.reading.row_options import with_row_options
 from detbench.reading.source import Progress, Source
 from detbench.reading.unfinished import require_files_finished, require_finished
 from detbench.registry import Registry
 from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import FROM_TRUTH, Origin
-from detbench.schema.result import Note
 
 
 @default_code("bad-file")
@@ -55,7 +55,7 @@ def read_dataset(origin: Origin, registry: Registry, progress: Progress | None =
         dataset = within_image_set(dataset)
     require_files_finished(dataset)
     announce(progress, dataset)
-    return with_duplicates_noted(dataset)
+    return with_row_options(dataset)
 
 
 def _with_box_options(dataset: Dataset) -> Dataset:
@@ -89,14 +89,3 @@ def _with_image_folder(dataset: Dataset) -> Dataset:
     if not images.complete and origin.role != "detections":
         images = images.extended(in_folder.take(np.setdiff1d(np.arange(len(names)), found).tolist()))
     return replace(dataset, images=images)
-
-
-def with_duplicates_noted(dataset: Dataset) -> Dataset:
-    repeats = dataset.repeats()
-    if not (count := len(repeats)):
-        return dataset
-    message = (
-        f"{dataset.origin} has {counted(count, 'exact duplicate')} of earlier rows, all kept. "
-        f"The first: {dataset.place(int(repeats[0]))}."
-    )
-    return dataset.noted(Note("duplicate-rows", count, message))

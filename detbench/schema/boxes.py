@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from detbench.schema.arrays import Floats, Ints
+from detbench.schema.arrays import Flags, Floats, Ints
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yxyx"]
 BOX_FORMATS: tuple[BoxFormat, ...] = get_args(BoxFormat)
@@ -58,6 +58,19 @@ class Boxes:
     def areas(self) -> Floats:
         _, _, width, height = self.corner_and_size()
         return width * height
+
+    def has_negative_size(self) -> Flags:
+        _, _, width, height = self.corner_and_size()
+        return (width < 0) | (height < 0)
+
+    def with_positive_sizes(self) -> "Boxes":
+        """A box that was dragged from another corner than the top left, turned the right way out."""
+        start, end = self.values[:, :2], self.values[:, 2:]  # `end` is a corner or a size.
+        if self.format in ("xyxy", "yxyx"):
+            return replace(self, values=np.hstack([np.minimum(start, end), np.maximum(start, end)]))
+        if self.format == "xywh":
+            start = start + np.minimum(end, 0)
+        return replace(self, values=np.hstack([start, np.abs(end)]))
 
     def in_units(self, normalized: bool, image_sizes: Floats) -> "Boxes":
         """As fractions or as pixels. `image_sizes` is (boxes, 2): the width and height of each box's image."""

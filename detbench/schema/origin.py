@@ -31,6 +31,17 @@ class ReadOptions(Options):
     unknown_images: Annotated[
         Literal["error", "drop", "background"], about("For detections on images that the ground truth lacks.")
     ] = "error"
+    duplicates: Annotated[
+        Literal["auto", "keep", "drop"], about("For rows that repeat exactly. auto keeps a few, and stops at many.")
+    ] = "auto"
+    bad_boxes: Annotated[
+        Literal["error", "drop", "flip"], about("For a negative width or height, which stops ground truth.")
+    ] = "error"
+    area: Annotated[
+        Literal["auto", "stored", "box"],
+        about("Which area puts an object in a size range. auto: the stored one, but stop if it is impossible."),
+    ] = "auto"
+    crowds: Annotated[Literal["ignore", "count"], about("count makes ordinary objects of crowds.")] = "ignore"
     image_ids: Annotated[Literal["auto", "names"], about("With names, bare image ids are taken for file names.")] = (
         "auto"
     )

@@ -21,6 +21,8 @@ class Pair:
     detections: Dataset
     class_names: tuple[str, ...]
     """A distinct name for each class."""
+    fit: float | None = None
+    """The share of the most confident detections that lie on an object of their class. None if nothing was checked."""
 
     @property
     def scores(self) -> Floats:

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from detbench.align.checks.readings import Reading, at_input_size, of_detections, of_truth, with_score_moved
+from detbench.align.checks.readings import (
+    Reading,
+    at_input_size,
+    at_one_scale,
+    of_detections,
+    of_truth,
+    with_score_moved,
+)
 from detbench.align.checks.sample import CLOSE, Sample
 from detbench.align.checks.verdict import far_better, misread, only
 from detbench.schema.arrays import Flags
@@ -27,8 +34,11 @@ def check_fit(sample: Sample, detections: Dataset, truth_is_doubtful: bool) -> N
     readings = [*of_detections(sample), *with_score_moved(sample.truth, detections), *of_truth(sample)]
     if shifted:
         readings += at_input_size(sample, slightly=mostly_fits)
-    screens = {own: _screen(own) for own in {reading.sample for reading in readings}}
-    better = [own for own in readings if _is_promising(own, screens[own.sample]) and _is_better(own)]
+    better = _better(readings)
+    # A scale that is fitted to the data explains the least, so it comes last. Between fractions and pixels, it
+    # would only stand in for wrong image sizes.
+    if not better and not mostly_fits and sample.found.boxes.normalized == sample.objects.normalized:
+        better = [reading for reading in _better(list(at_one_scale(sample))) if reading.outcome.landed.sum() >= 5]
     if not better:
         return
     best = max(better, key=lambda own: _quality(own, truth_is_doubtful))
@@ -43,6 +53,11 @@ def check_fit(sample: Sample, detections: Dataset, truth_is_doubtful: bool) -> N
     raise misread(
         sample.truth if best.of_truth else sample.found, "the boxes look misread", evidence, best.remedy, best.code
     )
+
+
+def _better(readings: list[Reading]) -> list[Reading]:
+    screens = {sample: _screen(sample) for sample in {reading.sample for reading in readings}}
+    return [reading for reading in readings if _is_promising(reading, screens[reading.sample]) and _is_better(reading)]
 
 
 def _lean(sample: Sample) -> float:

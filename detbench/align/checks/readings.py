@@ -20,6 +20,8 @@ INPUT_SHAPES = [
 ]
 RESIZINGS = ("stretched", "letterboxed", "scaled", "letterboxed with the least padding")
 STRIDE = 32
+SCALE_SLACK = 0.15  # in the logarithm of a factor
+MOST_VOTES = 300
 FORMAT_IN_WORDS = {
     "xyxy": "corners (xyxy)",
     "xywh": "a corner and a size (xywh)",
@@ -138,3 +140,27 @@ def _mapped_back(box_format: BoxFormat, shape: Floats, resizing: str, sample: Sa
     padding = 0 * spare if resizing == "scaled" else spare / 2 if resizing == "letterboxed" else spare % STRIDE / 2
     corners = Boxes(sample.found.boxes.values, box_format).to("xyxy").reshape(-1, 2, 2)
     return sample.with_boxes(Boxes(((corners - padding[:, None]) / scale[:, None]).reshape(-1, 4), "xyxy"))
+
+
+def at_one_scale(sample: Sample) -> Iterator[Reading]:
+    """Boxes on copies of the images that all have one other size, such as the originals of resized images.
+
+    A detection and its object then differ by the same factors in their centres as in their sizes.
+    """
+    found = sample.found_in_truth_units().take(sample.detection).to("cxcywh")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        log_ratio = np.log(found / sample.objects.to("cxcywh"))  # (pairs, 4)
+        consistent = (np.abs(log_ratio[:, :2] - log_ratio[:, 2:]) < SCALE_SLACK).all(axis=1)
+    factors = log_ratio[consistent, :2][:MOST_VOTES]  # (votes, 2)
+    if not len(factors):
+        return
+    agree = (np.abs(factors[:, None] - factors) < SCALE_SLACK / 2).all(axis=2)  # (votes, votes)
+    scale = np.exp(np.median(factors[agree[agree.sum(axis=1).argmax()]], axis=0))
+
+    def apply(sample: Sample) -> Sample:
+        boxes = sample.found.boxes
+        return sample.with_boxes(Boxes(boxes.to("xyxy") / np.tile(scale, 2), "xyxy", boxes.normalized))
+
+    manner = f"With x divided by {scale[0]:.3g} and y by {scale[1]:.3g}"
+    remedy = "They seem to be on images of another size than those that were labelled: scale them to that size"
+    yield Reading(sample, apply, manner, remedy, "misread-input-size")

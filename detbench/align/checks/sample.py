@@ -86,6 +86,15 @@ class Sample:
         np.maximum.at(best, self.detection, self.overlaps)
         return best
 
+    def objects_leave_their_images(self) -> bool:
+        """Whether many do, in which case the image sizes say little."""
+        return len(self.target) > 0 and bool(self.truth.take(self.target).astray().mean() > 0.1)
+
+    def fit(self, class_position: Ints) -> float:
+        """The share of the detections that land on an object of their class."""
+        same_class = class_position[self.found.label[self.detection]] == self.truth.label[self.target]
+        return len(np.unique(self.detection[same_class & (self.overlaps >= CLOSE)])) / len(self.found)
+
     @property
     def landed(self) -> Flags:
         return self.best >= CLOSE

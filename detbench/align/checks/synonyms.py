@@ -1,6 +1,5 @@
 """Finds one class under two names."""
 
-import json
 import re
 from collections import Counter
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from detbench.align.checks.classes import MOSTLY, Landings
 from detbench.align.checks.sample import Sample
-from detbench.align.checks.verdict import misread
+from detbench.align.checks.verdict import misread, rename_setting
 from detbench.errors import nearest, quoted
 from detbench.schema.arrays import Flags, Ints
 from detbench.schema.dataset import Dataset
@@ -62,9 +61,8 @@ def check_synonyms(sample: Sample, detections: Dataset, position: Ints) -> None:
         f"The ground truth has no {quoted(theirs[said])}, and its {quoted(ours[was])} is not found as such. Of the "
         f"confident {quoted(theirs[said])} that land on an object, {shares[said, was]:.0%} are on {quoted(ours[was])}"
     )
-    renames = {**(detections.origin.options.rename or {}), **{theirs[said]: ours[was] for said, was in synonyms}}
-    pairs = ", ".join(f"{_as_yaml(old)}: {_as_yaml(new)}" for old, new in renames.items())
-    remedy: str | dict[str, object] = {"rename": f"{{{pairs}}}"}
+    renames = {theirs[said]: ours[was] for said, was in synonyms}
+    remedy: str | dict[str, object] = rename_setting(detections, renames)
     if detections.classes.names is None:  # One stray number casts doubt on the others.
         remedy = f"Set {detections.origin.setting('classes')} to the model's own class names"
     raise misread(detections, "a class seems to have two names", evidence, remedy, "misread-class-name")
@@ -87,8 +85,3 @@ def _share_on(truth: Dataset, detections: Dataset, position: Ints, said: int, wa
 def _spelt_alike(one: str, other: str) -> bool:
     """Numbered names are all alike, and so say nothing."""
     return not re.search(r"\d", one + other) and nearest(one, [other], cutoff=0.8) is not None
-
-
-def _as_yaml(name: int | str) -> str:
-    is_plain = re.fullmatch(r"(?!(?i:yes|no|on|off|true|false|null)$)[^\W\d][\w ./-]*(?<! )", str(name))
-    return str(name) if is_plain else json.dumps(name, ensure_ascii=False)

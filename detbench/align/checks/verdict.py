@@ -1,7 +1,10 @@
 """When evidence is enough to stop a run, and how that is said."""
 
+import json
+import re
 from collections.abc import Mapping
 from math import exp, lgamma, log
+from typing import Any
 
 from detbench.errors import InputError
 from detbench.schema.arrays import Flags
@@ -27,6 +30,18 @@ def misread(
 def advice(dataset: Dataset, settings: Mapping[str, object]) -> str:
     typed = " and ".join(dataset.origin.setting(key, value) for key, value in settings.items())
     return f"Set {typed}" if dataset.origin.path else f"Correct the arrays: a file like them would need {typed}"
+
+
+def rename_setting(dataset: Dataset, renames: Mapping[Any, Any]) -> dict[str, object]:
+    """`rename` as it can be pasted, with the entries that it has already."""
+    entries = {**(dataset.origin.options.rename or {}), **renames}
+    pairs = ", ".join(f"{_as_yaml(old)}: {_as_yaml(renames.get(new, new))}" for old, new in entries.items())
+    return {"rename": f"{{{pairs}}}"}
+
+
+def _as_yaml(name: int | str) -> str:
+    is_plain = re.fullmatch(r"(?!(?i:yes|no|on|off|true|false|null)$)[^\W\d][\w ./-]*(?<! )", str(name))
+    return str(name) if is_plain else json.dumps(name, ensure_ascii=False)
 
 
 def only(flags: Flags) -> str:
