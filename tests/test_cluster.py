@@ -200,7 +200,7 @@ def test_tags_and_extras_reach_the_metric():
 
 def test_notes_count_the_rows_of_all_shares():
     truth, found = street()
-    found = found.take(np.r_[: len(found), :50])
+    found = found.take(np.r_[: len(found), :15])
     found.boxes.values[100:140, 2] = 0
     ours, expected = assert_same_figures(saved(replace(truth, difficult=np.arange(len(truth)) % 2 == 0), found))
 

@@ -122,7 +122,7 @@ def test_settings_are_checked_early_and_must_match_to_merge():
 
 
 @pytest.mark.parametrize("classes", [1, 5])
-def test_an_untrained_model_scores_zero_but_a_misread_one_warns(classes):
+def test_an_untrained_model_scores_zero_but_a_misread_one_raises(classes):
     evaluator = Evaluator(classes=["cat", "dog", "owl"])
     evaluator.update([PREDICTION | {"labels": [2]}], [TARGET])
     assert evaluator.compute()["coco"].per_class["dog"]["AP"] == 0
@@ -132,8 +132,20 @@ def test_an_untrained_model_scores_zero_but_a_misread_one_warns(classes):
     evaluator.update(
         *zip(*per_image(truth, [own | {"category_id": own["category_id"] - 1} for own in results]), strict=True)
     )
-    with pytest.warns(MisreadWarning, match=r"class numbers look shifted"):
-        assert evaluator.compute()["coco"]["AP"] < 0.01
+    with pytest.raises(InputError) as caught:
+        evaluator.compute()
+    assert caught.value.code == "misread-class-numbers"
+
+
+def test_an_evaluator_that_has_fitted_well_is_not_checked_again():
+    truth, results = street_scene(0)
+    shifted = [record | {"category_id": record["category_id"] - 1} for record in results]
+    evaluator = Evaluator(box_format="xywh")
+    evaluator.update(*zip(*per_image(truth, results), strict=True))
+    evaluator.compute()
+    evaluator.reset()
+    evaluator.update(*zip(*per_image(truth, shifted), strict=True))
+    assert evaluator.compute()["coco"]["AP"] == pycocotools_figures(truth, shifted)[0]
 
 
 def test_real_torch_tensors():
@@ -213,13 +225,14 @@ def relabelled(predicted, true, images=30, score=0.9):
 
 def test_the_evaluator_joins_classes_as_evaluate_does():
     assert relabelled(["Cat", "dog"], ["cat", "dog"])["coco"]["AR100"] == 1
-    for predicted, true, message in [
-        (["airplane", "dog"], ["aeroplane", "dog"], "two names"),
-        ([5, 5], [1, 1], "two names"),
-        ([1, 0], [0, 1], "out of order"),
+    for predicted, true, code in [
+        (["airplane", "dog"], ["aeroplane", "dog"], "misread-class-name"),
+        ([5, 5], [1, 1], "misread-class-name"),
+        ([1, 0], [0, 1], "misread-class-order"),
     ]:
-        with pytest.warns(MisreadWarning, match=message):
-            assert "looks-misread" in note_codes(relabelled(predicted, true))
+        with pytest.raises(InputError) as caught:
+            relabelled(predicted, true)
+        assert caught.value.code == code
     with pytest.raises(InputError, match="bare numbers"):
         relabelled([0, 1], ["cat", "dog"])
 
@@ -243,10 +256,10 @@ def test_digits_as_text_are_class_numbers_and_datasets_stay_writable():
 
 
 @pytest.mark.parametrize("stated", ["xyxy", "yxyx"])
-def test_a_wrong_box_format_never_ends_a_training_run(stated):
+def test_with_warn_a_wrong_box_format_never_ends_a_training_run(stated):
     """Both sides hold xywh. Read as corners, most objects are inside out."""
     truth, results = street_scene(0)
-    evaluator = Evaluator(box_format=stated)
+    evaluator = Evaluator(box_format=stated, checks="warn")
     evaluator.update(*zip(*per_image(truth, results), strict=True))
     with pytest.warns(MisreadWarning, match="box_format"):
         assert "looks-misread" in note_codes(evaluator.compute())
