@@ -24,7 +24,8 @@ def draw(items: Iterable[Table | str], for_file: bool = False) -> str:
     """Tables and paragraphs, styled and sized for standard output, or plain at 80 columns for a file."""
     console = None if for_file else _terminal()
     width = console.width if console else LOG_WIDTH
-    rule = "─" if (getattr(sys.stdout, "encoding", None) or "utf").lower().startswith("utf") else "-"
+    encoding = "utf-8" if for_file else getattr(sys.stdout, "encoding", None) or "utf-8"
+    rule = "─" if encoding.lower().startswith("utf") else "-"
     lines: list[Line] = []
     for item in items:
         lines += _paragraph(item, width, "") if isinstance(item, str) else _table(item, width, rule)

@@ -112,7 +112,7 @@ def test_misread_results_are_not_converted(cli, street, files, side):
         ("truth.json", "--to coco --set target.style=results", "has no scores"),
         ("truth.json", "--to yolo --set target.classes=[class1,clas2,class3]", "Did you mean 'clas2'"),
         ("truth.json", "--to yolo --set source.normalized=true", "`source.normalized: false`"),
-        ("truth.json", "--to voc --set source.box_format=xyxy", "negative width"),
+        ("truth.json", "--to voc --set source.box_format=xyxy", "misread-box-format"),
         ("truth.json", "--to voc --set target.split=val", "unknown option 'split'"),
         ("truth.json", "--to voc --set detections.classes=a", "Choices: source, target"),
         ("truth.json", "--to voc --set target.image_extension=/../x", "such as '.jpg'"),

@@ -143,17 +143,17 @@ def test_links_do_not_lead_out_of_the_destination(root, files, refused):
 
 
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(28, "No space left on device")])
-@pytest.mark.parametrize("step", range(8))
+@pytest.mark.parametrize("step", range(5))
 def test_a_fault_at_any_step_leaves_the_destination_as_it_was(cli, root, monkeypatch, fault, step):
     convert("big.json", "out", format="yolo")
-    before, steps, rename = snapshot(), iter(range(100)), os.rename
+    before, steps, rename = snapshot(), iter(range(100)), os.replace
 
     def failing(old, new):
         rename(old, new)
         if next(steps) == step:
             raise fault
 
-    monkeypatch.setattr(os, "rename", failing)
+    monkeypatch.setattr(os, "replace", failing)
     assert cli("convert", "small.json", "out", "--to", "yolo", "--force").status in (2, 130)
     assert snapshot() == before
 

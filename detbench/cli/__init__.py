@@ -1,14 +1,14 @@
 """The `detbench` command."""
 
 import argparse
-import io
-import os
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
+from typing import Any
 
 from detbench.cli import compare, convert, crosscheck, inspect, plugins, run
-from detbench.cli.output import STANDARD_OUTPUT, tell
+from detbench.cli.output import STANDARD_OUTPUT
+from detbench.cli.streams import prepare_streams, show, tell
 from detbench.errors import InputError, default_code, unknown
 
 COMMANDS = {
@@ -24,9 +24,8 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit status: 0 done, 1 a requirement or a cross-check failed, 2 bad input or usage."""
     words = list(sys.argv[1:] if arguments is None else arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A log may not have the letters of a class name.
     try:
+        prepare_streams()
         args = _parse(words)
         args.stdout = sys.stdout
         # Whatever a plugin prints must not end up in the JSON.
@@ -35,19 +34,31 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         if "--traceback" in words:
             raise
-        tell(f"error [{error.code}]: {error}")
+        with suppress(InputError, BrokenPipeError):  # With standard error unwritable, only the status can tell.
+            tell(f"error [{error.code}]: {error}")
         return 2
-    except BrokenPipeError:  # As under `| head`. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # As under `| head`.
         return 141
     except KeyboardInterrupt:
         return 130
     return status
 
 
+class _Parser(argparse.ArgumentParser):
+    def flags(self) -> list[str]:
+        return [flag for action in self._actions for flag in action.option_strings]
+
+    def print_help(self, file: Any = None) -> None:
+        """argparse itself passes over a failure to write."""
+        if file is None:
+            show(self.format_help(), sys.stdout)
+        else:
+            super().print_help(file)
+
+
 @default_code("bad-setting")
 def _parse(words: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="detbench", description="Scores object detectors.")
+    parser = _Parser(prog="detbench", description="Scores object detectors.")
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
     commands = {}
@@ -70,13 +81,12 @@ def _parse(words: list[str]) -> argparse.Namespace:
             raise InputError(unknown("command", words[0], commands))
         args, unused = commands[words[0]].parse_known_intermixed_args(words[1:])
         if unused:
-            flags = [word.strip("[]") for word in commands[words[0]].format_usage().split() if word.startswith("[-")]
-            raise InputError(unknown("argument", unused[0], flags))
+            raise InputError(unknown("argument", unused[0], commands[words[0]].flags()))
         return args
     if parser.parse_args(words).version:
         from importlib.metadata import version
 
-        print(f"detbench {version('detbench')}")
+        show(f"detbench {version('detbench')}\n", sys.stdout)
         sys.exit(0)
     parser.print_help(sys.stderr)
     sys.exit(2)

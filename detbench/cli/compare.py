@@ -3,8 +3,9 @@
 import argparse
 
 from detbench.cli.inputs import add_bootstrap_arguments, add_input_arguments, read_bootstrap, read_draft
-from detbench.cli.output import files_read, progress_bar, protect_inputs, tell, tell_notes
+from detbench.cli.output import files_read, progress_bar, protect_inputs, tell_notes
 from detbench.cli.reporting import publish, report_paths, with_failures, with_wanted_metrics
+from detbench.cli.streams import tell
 from detbench.requirements import judge
 
 
@@ -36,7 +37,7 @@ def execute(args: argparse.Namespace) -> int:
     with progress_bar() as progress:
         models = align_models(config.ground_truth, named, config.registry, config.checks, progress)
     read = [file for pair, _ in models.values() for file in files_read(pair, config.registry)]
-    protect_inputs([args.json, *report_paths(config.reports)], [*args.inputs, *read])
+    protect_inputs([args.json, *report_paths(config.reports)], [*args.inputs, *read], config.registry)
 
     comparison = compare_models(models, config.metrics, bootstrap, notes)
     verdicts = judge(comparison.results[comparison.candidate], config.require)

@@ -25,7 +25,7 @@ def execute(args: argparse.Namespace) -> int:
     with progress_bar() as progress:
         job = prepare(sides["source"], sides["target"], registry, args.force, checks, progress)
     if args.json and args.json != STANDARD_OUTPUT:
-        protect_inputs([args.json], job.inputs)
+        protect_inputs([args.json], job.inputs, registry)
         if Path(os.path.realpath(args.json)).is_relative_to(os.path.realpath(job.target.path)):
             raise InputError(f"{args.json}: is in the destination, among the annotations. Give --json another path.")
     conversion = job.run()

@@ -28,7 +28,7 @@ def execute(args: argparse.Namespace) -> int:
     require_reference(config.metrics, config.registry)
     with progress_bar() as progress:
         pair, notes = read_pair(config.ground_truth, config.detections, config.registry, config.checks, progress)
-    protect_inputs([args.json], [*args.inputs, *files_read(pair, config.registry)])
+    protect_inputs([args.json], [*args.inputs, *files_read(pair, config.registry)], config.registry)
     outcome = check_against_references(pair, config.metrics, notes)
     emit(args, draw(item for check in outcome.metrics.values() for item in _describe(check)), outcome.to_dict())
     tell_notes(outcome.notes)

@@ -2,28 +2,25 @@
 
 import argparse
 import json
-import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import product
 from pathlib import Path
 from typing import Any
 
-from detbench.errors import InputError, printable
+from detbench.cli.protection import STANDARD_OUTPUT as STANDARD_OUTPUT
+from detbench.cli.protection import protect_inputs as protect_inputs
+from detbench.cli.streams import show, tell
+from detbench.errors import printable
+from detbench.reading.announcing import Announcer
 from detbench.reading.source import Progress
 from detbench.registry import Registry
 from detbench.schema.pair import Pair
 from detbench.schema.result import Note
 from detbench.writing import write_text
 
-STANDARD_OUTPUT = "-"
 PATIENCE = 0.5  # seconds of reading before a progress bar appears
-
-
-def tell(message: str) -> None:
-    print(printable(message), file=sys.stderr)
 
 
 def tell_notes(notes: Iterable[Note]) -> None:
@@ -39,19 +36,7 @@ def emit(args: argparse.Namespace, text: str, outcome: dict[str, Any]) -> None:
             text = as_json
         else:
             write_text(Path(args.json), as_json)
-    print(text, end="", file=args.stdout, flush=True)
-
-
-def protect_inputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None]) -> None:
-    """Refuses to write over a file that this run has read, or to write two things to one file."""
-    targets = [os.path.realpath(own) for own in outputs if own and str(own) != STANDARD_OUTPUT]
-    for target in targets:
-        if targets.count(target) > 1 and target != os.devnull:
-            raise InputError(f"{target}: is the path of two outputs. Give each its own.")
-    existing = [target for target in targets if os.path.isfile(target)]
-    for read, target in product(filter(None, inputs), existing):
-        if os.path.isfile(read) and os.path.samefile(read, target):
-            raise InputError(f"{read}: is among this run's input, and would be overwritten. Choose another path.")
+    show(text, args.stdout)
 
 
 def files_read(pair: Pair, registry: Registry) -> list[str | Path | None]:
@@ -60,15 +45,15 @@ def files_read(pair: Pair, registry: Registry) -> list[str | Path | None]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
-    """A bar that appears only on a terminal, and only once reading has taken a while."""
-    if not sys.stderr.isatty():
-        yield None
+def progress_bar() -> Iterator[Progress]:
+    """A line for each dataset that is read and, on a terminal, a bar once reading has taken a while."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield Announcer(tell)
         return
     due = time.monotonic() + PATIENCE
     bar = None
 
-    def show(what: str, done: int, total: int) -> None:
+    def advance(what: str, done: int, total: int) -> None:
         nonlocal due, bar
         if time.monotonic() < due:
             return
@@ -92,5 +77,11 @@ def progress_bar() -> Iterator[Progress | None]:
             refresh=True,
         )
 
+    def tell_without_bar(line: str) -> None:
+        nonlocal bar
+        stack.close()
+        bar = None
+        tell(line)
+
     with ExitStack() as stack:
-        yield show
+        yield Announcer(tell_without_bar, advance)

@@ -27,7 +27,7 @@ def execute(args: argparse.Namespace) -> int:
     for assignment in args.set:
         draft.set(assignment)
     registry = draft.registry()
-    protect_inputs([args.json], [args.config, *registry.plugin_files])
+    protect_inputs([args.json], [args.config, *registry.plugin_files], registry)
     listing = {
         "formats": list(map(_described, registry.formats)),
         "metrics": list(map(_described, registry.metrics)),

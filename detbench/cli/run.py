@@ -4,8 +4,9 @@ import argparse
 
 from detbench.api import read_pair
 from detbench.cli.inputs import add_bootstrap_arguments, add_input_arguments, read_bootstrap, read_draft
-from detbench.cli.output import files_read, progress_bar, protect_inputs, tell, tell_notes
+from detbench.cli.output import files_read, progress_bar, protect_inputs, tell_notes
 from detbench.cli.reporting import publish, report_paths, with_failures, with_wanted_metrics
+from detbench.cli.streams import tell
 from detbench.errors import InputError
 from detbench.measuring import measure
 from detbench.requirements import judge
@@ -29,7 +30,8 @@ def execute(args: argparse.Namespace) -> int:
             from detbench.cluster import evaluate_on_cluster
 
             pair, result = evaluate_on_cluster(config, progress)
-    protect_inputs([args.json, *report_paths(config.reports)], [*args.inputs, *files_read(pair, config.registry)])
+    inputs = [*args.inputs, *files_read(pair, config.registry)]
+    protect_inputs([args.json, *report_paths(config.reports)], inputs, config.registry)
     if config.cluster is None:
         result = measure(pair, config.metrics, notes)
     if bootstrap is not None:

@@ -8,12 +8,14 @@ from detbench.cluster.matching import MetricRun
 from detbench.cluster.notes import added_up
 from detbench.cluster.parts import Parts
 from detbench.cluster.shuffle import shares_of
-from detbench.cluster.survey import surveyed
+from detbench.cluster.survey import Survey, surveyed
 from detbench.cluster.workers import Workers
 from detbench.config import Config
 from detbench.errors import InputError
 from detbench.measuring import measure
+from detbench.reading.announcing import announce
 from detbench.reading.source import Progress
+from detbench.reading.unfinished import require_finished
 from detbench.schema.pair import Pair
 from detbench.schema.result import Result
 
@@ -35,12 +37,19 @@ def evaluate_on_cluster(config: Config, progress: Progress | None = None) -> tup
 
 def plan(config: Config) -> tuple[list[MetricRun], list[Parts]]:
     """Refuses what cannot run on a cluster, before one is started."""
+    require_finished(origin.path for origin in (config.ground_truth, config.detections) if origin.path)
     runs = [MetricRun(metric, config) for metric in config.metrics]
     return runs, [Parts.of(origin, config.registry) for origin in (config.ground_truth, config.detections)]
 
 
+def _announced_survey(parts: Parts, workers: Workers, config: Config) -> Survey:
+    survey = surveyed(parts, workers, config.registry)
+    announce(workers.progress, survey.frame, int(survey.image_rows.sum()))
+    return survey
+
+
 def evaluate_on(workers: Workers, config: Config, runs: list[MetricRun], sides: list[Parts]) -> tuple[Pair, Result]:
-    truth, detections = (surveyed(parts, workers, config.registry) for parts in sides)
+    truth, detections = (_announced_survey(parts, workers, config) for parts in sides)
     joined = join(truth, detections, workers, config)
     for run in runs:
         run.prepare(joined.pair)

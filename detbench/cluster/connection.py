@@ -2,11 +2,15 @@
 
 import asyncio
 import logging
+import os
+import signal
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
+from multiprocessing import resource_tracker
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask.config
@@ -19,6 +23,7 @@ from detbench.config import ClusterOptions
 from detbench.cpus import usable_cpus
 from detbench.errors import InputError, quoted
 from detbench.reading.source import Progress
+from detbench.signals import HeldSignals
 
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10
@@ -96,10 +101,12 @@ class DaskWorkers(Workers):
 
 @contextmanager
 def connected(options: ClusterOptions, progress: Progress | None = None) -> Iterator[DaskWorkers]:
-    with ExitStack() as stack:
+    # Dask, stopped while it starts or closes, prints tracebacks and leaves processes and folders behind.
+    with HeldSignals() as signals, ExitStack() as stack:
         address = options.address or stack.enter_context(local_cluster(options)).scheduler_address
         try:
-            asyncio.run(_knock(address))  # A client that fails to start hangs when it is collected.
+            with signals.interruptible():
+                asyncio.run(_knock(address))  # A client that fails to start hangs when it is collected.
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, TypeError) as error:
             raise _failed(
@@ -107,9 +114,10 @@ def connected(options: ClusterOptions, progress: Progress | None = None) -> Iter
                 "Check `cluster.address`, and that `dask scheduler` runs there"
             ) from error
         workers = DaskWorkers(stack.enter_context(client), progress)
-        workers.require_a_worker()
-        workers.require_this_release()
-        yield workers
+        with signals.interruptible():
+            workers.require_a_worker()
+            workers.require_this_release()
+            yield workers
 
 
 async def _knock(address: str) -> None:
@@ -121,8 +129,13 @@ async def _knock(address: str) -> None:
 @contextmanager
 def local_cluster(options: ClusterOptions) -> Iterator[Any]:
     """Worker processes on this machine. Every port is on the loopback interface."""
+    scratch_parent = dask.config.get("temporary-directory", None)
+    if scratch_parent:
+        os.makedirs(scratch_parent, exist_ok=True)
     with (
-        dask.config.set(LOCAL_SETTINGS),
+        TemporaryDirectory(prefix="detbench-", dir=scratch_parent, ignore_cleanup_errors=True) as scratch,
+        dask.config.set({**LOCAL_SETTINGS, "temporary-directory": scratch}),
+        _ctrl_c_blocked() as unblock,
         distributed.LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=options.workers or usable_cpus(),
             threads_per_worker=1,
@@ -135,7 +148,22 @@ def local_cluster(options: ClusterOptions) -> Iterator[Any]:
             silence_logs=logging.CRITICAL,  # An error in a step reaches the user through its result.
         ) as cluster,
     ):
+        unblock()
         yield cluster
+
+
+@contextmanager
+def _ctrl_c_blocked() -> Iterator[Callable[[], None]]:
+    """A terminal sends Ctrl-C to the workers too, but only this process should act on it.
+
+    Threads and processes that start before the yielded function is called inherit the block, and keep it.
+    """
+    with ExitStack() as stack:
+        if hasattr(signal, "pthread_sigmask"):
+            resource_tracker.ensure_running()  # Starting it later would lift the block.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        yield stack.close
 
 
 def _memory_limit(stated: str | None) -> int | str:

@@ -1,5 +1,6 @@
 """A conversion in two steps: everything is read and checked, and then it is written."""
 
+import filecmp
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,8 +13,11 @@ import numpy as np
 from detbench.align.checks.boxes import check_units
 from detbench.align.roles import check_sizes
 from detbench.converting import Conversion
+from detbench.converting.changes import repair
+from detbench.converting.ground_truth import may_be_detections, spare_ground_truth_file
 from detbench.converting.joining import in_classes, joined, renumbered, require_standalone
 from detbench.converting.loss import Content, catalog_content, loss_notes, row_content
+from detbench.converting.misreading import check_columns
 from detbench.converting.record import record_of, write_record
 from detbench.converting.sources import files_of, read_source, read_stated, split_source
 from detbench.converting.target import Target, parse_target, require_annotations, require_not_input, require_usable
@@ -27,6 +31,7 @@ from detbench.reading.spec import KeyedOrigin
 from detbench.registry import Registry
 from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset
+from detbench.schema.origin import Origin
 from detbench.schema.result import Note
 from detbench.schema.target import Written
 from detbench.writing import staged, unwritable
@@ -42,11 +47,12 @@ class Job(NamedTuple):
     @default_code("not-writable")
     def run(self) -> Conversion:
         path, notes = self.target.path, [*self.registry.failures, *self.dataset.notes]
+        detections = may_be_detections(self.dataset)
         if os.path.isdir(path):
             from detbench.converting.overlay import lay_over
 
             with unwritable(path):
-                notes += lay_over(self.target, self.write_draft, self.inputs, self.registry)
+                notes += lay_over(self.target, self.write_draft, self.inputs, self.registry, detections)
         else:
             require_not_input([path], self.inputs)
             with staged(path) as draft:
@@ -57,6 +63,8 @@ class Job(NamedTuple):
                     write_record(draft, record_of(draft, self.target.entry.item.name))
                 elif os.path.isfile(path):
                     require_annotations(self.target, self.registry)
+                    if detections and not filecmp.cmp(path, draft, shallow=False):
+                        spare_ground_truth_file(self.target, self.registry)
         return Conversion(path, self.target.entry.item.name, self.dataset, notes)
 
     def write_draft(self, draft: Path) -> list[Note]:
@@ -94,6 +102,7 @@ def prepare(
     progress: Progress | None = None,
 ) -> Job:
     target = parse_target(stated_target, registry, force)
+    repair(target.path)
     require_usable(target)
     options, drop = target.options, target.options.unknown_classes == "drop"
     stated, stated_truth = split_source(source)
@@ -101,6 +110,8 @@ def prepare(
     truths = {side: own for side, own in truths.items() if own is not None}
 
     dataset = read_source(stated, bool(truths), registry, progress)
+    if not isinstance(stated, Dataset):
+        _require_stated_split(dataset.origin)
     inputs = [*files_of(dataset), *registry.plugin_files]
     for side, own in truths.items():
         truth = read_stated(own, f"{side}.ground_truth", "ground_truth", registry, progress)
@@ -124,11 +135,22 @@ def prepare(
     return Job(replace(dataset, images=images), contents, target, inputs, registry)
 
 
+def _require_stated_split(origin: Origin) -> None:
+    """Scoring defaults to the validation split, but a conversion that did so would lose the others."""
+    if len(origin.splits) > 1 and origin.options.split is None:
+        raise InputError(
+            f"{origin}: has the splits {', '.join(origin.splits)}, and a conversion writes one. Set "
+            f"{origin.setting('split')} to each in turn, with a destination of its own (for yolo, a `target.split`).",
+            code="bad-setting",
+        )
+
+
 def _looked_over(dataset: Dataset, checks: bool) -> Dataset:
     """What can be seen of a misreading in the files alone."""
     origin = dataset.origin
     if checks and len(dataset):
         check_units(dataset)
+        check_columns(dataset)
     if checks and dataset.score is None:
         check_sizes(dataset, dataset)
     if len(rows := np.flatnonzero(dataset.astray())):

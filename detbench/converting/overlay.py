@@ -2,15 +2,14 @@
 
 import filecmp
 import os
-import shutil
-import tempfile
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import msgspec
 
-from detbench.converting.record import RECORD_NAME, Record, is_unchanged, read_record, record_of, write_record
+from detbench.converting.changes import all_or_nothing, apply_changes, is_inside
+from detbench.converting.ground_truth import spare_ground_truth_files
+from detbench.converting.record import Record, is_unchanged, read_record, record_of, write_record
 from detbench.converting.target import Files, Target, require_not_input
 from detbench.errors import InputError, counted, examples
 from detbench.image_names import IMAGE_SUFFIXES
@@ -18,6 +17,7 @@ from detbench.reading.image_files import folders_below
 from detbench.reading.load import read_dataset
 from detbench.reading.source import Source
 from detbench.reading.spec import parse_source
+from detbench.reading.unfinished import require_finished
 from detbench.registry import Registry
 from detbench.schema.origin import Origin
 from detbench.schema.result import Note
@@ -25,11 +25,13 @@ from detbench.schema.result import Note
 REMEDY = "Nothing was changed. Move that away, or choose another destination."
 
 
-def lay_over(target: Target, write: Callable[[Path], list[Note]], inputs: Files, registry: Registry) -> list[Note]:
+def lay_over(
+    target: Target, write: Callable[[Path], list[Note]], inputs: Files, registry: Registry, detections: bool
+) -> list[Note]:
+    """`detections` says whether those are what is being written."""
     folder, format = Path(os.path.realpath(target.path)), target.entry.item
-    with _undoable(folder) as moves:
-        draft = moves.scratch / "new" / folder.name
-        draft.parent.mkdir()
+    with all_or_nothing(folder) as drafts:
+        draft = drafts / folder.name
         notes = write(draft)
         if not draft.is_dir():
             raise InputError(f"{target.path}: is a folder, but {format.name} is one file. Give the file's path.")
@@ -40,16 +42,17 @@ def lay_over(target: Target, write: Callable[[Path], list[Note]], inputs: Files,
         stale = _stale(folder, earlier, format.name, new, spared)
         replaced = [name for name in new if os.path.lexists(os.path.join(folder, name))]
         _require_inside(folder, new, target)
+        require_finished(folder / subfolder for subfolder in set(map(os.path.dirname, new)))
         require_not_input((os.path.join(folder, name) for name in (*replaced, *stale)), inputs)
         for name in replaced:
             _require_replaceable(target.path / name, draft / name, name in earlier, target)
+        if detections:
+            altered = [name for name in replaced if not filecmp.cmp(folder / name, draft / name, shallow=False)]
+            spare_ground_truth_files([*altered, *stale], earlier, target, registry)
 
         gone = set(stale)
         write_record(draft, {name: entry for name, entry in earlier.items() if name not in gone} | new)
-        for name in stale:
-            moves.remove(os.path.join(folder, name))
-        for name in (*new, RECORD_NAME):
-            moves.put(os.path.join(draft, name), os.path.join(folder, name))
+        apply_changes(folder, draft, record_of(draft, format.name), stale)
         _require_unmixed(folder, new, target, registry)
     message = f"Removed {counted(len(stale), 'file')} of an earlier conversion ({examples(stale)})."
     return [*notes, Note("stale-removed", len(stale), message)] if stale else notes
@@ -65,17 +68,13 @@ def _stale(folder: Path, earlier: Record, format: str, new: Record, spared: tupl
         and name not in new
         and not name.startswith(prefixes)
         and is_unchanged(folder, name, earlier)
-        and _is_inside(folder, os.path.dirname(name))
+        and is_inside(folder, os.path.dirname(name))
     )
-
-
-def _is_inside(folder: Path, subfolder: str) -> bool:
-    return not subfolder or Path(os.path.realpath(folder / subfolder)).is_relative_to(folder)
 
 
 def _require_inside(folder: Path, new: Record, target: Target) -> None:
     for subfolder in set(map(os.path.dirname, new)):
-        if not _is_inside(folder, subfolder):
+        if not is_inside(folder, subfolder):
             raise InputError(f"{target.path / subfolder}: is a link out of the destination. {REMEDY}", code="exists")
 
 
@@ -117,52 +116,3 @@ def _require_unmixed(folder: Path, new: Collection[str], target: Target, registr
             "Nothing was changed. Move them away, or choose another destination.",
             code="would-mix",
         )
-
-
-class _Moves:
-    """Changes to a folder, each of which can be taken back."""
-
-    def __init__(self, scratch: Path) -> None:
-        self.scratch = scratch
-        self._moved: list[tuple[str, str]] = []
-        self._made: list[str] = []
-
-    def remove(self, file: str) -> None:
-        self._move(file, os.path.join(self.scratch, f"old-{len(self._moved)}-{os.path.basename(file)[-50:]}"))
-
-    def put(self, draft: str, file: str) -> None:
-        if os.path.lexists(file):
-            if os.path.isfile(file):
-                shutil.copymode(file, draft)
-            self.remove(file)
-        self._make(os.path.dirname(file))
-        self._move(draft, file)
-
-    def undo(self) -> None:
-        for old, new in reversed(self._moved):
-            if not os.path.lexists(old):
-                os.rename(new, old)
-        for folder in filter(os.path.isdir, reversed(self._made)):
-            os.rmdir(folder)
-
-    def _make(self, folder: str) -> None:
-        if not os.path.isdir(folder):
-            self._make(os.path.dirname(folder))
-            self._made.append(folder)
-            os.mkdir(folder)
-
-    def _move(self, old: str, new: str) -> None:
-        self._moved.append((old, new))  # First, since Ctrl-C may come between the two.
-        os.rename(old, new)
-
-
-@contextmanager
-def _undoable(folder: Path) -> Iterator[_Moves]:
-    moves = _Moves(Path(tempfile.mkdtemp(prefix=".detbench-", dir=folder)))
-    try:
-        yield moves
-    except BaseException:
-        moves.undo()  # Should this fail too, the scratch folder stays: it holds the old files.
-        shutil.rmtree(moves.scratch)
-        raise
-    shutil.rmtree(moves.scratch)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from detbench.errors import InputError
+from detbench.reading.announcing import announce, unannounced
 from detbench.reading.load import read_dataset
 from detbench.reading.source import Progress
 from detbench.reading.spec import parse_source
@@ -39,9 +40,12 @@ def read_stated(stated: object, key: str, role: Role | None, registry: Registry,
 
 def read_source(stated: object, has_truth: bool, registry: Registry, progress: Progress | None) -> Dataset:
     """Beside a ground truth, the source is most often detections. Without scores it is not, and has more to read."""
-    dataset = read_stated(stated, "source", "detections" if has_truth else None, registry, progress)
-    if has_truth and dataset.score is None:
+    if isinstance(stated, Dataset) or not has_truth:
+        return read_stated(stated, "source", None, registry, progress)
+    dataset = read_stated(stated, "source", "detections", registry, unannounced(progress))
+    if dataset.score is None:
         return read_stated(stated, "source", "ground_truth", registry, progress)
+    announce(progress, dataset)
     return dataset
 
 

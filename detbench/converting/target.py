@@ -13,6 +13,7 @@ from detbench.reading.spec import claims_on
 from detbench.registry import Provided, Registry
 from detbench.schema.origin import FROM_TRUTH, Origin
 from detbench.schema.target import WriteOptions
+from detbench.writing import HIDDEN_PREFIX, is_stream
 
 Files = Iterable[str | Path | None]
 
@@ -48,15 +49,22 @@ def parse_target(given: Mapping[str, Any], registry: Registry, force: bool) -> T
 def require_usable(target: Target) -> None:
     """The refusals that need nothing to be read."""
     path = target.path
-    if str(path) == "-" or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))):
+    is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    if str(path) == "-" or is_special or is_stream(path):
         raise InputError(f"{path}: is not a file or folder. Choose another path.", code="bad-path")
     if os.path.isfile(path) and os.path.realpath(path).lower().endswith(IMAGE_SUFFIXES):
         raise InputError(f"{path}: is an image, and those are never replaced. Choose another path.", code="exists")
-    if not target.force and (os.path.isfile(path) or next(os.walk(path), ("", [], []))[1:] != ([], [])):
+    if not target.force and (os.path.isfile(path) or _has_content(path)):
         raise InputError(
             f"{path}: exists already. Choose another path, or replace its annotations with --force (`force=True`).",
             code="exists",
         )
+
+
+def _has_content(folder: Path) -> bool:
+    """The hidden folder that a killed conversion leaves does not count."""
+    _, subfolders, files = next(os.walk(folder), ("", [], []))
+    return bool(files) or any(not name.startswith(HIDDEN_PREFIX) for name in subfolders)
 
 
 def require_annotations(target: Target, registry: Registry) -> None:

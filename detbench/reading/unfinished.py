@@ -43,7 +43,12 @@ def require_finished(paths: Paths) -> None:
         )
 
 
+def annotation_files(dataset: Dataset) -> list[str]:
+    """Readers note their files in either place."""
+    placed = dataset.places.files if dataset.places else ()
+    return [*dataset.origin.files_read, *(os.fspath(file) for file in placed)]
+
+
 def require_files_finished(dataset: Dataset) -> None:
     """A dataset's files may lie below its path or, through a data.yaml, anywhere."""
-    files = map(os.fspath, (*dataset.origin.files_read, *(dataset.places.files if dataset.places else ())))
-    require_finished({file.rpartition(os.sep)[0] for file in files})
+    require_finished({file.rpartition(os.sep)[0] for file in annotation_files(dataset)})

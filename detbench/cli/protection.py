@@ -1,0 +1,47 @@
+"""Keeps result JSON and reports from replacing a run's input, or anybody's annotations."""
+
+import os
+import re
+from collections.abc import Iterable
+from itertools import product
+from pathlib import Path
+
+from detbench.errors import InputError
+from detbench.reading.source import Source
+from detbench.reading.spec import claims_on
+from detbench.registry import Registry, registry_with
+from detbench.schema.origin import Origin
+from detbench.writing import is_stream
+
+STANDARD_OUTPUT = "-"
+_RESULT_JSON = re.compile(r'\s*\{\s*"schema":\s*\d+,\s*"(metrics|source|formats|candidate|agrees)"')
+Paths = Iterable[str | Path | None]
+
+
+def protect_inputs(outputs: Paths, inputs: Paths, registry: Registry | None = None) -> None:
+    """Refuses to write over annotations or a file that this run has read, or to write two things to one file."""
+    paths = [Path(output) for output in outputs if output and str(output) != STANDARD_OUTPUT]
+    files = [path for path in paths if not is_stream(path)]
+    targets = [os.path.realpath(file) for file in files]
+    for target in targets:
+        if targets.count(target) > 1:
+            raise InputError(f"{target}: is the path of two outputs. Give each its own.")
+    existing = [path for path in paths if os.path.isfile(path)]
+    for read, output in product(filter(None, inputs), existing):
+        if os.path.isfile(read) and os.path.samefile(read, output):
+            raise InputError(f"{read}: is among this run's input, and would be overwritten. Choose another path.")
+    for file in files:
+        if file in existing and file.stat().st_size:
+            _require_no_annotations(file, registry or registry_with(()))
+
+
+def _require_no_annotations(file: Path, registry: Registry) -> None:
+    if _RESULT_JSON.match(Source(Origin(file)).head()):  # It has class names for keys, which may mislead a format.
+        return
+    for path in dict.fromkeys((file, file.resolve())):  # Formats go by the suffix, and a link may have another.
+        claims, _ = claims_on(Origin(path), registry)
+        if claims:
+            raise InputError(
+                f"{file}: holds annotations ({claims[0].item.name}), which results never replace. Choose another path.",
+                code="exists",
+            )
