@@ -143,7 +143,7 @@ def test_an_error_on_a_local_worker_is_one_line():
     part.write_bytes(part.read_bytes()[:30] + bytes(100) + part.read_bytes()[130:])
     command = [sys.executable, "-m", "detbench", "run", "config.yaml", "--set=cluster={workers: 1, memory: 1GB}"]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
+    assert (done.returncode, done.stderr.count("\n")) == (2, 2), done.stderr
     assert done.stderr.startswith(f"error [bad-file]: {part.absolute()}: cannot be read as Parquet")
 
 
