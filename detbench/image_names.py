@@ -4,7 +4,7 @@ import unicodedata
 
 IMAGE_SUFFIXES = (
     ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".avif", ".heic", ".jfif", ".jp2", ".mpo",
-    ".dng", ".pfm", ".pgm", ".ppm",
+    ".dng", ".heif", ".pfm", ".pgm", ".ppm",
 )  # fmt: skip
 
 

@@ -110,7 +110,8 @@ def test_rows(files, text, options, score):
 def test_polygons_among_boxes_and_keypoints_from_the_yaml(files):
     files({"a.txt": ROW + "0 0.375 0.25 0.625 0.25 0.5 0.75"})
     dataset = detbench.load("a.txt")
-    assert (rows_of(dataset), note_codes(dataset)) == ([("a", 1, BOX), ("a", 0, BOX)], {"polygons": 1})
+    assert rows_of(dataset) == [("a", 1, BOX), ("a", 0, BOX)]
+    assert note_codes(dataset) == {"polygons": 1, "ultralytics-would-skip": 1}
     files(
         {
             "set/labels/val/a.txt": "1 0.5 0.5 0.25 0.5 0.1 0.1",
@@ -160,12 +161,13 @@ def test_labels_in_subfolders_and_under_other_spellings(files, path):
     assert sorted(row[0] for row in rows_of(detbench.load(path))) == sorted(images)
 
 
-def test_roboflow_paths_stay_in_their_own_dataset(files):
+def test_a_roboflow_path_that_fits_twice_resolves_as_in_ultralytics(files):
     files(
         ROBOFLOW
         | {"set/data.yaml": NAMES + "val: ../valid/images", "valid/images/x.jpg": picture(), "valid/labels/x.txt": ROW}
     )
-    assert detbench.load("set/data.yaml").images.names == ["a.jpg", "empty.JPG"]
+    dataset = detbench.load("set/data.yaml")
+    assert (dataset.images.names, note_codes(dataset)) == (["x.jpg"], {"dataset-path": 1})
 
 
 def test_long_rows_of_one_length_among_boxes(files):

@@ -79,7 +79,7 @@ def test_yolo_masks_with_sizes_from_image_headers(tmp_path):
 
 @pytest.mark.parametrize("split", ["val", "test"])
 def test_blood_cells(split):
-    detections = {"path": CELLS / "predictions" / split, "first_class": 1}
+    detections = {"path": CELLS / "predictions" / split}
     result = detbench.evaluate({"path": CELLS / "data.yaml", "split": split}, detections)
     expected = dict(zip(result["coco"], measured("yolo-txl-pbc", split), strict=True))
     if split == "val":
@@ -92,7 +92,7 @@ def test_blood_cells(split):
 
 def test_blood_cells_mistakes_are_named():
     with pytest.raises(detbench.InputError, match="first_class: 1"):
-        detbench.evaluate(CELLS / "data.yaml", CELLS / "predictions/val")
+        detbench.evaluate(CELLS / "data.yaml", {"path": CELLS / "predictions/val", "first_class": 0})
     with pytest.raises(detbench.InputError, match="save_conf=True"):
         detbench.evaluate({"path": CELLS, "split": "test"}, CELLS / "predictions/test-txt-noconf")
 

@@ -1,12 +1,14 @@
 """Applies `first_class`, `classes` and `rename` to a dataset, in that order."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from detbench.align.result_numbering import COCO_IDS, counted_from_zero, has_coco_ids, is_bare_results
 from detbench.errors import InputError, counted, examples, unknown
-from detbench.schema.catalog import Classes, Key, look_up, plain_key
+from detbench.schema.catalog import Classes, Key, composed, look_up, plain_key
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import FROM_TRUTH
 from detbench.schema.result import Note
@@ -20,19 +22,25 @@ def apply_class_options(dataset: Dataset, names: Mapping[int, str] | None) -> Da
         shifted = Classes(names=list(map(str, ids))) if classes.ids is None else replace(classes, ids=ids)
         dataset = replace(dataset, classes=shifted)
     if names is not None:
+        if dataset.images.names is not None and list(names) == list(range(len(names))) and is_bare_results(dataset):
+            dataset = counted_from_zero(dataset, len(names))
         dataset = _named(dataset, names)
+    dataset = _with_accents_merged(dataset)
     return _renamed(dataset, options.rename) if options.rename else dataset
 
 
 def with_truth_classes(detections: Dataset, truth: Dataset) -> Dataset:
-    """Carries out `classes: ground-truth`: the number n stands for the ground truth's n-th class."""
+    """Settles the class numbers that only the ground truth can explain.
+
+    Under `classes: ground-truth`, the number n stands for its n-th class. Bare results count a YOLO dataset's classes.
+    """
     if truth.origin.options.classes == FROM_TRUTH:
         raise InputError(
             f"{truth.origin.setting('classes', FROM_TRUTH)} is for detections. Give the names instead.",
             code="bad-setting",
         )
     if detections.origin.options.classes != FROM_TRUTH:
-        return detections
+        return _as_indices_of(detections, truth)
     if truth.classes.ids is None or (truth.classes.positional and truth.classes.names is None):
         raise InputError(
             f"{truth.origin}: has no class order of its own, so {detections.origin.setting('classes', FROM_TRUTH)} "
@@ -41,6 +49,24 @@ def with_truth_classes(detections: Dataset, truth: Dataset) -> Dataset:
         )
     in_id_order = truth.classes.positions_by_id().values()
     return apply_class_options(detections, {at: str(truth.classes.keys[own]) for at, own in enumerate(in_id_order)})
+
+
+def _as_indices_of(detections: Dataset, truth: Dataset) -> Dataset:
+    indices = truth.classes.positions_by_id()
+    if not (truth.classes.positional and indices and is_bare_results(detections)) or detections.origin.options.rename:
+        return detections
+    objects = np.bincount(truth.label, minlength=len(truth.classes))
+    with_objects = {index for index, position in indices.items() if objects[position]}
+    class_count = max(map(int, indices)) + 1
+    if truth.classes.names is None and class_count < len(COCO_IDS) and has_coco_ids(detections):
+        class_count = len(COCO_IDS)  # Labels without names show only the classes that occur.
+    return counted_from_zero(detections, class_count, with_objects)
+
+
+def _with_accents_merged(dataset: Dataset) -> Dataset:
+    spellings = Counter(map(composed, set(dataset.classes.names or ())))
+    twins: dict[Key, Key] = {name: name for name, count in spellings.items() if count > 1}
+    return _renamed(dataset, twins) if twins else dataset
 
 
 def _numbers(dataset: Dataset, option: str) -> list[int]:
@@ -82,8 +108,8 @@ def unnamed_class_error(dataset: Dataset, row: int, name_count: int, numbers: li
 
 def _renamed(dataset: Dataset, rename: Mapping[Key, Key]) -> Dataset:
     classes = dataset.classes
-    new_name = {str(old): str(new) for old, new in rename.items()}
-    old_names = list(map(str, classes.keys))
+    new_name = {composed(str(old)): composed(str(new)) for old, new in rename.items()}
+    old_names = [composed(str(key)) for key in classes.keys]
     names: list[str] = []
     first_holders: list[int] = []
     new_position = np.empty(len(classes), dtype=np.int64)

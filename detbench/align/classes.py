@@ -9,7 +9,7 @@ import numpy as np
 from detbench.align.class_options import unnamed_class_error
 from detbench.errors import InputError, counted, examples, quoted
 from detbench.schema.arrays import Ints
-from detbench.schema.catalog import plain_key
+from detbench.schema.catalog import composed, plain_key
 from detbench.schema.dataset import Dataset
 from detbench.schema.result import Note
 
@@ -62,7 +62,9 @@ def _folded(name: str) -> str:
 
 
 def _by_name(truth: Dataset, detections: Dataset, ours: Sequence[str], theirs: Sequence[str]) -> ClassJoin:
-    if list(ours) == list(theirs):
+    ours = list(map(composed, ours))
+    theirs = list(map(composed, theirs))
+    if ours == theirs:
         return ClassJoin(np.arange(len(ours)))
     objects = np.bincount(truth.label, minlength=len(ours))
     exact: dict[str, int] = {}

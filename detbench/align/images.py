@@ -1,8 +1,8 @@
 """Decides which image of one dataset is which image of another."""
 
 from collections import Counter
-from collections.abc import Callable
-from itertools import compress
+from collections.abc import Iterator, Sequence
+from itertools import compress, takewhile
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -37,29 +37,51 @@ def join_images(base: Images, other: Images, base_name: str, other_name: str, by
     return ImageJoin(as_names, "name") if (as_names >= 0).sum() > (by_id >= 0).sum() else ImageJoin(by_id, "id")
 
 
-def _as_number(name: str) -> Key:
+def as_number(name: str) -> Key:
     """Ultralytics writes 0001.jpg as the id 1."""
     stem = image_stem(name)
     return int(stem) if stem.isdecimal() and len(stem) < 100 else stem
 
 
 def _by_name(base: Images, other: Images, base_name: str, other_name: str) -> Ints:
-    """Uses base names where those are distinct, and names with their folders where not."""
-    numeric = any(side.names is None and int in set(map(type, side.keys)) for side in (base, other))
-    forms: list[Callable[[str], Key]] = [_as_number if numeric else image_stem, path_key]
+    """Uses the first form of the names that tells the images apart and joins the most."""
+    best = None
     clash = ""
-    for form in forms:
-        base_keys, other_keys = ([form(str(key)) for key in side.keys] for side in (base, other))
-        own_clash = _clash(base, base_keys, base_name) or _clash(other, other_keys, other_name)
-        if not own_clash:
-            position = look_up(base_keys, other_keys)
-            if not clash or (position >= 0).any():
-                return position
-        clash = clash or own_clash
-    raise InputError(clash, code="name-clash")
+    for base_keys, other_keys in _name_forms(base, other):
+        if new_clash := _clash(base, base_keys, base_name) or _clash(other, other_keys, other_name):
+            clash = clash or new_clash
+            continue
+        position = look_up(base_keys, other_keys)
+        joined = np.count_nonzero(position >= 0)
+        if (best is None and not clash) or joined > (0 if best is None else np.count_nonzero(best >= 0)):
+            best = position
+        if best is not None and joined == min(len(base), len(other)):
+            break
+    if best is None:
+        raise InputError(clash, code="name-clash")
+    return best
 
 
-def _clash(images: Images, keys: list[Key], where: str) -> str:
+def _name_forms(base: Images, other: Images) -> Iterator[list[Sequence[Key]]]:
+    """Both sides' names: without folders, with them, and flattened as `yolo val` saves a/1.png in a_1.txt."""
+    sides = (base, other)
+    numeric = any(side.names is None and int in set(map(type, side.keys)) for side in sides)
+    stem = as_number if numeric else image_stem
+    yield [[stem(str(key)) for key in side.keys] for side in sides]
+    paths = [[path_key(str(key)) for key in side.keys] for side in sides]
+    yield list(paths)
+    if sum(any("/" in path for path in side) for side in paths) == 1:
+        yield [[path.replace("/", "_") for path in _below_common_folder(side)] for side in paths]
+        yield [[path.replace("/", "_") for path in side] for side in paths]  # A subset may share more folders.
+
+
+def _below_common_folder(paths: list[str]) -> list[str]:
+    folders = [path.split("/")[:-1] for path in paths]
+    depth = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))))
+    return [path.split("/", depth)[-1] for path in paths]
+
+
+def _clash(images: Images, keys: Sequence[Key], where: str) -> str:
     if len(set(keys)) == len(keys):
         return ""
     shared = Counter(keys).most_common(1)[0][0]

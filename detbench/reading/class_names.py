@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 
 from detbench.errors import InputError, default_code, quoted
@@ -28,7 +29,20 @@ def read_class_names(classes: object, source: Source) -> dict[int, str]:
     lines = [line.strip() for line in source.text(classes).splitlines()]
     if not any(lines):
         raise InputError(f"{classes}: the file is empty. Write one class name a line.")
+    _require_even_spacing(lines, classes)
     return _numbered(list(filter(None, lines)), str(classes))
+
+
+def _require_even_spacing(lines: list[str], file: Path) -> None:
+    """Some tools count a blank line as a class and others skip it, which shifts every later name."""
+    filled = [number for number, line in enumerate(lines, 1) if line]
+    steps = {number: following - number for number, following in pairwise(filled)}
+    if len(set(steps.values())) > 1:
+        before_gap = max(steps, key=steps.__getitem__)
+        raise InputError(
+            f"{file}, line {before_gap + 1}: is blank, so the numbers of the later classes are in doubt. Remove the "
+            "line or, if it stands for a class number, write a name on it."
+        )
 
 
 def _numbered(names: object, where: str) -> dict[int, str]:

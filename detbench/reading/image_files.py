@@ -16,22 +16,26 @@ FILES_A_JOB = 100
 FILES_A_SECOND = 25_000
 
 
-def folders_below(folder: Path) -> Iterator[tuple[Path, list[str]]]:
-    """A folder and those below it, with their files' names. Links are followed, each folder once."""
-    seen = set()
+def folders_below(folder: Path, every_link: bool = False) -> Iterator[tuple[Path, list[str]]]:
+    """A folder and those below it, with their files' names.
+
+    Links are followed. Each folder comes once or, with `every_link`, once for each way to it that is not a loop.
+    """
+    visits: dict[str, list[str]] = {}
     for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen:
+        earlier = visits.setdefault(os.path.realpath(parent), [])
+        if earlier and (not every_link or any(map(Path(parent).is_relative_to, earlier))):
             folders.clear()
             continue
-        seen.add(real)
+        earlier.append(parent)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         yield Path(parent), names
 
 
-def list_images(folder: Path) -> list[str]:
+def list_images(folder: Path, every_link: bool = False) -> list[str]:
     """The images in a folder and below it, relative to it and in name order."""
     found = []
-    for parent, names in folders_below(folder):
+    for parent, names in folders_below(folder, every_link):
         prefix = "".join(f"{part}/" for part in parent.relative_to(folder).parts)
         found += [prefix + name for name in names if name.lower().endswith(IMAGE_SUFFIXES) and name[0] != "."]
     return sorted(found)

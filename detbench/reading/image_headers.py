@@ -1,14 +1,19 @@
 """Image sizes from file headers. Helper processes import this, so it does without NumPy."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from threading import Lock
 
 from detbench.errors import InputError
 
 ORIENTATION_TAG = 0x0112
 QUARTER_TURNS = (5, 6, 7, 8)
+OPTIONAL_CODECS = (".heic", ".heif", ".avif", ".dng", ".jp2")  # Pillow may be unable to open a sound one.
 _GUARD_LIFTED = Lock()  # Threads that overlapped would leave the guard off for good.
 
 
@@ -25,10 +30,19 @@ def _any_size() -> Iterator[None]:
             Image.MAX_IMAGE_PIXELS = limit
 
 
+@cache
+def _register_heif() -> None:
+    """Uses a HEIF plugin of Pillow if one is installed. Ultralytics installs one when it meets such a file."""
+    if package := next(filter(find_spec, ("pi_heif", "pillow_heif")), None):
+        import_module(package).register_heif_opener()
+
+
 def size_as_shown(file: str | os.PathLike[str]) -> tuple[int, int]:
     """The width and height, once the image is turned as its EXIF orientation says."""
     from PIL import Image
 
+    if os.fspath(file).lower().endswith((".heic", ".heif")):
+        _register_heif()
     try:
         with _any_size(), Image.open(file) as image:
             # Without EXIF in its header, asking a PNG for it would decode the whole image.
@@ -38,5 +52,14 @@ def size_as_shown(file: str | os.PathLike[str]) -> tuple[int, int]:
         raise InputError(f"{file}: its size cannot be read ({error}). Replace the image.", "bad-file") from error
 
 
-def sizes_as_shown(files: Sequence[str]) -> list[tuple[int, int]]:
-    return list(map(size_as_shown, files))
+def sizes_as_shown(files: Sequence[str]) -> list[tuple[float, float]]:
+    """NaN for a type of file that Pillow may lack the codec for. Fractions can be scored without sizes."""
+    sizes: list[tuple[float, float]] = []
+    for file in files:
+        try:
+            sizes.append(size_as_shown(file))
+        except InputError:
+            if not file.lower().endswith(OPTIONAL_CODECS):
+                raise
+            sizes.append((math.nan, math.nan))
+    return sizes

@@ -1,5 +1,6 @@
 """The images and classes that a dataset's rows point into."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
@@ -19,6 +20,11 @@ def plain_key(key: Key) -> Key:
     if isinstance(key, str) and len(key) < 20 and key.removeprefix("-").isdecimal() and str(int(key)) == key:
         return int(key)
     return key
+
+
+def composed(name: str) -> str:
+    """Makes the two spellings of é one name: a single character, or e and an accent as macOS writes it."""
+    return unicodedata.normalize("NFC", name)
 
 
 def plain_keys(keys: Sequence[Key]) -> Sequence[Key]:
@@ -57,6 +63,8 @@ class Images:
     """Whether the format lists every image, those without boxes too."""
     left_out_ids: frozenset[Key] = frozenset()
     """Those of images outside the `image_set`."""
+    rejected: frozenset[Key] = frozenset()
+    """The keys of images that the format's own tool would skip, as Ultralytics does for a label above 1.01."""
 
     def __len__(self) -> int:
         return len(self.keys)

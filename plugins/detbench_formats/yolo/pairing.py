@@ -1,11 +1,12 @@
 """Pairs YOLO label files with their images."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from detbench.plugin import InputError, Note, Source, counted, examples, file_stem, folders_below, list_images, path_key
+from detbench_formats.yolo.paths import locate, swapped
 
 
 class Entry(NamedTuple):
@@ -18,6 +19,7 @@ class Found(NamedTuple):
     entries: list[Entry]
     notes: tuple[Note, ...] = ()
     folder: Path = Path()  # The names are relative to it.
+    from_yaml: bool = False
 
 
 def label_files(source: Source, folder: Path, below: bool = False) -> list[str]:
@@ -27,56 +29,48 @@ def label_files(source: Source, folder: Path, below: bool = False) -> list[str]:
     ]
 
 
-def locate(stated: str, base: Path, fewest_parts: int = 2) -> Path | None:
-    """A path as it is written or, since datasets get moved, the longest tail of it that exists under `base`."""
-    parts = Path(stated.replace("\\", "/")).parts
-    tails = [parts, *(parts[skip:] for skip in range(1, len(parts) - fewest_parts + 1))]
-    if parts[:1] == ("..",):  # Roboflow's ../valid/images means the folder beside the file, not another dataset's.
-        tails[:2] = reversed(tails[:2])
-    for tail in tails:
-        candidate = base.joinpath(*tail)
-        if os.path.exists(candidate) or os.path.isdir(_swapped(candidate, "images", "labels")):
-            return candidate
-    return None
-
-
 def of_label_folder(source: Source, folder: Path) -> Found:
     """Every label file, and every image among them or in the matching images folder."""
-    beside = _swapped(Path(os.path.abspath(folder)), "labels", "images")
+    beside = swapped(Path(os.path.abspath(folder)), "labels", "images")
     image_folder, images = (beside, images) if (images := list_images(beside)) else (folder, list_images(folder))
     entries, unpaired = _paired(image_folder, images, folder, label_files(source, folder, below=True))
     return Found(sorted([*entries, *unpaired], key=lambda entry: entry.label or ""), folder=folder)
 
 
 def of_image_folder(source: Source, folder: Path) -> Found:
-    images = list_images(folder)
+    images = list_images(folder, every_link=True)
     if not images:  # The labels were copied without the images.
-        return of_label_folder(source, _swapped(folder, "images", "labels"))
-    entries, unpaired = _with_labels(source, folder, images, below=True)
+        inside = folder / "labels"
+        return of_label_folder(source, inside if inside.is_dir() else swapped(folder, "images", "labels"))
+    entries = sorted(_with_labels(source, folder, images, resolve=True), key=lambda entry: entry.name)
     _require_labels(entries, folder)
-    names = examples(entry.name for entry in unpaired)
-    message = f"Left out {counted(len(unpaired), 'label file')} with no image in {folder} ({names})."
-    return Found(entries, (Note("labels-without-images", len(unpaired), message),) if unpaired else (), folder)
+    unused = _unused_labels(source, folder, entries)
+    message = f"Left out {counted(len(unused), 'label file')} that no image in {folder} leads to ({examples(unused)})."
+    return Found(entries, (Note("labels-without-images", len(unused), message),) if unused else (), folder)
 
 
 def of_image_list(source: Source, file: Path) -> Found:
-    names_by_folder: dict[str, list[str]] = {}
-    for line in dict.fromkeys(filter(None, map(str.strip, source.text(file).splitlines()))):
-        stated, name = os.path.split(line.replace("\\", "/"))
-        names_by_folder.setdefault(stated, []).append(name)
+    lines = dict.fromkeys(line.strip().replace("\\", "/") for line in source.text(file).splitlines() if line.strip())
     parts = []
-    for stated, names in names_by_folder.items():
-        folder = locate(stated, file.parent, fewest_parts=1)
-        if folder is None:
-            raise InputError(
-                f"{file}: lists images in {stated!r}, which does not exist. Correct the paths.", code="bad-path"
-            )
-        entries, _ = _with_labels(source, folder, names, below=False)
+    for stated, names in _by_folder(lines).items():
+        folder = _listed_folder(stated, names[0], file)
+        entries = _with_labels(source, folder, names, resolve=False)
         entries = [own if own.image and os.path.isfile(own.image) else own._replace(image=None) for own in entries]
         parts.append(Found(entries, folder=folder))
     found = gather(parts)
     _require_labels(found.entries, file)
     return found
+
+
+def _listed_folder(stated: str, image: str, file: Path) -> Path:
+    """In Ultralytics a line that starts with ./ is relative to the list, and any other to the working folder."""
+    if stated.partition("/")[0] != "." and os.path.isfile(os.path.join(stated, image)):
+        return Path(stated)
+    homes = (file.resolve().parent, file.parent) if file.is_symlink() else (file.parent,)
+    for home in homes:
+        if folder := locate(stated, home, fewest_parts=1):
+            return folder
+    raise InputError(f"{file}: lists images in {stated!r}, which does not exist. Correct the paths.", code="bad-path")
 
 
 def gather(parts: Sequence[Found]) -> Found:
@@ -91,19 +85,56 @@ def gather(parts: Sequence[Found]) -> Found:
     return Found(entries, tuple(note for part in parts for note in part.notes), common)
 
 
-def _swapped(path: Path, old: str, new: str) -> Path:
-    """With the last folder named `old` renamed, as Ultralytics gets from images to labels."""
-    parts = list(path.parts)
-    if old in parts:
-        parts[len(parts) - 1 - parts[::-1].index(old)] = new
-    return Path(*parts)
+def _with_labels(source: Source, folder: Path, images: list[str], resolve: bool) -> list[Entry]:
+    """An entry for each image. As in Ultralytics, its label is at its own path with the last `images` as `labels`.
+
+    Ultralytics will `resolve` the links in the path of a split's folder first, but not those in the lines of a list.
+    """
+    names_by_folder = _by_folder(images)
+    roots = [folder.resolve()] if resolve else []
+    # Where a root leads to no label the next is tried, and last the images' own folders, as darknet has them.
+    for root in (*roots, Path(os.path.abspath(folder)), None):
+        entries = []
+        for inner, names in names_by_folder.items():
+            label_folder = _in_any_case(swapped(root / inner, "images", "labels")) if root else folder / inner
+            paired, _ = _paired(folder / inner, names, label_folder, label_files(source, label_folder))
+            entries += [entry._replace(name=f"{inner}/{entry.name}") for entry in paired] if inner else paired
+        if any(entry.label for entry in entries):
+            break
+    return entries
 
 
-def _with_labels(source: Source, folder: Path, images: list[str], below: bool) -> tuple[list[Entry], list[Entry]]:
-    label_folder = _swapped(Path(os.path.abspath(folder)), "images", "labels")
-    if labels := label_files(source, label_folder, below):
-        return _paired(folder, images, label_folder, labels)
-    return _paired(folder, images, folder, label_files(source, folder, below))
+def _by_folder(paths: Iterable[str]) -> dict[str, list[str]]:
+    names_by_folder: dict[str, list[str]] = {}
+    for path in paths:
+        folder, name = os.path.split(path)
+        names_by_folder.setdefault(folder, []).append(name)
+    return names_by_folder
+
+
+def _in_any_case(folder: Path) -> Path:
+    """The folder as Windows or macOS would find it, where the data was made."""
+    if os.path.exists(folder) or folder == folder.parent:
+        return folder
+    parent = _in_any_case(folder.parent)
+    wanted = path_key(folder.name).casefold()
+    return next((child for child in parent.glob("*") if path_key(child.name).casefold() == wanted), folder)
+
+
+def _unused_labels(source: Source, folder: Path, entries: list[Entry]) -> list[str]:
+    """Label files in a split's folders that belong to none of its images."""
+    used = _by_real_folder(entry.label for entry in entries if entry.label)
+    roots = {folder.resolve(), swapped(folder.resolve(), "images", "labels")}
+    roots.add(swapped(Path(os.path.abspath(folder)), "images", "labels"))
+    present = _by_real_folder(file for root in roots for file in label_files(source, root, below=True))
+    return sorted(name for parent, names in present.items() for name in names - used.get(parent, set()))
+
+
+def _by_real_folder(files: Iterable[str]) -> dict[str, set[str]]:
+    names_by_folder: dict[str, set[str]] = {}
+    for folder, names in _by_folder(files).items():
+        names_by_folder.setdefault(os.path.realpath(folder), set()).update(names)
+    return names_by_folder
 
 
 def _require_labels(entries: list[Entry], where: Path) -> None:

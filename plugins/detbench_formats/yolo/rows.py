@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detbench.plugin import Floats, InputError, Ints, Origin, Places
+from detbench.plugin import Flags, Floats, InputError, Ints, Origin, Places
 from detbench_formats._lines import read_numbers_by_width
 from detbench_formats.yolo.options import YoloOptions
 
@@ -16,7 +16,7 @@ class Rows(NamedTuple):
     number: Ints  # the class
     boxes: Floats
     score: Floats | None
-    polygons: int
+    is_polygon: Flags
 
 
 def parse_rows(lines: list[str], places: Places, options: YoloOptions, keypoints: int, origin: Origin) -> Rows:
@@ -33,7 +33,7 @@ def parse_rows(lines: list[str], places: Places, options: YoloOptions, keypoints
     scored = _check_widths(tables, places, options, origin)
 
     number, score, boxes = np.empty(len(lines)), np.empty(len(lines)), np.empty((len(lines), 4))
-    polygons = 0
+    is_polygon = np.zeros(len(lines), dtype=np.bool_)
     for rows, table in tables:
         number[rows], coordinates = table[:, 0], table[:, 1:]
         if scored and options.score_column == "last":
@@ -41,7 +41,8 @@ def parse_rows(lines: list[str], places: Places, options: YoloOptions, keypoints
         elif scored:
             score[rows], coordinates = table[:, 1], table[:, 2:]
         if coordinates.shape[1] > 4:
-            coordinates, polygons = _enclosing_boxes(coordinates), polygons + len(rows)
+            coordinates = _enclosing_boxes(coordinates)
+            is_polygon[rows] = True
         boxes[rows] = coordinates
 
     if len(odd := np.flatnonzero(~((number >= 0) & (number < 2**53) & (number == np.floor(number))))):
@@ -49,13 +50,20 @@ def parse_rows(lines: list[str], places: Places, options: YoloOptions, keypoints
             f"{places.describe(odd[0])}: a row starts with its class, a whole number from 0, but this one starts with "
             f"{number[odd[0]]:g}. Correct it, or check {origin.setting('format')}."
         )
+    if origin.options.normalized is False and origin.options.box_format is None and not is_polygon.all():
+        raise InputError(
+            f"{origin}: rows in pixels are not YOLO's own, so their four numbers could be corners, a corner and a "
+            f"size, or a centre and a size. Set {origin.setting('box_format')} to xyxy, xywh or cxcywh, whichever "
+            "the tool that wrote them uses.",
+            code="ambiguous-rows",
+        )
     if scored and score.max() > 1 and (score == np.floor(score)).all() and boxes.max() < 2 and options.rows != "tracks":
         raise InputError(
             f"{places.describe(int(score.argmax()))}: the sixth column holds whole numbers such as {score.max():g}, "
             f"which are not scores. If they are track ids, set {origin.setting('rows', 'tracks')}.",
             code="ambiguous-rows",
         )
-    return Rows(number.astype(np.int64), boxes, score if scored else None, polygons)
+    return Rows(number.astype(np.int64), boxes, score if scored else None, is_polygon)
 
 
 def _without_keypoints(table: Floats, keypoints: int, place: str, options: YoloOptions) -> Floats:

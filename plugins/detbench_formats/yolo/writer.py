@@ -10,6 +10,7 @@ from detbench.plugin import Dataset, InputError, Ints, Note, Origin, Source, Wri
 from detbench_formats._bulk_text import joined_by, number_rows, write_files
 from detbench_formats._file_names import image_paths
 from detbench_formats.yolo import YoloWriteOptions
+from detbench_formats.yolo.data_yaml import read_document
 
 DATASET_FILE = "data.yaml"
 SPLITS = ("train", "val", "test")
@@ -106,9 +107,9 @@ def merge(draft: Path, existing: Source, options: YoloWriteOptions) -> list[str]
 
     others = sorted(f"labels/{own.name}" for own in root.glob("labels/*") if own.is_dir() and own.name != split)
     file = root / DATASET_FILE
-    document = existing.yaml(file) if file.is_file() else None
-    if not isinstance(document, dict):
+    if not file.is_file() or not isinstance(existing.yaml(file), dict):
         return others
+    document = read_document(existing, file)
     place = document.get(split)
     if place and not str(place).rstrip("/").endswith(f"images/{split}"):
         raise _mixing(file, f"has its {split} split at {quoted(place)}. Choose another destination or `target.split`.")

@@ -1,5 +1,7 @@
 """Computes the figures of `yolo val`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from detbench import engine
@@ -7,6 +9,7 @@ from detbench.plugin import Curve, Dataset, Flags, Floats, Ints, MetricResult, N
 from detbench_metrics.coco.metric import RECALLS
 from detbench_metrics.coco.options import STANDARD_THRESHOLDS
 from detbench_metrics.ultralytics.confidence import CONFIDENCES, operating_point
+from detbench_metrics.ultralytics.images import clipping_notes, skipped_images
 from detbench_metrics.ultralytics.options import Rules, UltralyticsOptions, rules_of
 from detbench_metrics.ultralytics.overlap import SingleOverlap, single
 
@@ -14,6 +17,9 @@ THRESHOLDS = tuple(single(np.array(STANDARD_THRESHOLDS)).tolist())
 
 
 def compute(pair: Pair, options: UltralyticsOptions) -> MetricResult:
+    skipped, skip_notes = skipped_images(pair.truth)
+    if skipped.any():
+        pair = replace(pair, truth=_without(pair.truth, skipped), detections=_without(pair.detections, skipped))
     truth, found, class_count = pair.truth, pair.detections, len(pair.class_names)
     never = np.zeros(len(truth), dtype=np.bool_)
     objects = engine.Objects(truth.image, truth.label, truth.boxes, truth.areas(), never, never, never)
@@ -54,8 +60,12 @@ def compute(pair: Pair, options: UltralyticsOptions) -> MetricResult:
             "precision": Curve("recall", RECALLS, precision, {"iou": STANDARD_THRESHOLDS, "class": pair.class_names}),
             "F1": Curve("confidence", CONFIDENCES, point.mean_f1, {}),
         },
-        notes=notes,
+        notes=[*skip_notes, *notes, *clipping_notes(found)],
     )
+
+
+def _without(dataset: Dataset, skipped: Flags) -> Dataset:
+    return dataset.take(np.flatnonzero(~skipped[dataset.image]))
 
 
 def _loaded(objects: engine.Objects, truth: Dataset, options: UltralyticsOptions) -> tuple[Flags, list[Note]]:

@@ -1,0 +1,80 @@
+"""Works out how the bare `category_id` of COCO results counts a list of classes.
+
+Ultralytics' `predictions.json` counted from 0 at first. Later releases count from 1, and later ones again add
+`file_name`. For the COCO dataset itself, all write COCO's own ids.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from detbench.errors import InputError, examples
+from detbench.schema.catalog import plain_keys
+from detbench.schema.dataset import Dataset
+from detbench.schema.result import Note
+
+COCO_IDS = [number for number in range(1, 91) if number not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
+
+
+def is_bare_results(dataset: Dataset) -> bool:
+    """Whether these are COCO results whose class numbers no setting has explained."""
+    options = dataset.origin.options
+    if dataset.origin.format != "coco" or dataset.score is None or dataset.classes.names is not None:
+        return False
+    return options.first_class is None and set(map(type, plain_keys(dataset.classes.keys))) == {int}
+
+
+def has_coco_ids(results: Dataset) -> bool:
+    """Whether all class numbers are ids of COCO's, and some too high to count its 80 classes."""
+    numbers = set(map(int, results.classes.keys))
+    return numbers <= set(COCO_IDS) and max(numbers) > len(COCO_IDS)
+
+
+def counted_from_zero(results: Dataset, class_count: int, with_objects: Collection[object] = ()) -> Dataset:
+    """With class numbers that are indices into `class_count` classes, of which some are known to have objects."""
+    numbers = [int(key) for key in results.classes.keys]
+    if min(numbers) < 1:
+        return results
+    from_one = [number - 1 for number in numbers]
+    by_coco_id = None
+    if class_count == len(COCO_IDS) and set(numbers) <= set(COCO_IDS):
+        by_coco_id = [COCO_IDS.index(number) for number in numbers]
+
+    def on_classes_with_objects(indices: list[int]) -> int:
+        """How many detections would be of a class that has objects."""
+        return int(np.array([index in with_objects for index in indices])[results.label].sum())
+
+    if results.images.names is None and max(numbers) < class_count:  # An early release could have written this.
+        if on_classes_with_objects(numbers) < on_classes_with_objects(from_one) == len(results):
+            raise _undecided(results)
+        return results
+    if by_coco_id and (
+        max(numbers) > class_count or on_classes_with_objects(by_coco_id) > on_classes_with_objects(from_one)
+    ):
+        return _renumbered(results, by_coco_id, "as COCO's ids, 1 to 90, for its 80 classes")
+    if results.images.names is None and max(numbers) > class_count:
+        return results
+    # Later advice about `first_class` starts from this value.
+    options = msgspec.structs.replace(results.origin.options, first_class=1)
+    return _renumbered(replace(results, origin=replace(results.origin, options=options)), from_one, "counted from 1")
+
+
+def _renumbered(results: Dataset, indices: list[int], how: str) -> Dataset:
+    message = (
+        f"The class numbers of {results.origin} are read {how}, as Ultralytics writes them. "
+        f"{results.origin.setting('first_class')} overrides this."
+    )
+    renumbered = replace(results, classes=replace(results.classes, ids=indices))
+    return renumbered.noted(Note("class-numbering", len(indices), message))
+
+
+def _undecided(results: Dataset) -> InputError:
+    origin = results.origin
+    return InputError(
+        f"{origin}: its class numbers ({examples(results.classes.keys)}) could count from 0 or from 1, and only from 1 "
+        f"do all those classes have objects. Set {origin.setting('first_class', 1)} if the first class is 1, as in "
+        f"the predictions.json of recent Ultralytics releases, or else {origin.setting('first_class', 0)}.",
+        code="misread-class-numbers",
+    )
