@@ -74,7 +74,7 @@ def test_images_that_do_not(truth, detections, message):
 
 def test_unknown_images(files):
     files({"cat.txt": "stray 0.9 0 0 20 20\na 0.8 0 0 20 20", "truth/a.txt": "0 10 10 20 20", "set.txt": "a"})
-    truth = {"path": "truth", "classes": ["cat"], "normalized": False}
+    truth = {"path": "truth", "classes": ["cat"], "normalized": False, "box_format": "cxcywh"}
     with pytest.raises(InputError, match=r"cat.txt, line 1.*detections.unknown_images: background"):
         mean_ap(truth, "cat.txt")
     assert mean_ap(truth, {"path": "cat.txt", "unknown_images": "drop"}) == 1

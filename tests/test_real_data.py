@@ -122,7 +122,8 @@ def test_roboflow_exports():
     assert detbench.load(folder / "sharks-tiny-coco/valid").classes.names == ["fish", "primary", "shark"]
     polygons = detbench.load(folder / "sharks-tiny-yolov9/data.yaml")
     rows = [row for file in folder.glob("sharks-tiny-yolov9/valid/labels/*") for row in file.read_text().splitlines()]
-    assert (len(polygons.images), note_codes(polygons)) == (2, {"polygons": sum(len(row.split()) > 5 for row in rows)})
+    assert (len(polygons.images), note_codes(polygons)["polygons"]) == (2, sum(len(row.split()) > 5 for row in rows))
+    assert len(polygons.images.rejected) == 1  # It has both box and polygon rows.
     check_reader("voc", folder / "chess", expect=[("0af", "black-king", (555, 101, 623, 210))])
 
 

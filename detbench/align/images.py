@@ -85,5 +85,8 @@ def _clash(images: Images, keys: Sequence[Key], where: str) -> str:
     if len(set(keys)) == len(keys):
         return ""
     shared = Counter(keys).most_common(1)[0][0]
-    twins = examples(name for name, key in zip(images.keys, keys, strict=True) if key == shared)
-    return f"{where}: the images {twins} have one name, so they cannot be joined by name. Rename or remove one."
+    twins = [str(name) for name, key in zip(images.keys, keys, strict=True) if key == shared]
+    remedy = "Rename or remove one."
+    if len(set(map(path_key, twins))) == len(twins) and any("/" in name for name in twins):
+        remedy = "Keep the folders in the other side's names, as the `labels` folder of a `yolo val` run does."
+    return f"{where}: the images {examples(twins)} have one name, so they cannot be joined by name. {remedy}"
