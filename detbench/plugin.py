@@ -9,7 +9,7 @@ from detbench.options import Options, about, to_plain
 from detbench.reading.image_files import folders_below, list_images
 from detbench.reading.image_headers import size_as_shown
 from detbench.reading.source import Source, file_stem
-from detbench.reading.splits import is_split_name
+from detbench.reading.splits import UNSPLIT, is_split_name
 from detbench.reading.text import decode_json
 from detbench.schema.arrays import Flags, Floats, Ints
 from detbench.schema.boxes import Boxes, BoxFormat
@@ -26,6 +26,7 @@ from detbench.schema.target import WriteOptions, Written
 
 __all__ = [
     "IMAGE_SUFFIXES",
+    "UNSPLIT",
     "Bars",
     "BoxFormat",
     "Boxes",

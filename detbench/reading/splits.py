@@ -1,5 +1,6 @@
 """Chooses one of a dataset's splits."""
 
+import re
 from collections.abc import Sequence
 
 from detbench.errors import InputError, quoted
@@ -7,11 +8,13 @@ from detbench.schema.origin import Origin
 
 SYNONYMS = {"valid": "val", "validation": "val", "training": "train", "testing": "test"}
 USUAL_SPLITS = ("train", "val", "test")
+UNSPLIT = "."
+"""The split of the files that lie beside the folders of the other splits."""
 
 
 def usual_name(split: str) -> str:
-    """`Validation` and `valid` are `val`."""
-    folded = split.casefold()
+    """`Validation` and `valid` are `val`, and so is COCO's `val2017`."""
+    folded = re.sub(r"[-_]?20\d\d$", "", split.casefold())
     return SYNONYMS.get(folded, folded)
 
 
@@ -29,7 +32,7 @@ def choose_split(available: Sequence[str], origin: Origin) -> str:
         return available[0]
     wanted = usual_name(stated or "val")
     fitting = [split for split in available if usual_name(split) == wanted]
-    if len(fitting) == 1:
+    if len(fitting) == 1 and (stated or UNSPLIT not in available):
         return fitting[0]
     problem = "has several splits" if stated is None else f"has no split {quoted(stated)}"
     raise InputError(

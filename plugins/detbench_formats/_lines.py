@@ -10,7 +10,7 @@ from detbench.plugin import Floats, InputError, Ints, Places, Source, file_stem
 from detbench_formats._values import parse_number
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-DEVKIT_NAME = re.compile(r"(?:comp\d.*?_)?det_[^_]+_(.+)")
+DEVKIT_NAME = re.compile(r"(?:comp\d.*?_)?det_[^_]+_(.+)", re.IGNORECASE)
 """The stem of a VOC result file, with its class."""
 
 

@@ -21,11 +21,10 @@ from detbench.plugin import (
     Source,
     counted,
 )
-from detbench_formats._values import parse_flag, parse_size, whole_scores
+from detbench_formats._values import attribute_scores, parse_flag
+from detbench_formats.light.spellings import meaning_of
 
 MOST_ATTRIBUTES = 500  # Each takes a column.
-COLUMN_OF = {"score": "score", "confidence": "score", "difficult": "difficult", "iscrowd": "crowd", "crowd": "crowd"}
-"""The attributes that are columns of every dataset."""
 
 
 class Shape(NamedTuple):
@@ -71,17 +70,9 @@ class Shapes:
         classes.positions(labels)
         label = classes.positions([shape.label for shape in self.kept])
         extras = self._attributes(source)
-        stated = {COLUMN_OF[name.lower()]: name for name in extras if name.lower() in COLUMN_OF}
-        score = None
-        if "score" in stated and source.origin.role != "ground_truth":  # There, scores are left from pre-labelling.
-            numbers = np.array(list(map(parse_size, extras[stated["score"]])), dtype=np.float64)
-            partly_by_hand = source.origin.role is None and np.isnan(numbers).any()
-            if not partly_by_hand and (score := whole_scores(numbers, places, source)) is not None:
-                del extras[stated["score"]]
-        crowd, difficult = (
-            _flags(extras.pop(stated[name]), name, places) if name in stated else None
-            for name in ("crowd", "difficult")
-        )
+        score = _take_scores(extras, places, source)
+        crowd = _take_flags(extras, "crowd", places)
+        difficult = _take_flags(extras, "difficult", places)
         return Dataset(
             image=image,
             label=label,
@@ -123,6 +114,25 @@ class Shapes:
             message = f"Left out {counted(skipped, 'shape')} of {source.path} with no box or outline ({kinds})."
             notes.append(Note("shapes-skipped", skipped, message))
         return notes
+
+
+def _take_scores(attributes: dict[str, NDArray[Any]], places: Places, source: Source) -> Floats | None:
+    """Each label may spell the attribute in its own way. Where a shape has several, `score` itself comes first."""
+    names = sorted((name for name in attributes if meaning_of(name) == "score"), key=lambda name: name != "score")
+    if not names:
+        return None
+    rows = zip(*(attributes[name] for name in names), strict=True)
+    values = [next((value for value in row if value not in (None, "")), "") for row in rows]
+    if (score := attribute_scores(values, places, source)) is not None:
+        for name in names:
+            del attributes[name]
+    return score
+
+
+def _take_flags(attributes: dict[str, NDArray[Any]], meaning: str, places: Places) -> NDArray[np.bool_] | None:
+    """Set where any of its spellings is."""
+    columns = [_flags(attributes.pop(name), name, places) for name in list(attributes) if meaning_of(name) == meaning]
+    return np.logical_or.reduce(columns) if columns else None
 
 
 def _flags(column: NDArray[Any], name: str, places: Places) -> NDArray[np.bool_]:

@@ -40,6 +40,15 @@ def parse_sizes(widths: Sequence[object], heights: Sequence[object]) -> Floats:
     return valid_sizes(np.array(list(map(parse_size, spellings)), dtype=np.float64)[spelling])
 
 
+def attribute_scores(values: Sequence[object], places: Places, source: Source) -> Floats | None:
+    """The scores in a labelling tool's attribute. In ground truth they are left from pre-labelling."""
+    if source.origin.role == "ground_truth":
+        return None
+    numbers = np.array(list(map(parse_size, values)), dtype=np.float64)
+    partly_by_hand = source.origin.role is None and np.isnan(numbers).any()
+    return None if partly_by_hand else whole_scores(numbers, places, source)
+
+
 def whole_scores(score: Floats, places: Places, source: Source) -> Floats | None:
     """The scores, if no row lacks one (NaN). Ground truth may have a few left from pre-labelling."""
     missing, role = np.isnan(score), source.origin.role

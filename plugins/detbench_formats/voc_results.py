@@ -23,6 +23,7 @@ from detbench.plugin import (
     quoted,
 )
 from detbench_formats._lines import DEVKIT_NAME, could_be_results, first_row, is_class_index, read_lines, read_numbers
+from detbench_formats._subfolders import of_one_split
 from detbench_formats.text import layout_file
 
 NUMBERS = 5
@@ -52,9 +53,19 @@ def provide_formats() -> list[Format]:
     ]
 
 
+def _has_devkit_name(file: str) -> bool:
+    return bool(DEVKIT_NAME.fullmatch(file_stem(file)))
+
+
+def _result_files(source: Source) -> list[str]:
+    """Below the folder itself, only the devkit's names show that files are results."""
+    direct = source.files(".txt")
+    return direct + list(filter(_has_devkit_name, source.files_below(".txt")[len(direct) :]))
+
+
 def recognize(source: Source) -> bool:
-    files = source.files(".txt")
-    if any(DEVKIT_NAME.fullmatch(file_stem(file)) for file in files):
+    files = _result_files(source)
+    if any(map(_has_devkit_name, files)):
         return True
     words = first_row(source, files) or []
     return (
@@ -67,7 +78,7 @@ def recognize(source: Source) -> bool:
 
 
 def read(source: Source, options: Options) -> Dataset:
-    files = source.files(".txt")
+    files = list(of_one_split(source, _result_files(source)))
     if not files and not (source.path.is_dir() and not any(source.path.iterdir())):
         raise InputError(f"{source.path}: holds no .txt result file. Check {source.origin.setting('path')}.")
     names = [_class_name(file) for file in files]
@@ -75,7 +86,7 @@ def read(source: Source, options: Options) -> Dataset:
         if name in names[:position]:
             raise InputError(
                 f"{files[position]}: holds the class {quoted(name)}, and so does {files[names.index(name)]}. "
-                "Keep each run's files in a folder of their own."
+                "Give the path of a folder that holds one run's files only."
             )
 
     lines, places = read_lines(source, files)

@@ -31,7 +31,7 @@ def provide_formats() -> list[Format]:
 
 
 def recognize(source: Source) -> bool:
-    return any(holds_coco(source, file) for file in json_files(source)[:1])
+    return any(json_files(source)) if source.path.is_dir() else holds_coco(source, str(source.path))
 
 
 def write(dataset: Dataset, path: Path, options: CocoWriteOptions) -> Written:

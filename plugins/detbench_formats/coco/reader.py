@@ -3,9 +3,9 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, groupby
 from typing import TypeVar
 
 import numpy as np
@@ -30,7 +30,8 @@ from detbench.plugin import (
     plain_keys,
     quoted,
 )
-from detbench_formats._values import parse_flag, parse_sizes, whole_scores
+from detbench_formats._subfolders import of_one_split
+from detbench_formats._values import attribute_scores, parse_flag, parse_size, parse_sizes, whole_scores
 from detbench_formats.coco.columns import Columns, as_key
 from detbench_formats.coco.lvis_tags import lvis_tags
 from detbench_formats.coco.names import Pointers, listed_pointers, named_pointers, stated_pairs
@@ -38,6 +39,7 @@ from detbench_formats.coco.records import Category, Image, read_records, text_of
 from detbench_formats.light.coco_records import NAME_COLUMNS, Id
 
 _OWN_KEYS = re.compile(r'"(category_id|category_name|categories|licenses)"\s*:|"images"\s*:\s*\[\s*\{[^{]*"file_name"')
+MOST_FILES = 20
 UNREAD = {"masks": "segmentation", "keypoints": "keypoints"}
 Listed = TypeVar("Listed", Image, Category)
 
@@ -58,16 +60,23 @@ def _is_label_studio_notes(file: str, head: str) -> bool:
     return os.path.basename(file).lower() == "notes.json" and not re.search(r'"(images|annotations|bbox)"', head)
 
 
-def json_files(source: Source) -> list[str]:
-    """The path itself, or the COCO files among a folder's few JSON files."""
-    files = source.files(".json") if source.path.is_dir() else [str(source.path)]
-    return [file for file in files if holds_coco(source, file)] if 1 < len(files) < 20 else files
+def json_files(source: Source) -> Iterator[str]:
+    """The COCO files in a folder and below it. Many JSON files in one folder are judged by the first."""
+    for _, group in groupby(source.files_below(".json"), os.path.dirname):
+        files = list(group)
+        if len(files) <= MOST_FILES or holds_coco(source, files[0]):
+            yield from (file for file in files if holds_coco(source, file))
 
 
 def read(source: Source, options: Options) -> Dataset:
-    files = json_files(source)
+    files = [str(source.path)]
+    if source.path.is_dir():  # A lone file that is not COCO is read all the same, to say what is wrong with it.
+        files = list(of_one_split(source, list(json_files(source)) or source.files(".json")))
     if len(files) != 1:
-        raise InputError(f"{source.path}: holds {counted(len(files), 'COCO file')}. Give the path of one file.")
+        named = f" ({examples(os.path.relpath(file, source.path) for file in files)})" if files else ""
+        raise InputError(
+            f"{source.path}: holds {counted(len(files), 'JSON file')}{named}. Give the path of one COCO file."
+        )
     file = files[0]
     whole = not source.head(file).lstrip().startswith("[")
     unit = "annotation" if whole else "record"
@@ -86,6 +95,7 @@ def read(source: Source, options: Options) -> Dataset:
         classes=Classes(label.ids, label.names),
         places=places,
     )
+    dataset = _with_attributes(dataset, columns, source)
     return _with_listings(_annotated(dataset, columns, file), images, categories, file) if whole else dataset
 
 
@@ -100,6 +110,21 @@ def _pointers(columns: Columns, id_key: str, listed: list[Listed], places: Place
             entry.stated_name = name_of.get(plain_key(as_key(entry.id)))
     names = {plain_key(as_key(entry.id)): str(entry.stated_name) for entry in listed if entry.stated_name}
     return listed_pointers(columns, id_key, names, places)
+
+
+def _with_attributes(dataset: Dataset, columns: Columns, source: Source) -> Dataset:
+    """CVAT keeps a box's score and angle among its `attributes`."""
+    if columns.has("rotation"):
+        angles, position = columns.rare("rotation")
+        turned = np.array([parse_size(angle) % 180 > 0 for angle in angles])[position]
+        if turned.any():
+            place = dataset.place(int(turned.argmax()))
+            raise InputError(f"{place}: the box is rotated, and only upright ones are read. Redraw or remove it.")
+    if dataset.score is None and dataset.places and columns.has("attribute_score"):
+        scores, position = columns.rare("attribute_score")
+        stated = [scores[number] for number in position.tolist()]
+        return replace(dataset, score=attribute_scores(stated, dataset.places, source))
+    return dataset
 
 
 def _annotated(dataset: Dataset, columns: Columns, file: str) -> Dataset:
@@ -121,7 +146,9 @@ def _with_listings(dataset: Dataset, images: list[Image], categories: list[Categ
     if images:
         images = _distinct(images, "images", file)
         sizes = parse_sizes([image.width for image in images], [image.height for image in images])
-        ids, names = _ids_and_names([(image.id, image.stated_name or image.coco_url) for image in images])
+        ids, names = _ids_and_names(
+            [(image.id, image.stated_name or image.filename or image.coco_url) for image in images]
+        )
         dataset = _into(dataset, "image", "images", Images(ids, names, sizes, complete=True))
     if categories:
         categories = _without_parent(_distinct(categories, "categories", file), dataset)

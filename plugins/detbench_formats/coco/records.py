@@ -17,6 +17,7 @@ MARKER = b'"\\u0000"'
 class Image(msgspec.Struct, gc=False):
     id: Id
     stated_name: str | int | None = msgspec.field(default=None, name="file_name")
+    filename: str | int | None = None
     width: Loose = None
     height: Loose = None
     coco_url: str | None = None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from detbench.plugin import BoxFormat, InputError, Origin, examples, quoted, unknown
+from detbench_formats.light import spellings
 
 SPELLINGS = {
     "image": "image filename file imagename imagefile imagefilename imagepath filepath path img imgname imgpath",
@@ -13,7 +14,6 @@ SPELLINGS = {
     "class": "class label classname labelname category categoryname cls name",
     "class_id": "classid labelid clsid classindex",
     "category_id": "categoryid",
-    "score": "score confidence conf probability prob confidencescore",
     "xmin": "xmin x1 left xtl minx",
     "ymin": "ymin y1 top ytl miny",
     "xmax": "xmax x2 right xbr maxx",
@@ -27,12 +27,11 @@ SPELLINGS = {
     "width": "width",
     "height": "height",
     "area": "area",
-    "crowd": "crowd iscrowd isgroupof",
-    "difficult": "difficult isdifficult",
+    **spellings.SPELLINGS,
 }
 """Each role, and the headers that have it when they are in lower case with only letters and digits."""
 ANGLES, FURTHER_CORNERS = ("angle", "rotation", "theta"), ("x3", "x4")
-_ROLE_OF = {spelling: role for role, spellings in SPELLINGS.items() for spelling in spellings.split()}
+_ROLE_OF = {spelling: role for role, headers in SPELLINGS.items() for spelling in headers.split()}
 _OF_BOX = re.compile(r"(?:bbox|box|bb)(.+)")
 _BOX_ROLES = ("xmin", "ymin", "xmax", "ymax", "cx", "cy", "x", "y", "w", "h")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from detbench.plugin import Dataset, Format, Options, Source, hookimpl
 from detbench_formats._priorities import TOOL_FILES
+from detbench_formats._subfolders import first_of_each_folder, of_one_split
 
 
 @hookimpl
@@ -24,8 +25,8 @@ def provide_formats() -> list[Format]:
 
 
 def _cvat_files(source: Source) -> list[str]:
-    """The path itself, or the CVAT files among a folder's first few XML files."""
-    files = source.files(".xml")[:20] if source.path.is_dir() else [str(source.path)]
+    """The path itself, or the CVAT files among each folder's first few XML files."""
+    files = first_of_each_folder(source, ".xml") if source.path.is_dir() else [str(source.path)]
     return [file for file in files if re.match(r"\s*(<[?!][^>]*>\s*)*<annotations[\s>/]", source.head(file))]
 
 
@@ -36,7 +37,8 @@ def recognize(source: Source) -> bool:
 def read(source: Source, options: Options) -> Dataset:
     from detbench_formats.cvat.reader import read_file
 
-    return read_file(source, _cvat_files(source) if source.path.is_dir() else [str(source.path)])
+    files = _cvat_files(source) if source.path.is_dir() else [str(source.path)]
+    return read_file(source, list(of_one_split(source, files)))
 
 
 def write(dataset: Dataset, path: Path) -> None:

@@ -12,6 +12,7 @@ from detbench_formats._values import parse_number, parse_size
 from detbench_formats._xml import parse_xml
 
 CORNERS = ("xtl", "ytl", "xbr", "ybr")
+NO_SUBSET = "default"
 
 
 def read_file(source: Source, files: list[str]) -> Dataset:
@@ -25,7 +26,8 @@ def read_file(source: Source, files: list[str]) -> Dataset:
             f"{files[0]}, line {track.sourceline}: a <track> is CVAT's format for video, which is not read. "
             "Export the task as `CVAT for images 1.1`."
         )
-    pictures, shapes = root.findall("image"), Shapes()
+    pictures = _of_one_subset(source, root.findall("image"))
+    shapes = Shapes()
     for image, picture in enumerate(source.track(pictures)):
         element = picture
         try:
@@ -38,18 +40,34 @@ def read_file(source: Source, files: list[str]) -> Dataset:
     sizes = [parse_size(picture.get(side)) for picture in pictures for side in ("width", "height")]
     names = [picture.get("name", "") for picture in pictures]
     images = Images(names=names, sizes=valid_sizes(np.reshape(sizes, (-1, 2))), complete=True)
-    labels = _declared_labels(root)
+    id_of = _declared_labels(root)
+    labels = list(id_of)
     dataset = shapes.dataset(source, images, files, "line", labels)
-    # CVAT numbers the labels from 1 when it exports COCO. Labels that are numbers keep their own.
+    # Labels that are numbers keep their own.
     if len(dataset.classes) == len(labels) and not all(map(str.isdecimal, labels)):
-        return replace(dataset, classes=replace(dataset.classes, ids=list(range(1, len(labels) + 1))))
+        return replace(dataset, classes=replace(dataset.classes, ids=list(id_of.values())))
     return dataset
 
 
-def _declared_labels(root: Element) -> list[str]:
-    """Those of the task, job or project, less the points of skeletons."""
-    labels = (label for label in root.iterfind("meta/*/labels/label") if not label.findtext("parent"))
-    return list(dict.fromkeys(filter(None, (label.findtext("name", "").strip() for label in labels))))
+def _of_one_subset(source: Source, pictures: list[Element]) -> list[Element]:
+    """A project's subsets are its splits."""
+    subsets = [picture.get("subset") or NO_SUBSET for picture in pictures]
+    if source.split is not None or set(subsets) <= {NO_SUBSET}:  # The file's folder may have been the split.
+        return pictures
+    split = source.choose_split(dict.fromkeys(subsets))
+    return [picture for picture, subset in zip(pictures, subsets, strict=True) if subset == split]
+
+
+def _declared_labels(root: Element) -> dict[str, int]:
+    """Those of the task, job or project, with the ids that CVAT gives them when it exports COCO.
+
+    The points of a skeleton are no classes, but each takes an id.
+    """
+    declared = dict.fromkeys(
+        (label.findtext("parent") or "", label.findtext("name", "").strip())
+        for label in root.iterfind("meta/*/labels/label")
+    )
+    return {name: number for number, (parent, name) in enumerate(declared, 1) if name and not parent}
 
 
 def _add(element: Element, image: int, shapes: Shapes) -> None:

@@ -1,10 +1,12 @@
 """LabelMe JSON: one file an image."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from detbench.plugin import Dataset, Format, Options, Source, hookimpl
 from detbench_formats._priorities import TOOL_FILES
+from detbench_formats._subfolders import files_of_format
 
 
 @hookimpl
@@ -24,16 +26,23 @@ def provide_formats() -> list[Format]:
     ]
 
 
+def _is_labelme(source: Source, file: str) -> bool:
+    head = source.head(file)
+    return head.lstrip().startswith("{") and bool(re.search(r'"(shapes|imagePath|imageData)"\s*:', head))
+
+
+def _json_files(source: Source) -> list[str]:
+    return files_of_format(source, ".json", partial(_is_labelme, source))
+
+
 def recognize(source: Source) -> bool:
-    heads = map(source.head, source.files(".json")[:5])
-    own = (head.lstrip().startswith("{") and re.search(r'"(shapes|imagePath|imageData)"\s*:', head) for head in heads)
-    return any(own)
+    return any(_is_labelme(source, file) for file in _json_files(source)[:5])
 
 
 def read(source: Source, options: Options) -> Dataset:
     from detbench_formats.labelme.reader import read_files
 
-    return read_files(source)
+    return read_files(source, _json_files(source))
 
 
 def write(dataset: Dataset, folder: Path) -> None:

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 SPELLINGS = {
-    "score": "score confidence conf confidencescore",
-    "crowd": "crowd iscrowd isgroupof",
+    "score": "score confidence conf confidencescore probability prob",
+    "crowd": "crowd iscrowd isgroupof groupof",
     "difficult": "difficult isdifficult",
 }
 """Each column of a dataset, and its names in lower case with only letters and digits."""

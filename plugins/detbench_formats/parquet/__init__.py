@@ -6,6 +6,7 @@ from pathlib import Path
 
 from detbench.plugin import Dataset, Format, InputError, Options, Source, file_stem, hookimpl
 from detbench_formats._priorities import TABLE
+from detbench_formats.parquet.table_logs import logged_table
 
 SUFFIXES = (".parquet", ".parq", ".pq")
 
@@ -17,7 +18,7 @@ def provide_formats() -> list[Format]:
             name="parquet",
             summary="Parquet with one row a box: a file, or a folder of parts.",
             read=read,
-            recognize=lambda source: bool(parquet_files(source)),
+            recognize=lambda source: bool(parquet_files(source) or logged_table(source.path)),
             parts=parts,
             priority=TABLE,
             score_advice="Add a column named `score`.",

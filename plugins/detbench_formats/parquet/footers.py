@@ -13,7 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from detbench.plugin import BoxFormat, InputError, Source, examples, quoted
+from detbench_formats.light import spellings
 from detbench_formats.parquet import parquet_files, schema
+from detbench_formats.parquet.table_logs import logged_table
 
 VersionedT = TypeVar("VersionedT", bound=schema.Versioned)
 
@@ -22,10 +24,8 @@ NAMES = {
     "image_name": ("image_name", "file_name", "filename"),
     "class_id": ("class_id", "category_id"),
     "class_name": ("class_name", "category_name"),
-    "score": ("score", "confidence", "conf"),
     "area": ("area",),
-    "crowd": ("crowd", "iscrowd"),
-    "difficult": ("difficult",),
+    **{role: tuple(names.split()) for role, names in spellings.SPELLINGS.items()},
     "image_width": ("image_width",),
     "image_height": ("image_height",),
 }
@@ -108,6 +108,12 @@ def _layout(footer: Footer) -> str:
 
 
 def _files(source: Source) -> list[str]:
+    if kind := logged_table(source.path):
+        raise InputError(
+            f"{source.path}: holds the files of a table with a log ({kind}), among which may be deleted or overwritten "
+            "rows. Read it with a tool that knows the log, and write its rows to a new folder as plain Parquet.",
+            code="bad-path",
+        )
     files = parquet_files(source) if source.path.is_dir() else [str(source.path)]
     for name in next(os.walk(source.path), ("", [], []))[1]:
         if not name.startswith(("_", ".")) and parquet_files(source, Path(source.path, name)):
@@ -135,7 +141,10 @@ def _read_footer(file: str, source: Source) -> Footer:
         raise InputError(f"{file}: has two columns named {quoted(twice[0])}. Rename one.", code="bad-file")
 
     def first_of(choices: Sequence[str]) -> str | None:
-        return next((spelling[name] for name in choices if name in spelling), None)
+        in_any_spelling = (
+            name for choice in choices for name in names if spellings.folded(name) == spellings.folded(choice)
+        )
+        return next((spelling[name] for name in choices if name in spelling), next(in_any_spelling, None))
 
     columns = {role: own for role, choices in NAMES.items() if (own := first_of(choices))}
     columns |= {name: name for name in names if name.startswith(schema.EXTRA)}

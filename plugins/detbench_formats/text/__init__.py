@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 from detbench.plugin import Dataset, Format, Options, Source, about, file_stem, hookimpl
 from detbench_formats._lines import NUMBER, could_be_results, first_row, is_class_index
 from detbench_formats._priorities import PLAIN_TEXT
+from detbench_formats._subfolders import files_of_format
 
+DIFFICULT = "difficult"
 LAYOUT_FILE = "detbench-text.yaml"
 """Written beside the rows, to say what they cannot: the box format, and whether there are scores."""
 
@@ -37,7 +39,15 @@ def provide_formats() -> list[Format]:
 
 
 def row_files(source: Source) -> list[str]:
-    return [file for file in source.files(".txt") if file_stem(file).lower() != "classes"]
+    files = files_of_format(source, ".txt", lambda file: bool(_first_box_row(source, [file])))
+    return [file for file in files if file_stem(file).lower() != "classes"]
+
+
+def _first_box_row(source: Source, files: list[str]) -> list[str] | None:
+    """The words of the first row, if it ends in a box."""
+    words = first_row(source, files) or []
+    words = words[:-1] if words and words[-1].lower() == DIFFICULT else words
+    return words if len(words) >= 5 and all(map(NUMBER.fullmatch, words[-4:])) else None
 
 
 def layout_file(source: Source) -> Path | None:
@@ -50,11 +60,8 @@ def recognize(source: Source) -> bool:
     files = row_files(source)
     if files and layout_file(source):
         return True
-    words = first_row(source, files) or []
-    words = words[:-1] if words[-1:] == ["difficult"] else words
-    if len(words) < 5 or is_class_index(words[0]) or not all(map(NUMBER.fullmatch, words[-4:])):
-        return False
-    return not could_be_results(files, words)
+    words = _first_box_row(source, files)
+    return words is not None and not is_class_index(words[0]) and not could_be_results(files, words)
 
 
 def read(source: Source, options: TextOptions) -> Dataset:

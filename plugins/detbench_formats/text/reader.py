@@ -20,11 +20,11 @@ from detbench.plugin import (
     Origin,
     Places,
     Source,
-    file_stem,
     quoted,
 )
 from detbench_formats._lines import NUMBER, read_lines, read_numbers
-from detbench_formats.text import TextOptions, layout_file, row_files
+from detbench_formats._subfolders import image_files
+from detbench_formats.text import DIFFICULT, TextOptions, layout_file, row_files
 
 SAMPLED_ROWS = 1_000
 ENDS_IN_FRACTION = re.compile(r".*\s(0?\.\d+|1\.0+)")
@@ -34,13 +34,15 @@ def read_files(source: Source, options: TextOptions) -> Dataset:
     origin, files = source.origin, row_files(source)
     if not files and not (source.path.is_dir() and not source.files("")):
         raise InputError(f"{source.path}: holds no .txt file. Check {origin.setting('path')}.")
-    files = source.in_image_set(files)
+    files, names, notes = image_files(source, files)
     written_format, written_scores = _layout(source)
     stated_scores = written_scores if options.scores is None else options.scores
     lines, places = read_lines(source, files)
     lines = list(map(str.rstrip, lines))
-    difficult = np.fromiter(map(str.endswith, lines, repeat("difficult")), np.bool_, len(lines))
-    rows = list(map(str.removesuffix, lines, repeat("difficult")))
+    difficult = np.fromiter(map(str.endswith, map(str.lower, lines), repeat(DIFFICULT)), np.bool_, len(lines))
+    rows = lines.copy()
+    for row in np.flatnonzero(difficult).tolist():
+        rows[row] = rows[row][: -len(DIFFICULT)]
 
     scored = _has_scores(rows, places, options, origin) if stated_scores is None else stated_scores
     heads = _heads(rows, places, scored, origin)
@@ -64,10 +66,11 @@ def read_files(source: Source, options: TextOptions) -> Dataset:
         image=places.file,
         label=label,
         boxes=Boxes(boxes, box_format or "xyxy"),
-        images=Images(names=list(map(file_stem, files))),
+        images=Images(names=names),
         classes=Classes(names=list(classes)),
         score=numbers[:, 0 if second else 4].copy() if scored else None,
         difficult=difficult,
+        notes=notes,
         places=places,
     )
 

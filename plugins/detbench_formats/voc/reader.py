@@ -19,9 +19,9 @@ from detbench.plugin import (
     Places,
     Source,
     counted,
-    file_stem,
 )
-from detbench_formats._values import parse_flag, parse_number, parse_sizes, whole_scores
+from detbench_formats._subfolders import ImageFiles
+from detbench_formats._values import attribute_scores, parse_flag, parse_number, parse_sizes, whole_scores
 from detbench_formats._xml import as_input_errors, xml_bytes
 from detbench_formats.light.voc import FIELDS, STYLES, Texts, gather, read_bytes
 
@@ -29,10 +29,8 @@ FILES_A_JOB = 100
 FILES_A_SECOND = 20_000
 
 
-def read_files(source: Source, files: list[str]) -> Dataset:
-    if not files:
-        raise InputError(f"{source.path}: holds no .xml file. Check {source.origin.setting('path')}.")
-    files = source.in_image_set(files)
+def read_files(source: Source, chosen: ImageFiles) -> Dataset:
+    files = chosen.files
     source.files_read.update(files)
     numbered = list(enumerate(files))
     jobs = [numbered[start : start + FILES_A_JOB] for start in range(0, len(files), FILES_A_JOB)]
@@ -48,8 +46,9 @@ def read_files(source: Source, files: list[str]) -> Dataset:
             texts.sizes.extend(part.sizes)
             texts.rows.extend(part.rows)
     sizes = parse_sizes(*(_transposed(texts.sizes, 2)))
-    images = Images(names=list(map(file_stem, files)), sizes=sizes, complete=True)
-    return _dataset(source, dict(zip(FIELDS, _transposed(texts.rows, len(FIELDS)), strict=True)), images, files)
+    images = Images(names=chosen.names, sizes=sizes, complete=True)
+    columns = dict(zip(FIELDS, _transposed(texts.rows, len(FIELDS)), strict=True))
+    return _dataset(source, columns, images, files).noted(*chosen.notes)
 
 
 def _transposed(rows: Sequence[tuple[Any, ...]], width: int) -> list[tuple[Any, ...]]:
@@ -73,21 +72,42 @@ def _dataset(source: Source, columns: dict[str, tuple[Any, ...]], images: Images
         notes.append(Note("several-boxes", len(further), message))
 
     classes = KeyIndex()
-    score = _parsed(columns["score"], lambda text: parse_number(text or "nan", "the score"), np.float64, places)
+    crowd = _flags(columns, "crowd", places)
     return Dataset(
         image=image,
         label=classes.positions(columns["name"]),
         boxes=Boxes(values, "xywh" if has_size.all() else "xyxy"),
         images=images,
         classes=Classes(names=list(classes)),
-        score=whole_scores(score, places, source),
-        difficult=_parsed(columns["difficult"], partial(parse_flag, name="<difficult>"), np.bool_, places),
+        score=_scores(columns, places, source),
+        difficult=_flags(columns, "difficult", places),
+        crowd=crowd if crowd.any() else None,
         extras={
             name: _parsed(columns[name], lambda text: text or "", object, places) for name in ("pose", "truncated")
         },
         notes=tuple(notes),
         places=places,
     )
+
+
+def _scores(columns: dict[str, tuple[Any, ...]], places: Places, source: Source) -> NDArray[np.float64] | None:
+    score = _parsed(columns["score"], lambda text: parse_number(text or "nan", "the score"), np.float64, places)
+    if any(columns["attributes"]) and np.isnan(score).all():
+        return attribute_scores(_attribute(columns, "score"), places, source)
+    return whole_scores(score, places, source)
+
+
+def _flags(columns: dict[str, tuple[Any, ...]], name: str, places: Places) -> NDArray[np.bool_]:
+    """Set where the object's own element or its attribute is."""
+    parse = partial(parse_flag, name=f"<{name}>")
+    flags = _parsed(columns[name], parse, np.bool_, places)
+    if any(columns["attributes"]):
+        flags |= _parsed(_attribute(columns, name), parse, np.bool_, places)
+    return flags
+
+
+def _attribute(columns: dict[str, tuple[Any, ...]], name: str) -> list[str | None]:
+    return [attributes.get(name) if attributes else None for attributes in columns["attributes"]]
 
 
 def _parsed(texts: Sequence[Any], parse: Callable[[Any], object], dtype: type, places: Places) -> NDArray[Any]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 import numpy as np
 
-from detbench.plugin import Dataset, Origin, Pair
+from detbench.plugin import Dataset, Origin, Pair, plain_keys
 from detbench_metrics.coco.options import CocoOptions
 
 Record = dict[str, Any]
@@ -78,7 +78,28 @@ def _originals(pair: Pair, options: CocoOptions) -> Inputs:
         raise _Unfit("the image ids are a mix of numbers and text")
     if not {record["image_id"] for record in results} <= image_ids:
         raise _Unfit("it refuses image ids that the ground truth lacks")
+    _require_same_meaning(pair, truth["annotations"], results)
     return Inputs(truth, results, list(pair.truth.classes.ids or ()), "the original files")
+
+
+def _require_same_meaning(pair: Pair, annotations: list[Record], results: list[Record]) -> None:
+    """pycocotools knows only ids and COCO's own keys. detbench also reads names, and other spellings of flags."""
+    detections = pair.detections
+    for key, ids, positions in (
+        ("image_id", detections.images.ids or (), detections.image),
+        ("category_id", detections.classes.ids or (), detections.label),
+    ):
+        joined_ids = [ids[position] for position in positions.tolist()]
+        if plain_keys(joined_ids) != plain_keys(_stated(key, results, detections)):
+            raise _Unfit(f"the results are joined by name, and their `{key}` says otherwise")
+    if pair.truth.flags("crowd").tolist() != list(map(bool, _stated("iscrowd", annotations, pair.truth))):
+        raise _Unfit("some crowds are marked under another key than `iscrowd`")
+
+
+def _stated(key: str, records: list[Record], dataset: Dataset) -> list[Any]:
+    """What the file has under a key, for each row that was kept."""
+    numbers = dataset.places.number if dataset.places else range(1, len(records) + 1)
+    return [records[number - 1][key] for number in numbers]
 
 
 def _load(dataset: Dataset, kind: Any) -> Any:
