@@ -144,7 +144,7 @@ def test_an_error_on_a_local_worker_is_one_line():
     command = [sys.executable, "-m", "detbench", "run", "config.yaml", "--set=cluster={workers: 1, memory: 1GB}"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 2), done.stderr
-    assert done.stderr.startswith(f"error [bad-file]: {part.absolute()}: cannot be read as Parquet")
+    assert done.stderr.splitlines()[1].startswith(f"error [bad-file]: {part.absolute()}: cannot be read as Parquet")
 
 
 @pytest.mark.parametrize(

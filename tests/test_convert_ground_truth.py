@@ -121,6 +121,11 @@ def test_a_report_replaces_an_earlier_one_only(cli, report, path):
     assert [cli(*RUN, "--set", f"reports=[{{{report}: {{path: {path}}}}}]").status for _ in range(2)] == [0, 0]
 
 
+def test_results_spare_a_table_without_a_header(cli, files):
+    files({"train.csv": "1.jpg,10,20,30,40,cat\n"})
+    assert "[exists]" in cli(*RUN, "--json", "train.csv").err
+
+
 def test_a_source_with_several_splits_must_name_one(cli):
     convert("truth.json", "data", format="yolo", split="train")
     convert("data/data.yaml", "only", format="yolo")

@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 
 from detbench.errors import InputError
+from detbench.image_names import IMAGE_SUFFIXES
 from detbench.reading.source import Source
 from detbench.reading.spec import claims_on
 from detbench.registry import Registry, registry_with
@@ -36,12 +37,16 @@ def protect_inputs(outputs: Paths, inputs: Paths, registry: Registry | None = No
 
 
 def _require_no_annotations(file: Path, registry: Registry) -> None:
-    if _RESULT_JSON.match(Source(Origin(file)).head()):  # It has class names for keys, which may mislead a format.
+    head = Source(Origin(file)).head()
+    if _RESULT_JSON.match(head):  # It has class names for keys, which may mislead a format.
         return
-    for path in dict.fromkeys((file, file.resolve())):  # Formats go by the suffix, and a link may have another.
-        claims, _ = claims_on(Origin(path), registry)
-        if claims:
-            raise InputError(
-                f"{file}: holds annotations ({claims[0].item.name}), which results never replace. Choose another path.",
-                code="exists",
-            )
+    names = {file, file.resolve()}  # Formats go by the suffix, and a link may have another.
+    if _is_headerless_table(head) or any(claims_on(Origin(name), registry)[0] for name in names):
+        raise InputError(f"{file}: holds annotations, which results never replace. Choose another path.", code="exists")
+
+
+def _is_headerless_table(head: str) -> bool:
+    """No format claims rows such as `a.jpg,10,20,30,40,cat`, since reading them takes a setting."""
+    cells = re.split(r'[,;\s"]+', head.partition("\n")[0])
+    numbers = sum(cell.replace(".", "", 1).isdecimal() for cell in cells)
+    return numbers >= 4 and any(cell.lower().endswith(IMAGE_SUFFIXES) for cell in cells)
