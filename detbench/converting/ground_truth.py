@@ -45,7 +45,7 @@ def spare_ground_truth_files(
 def _readings(path: Path, format: str, registry: Registry) -> Iterator[Dataset]:
     """Every split, as far as the format can read them."""
     with suppress(InputError):
-        origin = parse_source({"path": path, "format": format}, None, registry)
+        origin = parse_source({"path": path, "format": format, "duplicates": "keep"}, None, registry)
         dataset = read_dataset(origin, registry)
         other_splits = [split for split in dataset.origin.splits if split != dataset.origin.split]
         yield from [dataset, *(read_dataset(origin.with_split(split), registry) for split in other_splits)]

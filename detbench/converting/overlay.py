@@ -102,7 +102,7 @@ def _require_unmixed(folder: Path, new: Collection[str], target: Target, registr
         key: value
         for key, value in msgspec.structs.asdict(target.options).items()
         if key == "split" or key in format.options.__struct_fields__
-    }
+    } | {"duplicates": "keep"}  # Only which files are read matters here.
     try:
         back = read_dataset(parse_source({"path": folder, "format": format.name, **shared}, None, registry), registry)
     except InputError as error:
