@@ -11,6 +11,7 @@ from detbench.plugin import Dataset, Origin, Pair, plain_keys
 from detbench_metrics.coco.options import CocoOptions
 
 Record = dict[str, Any]
+COCO_KEYS = {"id", "image_id", "category_id", "bbox", "score", "area", "iscrowd", "ignore", "segmentation", "keypoints"}
 NO_EFFECT_ON_READING = ("images", "unknown_images")
 
 
@@ -84,6 +85,8 @@ def _originals(pair: Pair, options: CocoOptions) -> Inputs:
 
 def _require_same_meaning(pair: Pair, annotations: list[Record], results: list[Record]) -> None:
     """pycocotools knows only ids and COCO's own keys. detbench also reads names, and other spellings of flags."""
+    if all(record.keys() <= COCO_KEYS for record in (*annotations, *results)):
+        return  # Any difference is then a fault of the reader, which the check must show.
     detections = pair.detections
     for key, ids, positions in (
         ("image_id", detections.images.ids or (), detections.image),
