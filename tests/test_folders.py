@@ -87,3 +87,15 @@ def test_the_highest_priority_wins_for_the_same_images(load):
 def test_a_subfolder_does_not_contest_the_folder_itself(load, files):
     files({"set/labels/a.txt": "0 .5 .5 .2 .2"})
     assert load("xmls/a.xml").origin.format == "yolo"
+
+
+@pytest.mark.parametrize("suffix", PER_IMAGE)
+def test_detections_below_the_ground_truth_are_not_pooled_with_it(files, suffix):
+    scored = {
+        "xml": CONTENT["xml"].replace("</name>", "</name><score>0.9</score>"),
+        "json": {"shapes": [CONTENT["json"]["shapes"][0] | {"score": 0.9}]},
+        "txt": "cat 0.9 10 10 50 50\n",
+    }
+    files({f"set/a.{suffix}": CONTENT[suffix], f"set/model/a.{suffix}": scored[suffix]})
+    with pytest.raises(detbench.InputError, match=r"`ground_truth\.path`"):
+        detbench.evaluate({"path": "set", "box_format": "xyxy"}, {"path": "set/model", "box_format": "xyxy"})

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detbench.plugin import Floats, InputError, KeyIndex, Places, Source, quoted, valid_sizes
+from detbench.plugin import Flags, Floats, InputError, KeyIndex, Places, Source, file_stem, quoted, valid_sizes
 
 _FLAG_WORDS = {"": False, "false": False, "no": False, "unspecified": False, "true": True, "yes": True}
 
@@ -40,11 +40,27 @@ def parse_sizes(widths: Sequence[object], heights: Sequence[object]) -> Floats:
     return valid_sizes(np.array(list(map(parse_size, spellings)), dtype=np.float64)[spelling])
 
 
+def require_one_side(scored: Flags, places: Places, source: Source) -> None:
+    """A folder with the ground truth in one subfolder and detections in another is not one dataset."""
+    with_scores, without = (
+        {file_stem(str(places.files[number])): number for number in np.unique(places.file[rows]).tolist()}
+        for rows in (scored, ~scored)
+    )
+    for stem in sorted(with_scores.keys() & without.keys()):
+        if with_scores[stem] != without[stem]:
+            raise InputError(
+                f"{places.files[with_scores[stem]]}: has scores, and {places.files[without[stem]]} has none, so they "
+                f"seem to be detections and ground truth. Set {source.origin.setting('path')} to the folder of one.",
+                code="bad-path",
+            )
+
+
 def attribute_scores(values: Sequence[object], places: Places, source: Source) -> Floats | None:
     """The scores in a labelling tool's attribute. In ground truth they are left from pre-labelling."""
+    numbers = np.array(list(map(parse_size, values)), dtype=np.float64)
+    require_one_side(~np.isnan(numbers), places, source)
     if source.origin.role == "ground_truth":
         return None
-    numbers = np.array(list(map(parse_size, values)), dtype=np.float64)
     partly_by_hand = source.origin.role is None and np.isnan(numbers).any()
     return None if partly_by_hand else whole_scores(numbers, places, source)
 
@@ -55,6 +71,7 @@ def whole_scores(score: Floats, places: Places, source: Source) -> Floats | None
     if not (lacking := np.count_nonzero(missing)):
         return score if len(score) else None
     if lacking < len(score):
+        require_one_side(~missing, places, source)
         if role == "detections" or (role is None and lacking <= len(score) / 2):
             raise InputError(f"{places.describe(int(missing.argmax()))}: the score is missing or NaN. Correct it.")
         source.unread["score"] = len(score) - int(lacking)

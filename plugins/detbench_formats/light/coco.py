@@ -66,6 +66,8 @@ def decode_span(span: Span) -> list[Run]:
     view = memoryview(data)
     runs: list[tuple[int, int, list[Batch]]] = []
     for after, before in pairwise([cut.start(1) for cut in found if cut]):
+        if data.find(b'"bbox"', after, before) < 0:
+            continue  # The decoder must not learn the keys of `images`.
         data[after], data[before] = b"[]"
         try:
             batch = decoder.decode(view[after : before + 1])

@@ -24,6 +24,7 @@ from detbench.plugin import (
 )
 from detbench_formats._lines import NUMBER, read_lines, read_numbers
 from detbench_formats._subfolders import image_files
+from detbench_formats._values import require_one_side
 from detbench_formats.text import DIFFICULT, TextOptions, layout_file, row_files
 
 SAMPLED_ROWS = 1_000
@@ -55,7 +56,7 @@ def read_files(source: Source, options: TextOptions) -> Dataset:
     if stated_scores is None and scored and options.score_column == "second":
         _require_score_second(numbers, places, origin)
     if stated_scores is None and not scored:
-        _require_no_scores(list(classes), label, places, origin)
+        _require_no_scores(list(classes), label, places, source)
 
     second = scored and options.score_column == "second"
     boxes = np.ascontiguousarray(numbers[:, 1:] if second else numbers[:, :4])
@@ -143,10 +144,13 @@ def _require_score_second(numbers: Floats, places: Places, origin: Origin) -> No
         )
 
 
-def _require_no_scores(names: Sequence[str], label: Ints, places: Places, origin: Origin) -> None:
+def _require_no_scores(names: Sequence[str], label: Ints, places: Places, source: Source) -> None:
     """A score in some rows only would make a class of `cat 0.9`."""
+    origin = source.origin
+    ends_in_score = np.array([bool(ENDS_IN_FRACTION.fullmatch(name)) for name in names], dtype=np.bool_)
     for position, name in enumerate(names):
-        if ENDS_IN_FRACTION.fullmatch(name):
+        if ends_in_score[position]:
+            require_one_side(ends_in_score[label], places, source)
             raise InputError(
                 f"{places.describe(np.argmax(label == position))}: {quoted(name)} seems to end in a score, which other "
                 f"rows lack. Correct the rows or, if that is a class name, set {origin.setting('scores', False)}."
