@@ -1,93 +1,54 @@
-"""Finds detections that belong to other images, or to only part of the ground truth."""
-
-from itertools import product
+"""Finds detections that cover only part of the ground truth: a partial run."""
 
 import numpy as np
 
-from detbench.align.checks.verdict import LUCK, misread, too_rare
-from detbench.errors import counted, examples
+from detbench.align.checks.coverage_counts import too_few_nearly_empty
+from detbench.align.checks.coverage_patterns import every_nth_image, matching_image_set, one_stretch
+from detbench.align.checks.verdict import MisreadError, misread
+from detbench.align.missed_images import image_set_advice
+from detbench.errors import examples
 from detbench.schema.arrays import Flags, Ints
 from detbench.schema.dataset import Dataset
 
 FEWEST_ABSENT, LEAST_ABSENT_SHARE = 10, 0.06  # Fewer get the note about images without detections.
-CROWDS = (1, 2, 3, 5, 8)  # The more objects an image has, the harder it is for a detector to leave it empty.
-FEW = (1, 3, 8)  # detections on an image
 
 
-def check_coverage(truth: Dataset, detections: Dataset, position: Ints, class_position: Ints) -> None:
-    objects = np.bincount(truth.image, minlength=len(truth.images))
-    absent = objects > 0
-    absent[position[position >= 0]] = False  # An image that is listed, though empty, was seen by the detector.
-    if absent.sum() < max(FEWEST_ABSENT, LEAST_ABSENT_SHARE * np.count_nonzero(objects)):
+def check_coverage(truth: Dataset, detections: Dataset, image_position: Ints, class_position: Ints) -> None:
+    seen = np.zeros(len(truth.images), dtype=np.bool_)
+    seen[image_position[image_position >= 0]] = True  # An image that is listed, though empty, was seen by the detector.
+    has_objects = np.bincount(truth.image, minlength=len(seen)) > 0
+    absent = has_objects & ~seen
+    if absent.sum() < max(1, LEAST_ABSENT_SHARE * has_objects.sum()):
         return
-    named = class_position[np.flatnonzero(np.bincount(detections.label))]
-    findable = np.bincount(truth.image[np.isin(truth.label, named)], minlength=len(objects))  # of classes ever named
-    counts, score_range = _distinct_counts(detections), float(np.ptp(np.asarray(detections.score)))
-    evidence = (
-        _too_few_sparse(absent, findable, counts)
-        or _one_stretch(absent, findable, counts)
-        or _thorough_on_a_few(absent, findable, counts, score_range)
-    )
-    if not evidence:
+
+    # A detector that knows only some classes rightly leaves the images of the others empty.
+    detected_classes = class_position[np.flatnonzero(np.bincount(detections.label))]
+    findable = np.isin(truth.label, detected_classes)
+    judged = np.bincount(truth.image[findable], minlength=len(seen)) > 0
+
+    if image_set := matching_image_set(truth, seen, judged):
+        evidence = f"All the detections are on images that {image_set} lists"
+        remedy = (
+            f"If those are the images that the detector was run on, set {truth.origin.setting('image_set', image_set)}"
+        )
+        raise _partial_run(truth, detections, absent, evidence, remedy)
+    if absent.sum() < FEWEST_ABSENT:
         return
-    names = examples(truth.images.keys[at] for at in np.flatnonzero(absent).tolist())
     evidence = (
-        f"{absent.sum() / np.count_nonzero(objects):.0%} of the images with objects have no detection "
-        f"({absent.sum():,}: {names}). {evidence}"
+        one_stretch(seen[judged])
+        or every_nth_image(seen, judged)
+        or too_few_nearly_empty(truth, detections, seen, findable)
     )
-    remedy = (
-        f"Set {truth.origin.setting('image_set')} to a list of the images that the detector saw"
-        if truth.origin.path
-        else "Keep the ground truth of the images that the detector saw, or list them in `all_images`"
-    )
+    if evidence:
+        remedy = f"Run the detector on the rest, or {image_set_advice(truth.origin)}"
+        if not truth.origin.path:
+            remedy += ". If it was run on them all, list them in the detections' `all_images`"
+        raise _partial_run(truth, detections, absent, evidence, remedy)
+
+
+def _partial_run(truth: Dataset, detections: Dataset, absent: Flags, evidence: str, remedy: str) -> MisreadError:
+    names = examples(truth.images.keys[position] for position in np.flatnonzero(absent).tolist())
+    share = absent.sum() / np.count_nonzero(np.bincount(truth.image))
+    evidence = f"{share:.0%} of the images with objects have no detection ({absent.sum():,}: {names}). {evidence}"
     problem = "the detections seem to cover only part of the ground truth"
-    raise misread(detections, problem, evidence, remedy, "partial-detections")
-
-
-def _distinct_counts(detections: Dataset) -> Ints:
-    """The detections of each image. Where they are few, a box that is repeated counts once."""
-    counts = np.bincount(detections.image, minlength=len(detections.images))
-    rows = np.flatnonzero((counts <= 30)[detections.image])
-    boxes = np.unique(detections.image[rows] + 1j * detections.boxes.values[rows].sum(axis=1))
-    return np.where(counts <= 30, np.bincount(boxes.real.astype(np.int64), minlength=len(counts)), counts)
-
-
-def _too_few_sparse(absent: Flags, objects: Ints, counts: Ints) -> str:
-    """A detector that leaves many images empty also leaves many with few detections. A partial run does not."""
-    for crowd, few in product(CROWDS, FEW):
-        judged = counts[objects >= crowd]
-        empty, covered = int(absent[objects >= crowd].sum()), np.count_nonzero(judged)
-        sparse = int(covered - (judged > few).sum())
-        # As many empty images as those with any one low count are usual, and more as those get common.
-        usual = (1 + 10 * (sparse + 1) / (covered + 1)) / few
-        if covered >= 5 and sparse <= 0.25 * covered and too_rare(sparse, empty + sparse, 1 / (1 + usual)):
-            return (
-                f"A cautious detector would leave many with few as well, but of the images with at least "
-                f"{counted(crowd, 'object')}, {empty:,} have none, {sparse:,} have at most {few} and "
-                f"{covered - sparse:,} have more"
-            )
-    return ""
-
-
-def _one_stretch(absent: Flags, objects: Ints, counts: Ints) -> str:
-    """A run that was cut short leaves all the last images empty; one that began late, all the first."""
-    absent, counts = absent[objects > 0], counts[objects > 0]
-    for end, step in (("first", 1), ("last", -1)):
-        covered = np.flatnonzero(counts[::step])
-        stretch = int(covered.max(initial=-1)) + 1
-        beyond = absent[::step][stretch:].sum()
-        unbroken = len(covered) >= max(4, 0.8 * stretch) and beyond >= max(FEWEST_ABSENT, 0.08 * len(counts))
-        picked = np.arange(len(covered))
-        chance = np.prod((stretch - picked) / (len(counts) - picked))  # that random images all lie in the stretch
-        if unbroken and chance < LUCK:
-            return f"Those that have some are the {end} in order, with hardly a gap"
-    return ""
-
-
-def _thorough_on_a_few(absent: Flags, objects: Ints, counts: Ints, score_range: float) -> str:
-    """A cautious detector has a box or two on each of its few images, and none with a much lower score."""
-    covered, total = int((counts > 0).sum()), int(counts.sum())
-    rare = absent[objects > 0].sum() >= max(FEWEST_ABSENT, 3 * covered)
-    if rare and total >= max(10, 3 * covered) and np.median(counts[counts > 0]) >= 2 and score_range >= 0.3:
-        return f"Yet {counted(covered, 'image')} got {total:,}, with scores both high and low"
-    return ""
+    return misread(detections, problem, evidence, remedy, "partial-detections")
