@@ -5,6 +5,7 @@ import pytest
 import detbench
 from conftest import ROOT
 from detbench.inspecting import inspect
+from scenes import street_scene
 
 SAMPLE = ROOT / "configs/sample"
 BOXES = [
@@ -102,3 +103,59 @@ def test_fractions_and_odd_scores_are_pointed_out():
     boxes = [[0.1, 0.2, 0.3, 0.1 * at] for at in (1, 2, 3)]
     dataset = with_classes(["a"], image=[1, 1, 1], label=[0, 0, 0], boxes=boxes, score=[0.5, 87, 1])
     assert {own.code: own.affected for own in inspect(dataset).findings} == {"misread": 3, "score-range": 1}
+
+
+def yolo_splits(files, **paths):
+    """One image with one cat in `train`, and two with two dogs each in `val` and `test`."""
+    image = (SAMPLE / "yolo/images/val/scene01.png").read_bytes()
+    dogs = "1 0.3 0.3 0.2 0.2\n1 0.7 0.7 0.2 0.2\n"
+    for split, labels in {"train": ["0 0.5 0.5 0.2 0.2\n"], "val": [dogs] * 2, "test": [dogs] * 2}.items():
+        for number, rows in enumerate(labels):
+            files({f"images/{split}/{number}.png": image, f"labels/{split}/{number}.txt": rows})
+    files({"data.yaml": "".join(f"{split}: {path}\n" for split, path in paths.items()) + "names: [cat, dog, bird]\n"})
+
+
+def test_every_split_is_shown(cli, files):
+    yolo_splits(files, train="images/train", val="images/val", test="images/test")
+    outcome = cli("inspect", "data.yaml", "--json", "-").json
+    sizes = {split: (counts["images"], counts["boxes"]) for split, counts in outcome["splits"].items()}
+    assert sizes == {"train": (1, 1), "val": (2, 4), "test": (2, 4)}
+    assert [outcome["counts"][key] for key in ("images", "boxes", "classes", "classes_without_boxes")] == [5, 9, 3, 1]
+    assert {name: counts["images"] for name, counts in outcome["per_class"].items()} == {"cat": 1, "dog": 4, "bird": 0}
+    assert outcome["boxes_per_image"]["mean"] == 9 / 5
+    assert outcome["findings"] == []  # Each split has its own 0.png.
+    assert "split" not in outcome["source"]
+    assert all(split in cli("inspect", "data.yaml").out for split in sizes)
+
+
+def test_a_stated_split_is_shown_alone(files):
+    yolo_splits(files, train="images/train", val="images/val")
+    inspection = inspect("data.yaml", split="train")
+    assert (list(inspection.splits), inspection.counts["boxes"]) == (["train"], 1)
+
+
+def test_splits_without_val(files):
+    yolo_splits(files, train="images/train", test="images/test")
+    assert inspect("data.yaml").counts["images"] == 3
+
+
+@pytest.mark.parametrize(("dead", "images"), [("train", 2), ("val", 1)])
+def test_a_dead_split_is_named(cli, files, dead, images):
+    yolo_splits(files, **{"train": "images/train", "val": "images/val", dead: "gone"})
+    outcome = cli("inspect", "data.yaml", "--json", "-")
+    assert (outcome.status, outcome.json["counts"]["images"], outcome.json["splits"][dead]) == (0, images, None)
+    assert [finding["code"] for finding in outcome.json["findings"]] == ["unreadable-split"]
+
+
+def test_no_readable_split_stops(files):
+    yolo_splits(files, train="gone", val="gone-too")
+    with pytest.raises(detbench.InputError) as caught:
+        inspect("data.yaml")
+    assert caught.value.code == "bad-path"
+
+
+def test_what_would_stop_a_run_is_a_finding_beside_a_ground_truth(files):
+    truth, results = street_scene(0)
+    files({"truth.json": truth, "found.json": results * 2})
+    findings = inspect("found.json", ground_truth="truth.json").findings
+    assert {"misread", "duplicate-rows"} <= {finding.code for finding in findings}

@@ -12,12 +12,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     from detbench.cli.settings import read_settings
     from detbench.drawing import draw
-    from detbench.inspecting.survey import read_and_survey
+    from detbench.inspecting.reading import read_and_survey
 
     sides, checks, registry = read_settings(args.set, source={"path": args.source})
     with progress_bar() as progress:
         inspection, inputs = read_and_survey(sides["source"], registry, checks, progress)
-    protect_inputs([args.json], inputs)
+    protect_inputs([args.json], inputs, registry)
     lines = [] if args.json == STANDARD_OUTPUT else [draw(inspection.tables()), *inspection.verdict()]
     emit(args, "".join(f"{line}\n" for line in lines), inspection.to_dict())
     tell_notes(inspection.notes)

@@ -13,6 +13,7 @@ from detbench.schema.result import SCHEMA_VERSION, Cell, Note, Table
 
 BANDS = ("small", "medium", "large", "unsized")
 MOST_EMPTY_ROWS = 20
+SPLIT_COLUMNS = ("images", "images_without_boxes", "boxes")
 
 
 class Finding(NamedTuple):
@@ -36,6 +37,8 @@ class Inspection(NamedTuple):
     per_class: Mapping[str, Mapping[str, int]]
     findings: Sequence[Finding]
     notes: Sequence[Note]
+    splits: Mapping[str, Mapping[str, int] | None]
+    """The `counts` of each split, or None if it cannot be read. The other fields are totals over them."""
 
     def to_dict(self) -> dict[str, Any]:
         findings = [
@@ -65,10 +68,19 @@ class Inspection(NamedTuple):
         ]
         tables = [
             Table(title, ["what", "count"], list(counts.items())),
+            Table("Splits", ["split", *(name.replace("_", " ") for name in SPLIT_COLUMNS)], self._split_rows()),
             Table("Spread", ["of", "min", "median", "mean", "max"], spread_rows),
             Table("Classes; small is below 32 x 32 pixels, large above 96 x 96", ["class", *columns], class_rows),
         ]
         return [table for table in tables if table.rows]
+
+    def _split_rows(self) -> list[list[Cell]]:
+        return [
+            [split, *map(counts.get, SPLIT_COLUMNS)]
+            if counts
+            else [f"{split} (not read)", *[None] * len(SPLIT_COLUMNS)]
+            for split, counts in self.splits.items()
+        ]
 
     def verdict(self) -> list[str]:
         """The findings, as lines."""
@@ -89,6 +101,6 @@ class Inspection(NamedTuple):
 
 def inspect(source: Dataset | PathLike, *, checks: bool = True, plugins: Plugins = (), **options: Any) -> Inspection:
     """`options` are those of `load`, and `ground_truth`, which supplies the names and sizes that results lack."""
-    from detbench.inspecting.survey import read_and_survey
+    from detbench.inspecting.reading import read_and_survey
 
     return read_and_survey({"path": source, **options}, registry_with(plugins), checks)[0]

@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
 from detbench.align.checks import MisreadError
 from detbench.align.checks.boxes import check_units
-from detbench.errors import counted, quoted
+from detbench.errors import InputError, counted, quoted
 from detbench.image_names import path_key
 from detbench.inspecting import Finding
 from detbench.schema.arrays import Flags
@@ -20,15 +23,17 @@ SLACK = 1e-4  # of the image's side: more than files lose by rounding an edge th
 TYPO_LENGTHS = range(5, 41)  # Shorter words are a letter apart by chance.
 
 
-def find_faults(dataset: Dataset) -> Iterator[Finding]:
-    yield from _misreading(dataset)
-    for code, what, faulty in _row_faults(dataset):
-        if len(rows := np.flatnonzero(faulty)):
-            examples = [_described(dataset, row) for row in rows[:EXAMPLES].tolist()]
-            yield Finding(code, len(rows), f"{counted(len(rows), 'box')} {what}.", examples)
+def find_faults(splits: Sequence[Dataset]) -> Iterator[Finding]:
+    """Class names are compared across the splits. Image names are not, as each split may number its own from 1."""
+    for dataset in splits:
+        yield from _misreading(dataset)
+    yield from _faulty_rows(splits)
+    names_by_split = [Counter(dataset.classes.names or ()) for dataset in splits]
+    class_names = list(reduce(or_, names_by_split).elements())  # A name that one split declares twice stays twice.
+    namesakes = [pair for dataset in splits for pair in _namesakes(dataset.images.names or ())]
     for code, what, pairs in (
-        ("similar-class-names", "class names that are alike", _similar_names(dataset.classes.names or ())),
-        ("same-image-name", "images with one name", _namesakes(dataset.images.names or ())),
+        ("similar-class-names", "class names that are alike", _similar_names(class_names)),
+        ("same-image-name", "images with one name", namesakes),
     ):
         if pairs:
             examples = [f"{quoted(first)} and {quoted(second)}" for first, second in pairs[:EXAMPLES]]
@@ -40,7 +45,25 @@ def _misreading(dataset: Dataset) -> Iterator[Finding]:
         if len(dataset):
             check_units(dataset)
     except MisreadError as error:
-        yield Finding("misread", len(dataset), str(error).rpartition(" If the input is right")[0] or str(error), [])
+        yield misread_finding(error, dataset)
+
+
+def misread_finding(error: InputError, dataset: Dataset) -> Finding:
+    """What would stop a run."""
+    return Finding("misread", len(dataset), str(error).rpartition(" If the input is right")[0] or str(error), [])
+
+
+def _faulty_rows(splits: Sequence[Dataset]) -> Iterator[Finding]:
+    counts = Counter[tuple[str, str]]()
+    examples: dict[str, list[str]] = defaultdict(list)
+    for dataset in splits:
+        for code, what, faulty in _row_faults(dataset):
+            rows = np.flatnonzero(faulty)
+            counts[code, what] += len(rows)
+            examples[code] += [_described(dataset, row) for row in rows[:EXAMPLES].tolist()]
+    for (code, what), count in counts.items():
+        if count:
+            yield Finding(code, count, f"{counted(count, 'box')} {what}.", examples[code][:EXAMPLES])
 
 
 def _row_faults(dataset: Dataset) -> Iterator[tuple[str, str, Flags]]:

@@ -1,20 +1,16 @@
 """Counts what a dataset holds."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.converting.joining import joined, require_standalone
-from detbench.converting.sources import files_of, read_source, read_stated, split_source
 from detbench.inspecting import BANDS, Inspection
 from detbench.inspecting.findings import find_faults
 from detbench.reading.image_files import with_header_sizes
-from detbench.reading.source import Progress
-from detbench.registry import Registry
 from detbench.schema.arrays import Ints
 from detbench.schema.catalog import id_order
 from detbench.schema.dataset import Dataset
@@ -22,28 +18,57 @@ from detbench.schema.dataset import Dataset
 SMALL, LARGE = 32**2, 96**2
 
 
-def read_and_survey(
-    source: object, registry: Registry, checks: bool, progress: Progress | None = None
-) -> tuple[Inspection, list[str | Path | None]]:
-    """Also returns the files that were read."""
-    stated, stated_truth = split_source(source)
-    dataset = read_source(stated, stated_truth is not None, registry, progress)
-    inputs = [*files_of(dataset), *registry.plugin_files]
-    if stated_truth is not None:
-        truth = read_stated(stated_truth, "source.ground_truth", "ground_truth", registry, progress)
-        inputs += files_of(truth)
-        dataset = joined(dataset, truth, checks, take_classes=False, drop=True)
-    require_standalone(dataset)
-    return survey(replace(dataset, notes=(*registry.failures, *dataset.notes))), inputs
+def survey(splits: Sequence[Dataset]) -> Inspection:
+    """Totals over the splits of one dataset. A dataset without splits is a list of one."""
+    splits = [replace(dataset, images=with_header_sizes(dataset.images)) for dataset in splits]
+    bands = list(map(_size_bands, splits))
+    per_class: dict[str, Counter[str]] = defaultdict(Counter)
+    for dataset, band in zip(splits, bands, strict=True):
+        for name, class_counts in _per_class(dataset, band).items():
+            per_class[name].update(class_counts)
+
+    split_counts = list(map(_counts, splits))
+    totals = Counter[str]()
+    for counts in split_counts:
+        totals.update(counts)
+    totals["classes"] = len(per_class)  # The splits share their classes.
+    totals["classes_without_boxes"] = sum(not counts["boxes"] for counts in per_class.values())
+
+    origin = splits[0].origin
+    source = origin.stated() if origin.path else {}
+    if len(splits) > 1:
+        del source["split"]
+    scores = [dataset.score for dataset in splits if dataset.score is not None]
+    # A split without boxes cannot show which kind it is.
+    is_detections = bool(scores) and not any(len(dataset) and dataset.score is None for dataset in splits)
+    findings = list(find_faults(splits))
+    notes = dict.fromkeys(note for dataset in splits for note in dataset.notes)
+    return Inspection(
+        source=source,
+        kind="detections" if is_detections else "ground_truth",
+        counts=dict(totals),
+        size_bands=dict(zip(BANDS, np.bincount(np.concatenate(bands), minlength=len(BANDS)).tolist(), strict=True)),
+        boxes_per_image=_spread(np.concatenate(list(map(_boxes_per_image, splits)))),
+        scores=_spread(np.concatenate(scores)) if scores else None,
+        per_class={name: dict(counts) for name, counts in per_class.items()},
+        findings=findings,
+        notes=[note for note in notes if note.code not in {finding.code for finding in findings}],
+        splits={
+            dataset.origin.split: counts
+            for dataset, counts in zip(splits, split_counts, strict=True)
+            if dataset.origin.split is not None
+        },
+    )
 
 
-def survey(dataset: Dataset) -> Inspection:
-    dataset = replace(dataset, images=with_header_sizes(dataset.images))
-    per_image = np.bincount(dataset.image, minlength=len(dataset.images))
-    band = _size_bands(dataset)
+def _boxes_per_image(dataset: Dataset) -> Ints:
+    return np.bincount(dataset.image, minlength=len(dataset.images))
+
+
+def _counts(dataset: Dataset) -> dict[str, int]:
     counts = {
         "images": len(dataset.images),
-        "images_without_boxes": int((per_image == 0).sum()),
+        "images_without_boxes": int((_boxes_per_image(dataset) == 0).sum()),
         "images_of_unknown_size": int(np.isnan(dataset.images.known_sizes()[:, 0]).sum()),
         "classes": len(dataset.classes),
         "classes_without_boxes": len(dataset.classes) - len(np.unique(dataset.label)),
@@ -51,18 +76,7 @@ def survey(dataset: Dataset) -> Inspection:
     }
     if dataset.score is None:
         counts |= {name: int(dataset.flags(name).sum()) for name in ("crowd", "difficult")}
-    findings = list(find_faults(dataset))
-    return Inspection(
-        source=dataset.origin.stated() if dataset.origin.path else {},
-        kind="ground_truth" if dataset.score is None else "detections",
-        counts={**counts, **dataset.unread},
-        size_bands=dict(zip(BANDS, np.bincount(band, minlength=len(BANDS)).tolist(), strict=True)),
-        boxes_per_image=_spread(per_image),
-        scores=None if dataset.score is None else _spread(dataset.score),
-        per_class=_per_class(dataset, band),
-        findings=findings,
-        notes=[note for note in dataset.notes if note.code not in {finding.code for finding in findings}],
-    )
+    return {**counts, **dataset.unread}
 
 
 def _size_bands(dataset: Dataset) -> Ints:
