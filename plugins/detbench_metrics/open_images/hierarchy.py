@@ -18,7 +18,7 @@ class Node(msgspec.Struct, rename="pascal"):
     """Its `Part` is left unread: a wheel is not a car."""
 
     label_name: Key
-    subcategory: list["Node"] = []
+    subcategory: "list[Node]" = []  # Python 3.10 does not resolve a quoted name inside `list[...]`.
 
 
 class Root(msgspec.Struct, rename="pascal"):
