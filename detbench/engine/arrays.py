@@ -33,6 +33,11 @@ def falling_keys(values: Floats) -> list[SortKey]:
     return [SortKey((pattern >> 32) + 2**31, 32), SortKey(pattern & (2**32 - 1), 32)]
 
 
+def shifted(values: Ints, bits: int) -> Ints:
+    """`values << bits`, in 64 bits even where the platform's default integer has 32."""
+    return np.left_shift(values, bits, dtype=np.int64)
+
+
 def sort_with_order(key: SortKey) -> tuple[Ints, Ints]:
     """The sorted values and their old positions, with ties in their old order.
 
@@ -41,7 +46,7 @@ def sort_with_order(key: SortKey) -> tuple[Ints, Ints]:
     position_bits = bits_for(len(key.values))
     if key.bits + position_bits > KEY_BITS:
         raise OverflowError(f"{len(key.values)} keys of {key.bits} bits do not fit one sort")
-    packed = key.values << position_bits
+    packed = shifted(key.values, position_bits)
     packed |= np.arange(len(packed))
     packed.sort()
     order = packed & (2**position_bits - 1)
@@ -56,7 +61,7 @@ def stable_order(keys: Sequence[SortKey]) -> Ints:
     for key in reversed(keys[:-1]):
         lower = passes[-1]
         if key.bits + lower.bits <= room:
-            passes[-1] = SortKey(key.values << lower.bits | lower.values, key.bits + lower.bits)
+            passes[-1] = SortKey(shifted(key.values, lower.bits) | lower.values, key.bits + lower.bits)
         else:
             passes.append(key)
     _, order = sort_with_order(passes[0])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detbench.engine.arrays import SortKey, bits_for, expand_ranges, sort_with_order
+from detbench.engine.arrays import SortKey, bits_for, expand_ranges, shifted, sort_with_order
 from detbench.schema.arrays import Floats, Ints
 
 FEWEST_COLUMN_BITS = 8
@@ -34,14 +34,18 @@ def windows(x: Floats, y: Floats, found_group: Ints, across: Reach, down: Reach,
     owner, line, found_line = np.arange(len(truth_group)), truth_group, found_group  # A line is one row of one group.
     if row_bits:
         row, first_row, last_row = _cells(y, down, row_bits)
-        owner, line = expand_ranges(truth_group << row_bits | first_row, last_row - first_row + 1)
-        found_line, first_column, last_column = found_group << row_bits | row, first_column[owner], last_column[owner]
+        owner, line = expand_ranges(shifted(truth_group, row_bits) | first_row, last_row - first_row + 1)
+        found_line, first_column, last_column = (
+            shifted(found_group, row_bits) | row,
+            first_column[owner],
+            last_column[owner],
+        )
 
     bits = bits_for(group_count) + row_bits + column_bits
-    column |= found_line << column_bits
+    column |= shifted(found_line, column_bits)
     keys, by_cell = sort_with_order(SortKey(column, bits))
     # Searching for values in rising order is several times quicker.
-    lowest, order = sort_with_order(SortKey(line << column_bits | first_column, bits))
+    lowest, order = sort_with_order(SortKey(shifted(line, column_bits) | first_column, bits))
     highest = lowest + (last_column - first_column)[order]
     start, stop = np.empty((2, len(order)), dtype=np.int64)
     start[order] = np.searchsorted(keys, lowest, side="left")

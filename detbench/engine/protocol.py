@@ -5,7 +5,7 @@ from math import inf
 from typing import Literal, NamedTuple
 
 from detbench.engine.overlap import BoxOverlap
-from detbench.schema.arrays import Flags, Floats, Ints
+from detbench.schema.arrays import Flags, Floats, Ints, widen_indices
 from detbench.schema.boxes import Boxes
 
 
@@ -48,6 +48,9 @@ class Objects:
     region: Flags
     """Overlap with it is the share of the detection that it covers."""
 
+    def __post_init__(self) -> None:
+        widen_indices(self, "image", "label")
+
     def take(self, rows: Ints) -> "Objects":
         flags = self.ignored[rows], self.reusable[rows], self.region[rows]
         return Objects(self.image[rows], self.label[rows], self.boxes.take(rows), self.area[rows], *flags)
@@ -63,6 +66,9 @@ class Detections:
     score: Floats
     optional: Flags | None = None
     """Counts neither way if it takes no object."""
+
+    def __post_init__(self) -> None:
+        widen_indices(self, "image", "label")
 
     def take(self, rows: Ints) -> "Detections":
         optional = None if self.optional is None else self.optional[rows]

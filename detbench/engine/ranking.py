@@ -9,6 +9,7 @@ from detbench.engine.arrays import (
     expand_ranges,
     index_key,
     run_starts,
+    shifted,
     sort_with_order,
 )
 from detbench.engine.protocol import Detections, Protocol
@@ -38,7 +39,7 @@ def rank_order(group: Ints, score: Floats) -> Ints:
     dropped = max((int(pattern.max()) - lowest).bit_length() + 1 - score_bits, 0)
     key = pattern >> dropped
     key -= lowest >> dropped
-    key |= group << score_bits
+    key |= shifted(group, score_bits)
     key, order = sort_with_order(SortKey(key, group_bits + score_bits))
 
     pattern = pattern[order]

@@ -1,4 +1,4 @@
-"""Names for the array types used throughout."""
+"""The array types used throughout."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,3 +6,14 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+
+def widen_indices(holder: object, *columns: str) -> None:
+    """Makes these integer columns of a frozen dataclass int64. For its `__post_init__`.
+
+    Before NumPy 2 the default integer has 32 bits on Windows, and indices are shifted and multiplied into 64-bit keys.
+    """
+    for name in columns:
+        column = getattr(holder, name)
+        if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
+            object.__setattr__(holder, name, column.astype(np.int64, copy=False))

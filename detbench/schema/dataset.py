@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detbench.errors import ArrayError, InputError, counted, default_code, examples, quoted, unknown
-from detbench.schema.arrays import Flags, Floats, Ints
+from detbench.schema.arrays import Flags, Floats, Ints, widen_indices
 from detbench.schema.boxes import BOX_FORMATS, Boxes, BoxFormat
 from detbench.schema.catalog import Classes, Images, Key, look_up, plain_keys
 from detbench.schema.columns import Column, factorize, flag_column, float_column, key_column
@@ -50,6 +50,9 @@ class Dataset:
     notes: tuple[Note, ...] = ()
     places: Places | None = None
     origin: Origin = field(default_factory=Origin)
+
+    def __post_init__(self) -> None:
+        widen_indices(self, "image", "label")
 
     @classmethod
     @default_code("bad-arrays")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detbench.schema.arrays import Ints
+from detbench.schema.arrays import Ints, widen_indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +17,9 @@ class Tags:
 
     label: Ints
     image: Ints | None = None
+
+    def __post_init__(self) -> None:
+        widen_indices(self, "image", "label")
 
     def __len__(self) -> int:
         return len(self.label)
