@@ -86,10 +86,11 @@ def _left_out(origin: Origin, claims: list[Provided[Format]], registry: Registry
             others = [file for file in files if file not in source.files_read and _stem(file) not in covered]
             images = sorted(set(map(_stem, _files_in_format(others, rival.item, chosen.item, origin))))
         else:
-            # A table that has any of the same images is a by-product, perhaps of a larger dataset.
             plain = replace(origin, options=ReadOptions(encoding=origin.options.encoding))
             stems = _image_stems(rival, Source(replace(plain, format_options=_default_options(rival.item)))) or set()
-            images = sorted(stems) if covered.isdisjoint(stems) else []
+            # A table that has any of the same images is a by-product, perhaps of a larger dataset.
+            is_by_product = rival.item.priority < 0 and not covered.isdisjoint(stems)
+            images = [] if is_by_product else sorted(stems - covered)
         if images:
             yield LeftOut(rival.item.name, images)
 
