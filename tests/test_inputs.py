@@ -29,7 +29,8 @@ def outcome(cli):
         try:
             result = detbench.evaluate(truth, {"path": detections, **options})
         except InputError as error:
-            assert printed == (2, "", f"error [{error.code}]: {error}\n")
+            assert (printed.status, printed.out) == (2, "")
+            assert printed.err.endswith(f"error [{error.code}]: {error}\n")  # After a line on each side that was read.
             return error.code, str(error)
         assert (printed.status, printed.json["metrics"]["coco"]["summary"]) == (0, dict(result["coco"]))
         assert all(f"note [{note.code}]" in printed.err for note in result.notes)
