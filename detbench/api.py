@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from detbench.align.join import align
-from detbench.choices import DEFAULT_METRIC, Stated
+from detbench.choices import Stated
 from detbench.comparing.settings import Intervals, parse_bootstrap
 from detbench.errors import InputError
 from detbench.measuring import choose_metrics, measure
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 Input = Dataset | PathLike | Mapping[str, Any]
 """A dataset, a path, or a mapping as in a config: `{"path": ..., "classes": ...}`."""
-Metrics = Stated | Sequence[object]
-"""Each entry is a name, or `{name: options}`."""
+Metrics = Stated | Sequence[object] | None
+"""Each entry is a name, or `{name: options}`. The default is `coco`."""
 
 
 def load(path: PathLike, *, format: str | None = None, plugins: Plugins = (), **options: Any) -> Dataset:
@@ -41,7 +41,7 @@ def load(path: PathLike, *, format: str | None = None, plugins: Plugins = (), **
 def evaluate(
     ground_truth: Input,
     detections: Input,
-    metrics: Metrics = (DEFAULT_METRIC,),
+    metrics: Metrics = None,
     *,
     intervals: Intervals = False,
     checks: bool = True,
@@ -67,7 +67,7 @@ def compare(
     ground_truth: Input,
     detections: Input,
     against: Input | Sequence[Input],
-    metrics: Metrics = (DEFAULT_METRIC,),
+    metrics: Metrics = None,
     *,
     names: Sequence[str] | None = None,
     intervals: Intervals = True,
@@ -92,7 +92,7 @@ def compare(
 def crosscheck(
     ground_truth: Input,
     detections: Input,
-    metrics: Metrics = (DEFAULT_METRIC,),
+    metrics: Metrics = None,
     *,
     checks: bool = True,
     plugins: Plugins = (),

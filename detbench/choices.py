@@ -1,6 +1,6 @@
 """The metrics and reports that a user asks for, with their options."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic
 
@@ -22,6 +22,8 @@ class Choice(Generic[DescriptionT]):
     label: str
     provided: Provided[DescriptionT]
     options: Options
+    alternatives: Sequence[DescriptionT] = ()
+    """Where it is only the default: those that the user might have chosen instead."""
 
 
 def split_entries(stated: object, where: str) -> list[tuple[str, dict[str, Any]]]:

@@ -59,7 +59,10 @@ class Draft:
     typed_keys: list[str] = field(default_factory=list)
     """Dotted keys whose values came from the command line."""
 
+    names_metrics: bool = field(init=False)
+
     def __post_init__(self) -> None:
+        self.names_metrics = self.values.get("metrics") is not None
         for key in KEYS:
             self._expand(key)
 
@@ -84,6 +87,7 @@ class Draft:
     @default_code("bad-setting")
     def use_metrics(self, stated: Sequence[str]) -> None:
         """Replaces the metrics. One that the config names keeps its options."""
+        self.names_metrics = True
         configured = {_label(entry): entry for entry in self.values["metrics"]}
         self.values["metrics"] = [configured.get(text) or parse_yaml(text, "-m") for text in stated]
         self._expand("metrics")
@@ -97,6 +101,7 @@ class Draft:
         top, *path = dotted.split(".")
         value = parse_yaml(text, f"--set {dotted}")
         self.typed_keys.append(dotted)
+        self.names_metrics |= top == "metrics"
         if not path or top not in KEYS:
             self.values[top] = value
             self._expand(top)
@@ -173,7 +178,7 @@ class Draft:
                 if key not in KEYS:
                     raise InputError(unknown("key", key, KEYS))
             registry = self.registry()
-            metrics = choose_metrics(self.values["metrics"], registry, self.folder_of)
+            metrics = choose_metrics(self.values["metrics"] if self.names_metrics else None, registry, self.folder_of)
             return Config(
                 registry=registry,
                 metrics=metrics,

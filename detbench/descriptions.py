@@ -127,6 +127,10 @@ class Metric(Description):
     compute: Callable[[Pair, Any], MetricResult]
     reference: Reference | None = None
     stages: Stages | None = None
+    check: Callable[[Pair, Any], None] | None = None
+    """Raises MisreadError for input that would give this metric a wrong value. `checks: false` turns it off."""
+    is_made_for: Callable[[Dataset], bool] | None = None
+    """Whether a ground truth is meant for this protocol. A run that names no metric then stops and asks."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

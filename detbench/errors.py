@@ -22,6 +22,10 @@ class InputError(ValueError):
         self.code = code or self.code
 
 
+class MisreadError(InputError):
+    """The input is very likely not what it was stated to be."""
+
+
 class ArrayError(InputError):
     """Columns of the wrong shape or type: a fault of the code that built them, not of a file."""
 

@@ -51,7 +51,7 @@ class Evaluator:
 
     def __init__(
         self,
-        metrics: Metrics = (DEFAULT_METRIC,),
+        metrics: Metrics = None,
         *,
         box_format: BoxFormat = "xyxy",
         classes: Sequence[str] | Mapping[int, str] | None = None,
@@ -64,6 +64,7 @@ class Evaluator:
         if checks not in (True, False, "warn"):
             raise InputError(unknown("value of `checks`", checks, ["True", "False", "warn"]), code="bad-setting")
         self._has_fitted = False
+        metrics = DEFAULT_METRIC if metrics is None else metrics
         self._metrics = [{name: options} for name, options in split_entries(metrics, "metrics")]
         self._box_format, self._normalized, self._checks = box_format, normalized, checks
         self._classes = None if classes is None else class_mapping(classes)

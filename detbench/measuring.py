@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.choices import Choice, choose
+from detbench.choices import DEFAULT_METRIC, Choice, choose
 from detbench.descriptions import Metric
 from detbench.errors import ArrayError, InputError, default_code, quoted
 from detbench.options import FolderOf, to_plain, working_folder
@@ -23,6 +23,10 @@ from detbench.schema.result import Figures, MetricResult, Note, Result, Table
 
 @default_code("bad-setting")
 def choose_metrics(stated: object, registry: Registry, folder_of: FolderOf = working_folder) -> list[Choice[Metric]]:
+    """None stands for the default metric."""
+    if stated is None:
+        (default,) = choose(DEFAULT_METRIC, registry.metrics)
+        return [replace(default, alternatives=[entry.item for entry in registry.metrics])]
     metrics = choose(stated, registry.metrics, folder_of)
     labels = [metric.label for metric in metrics]
     if not labels:
@@ -35,10 +39,26 @@ def choose_metrics(stated: object, registry: Registry, folder_of: FolderOf = wor
 
 @default_code("mismatch")
 def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note] = ()) -> Result:
+    check_for_metrics(pair, metrics)
     results = {metric.label: _measure_one(pair, metric) for metric in metrics}
     own_notes = (note for result in results.values() for note in result.notes)
     inputs = {"ground_truth": pair.truth.origin.stated(), "detections": pair.detections.origin.stated()}
     return Result(results, tuple(dict.fromkeys([*notes, *own_notes])), inputs)
+
+
+def check_for_metrics(pair: Pair, metrics: Sequence[Choice[Metric]]) -> None:
+    for metric in metrics:
+        for other in metric.alternatives:
+            if other.is_made_for and other.is_made_for(pair.truth):
+                raise InputError(
+                    f"{pair.truth.origin}: this ground truth is made for the metric {other.name}, and the default, "
+                    f"{metric.label}, would give other values. Name the one that you want: `-m {other.name}`, or "
+                    f"`metrics: [{other.name}]`.",
+                    code="metric-needed",
+                )
+        if (check := metric.provided.item.check) and pair.fit is not None:
+            with metric.provided.blamed("checking its input"):
+                check(pair, metric.options)
 
 
 def _measure_one(pair: Pair, metric: Choice[Metric]) -> MetricResult:

@@ -2,7 +2,7 @@
 
 from detbench.descriptions import Fault, Format, Metric, Reference, ReferenceResult, Report, Stages
 from detbench.drawing import draw
-from detbench.errors import InputError, counted, examples, nearest, printable, quoted, unknown
+from detbench.errors import InputError, MisreadError, counted, examples, nearest, printable, quoted, unknown
 from detbench.hookspecs import hookimpl
 from detbench.image_names import IMAGE_SUFFIXES, image_stem, path_key
 from detbench.options import Options, about, to_plain
@@ -49,6 +49,7 @@ __all__ = [
     "Matrix",
     "Metric",
     "MetricResult",
+    "MisreadError",
     "Note",
     "Options",
     "Origin",

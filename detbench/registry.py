@@ -17,7 +17,7 @@ import pluggy
 
 from detbench import hookspecs
 from detbench.descriptions import Description, Format, Metric, Reference, Report
-from detbench.errors import InputError, PluginError, quoted, unknown
+from detbench.errors import InputError, MisreadError, PluginError, quoted, unknown
 from detbench.options import Options
 from detbench.schema.result import Note
 
@@ -43,7 +43,7 @@ class Provided(Generic[DescriptionT]):
         try:
             yield
         except Exception as error:
-            if type(error) in (InputError, PluginError):
+            if type(error) in (InputError, MisreadError, PluginError):
                 raise
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             raise PluginError(

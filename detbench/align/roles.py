@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from detbench.align.checks.verdict import MisreadError
-from detbench.errors import InputError, counted
+from detbench.errors import InputError, MisreadError, counted
 from detbench.schema.arrays import Ints
 from detbench.schema.dataset import Dataset
 from detbench.schema.result import Note

@@ -8,6 +8,7 @@ import numpy as np
 
 from detbench import engine
 from detbench.plugin import (
+    Dataset,
     Flags,
     Floats,
     Ints,
@@ -24,6 +25,7 @@ from detbench.plugin import (
 )
 from detbench_metrics._federated import image_tags, is_federated, is_tagged, no_labels_note
 from detbench_metrics.coco import metric as coco
+from detbench_metrics.coco.input_checks import check_areas, max_detections_notes
 from detbench_metrics.coco.options import Cap, CocoOptions
 
 FREQUENCIES = {"APr": "rare", "APc": "common", "APf": "frequent"}
@@ -41,7 +43,21 @@ class LvisOptions(Options):
 def provide_metrics() -> list[Metric]:
     stages = Stages(task=_task, summarize=_summarize, class_figures=_class_figures, notes=_notes)
     summary = "LVIS federated AP, with APr, APc and APf, equal to the lvis package's to the last bit."
-    return [Metric(name="lvis", summary=summary, options=LvisOptions, compute=stages.compute, stages=stages)]
+    return [
+        Metric(
+            name="lvis",
+            summary=summary,
+            options=LvisOptions,
+            compute=stages.compute,
+            stages=stages,
+            check=lambda pair, options: check_areas(pair, options.coco),
+            is_made_for=_is_lvis,
+        )
+    ]
+
+
+def _is_lvis(truth: Dataset) -> bool:
+    return is_federated(truth) and "present" not in truth.tags
 
 
 def _task(pair: Pair, options: LvisOptions) -> engine.Task:
@@ -105,4 +121,5 @@ def _notes(pair: Pair, options: LvisOptions) -> Iterator[Note]:
             f"lvis has no rule for crowds or difficult objects, and counts {counted(count, 'such object')} as usual."
         )
         yield Note("flags-counted", count, message)
+    yield from max_detections_notes(pair, "lvis", options.max_detections, per_class=False)
     yield from coco.size_notes(pair, "lvis")

@@ -17,7 +17,7 @@ from detbench.align.checks.image_ids import check_image_ids
 from detbench.align.checks.sample import Sample
 from detbench.align.checks.spelling import check_spelling
 from detbench.align.checks.synonyms import check_synonyms
-from detbench.align.checks.verdict import MisreadError
+from detbench.errors import MisreadError
 from detbench.schema.arrays import Ints
 from detbench.schema.catalog import Images
 from detbench.schema.dataset import Dataset

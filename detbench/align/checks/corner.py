@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from detbench.align.checks.sample import Sample
-from detbench.align.checks.verdict import MisreadError
+from detbench.errors import MisreadError
 from detbench.schema.dataset import Dataset
 
 MATCHING_IOU = 0.5  # A box that is read from the wrong point has an IoU of 0.14 with the right one.

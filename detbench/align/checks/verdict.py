@@ -6,15 +6,11 @@ from collections.abc import Mapping
 from math import exp, lgamma, log
 from typing import Any
 
-from detbench.errors import InputError
+from detbench.errors import MisreadError
 from detbench.schema.arrays import Flags
 from detbench.schema.dataset import Dataset
 
 LUCK = 1e-4  # What sound input would show less often than this is taken as evidence.
-
-
-class MisreadError(InputError):
-    """The input is very likely not what it was stated to be."""
 
 
 def misread(

@@ -1,6 +1,7 @@
 """The COCO protocol for boxes."""
 
 from detbench.plugin import Metric, Pair, Reference, ReferenceResult, hookimpl
+from detbench_metrics.coco.input_checks import check_areas
 from detbench_metrics.coco.metric import STAGES
 from detbench_metrics.coco.options import CocoOptions
 
@@ -14,6 +15,7 @@ def provide_metrics() -> list[Metric]:
             options=CocoOptions,
             compute=STAGES.compute,
             stages=STAGES,
+            check=check_areas,
             reference=Reference(name="pycocotools", compute=_reference),
         )
     ]

@@ -7,6 +7,7 @@ import numpy as np
 
 from detbench import engine
 from detbench.plugin import Curve, Flags, Floats, MetricResult, Note, Pair, Stages, counted
+from detbench_metrics.coco.input_checks import max_detections_notes
 from detbench_metrics.coco.options import STANDARD_THRESHOLDS, CocoOptions, Figure
 
 RECALLS = np.linspace(0, 1, 101)
@@ -147,6 +148,7 @@ def notes(pair: Pair, options: CocoOptions) -> Iterator[Note]:
             f"coco counts {counted(count, 'difficult object')} like any other; its `difficult: ignore` leaves them out."
         )
         yield Note("difficult-counted", count, message)
+    yield from max_detections_notes(pair, "coco", options.caps[-1], per_class=not options.class_agnostic)
     if options.size_bands:
         yield from size_notes(pair, "coco")
     if {"absent", "present"} & set(truth.tags):
