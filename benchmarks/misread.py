@@ -13,14 +13,22 @@ import numpy as np
 import yaml
 
 import detbench
-from detbench.align.checks import MisreadError
 from detbench.align.join import align
+from detbench.errors import MisreadError
+from detbench.measuring import check_for_metrics, choose_metrics
+from detbench.registry import Registry
 from misreading.mistakes import Mistake, mistakes, written
 from misreading.scenes import Scene, conditions, federated_scenes, poor_detectors, real_scenes
 
 Sides = dict[str, dict[str, object]]
 HARMLESS = 0.005  # A mistake that moves AP by less is not counted, as when the images already have the input size.
 ROUNDING = 0.002  # Converting boxes there and back can move an IoU across a threshold.
+ONLY_NAMED = {  # No setting mends these, so the error's code must name them.
+    "Input size": "misread-input-size",
+    "Larger originals": "misread-input-size",
+    "Swapped sizes": "misread-image-sizes",
+    "EXIF turn": "misread-orientation",
+}
 
 
 def score(sides: Sides, checks: bool = True) -> float:
@@ -43,14 +51,17 @@ def judge(mistake: Mistake, right_score: float, folder: Path) -> tuple[str, str]
         try:
             moved = abs(score(sides) - right_score)
         except detbench.InputError as error:
-            if mistake.kind == "Input size":
-                return "caught" if error.code == "misread-input-size" else "misnamed", str(error)
+            if mistake.kind in ONLY_NAMED:
+                return "caught" if error.code == ONLY_NAMED[mistake.kind] else "misnamed", str(error)
             message = str(error)
             sides = followed(sides, message, {"image_set": folder / "seen.txt", **mistake.known})
             continue
         if message:
             return "caught" if moved <= ROUNDING else "misnamed", message
-        return "harmless" if moved < HARMLESS else "missed", f"AP {right_score:.3f} moves by {moved:.3f}"
+        return (
+            "harmless" if moved < HARMLESS and mistake.truth_areas is None else "missed",
+            f"AP {right_score:.3f} moves by {moved:.3f}",
+        )
     return "misnamed", message
 
 
@@ -77,12 +88,14 @@ def count_catches(scenes: dict[str, Scene], rng: np.random.Generator, verbose: b
 
 def count_false_alarms(scenes: dict[str, Scene], rng: np.random.Generator, rounds: int, verbose: bool) -> None:
     runs, alarms = Counter[str](), Counter[str]()
+    metrics = choose_metrics("coco", Registry())
     for name, whole in scenes.items():
         for kind, scene in poor_detectors(whole, rng, rounds):
             for truth in (scene.truth, scene.truth_without_spare_classes()):
                 runs[kind] += 1
                 try:
-                    align(truth, scene.found, require_common_class=False)
+                    pair, _ = align(truth, scene.found, require_common_class=False)
+                    check_for_metrics(pair, metrics)
                 except MisreadError as error:
                     alarms[kind] += 1
                     if verbose:

@@ -39,7 +39,9 @@ def mistake(build):
 
 @cache
 def clean(seed=0):
-    return street_scene(seed, images=40, classes=3)
+    """Scores are distinct, since formats without image ids break ties by name."""
+    truth, results = street_scene(seed, images=40, classes=3)
+    return truth, [record | {"score": record["score"] * (1 - number / 1e6)} for number, record in enumerate(results)]
 
 
 def changed(records, key, change):
@@ -138,7 +140,9 @@ def one_class_under_two_names(truth, results):
 
 @mistake
 def one_name_in_another_case(truth, results):
-    rows = [[f"im{row['image_id']}", NAMES[row["category_id"] - 1], *corners(row["bbox"])] for row in truth["annotations"]]
+    rows = [
+        [f"im{row['image_id']}", NAMES[row["category_id"] - 1], *corners(row["bbox"])] for row in truth["annotations"]
+    ]
     rows[3][1] = rows[3][1].title()
     files = {"truth.csv": table("image,class,xmin,ymin,xmax,ymax", rows), **text_files("labels", results, yolo_row)}
     return Case("class-spelt-twice", files | image_files("images"), {"path": "truth.csv", "images": "images"}, YOLO)
@@ -177,7 +181,11 @@ def a_box_drawn_backwards(truth, results):
 @mistake
 def two_sizes_swapped(truth, results):
     images = [image | {"width": 480, "height": 640} if image["id"] < 3 else image for image in truth["images"]]
-    files = {"truth.json": truth | {"images": images}, **text_files("labels", results, yolo_row), **image_files("photos")}
+    files = {
+        "truth.json": truth | {"images": images},
+        **text_files("labels", results, yolo_row),
+        **image_files("photos"),
+    }
     return Case("misread-image-sizes", files, {}, YOLO, {"images": "photos"})
 
 
@@ -186,7 +194,9 @@ def half_of_the_images(truth, results):
     seen = [record for record in results if record["image_id"] <= 20]
     objects = [record for record in truth["annotations"] if record["image_id"] <= 20]
     files = {"results.json": seen, "seen.txt": "\n".join(f"im{key}" for key in range(1, 21))}
-    return Case("partial-detections", files, known={"image_set": "seen.txt"}, meant=(with_annotations(truth, objects), seen))
+    return Case(
+        "partial-detections", files, known={"image_set": "seen.txt"}, meant=(with_annotations(truth, objects), seen)
+    )
 
 
 @pytest.mark.parametrize("covered", [20, 40])
@@ -236,7 +246,7 @@ def centres_called_x_and_y(truth, results):
 @mistake
 def text_rows(truth, results):
     files = text_files("rows", results, lambda row: [NAMES[row["category_id"] - 1], row["score"], *row["bbox"]])
-    return Case("box-format-needed", files, detections={"path": "rows"}, known={"box_format": "xywh"})
+    return Case("box-format-needed", files, detections={"path": "rows", "format": "text"}, known={"box_format": "xywh"})
 
 
 @mistake
@@ -257,13 +267,19 @@ def unknown_headers(truth, results):
     rows = [[row["image_id"], row["category_id"], *corners(row["bbox"]), row["score"]] for row in results]
     columns = ["image_id", "category_id", "xmin", "ymin", "xmax", "ymax", "score"]
     known = {"format": "csv", "columns": columns}
-    return Case("unknown-format", {"results.dat": table("", rows)}, detections={"path": "results.dat"}, known=known)
+    return Case(
+        "unknown-format", {"results.dat": table("", rows).strip()}, detections={"path": "results.dat"}, known=known
+    )
 
 
 def settings_in(error, known):
     """(side, key, value) for each setting that the message names, as a user would copy it."""
     named = re.findall(r"`(ground_truth|detections)\.(\w+)(?:: ([^`]+))?`", str(error))
-    return [(side, key, yaml.safe_load(value) if value else known[key]) for side, key, value in named if value or key in known]
+    return [
+        (side, key, yaml.safe_load(value) if value else known[key])
+        for side, key, value in named
+        if value or key in known
+    ]
 
 
 def outcomes(sides, known, errors_left=4):
@@ -285,7 +301,10 @@ def test_advice_leads_to_the_right_value_and_to_no_other(files, name):
     truth, results = clean()
     case = MISTAKES[name](truth, results)
     files({"truth.json": truth, "results.json": results} | case.files)
-    sides = {"ground_truth": {"path": "truth.json"} | case.truth, "detections": {"path": "results.json"} | case.detections}
+    sides = {
+        "ground_truth": {"path": "truth.json"} | case.truth,
+        "detections": {"path": "results.json"} | case.detections,
+    }
     with pytest.raises(detbench.InputError) as caught:
         detbench.evaluate(*sides.values())
     assert case.code in (None, caught.value.code)

@@ -74,7 +74,7 @@ def test_impossible_areas_stop_only_metrics_with_size_ranges(run, area):
     assert run(truth, results, "voc12") == run(clean, results, "voc12")
     for option, meant in (("box", clean), ("stored", truth)):
         figures = run(truth, results, truth_options={"area": option})["coco"]
-        assert [-1 if value is None else value for value in figures.values()] == list(pycocotools_figures(meant, results))
+        assert list(figures.values()) == list(pycocotools_figures(meant, results))
 
 
 def test_the_areas_of_thin_masks_are_possible(run):
@@ -98,7 +98,12 @@ def test_more_objects_than_max_detections(metric, objects, noted):
 
 @pytest.mark.parametrize(
     ("box_format", "backwards"),
-    [("xyxy", [50, 20, 10, 60]), ("xywh", [50, 60, -40, -40]), ("cxcywh", [30, 40, -40, 40]), ("yxyx", [60, 10, 20, 50])],
+    [
+        ("xyxy", [50, 20, 10, 60]),
+        ("xywh", [50, 60, -40, -40]),
+        ("cxcywh", [30, 40, -40, 40]),
+        ("yxyx", [60, 10, 20, 50]),
+    ],
 )
 def test_bad_boxes(files, box_format, backwards):
     files({"boxes.json": [{"image_id": 1, "category_id": 1, "bbox": backwards}]})

@@ -25,6 +25,8 @@ class Mistake:
     truth_boxes: np.ndarray | None = None
     numbers: np.ndarray | None = None  # what the detections call each class
     truth_numbers: np.ndarray | None = None
+    truth_areas: np.ndarray | None = None
+    sizes: np.ndarray | None = None  # what the ground truth states
     meant: Scene | None = None  # whose score is right, if not the scene's
 
 
@@ -34,6 +36,8 @@ def mistakes(scene: Scene, rng: np.random.Generator) -> Iterator[Mistake]:
     yield from _of_classes(scene, rng)
     yield from _of_coverage(scene, rng)
     yield from _of_input_size(scene)
+    yield from _of_rows(scene)
+    yield from _of_frames(scene, rng)
 
 
 def _sizes(side: Dataset) -> np.ndarray:
@@ -80,7 +84,13 @@ def _of_classes(scene: Scene, rng: np.random.Generator) -> Iterator[Mistake]:
 def _of_coverage(scene: Scene, rng: np.random.Generator) -> Iterator[Mistake]:
     count = len(scene.truth.images)
     for manner, order in (("first", np.arange(count)), ("random", rng.permutation(count))):
-        for seen in (order[: count * 9 // 10], order[: count * 3 // 4], order[: count // 2], order[:5]):
+        for seen in (
+            order[: count * 9 // 10],
+            order[: count * 7 // 8],
+            order[: count * 3 // 4],
+            order[: count // 2],
+            order[:5],
+        ):
             if count - len(seen) >= 10:
                 partial = scene.detecting(np.isin(scene.found.image, seen))
                 detail = f"{manner} {len(seen)} of {count}"
@@ -97,13 +107,45 @@ def _of_input_size(scene: Scene) -> Iterator[Mistake]:
             yield Mistake("Input size", f"letterboxed to {side}, {manner}", scene, boxes=boxes)
 
 
+def _of_rows(scene: Scene) -> Iterator[Mistake]:
+    rows = np.arange(len(scene.found))
+    for detail, again in (("all", rows), ("a third", rows[scene.found.image % 3 == 0])):
+        yield Mistake("Doubled detections", detail, Scene(scene.truth, scene.found.take(np.append(rows, again))))
+    for detail, areas in (("0", np.zeros(len(scene.truth))), ("the image's", _sizes(scene.truth).prod(axis=1))):
+        yield Mistake("Impossible areas", detail, scene, truth_areas=areas)
+    crowds = replace(scene.truth, crowd=np.ones(len(scene.truth), dtype=bool))
+    without_crowds = Scene(replace(scene.truth, crowd=None), scene.found)
+    yield Mistake("All crowds", "", Scene(crowds, scene.found), meant=without_crowds)
+
+
+def _of_frames(scene: Scene, rng: np.random.Generator) -> Iterator[Mistake]:
+    sizes, boxes = scene.truth.images.known_sizes(), scene.found.boxes.values
+    for detail, originals in (
+        ("1920 x 1080", np.array([1920, 1080])),
+        ("many", sizes * rng.uniform(2, 6, sizes.shape)),
+    ):
+        scale = np.tile((originals / sizes)[scene.found.image], 2)
+        yield Mistake("Larger originals", detail, scene, boxes=boxes * scale)
+    for share in (0.2, 1):
+        affected = rng.random(len(sizes)) < share
+        swapped = np.where(affected[:, None], sizes[:, ::-1], sizes)
+        yield Mistake(
+            "Swapped sizes", f"{share:.0%}", scene, {"normalized": True}, boxes=_fractions(scene.found), sizes=swapped
+        )
+        left, top, width, height = boxes.T
+        turned = np.column_stack([_sizes(scene.found)[:, 1] - top - height, left, height, width])
+        yield Mistake(
+            "EXIF turn", f"{share:.0%}", scene, boxes=np.where(affected[scene.found.image, None], turned, boxes)
+        )
+
+
 def written(mistake: Mistake, folder: Path) -> dict[str, dict[str, object]]:
     """Writes COCO files (YOLO text for the score column), and returns both sides as a config states them."""
     truth, found = mistake.scene.truth, mistake.scene.found
     index = np.arange(len(truth.classes))
     ids = index if mistake.truth_numbers is None else mistake.truth_numbers
     stems = {key: f"image{at:05}" for at, key in enumerate(truth.images.keys)}
-    sizes = truth.images.known_sizes()
+    sizes = truth.images.known_sizes() if mistake.sizes is None else mistake.sizes
     document = {
         "images": _records(id=range(len(stems)), file_name=list(stems.values()), width=sizes[:, 0], height=sizes[:, 1]),
         "categories": _records(id=ids, name=truth.classes.keys),
@@ -112,6 +154,7 @@ def written(mistake: Mistake, folder: Path) -> dict[str, dict[str, object]]:
             category_id=ids[truth.label],
             bbox=truth.boxes.values if mistake.truth_boxes is None else mistake.truth_boxes,
             iscrowd=truth.flags("crowd"),
+            **({} if mistake.truth_areas is None else {"area": mistake.truth_areas}),
         ),
     }
     (folder / "truth.json").write_bytes(msgspec.json.encode(document))

@@ -152,10 +152,12 @@ def poor_detectors(whole: Scene, rng: np.random.Generator, rounds: int) -> Itera
         yield "Subset", scene
         cautious = scene.detecting(scene.scores >= np.quantile(scene.scores, 1 - rng.random() ** 2))
         yield "Cautious", cautious
-        yield "Cautious, rows twice", Scene(scene.truth, cautious.found.take(np.tile(range(len(cautious.found)), 2)))
+        some_twice = np.append(np.arange(count), rng.integers(count, size=count // 50))
+        yield "A few rows twice", Scene(scene.truth, scene.found.take(some_twice))
         yield "Finds a random few", scene.detecting(rng.random(count) < rng.random() ** 2)
         yield "Knows some classes", scene.detecting((rng.random(classes) < rng.random())[label])
         yield "Weak", scene.jittered(rng.choice([0.1, 0.2, 0.4]), rng)
+        yield "Boxes in fractions", Scene(scene.truth, _in_fractions(scene.jittered(rng.choice([0, 0.2]), rng).found))
         yield "Untrained", _untrained(scene, rng)
         yield "Random classes", scene.detecting(label=rng.integers(classes, size=count))
         yield "One class for all", scene.detecting(label=np.full(count, rng.integers(classes)))
@@ -164,6 +166,11 @@ def poor_detectors(whole: Scene, rng: np.random.Generator, rounds: int) -> Itera
         # A new class head on trained boxes: each class gets some one answer, and no score is high.
         answers = rng.choice(classes, classes, p=rng.dirichlet(np.full(classes, 0.3)))
         yield "New class head", scene.detecting(label=answers[label], score=scene.scores * 0.3)
+
+
+def _in_fractions(detections: Dataset) -> Dataset:
+    """The ground truth's image sizes then scale them."""
+    return detections.in_units(normalized=True)
 
 
 def _untrained(scene: Scene, rng: np.random.Generator) -> Scene:

@@ -104,10 +104,10 @@ def check_larger_images(sample: Sample) -> None:
         return
     sizes = sample.truth.images.known_sizes()[sample.found.image]
     beyond = (boxes.to("cxcywh")[:, :2] > 1.1 * sizes).any(axis=1)
-    if beyond.sum() < max(3, 0.15 * len(beyond)) or sample.objects_leave_their_images():
+    if beyond.sum() < max(3, 0.15 * len(boxes)) or sample.objects_leave_their_images():
         return
     evidence = (
-        f"{beyond.mean():.0%} of the {len(beyond):,} most confident detections lie beyond the size that the ground "
+        f"{beyond.mean():.0%} of the {len(boxes):,} most confident detections lie beyond the size that the ground "
         "truth gives their image"
     )
     remedy = "Run the detector on the images that were labelled, or scale its boxes to their size"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from detbench.plugin import Floats, Ints, MisreadError, Note, Pair, counted, examples
+from detbench.plugin import Dataset, Floats, Ints, MisreadError, Note, Pair, counted, examples
 from detbench_metrics.coco.options import CocoOptions
 
 EDGE_PIXELS = 2  # Masks and inclusive corners reach this much beyond a box.
@@ -50,12 +50,13 @@ def max_detections_notes(pair: Pair, metric: str, limit: int, per_class: bool) -
     if not crowded_images.any():
         return
     class_count = len(pair.class_names) if per_class else 1
-    groups_over_limit = []
-    for side in (truth, detections):
+
+    def groups_over_limit(side: Dataset) -> Ints:
         rows = np.flatnonzero(crowded_images[side.image] & ~side.flags("crowd"))
         groups, sizes = np.unique(side.image[rows] * class_count + side.label[rows] % class_count, return_counts=True)
-        groups_over_limit.append(groups[sizes > limit])
-    images = np.unique(np.intersect1d(*groups_over_limit) // class_count).tolist()
+        return groups[sizes > limit]
+
+    images = np.unique(np.intersect1d(groups_over_limit(truth), groups_over_limit(detections)) // class_count).tolist()
     if images:
         message = (
             f"On {counted(len(images), 'image')} ({examples(truth.images.keys[image] for image in images)}), there are "
