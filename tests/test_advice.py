@@ -275,11 +275,9 @@ def unknown_headers(truth, results):
 def settings_in(error, known):
     """(side, key, value) for each setting that the message names, as a user would copy it."""
     named = re.findall(r"`(ground_truth|detections)\.(\w+)(?:: ([^`]+))?`", str(error))
-    return [
-        (side, key, yaml.safe_load(value) if value else known[key])
-        for side, key, value in named
-        if value or key in known
-    ]
+    stated = [(side, key, yaml.safe_load(value)) for side, key, value in named if value and "..." not in value]
+    open_ended = [(side, key) for side, key, value in named if not value or "..." in value]
+    return stated + [(side, key, known[key]) for side, key in open_ended if key in known]
 
 
 def outcomes(sides, known, errors_left=4):

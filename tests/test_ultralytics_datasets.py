@@ -107,6 +107,7 @@ def test_a_run_folder_with_both_outputs(files, saved):
 )
 def test_flattened_names(files, names, saved):
     files(dataset(dict.fromkeys(names, ROW)) | {"data.yaml": YAML} | {f"run/labels/{name}.txt": HIT for name in saved})
+    files({"run/predictions.json": [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 1, 1], "score": 1}]})
     assert map50("data.yaml", "run") == PERFECT
 
 

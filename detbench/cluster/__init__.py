@@ -12,7 +12,7 @@ from detbench.cluster.survey import Survey, surveyed
 from detbench.cluster.workers import Workers
 from detbench.config import Config
 from detbench.errors import InputError
-from detbench.measuring import measure
+from detbench.measuring import check_for_metrics, measure
 from detbench.reading.announcing import announce
 from detbench.reading.source import Progress
 from detbench.reading.unfinished import require_finished
@@ -54,7 +54,7 @@ def evaluate_on(workers: Workers, config: Config, runs: list[MetricRun], sides: 
     for run in runs:
         run.prepare(joined.pair)
     if config.checks:
-        check_reading_of_sample(joined, workers, config.registry)
+        check_for_metrics(check_reading_of_sample(joined, workers, config.registry), config.metrics)
 
     findings = []
     for number, (share, share_notes) in enumerate(shares_of(joined, workers)):

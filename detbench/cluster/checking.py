@@ -11,11 +11,12 @@ from detbench.errors import InputError
 from detbench.registry import Registry
 from detbench.schema.arrays import Flags, Ints
 from detbench.schema.dataset import Dataset
+from detbench.schema.pair import Pair
 
 SAMPLE_ROWS = 250_000
 
 
-def check_reading_of_sample(joined: Joined, workers: Workers, registry: Registry) -> None:
+def check_reading_of_sample(joined: Joined, workers: Workers, registry: Registry) -> Pair:
     def rows_on(images: Ints, side: Side) -> Dataset:
         survey, chosen = side.survey, _own_images(images, side)
         pieces = [columns_of(survey.frame), *survey.over(chosen, workers, _read_rows_on, workers.hold(chosen))]
@@ -29,7 +30,7 @@ def check_reading_of_sample(joined: Joined, workers: Workers, registry: Registry
         except InputError as error:
             if error.code != "partial-detections":  # For coverage, this sample is not a fair one.
                 raise
-    align(rows_on(drawn, joined.truth), detections)
+    return align(rows_on(drawn, joined.truth), detections)[0]
 
 
 def _drawn_images(joined: Joined) -> Ints:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from detbench.align.checks.boxes import check_units
+from detbench.align.checks import check_alone
 from detbench.align.roles import check_sizes
 from detbench.converting import Conversion
 from detbench.converting.changes import repair
@@ -149,7 +149,7 @@ def _looked_over(dataset: Dataset, checks: bool) -> Dataset:
     """What can be seen of a misreading in the files alone."""
     origin = dataset.origin
     if checks and len(dataset):
-        check_units(dataset)
+        check_alone(dataset)
         check_columns(dataset)
     if checks and dataset.score is None:
         check_sizes(dataset, dataset)

@@ -45,13 +45,13 @@ def joined(dataset: Dataset, truth: Dataset, checks: bool, take_classes: bool, d
     if is_truth:
         result = _with_own_images(replace(result, score=None), dataset, truth)
 
+    named = with_truth_classes(dataset, truth)
     if take_classes or (dataset.classes.names is None and truth.classes.names is not None):
-        named = with_truth_classes(dataset, truth)
         result = result.noted(*_unlisted(named, join_classes(truth, named), truth.classes, str(truth.origin), drop))
         position = np.arange(len(result.classes))
         position[len(truth.classes) :] = -1  # Classes that the ground truth lacks come last.
         return result.moved("label", position, classes=_first(result.classes, len(truth.classes)))
-    return result.moved("label", _join_to(dataset.classes, result).position, classes=dataset.classes)
+    return result.moved("label", _join_to(named.classes, result).position, classes=named.classes)
 
 
 def _first(classes: Classes, count: int) -> Classes:

@@ -61,7 +61,6 @@ def check_reading(
 
 def check_alone(dataset: Dataset) -> None:
     """The mistakes that show without another side, and that a conversion would hide from later checks."""
-    if len(dataset):
-        check_units(dataset)
-        check_corner(dataset)
-        check_spelling(dataset)
+    check_units(dataset)
+    check_corner(dataset)
+    check_spelling(dataset)

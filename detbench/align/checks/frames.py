@@ -98,16 +98,16 @@ def _other_frames(sample: Sample) -> Iterator[tuple[bool, Sample]]:
 
 
 def check_larger_images(sample: Sample) -> None:
-    """Originals of many sizes have no one scale to find. But no detector centres its boxes outside the image."""
+    """Originals of many sizes have no one scale to find. But no detector puts boxes wholly outside the image."""
     boxes = sample.found.boxes
     if boxes.normalized or sample.landed.mean() > 0.5:
         return
     sizes = sample.truth.images.known_sizes()[sample.found.image]
-    beyond = (boxes.to("cxcywh")[:, :2] > 1.1 * sizes).any(axis=1)
-    if beyond.sum() < max(3, 0.15 * len(boxes)) or sample.objects_leave_their_images():
+    beyond = (boxes.to("xywh")[:, :2] > sizes).any(axis=1)
+    if beyond.sum() < max(3, 0.1 * len(boxes)) or sample.objects_leave_their_images():
         return
     evidence = (
-        f"{beyond.mean():.0%} of the {len(boxes):,} most confident detections lie beyond the size that the ground "
+        f"{beyond.mean():.0%} of the {len(boxes):,} most confident detections lie wholly beyond the size that the ground "
         "truth gives their image"
     )
     remedy = "Run the detector on the images that were labelled, or scale its boxes to their size"

@@ -156,6 +156,8 @@ def at_one_scale(sample: Sample) -> Iterator[Reading]:
         return
     agree = (np.abs(factors[:, None] - factors) < SCALE_SLACK / 2).all(axis=2)  # (votes, votes)
     scale = np.exp(np.median(factors[agree[agree.sum(axis=1).argmax()]], axis=0))
+    if np.abs(np.log(scale)).max() < SCALE_SLACK:  # So small a scale can stand in for any steady offset.
+        return
 
     def apply(sample: Sample) -> Sample:
         boxes = sample.found.boxes

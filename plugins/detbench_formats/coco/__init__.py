@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from detbench.plugin import Dataset, Format, Source, WriteOptions, Written, about, hookimpl
+from detbench_formats._runs import run_output
 from detbench_formats.coco.reader import holds_coco, json_files, read
 
 
@@ -31,6 +32,8 @@ def provide_formats() -> list[Format]:
 
 
 def recognize(source: Source) -> bool:
+    if run_output(source) == "labels":
+        return False
     return any(json_files(source)) if source.path.is_dir() else holds_coco(source, str(source.path))
 
 

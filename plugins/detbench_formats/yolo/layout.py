@@ -13,6 +13,7 @@ from detbench.plugin import (
     quoted,
 )
 from detbench_formats._lines import DEVKIT_NAME, first_row, is_class_index
+from detbench_formats._runs import run_output
 from detbench_formats.text import layout_file
 from detbench_formats.yolo.data_yaml import read_document, split_places
 from detbench_formats.yolo.options import YoloOptions
@@ -35,7 +36,7 @@ def recognize(source: Source) -> bool:
         return False
     if _dataset_file(source) or _is_darknet_root(source, path) or _is_image_list(source, path):
         return True
-    if _is_run_with_json(source):
+    if run_output(source) == "json":
         return False
     if (path / "labels").is_dir() or (path.is_dir() and not any(path.iterdir())):  # As when nothing was detected.
         return True
@@ -127,12 +128,6 @@ def _enclosing_dataset_file(source: Source) -> Path | None:
     if labels and source.origin.role != "detections":
         roots += [labels.parent, labels.parent.parent] if is_split_name(labels.parent.name) else [labels.parent]
     return next((files[0] for root in roots if len(files := _dataset_files(source, root)) == 1), None)
-
-
-def _is_run_with_json(source: Source) -> bool:
-    """A `yolo val` run's JSON is left to the COCO reader. It always has scores, and the labels folder may not."""
-    has_json = any(file.endswith("predictions.json") for file in source.files(".json"))
-    return has_json and source.origin.role != "ground_truth" and not (source.path / "images").is_dir()
 
 
 def _is_image_list(source: Source, file: Path) -> bool:
