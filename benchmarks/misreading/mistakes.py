@@ -13,6 +13,8 @@ from detbench import Dataset
 from detbench.schema.boxes import BOX_FORMATS
 from misreading.scenes import Scene
 
+SIZE_LIMITS = (32**2, 96**2)
+
 
 @dataclass(frozen=True)
 class Mistake:
@@ -112,7 +114,8 @@ def _of_rows(scene: Scene) -> Iterator[Mistake]:
     for detail, again in (("all", rows), ("a third", rows[scene.found.image % 3 == 0])):
         yield Mistake("Doubled detections", detail, Scene(scene.truth, scene.found.take(np.append(rows, again))))
     for detail, areas in (("0", np.zeros(len(scene.truth))), ("the image's", _sizes(scene.truth).prod(axis=1))):
-        yield Mistake("Impossible areas", detail, scene, truth_areas=areas)
+        if (np.digitize(areas, SIZE_LIMITS) != np.digitize(scene.truth.boxes.areas(), SIZE_LIMITS)).mean() >= 0.1:
+            yield Mistake("Impossible areas", detail, scene, truth_areas=areas)
     crowds = replace(scene.truth, crowd=np.ones(len(scene.truth), dtype=bool))
     without_crowds = Scene(replace(scene.truth, crowd=None), scene.found)
     yield Mistake("All crowds", "", Scene(crowds, scene.found), meant=without_crowds)

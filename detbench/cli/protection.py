@@ -16,6 +16,7 @@ from detbench.writing import is_stream
 
 STANDARD_OUTPUT = "-"
 _RESULT_JSON = re.compile(r'\s*\{\s*"schema":\s*\d+,\s*"(metrics|source|formats|candidate|agrees)"')
+_KEY_OF_ANNOTATIONS = re.compile(r'"(annotations?|objects|regions|labels?|b?box(es)?|image\w*|file_?name)"\s*:')
 Paths = Iterable[str | Path | None]
 
 
@@ -41,12 +42,15 @@ def _require_no_annotations(file: Path, registry: Registry) -> None:
     if _RESULT_JSON.match(head):  # It has class names for keys, which may mislead a format.
         return
     names = {file, file.resolve()}  # Formats go by the suffix, and a link may have another.
-    if _is_headerless_table(head) or any(claims_on(Origin(name), registry)[0] for name in names):
+    if _holds_boxes(head) or any(claims_on(Origin(name), registry)[0] for name in names):
         raise InputError(f"{file}: holds annotations, which results never replace. Choose another path.", code="exists")
 
 
-def _is_headerless_table(head: str) -> bool:
-    """No format claims rows such as `a.jpg,10,20,30,40,cat`, since reading them takes a setting."""
-    cells = re.split(r'[,;\s"]+', head.partition("\n")[0])
-    numbers = sum(cell.replace(".", "", 1).isdecimal() for cell in cells)
-    return numbers >= 4 and any(cell.lower().endswith(IMAGE_SUFFIXES) for cell in cells)
+def _holds_boxes(head: str) -> bool:
+    """For files that no installed format claims, such as CreateML's JSON or rows of `a.jpg,10,20,30,40,cat`."""
+    if head.lstrip().startswith(("[", "{")):
+        return bool(_KEY_OF_ANNOTATIONS.search(head))
+    rows = [re.split(r'[,;\s"]+', line) for line in head.splitlines()[:5]]
+    names_an_image = any(cell.lower().endswith(IMAGE_SUFFIXES) for cells in rows for cell in cells)
+    numbers = max((sum(cell.replace(".", "", 1).isdecimal() for cell in cells) for cells in rows), default=0)
+    return numbers >= 4 and names_an_image and not head.lstrip().startswith(("<", "#"))

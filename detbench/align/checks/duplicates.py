@@ -7,24 +7,22 @@ from detbench.schema.arrays import Ints
 from detbench.schema.dataset import Dataset
 
 SCREENED_ROWS = 5_000
-FEWEST_DUPLICATES = 10
-# Annotators and merged datasets repeat some objects. A detector has no reason to.
-SHARE_OF_DETECTIONS = 0.1
-SHARE_OF_OBJECTS = 0.3
+# Duplicates stop a run if they reach any of these (count, share of the rows). Annotators and merged datasets
+# repeat some objects. A detector has no reason to.
+TOO_MANY_DETECTIONS = ((10, 0.1), (4, 0.2), (2, 0.5))
+TOO_MANY_OBJECTS = ((10, 0.3),)
 
 
 def check_duplicates(dataset: Dataset) -> None:
     if dataset.origin.options.duplicates != "auto":
         return
     are_detections = dataset.score is not None
-    share = SHARE_OF_DETECTIONS if are_detections else SHARE_OF_OBJECTS
+    limits = TOO_MANY_DETECTIONS if are_detections else TOO_MANY_OBJECTS
     screened = _on_some_images(dataset)
-    if len(_duplicates(screened)) < share / 4 * len(screened):
+    if len(_duplicates(screened)) < 0.02 * len(screened):
         return
     duplicates = _duplicates(dataset)
-    many = len(duplicates) >= max(FEWEST_DUPLICATES, share * len(dataset))
-    all_twice = are_detections and len(duplicates) >= max(2, len(dataset) / 2)
-    if not many and not all_twice:
+    if all(len(duplicates) < max(count, share * len(dataset)) for count, share in limits):
         return
     evidence = (
         f"{len(duplicates):,} of the {len(dataset):,} rows are exact duplicates of earlier ones. "

@@ -7,6 +7,7 @@ from detbench.align.checks.readings import (
     at_input_size,
     at_one_scale,
     of_detections,
+    of_frames,
     of_truth,
     with_score_moved,
 )
@@ -31,7 +32,12 @@ def check_fit(sample: Sample, detections: Dataset, truth_is_doubtful: bool) -> N
     mostly_fits = bool((surest >= CLOSE).mean() >= 0.6)
     if mostly_fits and not shifted:
         return
-    readings = [*of_detections(sample), *with_score_moved(sample.truth, detections), *of_truth(sample)]
+    readings = [
+        *of_detections(sample),
+        *with_score_moved(sample.truth, detections),
+        *of_truth(sample),
+        *of_frames(sample),
+    ]
     if shifted:
         readings += at_input_size(sample, slightly=mostly_fits)
     better = _better(readings)

@@ -1,18 +1,17 @@
 """Finds two sides that do not see the images alike: a size stated the wrong way round, a turned or a larger image."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
 import numpy as np
 
+from detbench.align.checks.readings import of_frames, with_sizes_swapped
 from detbench.align.checks.sample import Sample
 from detbench.align.checks.verdict import misread
 from detbench.errors import counted, examples
 from detbench.schema.arrays import Flags
-from detbench.schema.boxes import Boxes
 from detbench.schema.dataset import Dataset
 
 FAR_OFF = 0.4  # An IoU below which a detection is not on its object.
+ON_OBJECT = 0.5
+LEAST_GAIN = 0.25  # in IoU
 FEWEST_GAINED = 4  # Detections that another frame must put on an object, unless boxes also leave their image.
 LEAST_GAINED_SHARE = 0.3
 
@@ -30,10 +29,10 @@ def check_turned_images(sample: Sample, detections: Dataset) -> None:
         on_them = detections.take(np.flatnonzero(overflowing[detections.image]))
         objects = int(overflowing[truth.image].sum())
         if objects and len(on_them):
-            _check_frames(Sample.most_confident(truth, on_them, np.asarray(on_them.score), objects), fewest=1)
+            _check_frames(Sample.most_confident(truth, on_them, np.asarray(on_them.score), objects), overflowing=True)
     rows = np.flatnonzero(unfitted[sample.found.image])
     if len(rows) >= max(FEWEST_GAINED, 0.03 * len(sample.found)):
-        _check_frames(Sample.of(truth, sample.found, rows), FEWEST_GAINED)
+        _check_frames(Sample.of(truth, sample.found, rows), overflowing=False)
 
 
 def _overflowing_images(sample: Sample, detections: Dataset) -> Flags:
@@ -46,55 +45,27 @@ def _overflowing_images(sample: Sample, detections: Dataset) -> Flags:
     outside = in_pixels.take(np.flatnonzero(in_pixels.astray()))
     overflowing = np.zeros(len(truth.images), dtype=np.bool_)
     if len(outside):
-        overflowing[outside.image[~_with_sizes_swapped(outside).astray()]] = True
+        overflowing[outside.image[~with_sizes_swapped(outside).astray()]] = True
     return overflowing
 
 
-def _with_sizes_swapped(dataset: Dataset) -> Dataset:
-    return replace(dataset, images=replace(dataset.images, sizes=dataset.images.known_sizes()[:, ::-1]))
-
-
-def _check_frames(sample: Sample, fewest: int) -> None:
-    def gained(other: Sample) -> Flags:
-        return other.landed & (sample.best < FAR_OFF)
-
-    truth = sample.truth
-    is_turn, other = max(_other_frames(sample), key=lambda frame: gained(frame[1]).sum())
-    enough = max(fewest, LEAST_GAINED_SHARE * len(sample.found), 3 * sample.landed.sum())
-    if gained(other).sum() < enough:
+def _check_frames(sample: Sample, overflowing: bool) -> None:
+    """Where boxes also leave their images, less evidence from the fit is needed."""
+    reading = max(of_frames(sample), key=lambda reading: reading.outcome.best.sum())
+    other = reading.outcome
+    gained = (other.best >= ON_OBJECT) & (other.best > sample.best + LEAST_GAIN)
+    if overflowing:
+        is_better = gained.any() and (other.best - sample.best).mean() >= LEAST_GAIN / 2
+    else:
+        is_better = (gained & other.landed).sum() >= max(FEWEST_GAINED, LEAST_GAINED_SHARE * len(gained))
+    if not is_better:
         return
-    images = np.unique(sample.found.image[gained(other)]).tolist()
-    where = f"On at least {counted(len(images), 'image')} ({examples(truth.images.keys[image] for image in images)})"
-    if is_turn:
-        evidence = f"{where}, the detections lie on the objects only once the image is turned"
-        remedy = (
-            "One side follows the photos' EXIF orientation and the other does not. Apply the orientation to the "
-            "images, or remove it, so that they look as they did when they were labelled; then run the detector again"
-        )
-        raise misread(truth, "the two sides see some images turned", evidence, remedy, "misread-orientation")
-    evidence = f"{where}, the detections lie on the objects only with width and height exchanged"
-    remedy = (
-        f"Correct the stated sizes, or set {truth.origin.setting('images')} to the folder of images. If the sizes are "
-        "the files' own, check their EXIF orientation"
+    images = np.unique(sample.found.image[gained]).tolist()
+    names = examples(sample.truth.images.keys[image] for image in images)
+    evidence = (
+        f"{reading.manner}, the detections come to lie on the objects of {counted(len(images), 'image')} ({names})"
     )
-    raise misread(truth, "some image sizes look swapped", evidence, remedy, "misread-image-sizes")
-
-
-def _other_frames(sample: Sample) -> Iterator[tuple[bool, Sample]]:
-    """The sample under each other view of its images, and whether that view is a turn."""
-    boxes, objects = sample.found.boxes, sample.objects
-    sizes = sample.truth.images.known_sizes()[sample.found.image]  # (detections, 2)
-    if boxes.normalized != objects.normalized:
-        yield False, replace(sample, truth=_with_sizes_swapped(sample.truth))
-    # The known size is that of either side's view. The other side's has width and height exchanged.
-    for detector_saw, labeller_saw in ((sizes, sizes[:, ::-1]), (sizes[:, ::-1], sizes)):
-        left, top, right, bottom = boxes.in_units(True, detector_saw).corners()
-        for corners in ((top, 1 - right, bottom, 1 - left), (1 - bottom, left, 1 - top, right)):
-            turned = Boxes(np.column_stack(corners), "xyxy", normalized=True)
-            yield True, sample.with_boxes(turned.in_units(objects.normalized, labeller_saw))
-    left, top, right, bottom = boxes.in_units(True, sizes).corners()
-    upside_down = Boxes(np.column_stack((1 - right, 1 - bottom, 1 - left, 1 - top)), "xyxy", normalized=True)
-    yield True, sample.with_boxes(upside_down)
+    raise misread(sample.truth, "the two sides do not see some images alike", evidence, reading.remedy, reading.code)
 
 
 def check_larger_images(sample: Sample) -> None:

@@ -166,3 +166,43 @@ def at_one_scale(sample: Sample) -> Iterator[Reading]:
     manner = f"With x divided by {scale[0]:.3g} and y by {scale[1]:.3g}"
     remedy = "They seem to be on images of another size than those that were labelled: scale them to that size"
     yield Reading(sample, apply, manner, remedy, "misread-input-size")
+
+
+def of_frames(sample: Sample) -> Iterator[Reading]:
+    """The two sides may not see an image alike: its size is stated the wrong way round, or one side has it turned."""
+    if sample.truth.images.sizes is None:
+        return
+    if sample.found.boxes.normalized != sample.objects.normalized:
+        remedy = (
+            f"Correct the stated sizes, or set {sample.truth.origin.setting('images')} to the folder of images. If the "
+            "sizes are the files' own, check their EXIF orientation"
+        )
+        manner = "With each image's width and height exchanged"
+        yield Reading(sample, _with_sizes_swapped, manner, remedy, "misread-image-sizes")
+    remedy = (
+        "One side follows the photos' EXIF orientation and the other does not. Apply the orientation to the images, "
+        "or remove it, so that they look as they did when they were labelled; then run the detector again"
+    )
+    for degrees, swapped in ((90, False), (90, True), (180, False), (270, False), (270, True)):
+        apply = partial(_turned, degrees, swapped)
+        yield Reading(sample, apply, f"With the images turned by {degrees} degrees", remedy, "misread-orientation")
+
+
+def _with_sizes_swapped(sample: Sample) -> Sample:
+    return replace(sample, truth=with_sizes_swapped(sample.truth))
+
+
+def with_sizes_swapped(dataset: Dataset) -> Dataset:
+    return replace(dataset, images=replace(dataset.images, sizes=dataset.images.known_sizes()[:, ::-1]))
+
+
+def _turned(degrees: int, swapped: bool, sample: Sample) -> Sample:
+    """The known size is that of either side's view. With `swapped` it is the labeller's, and not the detector's."""
+    sizes = sample.truth.images.known_sizes()[sample.found.image]  # (detections, 2)
+    detector_saw = sizes[:, ::-1] if swapped else sizes
+    labeller_saw = detector_saw if degrees == 180 else detector_saw[:, ::-1]
+    left, top, right, bottom = sample.found.boxes.in_units(True, detector_saw).corners()
+    for _ in range(degrees // 90):
+        left, top, right, bottom = 1 - bottom, left, 1 - top, right
+    turned = Boxes(np.column_stack((left, top, right, bottom)), "xyxy", normalized=True)
+    return sample.with_boxes(turned.in_units(sample.objects.normalized, labeller_saw))
