@@ -99,3 +99,17 @@ def test_detections_below_the_ground_truth_are_not_pooled_with_it(files, suffix)
     files({f"set/a.{suffix}": CONTENT[suffix], f"set/model/a.{suffix}": scored[suffix]})
     with pytest.raises(detbench.InputError, match=r"`ground_truth\.path`"):
         detbench.evaluate({"path": "set", "box_format": "xyxy"}, {"path": "set/model", "box_format": "xyxy"})
+
+
+@pytest.mark.parametrize("other", [CONTENT["txt"], "0 .5 .5 .2 .2"], ids=["text", "yolo"])
+def test_a_stated_format_says_what_it_leaves_out(load, files, other):
+    files({"set/b.txt": other})
+    assert note_codes(load("a.xml", format="voc")) == {"other-format": 1}
+    assert note_codes(load("b.xml", format="voc")) == {}
+
+
+@pytest.mark.parametrize(("name", "class_name"), [("val_night_cat", "cat"), ("val_wild_cat", "wild_cat")])
+def test_the_ground_truth_shows_where_the_image_sets_name_ends(files, name, class_name):
+    truth = CONTENT["xml"].replace("cat", class_name)
+    files({"truth/a.xml": truth, f"results/comp4_det_{name}.txt": "a 0.9 10 10 50 50"})
+    assert detbench.evaluate("truth", "results")["coco"].summary["AP"] == pytest.approx(1)

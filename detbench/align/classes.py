@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detbench.align.class_options import unnamed_class_error
+from detbench.align.class_prefix import set_name_prefix
 from detbench.errors import InputError, counted, examples, quoted
 from detbench.schema.arrays import Ints
 from detbench.schema.catalog import composed, plain_key
@@ -28,7 +29,12 @@ def join_classes(truth: Dataset, detections: Dataset) -> ClassJoin:
     if ours.names is not None and theirs.names is not None:
         if theirs.ids is None and all(map(str.isdecimal, theirs.names)) and not any(map(str.isdecimal, ours.names)):
             raise _needs_names(detections, truth)
-        return _by_name(truth, detections, ours.names, theirs.names)
+        prefix = set_name_prefix(theirs.names, ours.names) if theirs.prefixed else ""
+        join = _by_name(truth, detections, ours.names, [name.removeprefix(prefix) for name in theirs.names])
+        if not prefix:
+            return join
+        message = f"In the files' names, {quoted(prefix)} is taken for part of the image set's name, not the class's."
+        return ClassJoin(join.position, (*join.notes, Note("class-spelling", len(theirs), message)))
     ours, theirs = ours.with_digits_as_ids(), theirs.with_digits_as_ids()
     if theirs.names is None and (ours.ids is None or (theirs.positional and not same_format)):
         raise _needs_names(detections, truth)

@@ -11,6 +11,7 @@ from detbench.errors import ArrayError, InputError, default_code, examples
 from detbench.reading.announcing import announce
 from detbench.reading.class_names import read_class_names
 from detbench.reading.image_files import list_images
+from detbench.reading.rivals import left_out_notes
 from detbench.reading.row_options import with_row_options
 from detbench.reading.source import Progress, Source
 from detbench.reading.unfinished import require_files_finished, require_finished
@@ -44,7 +45,7 @@ def read_dataset(origin: Origin, registry: Registry, progress: Progress | None =
 
     if options.split is not None and source.split is None and not hasattr(origin.format_options, "split"):
         raise InputError(f"{origin}: has no splits. Remove {origin.setting('split')}.", code="bad-setting")
-    dataset = _with_box_options(dataset)
+    dataset = _with_box_options(dataset).noted(*left_out_notes(origin, registry))
     if classes != FROM_TRUTH:  # That one waits for the ground truth.
         dataset = apply_class_options(dataset, None if classes is None else read_class_names(classes, source))
     if options.images:

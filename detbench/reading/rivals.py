@@ -62,7 +62,7 @@ def require_one_format(origin: Origin, claims: list[Provided[Format]], registry:
 
 def left_out_notes(origin: Origin, registry: Registry) -> list[Note]:
     """For a format that was stated."""
-    if not (origin.path and origin.path.is_dir()):
+    if not (origin.format_stated and origin.path and origin.path.is_dir()):
         return []
     return [
         Note("other-format", len(other.images), f"{origin} is read as {origin.format}, which leaves out {other}.")

@@ -62,7 +62,7 @@ def parse_source(
     origin = replace(origin, format=entry.item.name, format_options=own, score_advice=entry.item.score_advice)
     if claims:
         require_one_format(origin, claims, registry)
-    return origin
+    return replace(origin, format_stated=not claims)
 
 
 def _common_options(given: Mapping[str, Any], where: str, folder_of: FolderOf) -> ReadOptions:

@@ -110,6 +110,8 @@ class Classes:
     """Whether the ids are mere positions in a list of names, as in YOLO files."""
     merged_ids: Mapping[Key, int] = field(default_factory=dict)
     """Ids of classes that `rename` merged away, and the position of the class that each became."""
+    prefixed: bool = False
+    """Whether the names may all begin with words that are not theirs: `night_cat` from det_val_night_cat.txt."""
 
     def __len__(self) -> int:
         return len(self.keys)

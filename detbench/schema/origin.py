@@ -56,6 +56,7 @@ class Origin:
     options: ReadOptions = field(default_factory=ReadOptions)
     format_options: Options = field(default_factory=Options)
     score_advice: str = ""
+    format_stated: bool = field(default=False, compare=False)
     split: str | None = None
     """The split that was read."""
     splits: tuple[str, ...] = ()

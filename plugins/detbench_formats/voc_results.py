@@ -107,7 +107,7 @@ def read(source: Source, options: Options) -> Dataset:
         boxes=Boxes(np.ascontiguousarray(numbers[:, 1:]), "xyxy"),
         score=numbers[:, 0].copy(),
         images=Images(names=list(images)),
-        classes=Classes(names=names),
+        classes=Classes(names=names, prefixed=all(map(_has_devkit_name, files))),
         places=places,
     )
 
