@@ -200,9 +200,13 @@ def test_the_message_gives_shares_the_reading_and_the_setting(cli, files):
     results = [own | {"bbox": corners(own["bbox"]), "score": 0.9} for own in truth["annotations"]]
     results[0]["bbox"] = [0, 0, 9, 9]
     files({"truth.json": truth, "results.json": results})
-    assert cli("run", "truth.json", "results.json").err.startswith(
-        "error [misread-box-format]: results.json: the boxes look misread. None of the 4 most confident detections "
-        "land on an object. Read as corners (xyxy), 75% do. Set `detections.box_format: xyxy`."
+    assert (
+        cli("run", "truth.json", "results.json")
+        .err.splitlines()[-1]
+        .startswith(
+            "error [misread-box-format]: results.json: the boxes look misread. None of the 4 most confident detections "
+            "land on an object. Read as corners (xyxy), 75% do. Set `detections.box_format: xyxy`."
+        )
     )
 
 

@@ -97,6 +97,11 @@ def _of_coverage(scene: Scene, rng: np.random.Generator) -> Iterator[Mistake]:
                 partial = scene.detecting(np.isin(scene.found.image, seen))
                 detail = f"{manner} {len(seen)} of {count}"
                 yield Mistake("Part of the images", detail, partial, meant=scene.on_images(seen))
+    if count >= 80:
+        seen = np.flatnonzero(np.arange(count) % 8 != rng.integers(8))
+        yield Mistake(
+            "A lost rank of 8", "", scene.detecting(np.isin(scene.found.image, seen)), meant=scene.on_images(seen)
+        )
 
 
 def _of_input_size(scene: Scene) -> Iterator[Mistake]:

@@ -93,10 +93,12 @@ def real_scenes(data: Path) -> dict[str, Scene]:
         "review": (f"{review}/gts/pascalvoc_format", f"{review}/dets/coco_format", {}),
         "toy": (f"{toy}/gts_vocpascal_format", f"{toy}/dets_coco_format", {}),
     }
-    return {
+    scenes = {
         name: Scene.of(detbench.load(data / truth), detbench.load(data / found, **options))
         for name, (truth, found, options) in sources.items()
     }
+    # That run was itself cut short: the last 158 images have no detections.
+    return scenes | {"voc-yolov3": scenes["voc-yolov3"].on_images(np.arange(4_794))}
 
 
 def federated_scenes(data: Path, rng: np.random.Generator) -> dict[str, Scene]:
@@ -155,6 +157,10 @@ def poor_detectors(whole: Scene, rng: np.random.Generator, rounds: int) -> Itera
         some_twice = np.append(np.arange(count), rng.integers(count, size=count // 50))
         yield "A few rows twice", Scene(scene.truth, scene.found.take(some_twice))
         yield "Finds a random few", scene.detecting(rng.random(count) < rng.random() ** 2)
+        area = scene.found.boxes.areas()
+        yield "Large or small boxes only", scene.detecting((area >= np.quantile(area, rng.random())) == turn % 2)
+        shifted = scene.scores * rng.uniform(0.4, 1, len(scene.truth.images))[scene.found.image]
+        yield "Scores shift by image", scene.detecting(shifted >= np.quantile(shifted, rng.random()), score=shifted)
         yield "Knows some classes", scene.detecting((rng.random(classes) < rng.random())[label])
         yield "Weak", scene.jittered(rng.choice([0.1, 0.2, 0.4]), rng)
         yield "Boxes in fractions", Scene(scene.truth, _in_fractions(scene.jittered(rng.choice([0, 0.2]), rng).found))

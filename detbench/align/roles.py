@@ -53,7 +53,8 @@ def _negative_size_error(truth: Dataset, rows: Ints) -> InputError:
         remedy = f"So many point to another {origin.setting('box_format')}."
         remedy += f" If that is right as it is, {way_on}." if origin.path else ""
         return MisreadError(f"{problem} {remedy}", code="misread-box-format")
-    return InputError(f"{problem} Correct it{f', or {way_on}' if origin.path else ''}.", code="bad-file")
+    remedy = f"Check {origin.setting('box_format')}. If that is right, correct the box"
+    return InputError(f"{problem} {remedy}{f', or {way_on}' if origin.path else ''}.", code="bad-file")
 
 
 def note_doubtful_sizes(truth: Dataset, detections: Dataset) -> Dataset:

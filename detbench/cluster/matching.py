@@ -117,7 +117,7 @@ def _match(recipe: Recipe, number: int, *share: Any) -> dict[str, Any]:
 def _tie_keys(matching: Matching, task: Task, pair: Pair, share: int, metric: str) -> Ints:
     """(ranked,): numbers that order equal scores across all shares, as the protocol does on one machine."""
     if task.protocol.equal_scores == "image":  # Shares are in image order.
-        return np.arange(len(matching.row)) + (share << SHARE_BITS)
+        return np.arange(len(matching.row), dtype=np.int64) + (share << SHARE_BITS)
     found = pair.detections
     if not (np.array_equal(task.detections.image, found.image) and np.array_equal(task.detections.score, pair.scores)):
         raise InputError(

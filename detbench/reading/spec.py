@@ -13,6 +13,7 @@ from detbench.options import FolderOf, parse_options, reject_unknown, resolve_pa
 from detbench.reading.rivals import claims_on as claims_on
 from detbench.reading.rivals import require_one_format
 from detbench.reading.source import Source
+from detbench.reading.unfinished import require_finished
 from detbench.registry import Provided, Registry
 from detbench.schema.origin import FROM_TRUTH, Origin, ReadOptions, Role
 
@@ -43,6 +44,7 @@ def parse_source(
     path = resolve_path(given["path"], f"{where}.path", folder_of)
     options = _common_options(given, where, folder_of)
     origin = KeyedOrigin(path, role=role, options=options, key=key) if key else Origin(path, role=role, options=options)
+    require_finished([path])
     try:
         path.stat()
     except OSError as error:

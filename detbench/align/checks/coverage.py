@@ -16,6 +16,8 @@ FEWEST_ABSENT, LEAST_ABSENT_SHARE = 10, 0.06  # Fewer get the note about images 
 def check_coverage(truth: Dataset, detections: Dataset, image_position: Ints, class_position: Ints) -> None:
     seen = np.zeros(len(truth.images), dtype=np.bool_)
     seen[image_position[image_position >= 0]] = True  # An image that is listed, though empty, was seen by the detector.
+    if truth.images.rejected:  # So was one that the detector's own loader skips.
+        seen |= np.array([key in truth.images.rejected for key in truth.images.keys])
     has_objects = np.bincount(truth.image, minlength=len(seen)) > 0
     absent = has_objects & ~seen
     if absent.sum() < max(1, LEAST_ABSENT_SHARE * has_objects.sum()):

@@ -55,7 +55,9 @@ def _check_frames(sample: Sample, overflowing: bool) -> None:
     other = reading.outcome
     gained = (other.best >= ON_OBJECT) & (other.best > sample.best + LEAST_GAIN)
     if overflowing:
-        is_better = gained.any() and (other.best - sample.best).mean() >= LEAST_GAIN / 2
+        # Of the many turns, one may put a stray box loosely on some object by luck.
+        sure = gained if reading.code == "misread-image-sizes" or gained.sum() >= 3 else gained & (other.best >= 0.8)
+        is_better = sure.any() and (other.best - sample.best).mean() >= LEAST_GAIN / 2
     else:
         is_better = (gained & other.landed).sum() >= max(FEWEST_GAINED, LEAST_GAINED_SHARE * len(gained))
     if not is_better:
@@ -78,8 +80,8 @@ def check_larger_images(sample: Sample) -> None:
     if beyond.sum() < max(3, 0.1 * len(boxes)) or sample.objects_leave_their_images():
         return
     evidence = (
-        f"{beyond.mean():.0%} of the {len(boxes):,} most confident detections lie wholly beyond the size that the ground "
-        "truth gives their image"
+        f"{beyond.mean():.0%} of the {len(boxes):,} most confident detections lie wholly beyond the size that the "
+        "ground truth gives their image"
     )
     remedy = "Run the detector on the images that were labelled, or scale its boxes to their size"
     raise misread(sample.found, "the detections seem to be on larger images", evidence, remedy, "misread-input-size")
