@@ -15,7 +15,8 @@ RECORDED = recorded("lvis")
 def score(files):
     def run(truth, results, metrics="lvis", **options):
         files({"truth.json": truth, "results.json": results})
-        return detbench.evaluate("truth.json", "results.json", metrics, **options)
+        # Some objects have the area 0, since the reference drops those.
+        return detbench.evaluate({"path": "truth.json", "area": "stored"}, "results.json", metrics, **options)
 
     return run
 

@@ -159,7 +159,7 @@ def test_a_wrong_hierarchy_stops(files, content, message):
 
 def test_coco_points_to_open_images():
     truth = labelled(boxes([("a", "cat", BOX)]), present=[("a", "cat")], absent=[])
-    (note,) = detbench.evaluate(truth, boxes([("a", "cat", BOX)], score=[0.9])).notes
+    (note,) = detbench.evaluate(truth, boxes([("a", "cat", BOX)], score=[0.9]), "coco").notes
     assert (note.code, "`open-images`" in note.message) == ("federated-ground-truth", True)
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from detbench.align.checks.coverage_counts import too_few_nearly_empty
 from detbench.align.checks.coverage_patterns import every_nth_image, matching_image_set, one_stretch
-from detbench.align.checks.verdict import MisreadError, misread
+from detbench.align.checks.verdict import misread
 from detbench.align.missed_images import image_set_advice
-from detbench.errors import examples
+from detbench.errors import MisreadError, examples
 from detbench.schema.arrays import Flags, Ints
 from detbench.schema.dataset import Dataset
 

@@ -6,7 +6,7 @@ from detbench.align.checks.verdict import advice, misread
 from detbench.schema.arrays import Ints
 from detbench.schema.dataset import Dataset
 
-SCREENED_ROWS = 5_000
+SCREENED_ROWS = 2_000
 # Duplicates stop a run if they reach any of these (count, share of the rows). Annotators and merged datasets
 # repeat some objects. A detector has no reason to.
 TOO_MANY_DETECTIONS = ((10, 0.1), (4, 0.2), (2, 0.5))
@@ -43,7 +43,7 @@ def _on_some_images(dataset: Dataset) -> Dataset:
     wanted = max(image_count * SCREENED_ROWS // len(dataset), 20)
     # Multiples of the golden ratio spread evenly, and follow no period such as that of a sampler's ranks.
     chosen = np.arange(image_count) * 0.6180339887 % 1 < wanted / image_count
-    return dataset.take(np.flatnonzero(chosen.take(dataset.image)))
+    return dataset.take(np.flatnonzero(chosen.take(dataset.image, mode="clip")))
 
 
 def _duplicates(dataset: Dataset) -> Ints:

@@ -14,6 +14,7 @@ ON_OBJECT = 0.5
 LEAST_GAIN = 0.25  # in IoU
 FEWEST_GAINED = 4  # Detections that another frame must put on an object, unless boxes also leave their image.
 LEAST_GAINED_SHARE = 0.3
+MOST_TRIED = 200
 
 
 def check_turned_images(sample: Sample, detections: Dataset) -> None:
@@ -21,30 +22,29 @@ def check_turned_images(sample: Sample, detections: Dataset) -> None:
     truth = sample.truth
     if truth.images.sizes is None:
         return
-    overflowing = _overflowing_images(sample, detections)
-    unfitted = np.zeros(len(truth.images), dtype=np.bool_)
-    unfitted[sample.found.image] = True
-    unfitted[sample.found.image[sample.best >= FAR_OFF]] = False
+    fitted = np.zeros(len(truth.images), dtype=np.bool_)
+    fitted[sample.found.image[sample.best >= FAR_OFF]] = True
+    unfitted_rows = np.flatnonzero(~fitted[sample.found.image])
+    if detections.boxes.normalized != truth.boxes.normalized:  # Sizes scale one side, so every image is worth a look.
+        overflowing = _overflowing_images(truth if detections.boxes.normalized else detections)
+        suspects = detections
+    else:
+        suspects = sample.found.take(unfitted_rows)
+        overflowing = _overflowing_images(suspects)
     if overflowing.any():
-        on_them = detections.take(np.flatnonzero(overflowing[detections.image]))
+        suspects = suspects.take(np.flatnonzero(overflowing[suspects.image]))
         objects = int(overflowing[truth.image].sum())
-        if objects and len(on_them):
-            _check_frames(Sample.most_confident(truth, on_them, np.asarray(on_them.score), objects), overflowing=True)
-    rows = np.flatnonzero(unfitted[sample.found.image])
-    if len(rows) >= max(FEWEST_GAINED, 0.03 * len(sample.found)):
-        _check_frames(Sample.of(truth, sample.found, rows), overflowing=False)
+        if objects and len(suspects):
+            _check_frames(Sample.most_confident(truth, suspects, np.asarray(suspects.score), objects), overflowing=True)
+    if len(unfitted_rows) >= max(FEWEST_GAINED, 0.03 * len(sample.found)):
+        _check_frames(Sample.of(truth, sample.found, unfitted_rows[:MOST_TRIED]), overflowing=False)
 
 
-def _overflowing_images(sample: Sample, detections: Dataset) -> Flags:
+def _overflowing_images(in_pixels: Dataset) -> Flags:
     """(images,): those with a box that leaves the image, and would not if width and height were exchanged."""
-    truth = sample.truth
-    # Where sizes scale one side, every box of the other is worth a look. Elsewhere the sample will do.
-    in_pixels = sample.found
-    if detections.boxes.normalized != truth.boxes.normalized:
-        in_pixels = truth if detections.boxes.normalized else detections
-    outside = in_pixels.take(np.flatnonzero(in_pixels.astray()))
-    overflowing = np.zeros(len(truth.images), dtype=np.bool_)
-    if len(outside):
+    overflowing = np.zeros(len(in_pixels.images), dtype=np.bool_)
+    if len(rows := np.flatnonzero(in_pixels.astray())):
+        outside = in_pixels.take(rows)
         overflowing[outside.image[~with_sizes_swapped(outside).astray()]] = True
     return overflowing
 

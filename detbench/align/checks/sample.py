@@ -93,7 +93,7 @@ class Sample:
     def fit(self, class_position: Ints) -> float:
         """The share of the detections that land on an object of their class."""
         same_class = class_position[self.found.label[self.detection]] == self.truth.label[self.target]
-        return len(np.unique(self.detection[same_class & (self.overlaps >= CLOSE)])) / len(self.found)
+        return np.count_nonzero(np.bincount(self.detection[same_class & (self.overlaps >= CLOSE)])) / len(self.found)
 
     @property
     def landed(self) -> Flags:
