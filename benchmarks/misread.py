@@ -14,9 +14,9 @@ import yaml
 
 import detbench
 from detbench.align.join import align
-from detbench.errors import MisreadError
-from detbench.measuring import check_for_metrics, choose_metrics
-from detbench.registry import Registry
+from detbench.base.errors import MisreadError
+from detbench.hooks.registry import Registry
+from detbench.measure.metrics import check_for_metrics, choose_metrics
 from misreading.mistakes import Mistake, mistakes, written
 from misreading.scenes import Scene, conditions, federated_scenes, poor_detectors, real_scenes
 

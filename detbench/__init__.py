@@ -4,39 +4,40 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from detbench.api import compare as compare
-    from detbench.api import crosscheck as crosscheck
-    from detbench.api import evaluate as evaluate
-    from detbench.api import load as load
-    from detbench.comparing.comparison import Comparison as Comparison
-    from detbench.converting import Conversion as Conversion
-    from detbench.converting import convert as convert
-    from detbench.converting import save as save
-    from detbench.crosschecking import Crosscheck as Crosscheck
-    from detbench.errors import InputError as InputError
-    from detbench.errors import PluginError as PluginError
-    from detbench.evaluator import Evaluator as Evaluator
-    from detbench.evaluator import MisreadWarning as MisreadWarning
-    from detbench.inspecting import Inspection as Inspection
-    from detbench.inspecting import inspect as inspect
-    from detbench.schema.boxes import BoxFormat as BoxFormat
+    from detbench.api.compare.comparison import Comparison as Comparison
+    from detbench.api.convert import Conversion as Conversion
+    from detbench.api.convert import convert as convert
+    from detbench.api.convert import save as save
+    from detbench.api.crosscheck import Crosscheck as Crosscheck
+    from detbench.api.evaluate import compare as compare
+    from detbench.api.evaluate import crosscheck as crosscheck
+    from detbench.api.evaluate import evaluate as evaluate
+    from detbench.api.evaluate import load as load
+    from detbench.api.evaluator import Evaluator as Evaluator
+    from detbench.api.evaluator import MisreadWarning as MisreadWarning
+    from detbench.api.inspect import Inspection as Inspection
+    from detbench.api.inspect import inspect as inspect
+    from detbench.base.errors import InputError as InputError
+    from detbench.base.errors import PluginError as PluginError
     from detbench.schema.dataset import Dataset as Dataset
+    from detbench.schema.notes import Note as Note
     from detbench.schema.result import MetricResult as MetricResult
-    from detbench.schema.result import Note as Note
     from detbench.schema.result import Result as Result
+    from detbench.schema.shapes.boxes import BoxFormat as BoxFormat
 
 # Each is imported when it is first used, so that a command loads only what it needs.
 _NAMES = {
-    "api": ("compare", "crosscheck", "evaluate", "load"),
-    "comparing.comparison": ("Comparison",),
-    "converting": ("Conversion", "convert", "save"),
-    "crosschecking": ("Crosscheck",),
-    "errors": ("InputError", "PluginError"),
-    "evaluator": ("Evaluator", "MisreadWarning"),
-    "inspecting": ("Inspection", "inspect"),
-    "schema.boxes": ("BoxFormat",),
+    "api.evaluate": ("compare", "crosscheck", "evaluate", "load"),
+    "api.compare.comparison": ("Comparison",),
+    "api.convert": ("Conversion", "convert", "save"),
+    "api.crosscheck": ("Crosscheck",),
+    "api.evaluator": ("Evaluator", "MisreadWarning"),
+    "api.inspect": ("Inspection", "inspect"),
+    "base.errors": ("InputError", "PluginError"),
     "schema.dataset": ("Dataset",),
-    "schema.result": ("MetricResult", "Note", "Result"),
+    "schema.notes": ("Note",),
+    "schema.result": ("MetricResult", "Result"),
+    "schema.shapes.boxes": ("BoxFormat",),
 }
 
 if not TYPE_CHECKING:

@@ -5,9 +5,7 @@ import os
 import sys
 from importlib import import_module
 
-from detbench.heap import reuse_freed_memory
-from detbench.reading.ahead import read_ahead
-from detbench.reading.processes import helpers_kept
+from detbench.base.processes import helpers_kept
 
 
 def start() -> int:
@@ -21,9 +19,7 @@ def _run() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and take a core from the reading.
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # Fresh huge pages are slow to get in virtual machines.
     gc.disable()  # Importing makes many objects and no garbage.
-    reuse_freed_memory()
-    with helpers_kept() as helpers:
-        read_ahead(sys.argv[2:], helpers)
+    with helpers_kept():
         # Deep in a chain of imports, CPython can take twice as long over NumPy, mapping and unmapping its frame stack.
         import_module("numpy")
         from detbench.cli import main

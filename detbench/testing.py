@@ -12,19 +12,21 @@ from typing import Any
 import numpy as np
 
 from detbench.align.join import align
-from detbench.api import PathLike
-from detbench.converting.job import prepare
-from detbench.crosschecking import check_against_references
-from detbench.descriptions import Format, Metric
-from detbench.errors import InputError, PluginError, unknown
-from detbench.image_names import image_stem
-from detbench.measuring import choose_metrics, measure
-from detbench.reading.image_files import with_header_sizes
-from detbench.reading.load import read_dataset
-from detbench.reading.spec import parse_source
-from detbench.registry import DescriptionT, Provided, Registry, Shelf
-from detbench.schema.boxes import Boxes
+from detbench.api.convert.job import prepare
+from detbench.api.crosscheck import check_against_references
+from detbench.api.evaluate import PathLike
+from detbench.base.errors import InputError, PluginError
+from detbench.base.image_names import image_stem
+from detbench.base.wording import unknown
+from detbench.hooks.format import Format
+from detbench.hooks.metric import Metric
+from detbench.hooks.registry import DescriptionT, PluginTable, Registered, Registry
+from detbench.measure.metrics import choose_metrics, measure
+from detbench.read.image_sizes import with_header_sizes
+from detbench.read.load import read_dataset
+from detbench.read.spec import parse_source
 from detbench.schema.dataset import Dataset
+from detbench.schema.shapes.boxes import Boxes
 from detbench.schema.target import STORABLE
 
 __all__ = ["check_metric", "check_reader", "check_writer"]
@@ -179,11 +181,11 @@ def _require(condition: object, message: str) -> None:
         raise AssertionError(message)
 
 
-def _under_test(item: DescriptionT | str, shelf: Shelf[DescriptionT]) -> Provided[DescriptionT]:
+def _under_test(item: DescriptionT | str, table: PluginTable[DescriptionT]) -> Registered[DescriptionT]:
     if not isinstance(item, str):
-        shelf.by_name.pop(item.name, None)  # It may well be installed too.
-        shelf.add(item, "the plugin under test")
-    return shelf.get(item if isinstance(item, str) else item.name)
+        table.by_name.pop(item.name, None)  # It may well be installed too.
+        table.add(item, "the plugin under test")
+    return table.get(item if isinstance(item, str) else item.name)
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def test_the_core_imports_no_plugin(tree):
     assert [name for name in imports(tree) if name.startswith(("detbench_", "plugins", "pycocotools", "torch"))] == []
 
 
-@pytest.mark.parametrize("tree", [*sources("detbench/engine/*.py"), *sources("detbench/schema/boxes.py")])
+@pytest.mark.parametrize("tree", [*sources("detbench/engine/*.py"), *sources("detbench/geometry/*.py")])
 def test_the_engine_does_no_io(tree):
     pure = (
         "collections",
@@ -45,7 +45,15 @@ def test_the_engine_does_no_io(tree):
         "threading",
         "typing",
     )
-    own = ("detbench.engine", "detbench.schema.arrays", "detbench.schema.boxes", "detbench.threads", "detbench.heap")
+    own = (
+        "detbench.engine",
+        "detbench.base.arrays",
+        "detbench.schema.shapes",
+        "detbench.base.threads",
+        "detbench.base.sorting",
+        "detbench.geometry",
+        "detbench.schema.task",
+    )
     assert outside(imports(tree), *pure, *own) == []
     used = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(tree)}
     assert not used & {"open", "print", "input", "load", "loadtxt", "save", "savetxt", "fromfile", "tofile", "memmap"}
@@ -54,5 +62,10 @@ def test_the_engine_does_no_io(tree):
 @pytest.mark.parametrize("tree", [*sources("plugins/detbench_*/**/*.py"), *sources("plugins/example/*.py")])
 def test_plugins_use_only_what_third_parties_are_offered(tree):
     core = [name for name in imports(tree) if name.split(".")[0] == "detbench"]
-    assert outside(core, "detbench.plugin", "detbench.engine") == []
-    assert all(name.count(".") <= 2 for name in core)
+    assert outside(core, "detbench.plugin", "detbench.engine", "detbench.hooks.helpers") == []
+    assert [name for name in core if name.startswith("detbench.engine") and name.count(".") > 2] == []
+
+
+def test_the_core_has_four_loose_files():
+    loose = {file.name for file in (ROOT / "detbench").glob("*.py")}
+    assert loose == {"__init__.py", "__main__.py", "plugin.py", "testing.py"}

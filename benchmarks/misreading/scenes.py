@@ -10,9 +10,9 @@ import numpy as np
 import detbench
 from detbench import Dataset
 from detbench.align.join import align
-from detbench.schema.boxes import Boxes
-from detbench.schema.catalog import Classes
+from detbench.schema.catalogs import Classes
 from detbench.schema.origin import Origin
+from detbench.schema.shapes.boxes import Boxes
 
 MOST_IMAGES = 500  # For the variations of a dataset.
 
@@ -43,14 +43,14 @@ class Scene:
         position = np.full(len(self.truth.images), -1)
         position[kept] = np.arange(len(kept))
         images = self.truth.images.take(kept.tolist())
-        return Scene(*(own.moved("image", position, images=images) for own in (self.truth, self.found)))
+        return Scene(*(own.reindexed("image", position, images=images) for own in (self.truth, self.found)))
 
     def truth_without_spare_classes(self) -> Dataset:
         """As VOC files have it: a class without objects is unknown."""
         kept, position = np.unique(self.truth.label), np.full(len(self.truth.classes), -1)
         position[kept] = np.arange(len(kept))
         names = [str(self.truth.classes.keys[at]) for at in kept]
-        return self.truth.moved("label", position, classes=Classes(names=names))
+        return self.truth.reindexed("label", position, classes=Classes(names=names))
 
     def some_images(self, count: int, rng: np.random.Generator) -> "Scene":
         return self.on_images(rng.permutation(len(self.truth.images))[:count])

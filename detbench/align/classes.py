@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detbench.align.class_options import unnamed_class_error
 from detbench.align.class_prefix import set_name_prefix
-from detbench.errors import InputError, counted, examples, quoted
-from detbench.schema.arrays import Ints
-from detbench.schema.catalog import composed, plain_key
+from detbench.base.arrays import Ints
+from detbench.base.errors import InputError
+from detbench.base.wording import counted, examples, quoted
+from detbench.read.class_options import unnamed_class_error
+from detbench.schema.catalogs import composed, plain_key
 from detbench.schema.dataset import Dataset
-from detbench.schema.result import Note
+from detbench.schema.notes import Note
 
 
 class ClassJoin(NamedTuple):

@@ -5,23 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from detbench.align.checks import check_reading
-from detbench.align.checks.crowds import crowd_notes
-from detbench.align.checks.splits import POOR_FIT, check_split
-from detbench.align.class_options import with_truth_classes
 from detbench.align.classes import ClassJoin, join_classes
-from detbench.align.image_set import rows_in_image_set, waits_for_truth
-from detbench.align.images import join_images
-from detbench.align.missed_images import missed_image_notes
-from detbench.align.roles import check_roles, check_sizes, note_doubtful_sizes
-from detbench.errors import InputError, counted, default_code, examples, nearest, quoted
-from detbench.image_names import path_key
-from detbench.reading.image_files import with_header_sizes
-from detbench.schema.arrays import Ints
-from detbench.schema.catalog import Classes, Images, id_order
+from detbench.align.truth_classes import with_truth_classes
+from detbench.base.arrays import Ints
+from detbench.base.errors import InputError, default_code
+from detbench.base.image_names import path_key
+from detbench.base.wording import counted, examples, nearest, quoted
+from detbench.check.misread import check_reading
+from detbench.check.misread.crowds import crowd_notes
+from detbench.check.misread.splits import POOR_FIT, check_split
+from detbench.check.missed_images import missed_image_notes
+from detbench.check.roles import check_roles, check_sizes, note_doubtful_sizes
+from detbench.read.image_lookup import join_images
+from detbench.read.image_set import rows_in_image_set, waits_for_truth
+from detbench.read.image_sizes import with_header_sizes
+from detbench.schema.catalogs import Classes, Images, id_order
 from detbench.schema.dataset import Dataset
+from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
-from detbench.schema.result import Note
 
 
 @default_code("mismatch")
@@ -75,7 +76,7 @@ def _in_canonical_order(truth: Dataset) -> Dataset:
     """Sorts images and classes by id, or by name: ties and the order of sums depend on it."""
     images, classes = truth.images, truth.classes
     order = id_order(images.ids if images.ids is not None else [path_key(str(name)) for name in images.keys])
-    truth = truth.moved("image", _inverse(order), images=images.take(order))
+    truth = truth.reindexed("image", _inverse(order), images=images.take(order))
     order = id_order(classes.ids if classes.ids is not None else classes.keys)
     new_position = _inverse(order)
     classes = Classes(
@@ -84,7 +85,7 @@ def _in_canonical_order(truth: Dataset) -> Dataset:
         classes.positional,
         {key: int(new_position[at]) for key, at in classes.merged_ids.items()},
     )
-    return truth.moved("label", new_position, classes=classes)
+    return truth.reindexed("label", new_position, classes=classes)
 
 
 def _inverse(order: list[int]) -> Ints:
@@ -107,7 +108,7 @@ def _share_images(truth: Dataset, detections: Dataset) -> tuple[Dataset, Dataset
                 position[strangers] = len(images) + np.arange(len(strangers))
                 images = images.extended(theirs.take(strangers.tolist()))
     images = _with_their_sizes(images, theirs, position)
-    return replace(truth, images=images), detections.moved("image", position, images=images), position
+    return replace(truth, images=images), detections.reindexed("image", position, images=images), position
 
 
 def _unknown_images(
@@ -196,7 +197,7 @@ def _share_classes(truth: Dataset, detections: Dataset, join: ClassJoin) -> tupl
             ids = None if classes.ids is None else [*classes.ids, *keys]
             classes = replace(classes, ids=ids, names=classes.names and [*classes.names, *map(str, keys)])
             classes = classes if len(classes) else Classes(ids=keys)
-    return replace(truth, classes=classes), detections.moved("label", position, classes=classes)
+    return replace(truth, classes=classes), detections.reindexed("label", position, classes=classes)
 
 
 def _unknown_classes(keys: list[int | str], rows: int, known: Classes) -> Note:

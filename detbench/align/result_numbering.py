@@ -10,10 +10,11 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from detbench.errors import InputError, examples
-from detbench.schema.catalog import plain_keys
+from detbench.base.errors import InputError
+from detbench.base.wording import examples
+from detbench.schema.catalogs import plain_keys
 from detbench.schema.dataset import Dataset
-from detbench.schema.result import Note
+from detbench.schema.notes import Note
 
 COCO_IDS = [number for number in range(1, 91) if number not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 

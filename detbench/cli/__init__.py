@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout, suppress
 from typing import Any
 
+from detbench.base.errors import InputError, default_code
+from detbench.base.wording import unknown
 from detbench.cli import compare, convert, crosscheck, inspect, plugins, run
 from detbench.cli.output import STANDARD_OUTPUT
 from detbench.cli.streams import prepare_streams, show, tell
-from detbench.errors import InputError, default_code, unknown
 
 COMMANDS = {
     "run": run,

@@ -4,9 +4,9 @@ import argparse
 
 from detbench.cli.inputs import add_bootstrap_arguments, add_input_arguments, read_bootstrap, read_draft
 from detbench.cli.output import files_read, progress_bar, protect_inputs, tell_notes
-from detbench.cli.reporting import publish, report_paths, with_failures, with_wanted_metrics
 from detbench.cli.streams import tell
-from detbench.requirements import judge
+from detbench.measure.gates import judge
+from detbench.report.publishing import publish, report_paths, with_failures, with_wanted_metrics
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,9 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from detbench.comparing.baselines import parse_baselines, split_assignments
-    from detbench.comparing.models import align_models, name_models
-    from detbench.comparing.pairing import compare_models
+    from detbench.api.compare.baselines import parse_baselines, split_assignments
+    from detbench.api.compare.models import align_models, name_models
+    from detbench.api.compare.pairing import compare_models
 
     bootstrap = read_bootstrap(args)
     args.set, shared = split_assignments(args.set)

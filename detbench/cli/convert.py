@@ -4,8 +4,9 @@ import argparse
 import os
 from pathlib import Path
 
+from detbench.base.errors import InputError
+from detbench.base.wording import printable
 from detbench.cli.output import STANDARD_OUTPUT, emit, progress_bar, protect_inputs, tell_notes
-from detbench.errors import InputError, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
+    from detbench.api.convert.job import prepare
     from detbench.cli.settings import read_settings
-    from detbench.converting.job import prepare
 
     sides, checks, registry = read_settings(
         args.set, source={"path": args.source}, target={"path": args.target, "format": args.to}

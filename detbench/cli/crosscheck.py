@@ -4,15 +4,15 @@ import argparse
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from detbench.api import read_pair
+from detbench.api.evaluate import read_pair
+from detbench.base.wording import counted
 from detbench.cli.inputs import add_input_arguments, read_draft
 from detbench.cli.output import emit, files_read, progress_bar, protect_inputs, tell_notes
-from detbench.drawing import draw
-from detbench.errors import counted
+from detbench.report.tables import draw
 from detbench.schema.result import Table
 
 if TYPE_CHECKING:
-    from detbench.crosschecking import Comparison, MetricCheck
+    from detbench.api.crosscheck import Comparison, MetricCheck
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from detbench.crosschecking import check_against_references, require_reference
+    from detbench.api.crosscheck import check_against_references, require_reference
 
     draft = read_draft(args)
     draft.values["require"] = {}  # Requirements are for `run`, and may name metrics that -m leaves out.

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from detbench.comparing.settings import Bootstrap
-from detbench.config import Draft
-from detbench.errors import InputError
-from detbench.options import parse_value
+from detbench.api.config import RawConfig
+from detbench.base.errors import InputError
+from detbench.base.options import parse_value
+from detbench.measure.interval_settings import Bootstrap
 
 BOOTSTRAP_FLAGS = {
     "resamples": "how many times to resample the images",
@@ -47,12 +47,12 @@ def read_bootstrap(args: argparse.Namespace) -> Bootstrap | None:
     return Bootstrap(**stated) if stated or args.intervals else None
 
 
-def read_draft(args: argparse.Namespace) -> Draft:
+def read_draft(args: argparse.Namespace) -> RawConfig:
     inputs: list[str] = args.inputs
     if len(inputs) == 2:
-        draft = Draft({"ground_truth": inputs[0], "detections": inputs[1]})
+        draft = RawConfig({"ground_truth": inputs[0], "detections": inputs[1]})
     elif len(inputs) == 1 and inputs[0].lower().endswith((".yaml", ".yml")):
-        draft = Draft.read(Path(inputs[0]))
+        draft = RawConfig.read(Path(inputs[0]))
     else:
         raise InputError(
             f"expected one YAML config, or two paths (ground truth, then detections), but got: {' '.join(inputs)}"

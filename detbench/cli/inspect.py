@@ -10,9 +10,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
+    from detbench.api.inspect.reading import read_and_survey
     from detbench.cli.settings import read_settings
-    from detbench.drawing import draw
-    from detbench.inspecting.reading import read_and_survey
+    from detbench.report.tables import draw
 
     sides, checks, registry = read_settings(args.set, source={"path": args.source})
     with progress_bar() as progress:

@@ -9,16 +9,16 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from detbench.cli.protection import STANDARD_OUTPUT as STANDARD_OUTPUT
-from detbench.cli.protection import protect_inputs as protect_inputs
+from detbench.base.wording import printable
+from detbench.base.writing import write_text
 from detbench.cli.streams import show, tell
-from detbench.errors import printable
-from detbench.reading.announcing import Announcer
-from detbench.reading.source import Progress
-from detbench.registry import Registry
+from detbench.hooks.registry import Registry
+from detbench.hooks.source import Progress
+from detbench.read.announcing import Announcer
+from detbench.report.protection import STANDARD_OUTPUT as STANDARD_OUTPUT
+from detbench.report.protection import protect_inputs as protect_inputs
+from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
-from detbench.schema.result import Note
-from detbench.writing import write_text
 
 PATIENCE = 0.5  # seconds of reading before a progress bar appears
 

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from detbench.api.config import RawConfig
+from detbench.base.options import Options, describe_options
+from detbench.base.wording import printable
 from detbench.cli.output import emit, protect_inputs, tell_notes
-from detbench.config import Draft
-from detbench.descriptions import Format, Metric
-from detbench.errors import printable
-from detbench.options import Options, describe_options
-from detbench.registry import Provided
+from detbench.hooks.format import Format
+from detbench.hooks.metric import Metric
+from detbench.hooks.registry import Registered
 from detbench.schema.origin import ReadOptions
 from detbench.schema.result import SCHEMA_VERSION
 from detbench.schema.target import WriteOptions
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    draft = Draft.read(Path(args.config)) if args.config else Draft({})
+    draft = RawConfig.read(Path(args.config)) if args.config else RawConfig({})
     for assignment in args.set:
         draft.set(assignment)
     registry = draft.registry()
@@ -55,14 +56,14 @@ def _options(kind: type[Options]) -> list[dict[str, Any]]:
     return [option._asdict() for option in describe_options(kind)]
 
 
-def _described(entry: Provided[Any]) -> dict[str, Any]:
+def _described(entry: Registered[Any]) -> dict[str, Any]:
     item = entry.item
-    with entry.blamed("listing its options"):
+    with entry.attribute_errors("listing its options"):
         options = _options(item.options)
     described = {"name": item.name, "package": entry.package, "summary": item.summary, "options": options}
     if isinstance(item, Format):
         described["writes"] = item.write is not None
-        with entry.blamed("listing its options"):
+        with entry.attribute_errors("listing its options"):
             own = _options(item.write_options or WriteOptions)
         described["write_options"] = [option for option in own if option["name"] not in WriteOptions.__struct_fields__]
     if isinstance(item, Metric):

@@ -2,14 +2,14 @@
 
 import argparse
 
-from detbench.api import read_pair
+from detbench.api.evaluate import read_pair
+from detbench.base.errors import InputError
 from detbench.cli.inputs import add_bootstrap_arguments, add_input_arguments, read_bootstrap, read_draft
 from detbench.cli.output import files_read, progress_bar, protect_inputs, tell_notes
-from detbench.cli.reporting import publish, report_paths, with_failures, with_wanted_metrics
 from detbench.cli.streams import tell
-from detbench.errors import InputError
-from detbench.measuring import measure
-from detbench.requirements import judge
+from detbench.measure.gates import judge
+from detbench.measure.metrics import measure
+from detbench.report.publishing import publish, report_paths, with_failures, with_wanted_metrics
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,7 @@ def execute(args: argparse.Namespace) -> int:
     if config.cluster is None:
         result = measure(pair, config.metrics, notes)
     if bootstrap is not None:
-        from detbench.comparing.intervals import with_intervals
+        from detbench.measure.intervals import with_intervals
 
         result = with_intervals(result, pair, config.metrics, bootstrap)
     verdicts = judge(result, config.require)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from detbench.config import Draft
-from detbench.errors import InputError, default_code, unknown
-from detbench.options import parse_value
-from detbench.reading.text import parse_yaml
-from detbench.registry import Registry
+from detbench.api.config import RawConfig
+from detbench.base.errors import InputError, default_code
+from detbench.base.options import parse_value
+from detbench.base.text import parse_yaml
+from detbench.base.wording import unknown
+from detbench.hooks.registry import Registry
 
 SHARED_KEYS = ("checks", "plugins")
 
@@ -21,7 +22,7 @@ class Settings(NamedTuple):
 @default_code("bad-setting")
 def read_settings(assignments: Sequence[str], **sides: dict[str, Any]) -> Settings:
     """`sides` holds what the arguments say of `source` and `target`."""
-    shared = Draft({})
+    shared = RawConfig({})
     for assignment in assignments:
         dotted, equals, text = assignment.partition("=")
         top, *keys = dotted.split(".")

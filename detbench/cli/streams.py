@@ -6,7 +6,8 @@ import sys
 from contextlib import suppress
 from typing import TextIO
 
-from detbench.errors import InputError, printable
+from detbench.base.errors import InputError
+from detbench.base.wording import printable
 
 
 def prepare_streams() -> None:

@@ -2,6 +2,8 @@
 
 from importlib.util import find_spec
 
+from detbench.api.config import Config
+from detbench.base.errors import InputError
 from detbench.cluster.checking import check_reading_of_sample
 from detbench.cluster.joining import join
 from detbench.cluster.matching import MetricRun
@@ -10,12 +12,10 @@ from detbench.cluster.parts import Parts
 from detbench.cluster.shuffle import shares_of
 from detbench.cluster.survey import Survey, surveyed
 from detbench.cluster.workers import Workers
-from detbench.config import Config
-from detbench.errors import InputError
-from detbench.measuring import check_for_metrics, measure
-from detbench.reading.announcing import announce
-from detbench.reading.source import Progress
-from detbench.reading.unfinished import require_finished
+from detbench.hooks.source import Progress
+from detbench.measure.metrics import check_for_metrics, measure
+from detbench.read.announcing import announce
+from detbench.read.unfinished import require_finished
 from detbench.schema.pair import Pair
 from detbench.schema.result import Result
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from detbench.align.images import join_images
 from detbench.align.join import align
+from detbench.base.arrays import Flags, Ints
+from detbench.base.errors import InputError
 from detbench.cluster.joining import Joined, Side, as_if_read
 from detbench.cluster.parts import NO_ROWS, Columns, Whole, columns_of, filled, stacked, taken
 from detbench.cluster.workers import Workers
-from detbench.errors import InputError
-from detbench.registry import Registry
-from detbench.schema.arrays import Flags, Ints
+from detbench.hooks.registry import Registry
+from detbench.read.image_lookup import join_images
 from detbench.schema.dataset import Dataset
 from detbench.schema.pair import Pair
 

@@ -18,12 +18,13 @@ import distributed
 from dask.utils import parse_bytes
 from distributed.comm.core import CommClosedError, connect
 
+from detbench.api.config import ClusterOptions
+from detbench.base.cpus import usable_cpus
+from detbench.base.errors import InputError
+from detbench.base.signals import HeldSignals
+from detbench.base.wording import quoted
 from detbench.cluster.workers import Held, Workers
-from detbench.config import ClusterOptions
-from detbench.cpus import usable_cpus
-from detbench.errors import InputError, quoted
-from detbench.reading.source import Progress
-from detbench.signals import HeldSignals
+from detbench.hooks.source import Progress
 
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10

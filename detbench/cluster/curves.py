@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.sorting import split_by_weight
 from detbench.cluster.parts import Columns, taken
 from detbench.cluster.workers import Held, Workers
 from detbench.engine import Curves, Protocol
-from detbench.engine.arrays import split_by_weight
 from detbench.engine.counting import Ladder, count_between, ladder_of
 from detbench.engine.curves import Takers, build_curves, count_so_far
-from detbench.schema.arrays import Flags, Floats, Ints
 
 SPAN_TAKERS = 1_000_000
 BLOCK_CELLS = 4_000_000  # takers times lanes

@@ -10,22 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from detbench.align.image_set import rows_in_image_set, waits_for_truth
-from detbench.align.images import join_images
 from detbench.align.join import align
+from detbench.api.config import Config
+from detbench.base.arrays import Flags, Ints
+from detbench.base.errors import InputError
 from detbench.cluster.notes import with_detection_count
 from detbench.cluster.parts import Columns, Whole, emptied, filled, stacked, taken
 from detbench.cluster.survey import Survey, Tally, first_rows
 from detbench.cluster.workers import Workers
-from detbench.config import Config
-from detbench.errors import InputError
-from detbench.reading.load import read_dataset
-from detbench.registry import Registry
-from detbench.schema.arrays import Flags, Ints
-from detbench.schema.boxes import Boxes
+from detbench.hooks.registry import Registry
+from detbench.read.image_lookup import join_images
+from detbench.read.image_set import rows_in_image_set, waits_for_truth
+from detbench.read.load import read_dataset
 from detbench.schema.dataset import Dataset
+from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
-from detbench.schema.result import Note
+from detbench.schema.shapes.boxes import Boxes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,9 +34,9 @@ class Traced(Dataset):
 
     went: dict[str, Ints] = field(default_factory=dict)
 
-    def moved(self, column: str, new_position: Ints, **catalog: Any) -> Dataset:
+    def reindexed(self, column: str, new_position: Ints, **catalog: Any) -> Dataset:
         went = self.went | {column: np.append(new_position, -1)[self.went[column]]}
-        return Dataset.moved(replace(self, went=went), column, new_position, **catalog)
+        return Dataset.reindexed(replace(self, went=went), column, new_position, **catalog)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,18 +9,18 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from detbench.choices import Choice
+from detbench.api.config import Config
+from detbench.base.arrays import Ints
+from detbench.base.errors import InputError
 from detbench.cluster.curves import build_curves_on, packed_flags
 from detbench.cluster.notes import added_up
 from detbench.cluster.parts import Columns
 from detbench.cluster.shuffle import pair_of
 from detbench.cluster.workers import Held, Workers
-from detbench.config import Config
-from detbench.descriptions import Metric, Stages, counts_of
 from detbench.engine import Matching, Task, compute_matching
-from detbench.errors import InputError
-from detbench.registry import registry_with
-from detbench.schema.arrays import Ints
+from detbench.hooks.choices import Choice
+from detbench.hooks.metric import Metric, Stages, counts_of
+from detbench.hooks.registry import registry_with
 from detbench.schema.pair import Pair
 
 SHARE_BITS = 32
@@ -46,7 +46,7 @@ def _absolute(value: object) -> object:
 
 class MetricRun:
     def __init__(self, metric: Choice[Metric], config: Config) -> None:
-        item = metric.provided.item
+        item = metric.registered.item
         if item.stages is None:
             able = ", ".join(own.item.name for own in config.registry.metrics if own.item.stages)
             raise InputError(
@@ -62,7 +62,7 @@ class MetricRun:
 
     def prepare(self, pair: Pair) -> None:
         """Learns from the pair without rows what holds for every share. A metric that refuses it does so now."""
-        with self._metric.provided.blamed("computing its figures"):
+        with self._metric.registered.attribute_errors("computing its figures"):
             self._task = self._stages.task(pair, self._metric.options)
             self._notes = list(self._stages.notes(pair, self._metric.options))
 
@@ -77,7 +77,7 @@ class MetricRun:
         takers = np.zeros(task.class_count, dtype=np.int64)
         counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         notes, general = [], {note.code for note in self._notes}
-        with metric.provided.blamed("computing its figures"):
+        with metric.registered.attribute_errors("computing its figures"):
             for summary in workers.fetch_each(self._summaries, len(self._summaries), f"the shares for {metric.label}"):
                 objects += summary["objects"]
                 takers += summary["takers"]
@@ -87,8 +87,8 @@ class MetricRun:
             curves = build_curves_on(workers, self._matched, objects, takers, task.protocol)
             result = self._stages.summarize(curves, pair, metric.options)
             result = replace(result, counts=counts, notes=[*added_up(notes), *self._notes])
-        item = replace(metric.provided.item, compute=lambda pair, options: result)
-        return replace(metric, provided=replace(metric.provided, item=item))
+        item = replace(metric.registered.item, compute=lambda pair, options: result)
+        return replace(metric, registered=replace(metric.registered, item=item))
 
 
 def _match(recipe: Recipe, number: int, *share: Any) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from detbench.errors import counted
-from detbench.schema.result import Note
+from detbench.base.wording import counted
+from detbench.schema.notes import Note
 
 
 def added_up(shares: Iterable[Iterable[Note]]) -> list[Note]:

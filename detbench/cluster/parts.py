@@ -7,11 +7,11 @@ from typing import Any, SupportsInt
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.errors import InputError
-from detbench.reading.source import Source
-from detbench.registry import Registry
-from detbench.schema.arrays import Flags, Ints
-from detbench.schema.catalog import Classes, Images, Key, plain_keys
+from detbench.base.arrays import Flags, Ints
+from detbench.base.errors import InputError
+from detbench.hooks.registry import Registry
+from detbench.hooks.source import Source
+from detbench.schema.catalogs import Classes, Images, Key, plain_keys
 from detbench.schema.dataset import OPTIONAL_COLUMNS, Dataset
 from detbench.schema.origin import Origin, Places
 
@@ -37,7 +37,7 @@ class Parts:
                 code="not-on-cluster",
             )
         source = Source(replace(origin, path=origin.path and origin.path.absolute()))  # Workers start elsewhere.
-        with entry.blamed(f"reading {origin}"):
+        with entry.attribute_errors(f"reading {origin}"):
             readers = list(entry.item.parts(source, origin.format_options))
         return cls(replace(origin, files_read=frozenset(source.files_read)), readers)
 

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from detbench.align.roles import check_sizes, note_doubtful_sizes
+from detbench.base.arrays import Ints
+from detbench.base.errors import InputError
+from detbench.base.sorting import split_by_weight
+from detbench.check.roles import check_sizes, note_doubtful_sizes
 from detbench.cluster.joining import Joined, Side
 from detbench.cluster.parts import NO_ROWS, Columns, Whole, columns_of, filled, stacked, taken
 from detbench.cluster.workers import Held, Workers
-from detbench.engine.arrays import split_by_weight
-from detbench.errors import InputError
-from detbench.reading.row_options import with_row_options
-from detbench.schema.arrays import Ints
+from detbench.read.row_options import with_row_options
 from detbench.schema.dataset import Dataset
+from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
-from detbench.schema.result import Note
 
 SHARE_ROWS = 1_000_000
 
@@ -86,7 +86,7 @@ def _frames(joined: Joined, first: int, stop: int) -> Frames:
     def frame(dataset: Dataset, side: Side) -> Dataset:
         origin = replace(dataset.origin, listed_images=(), files_read=frozenset())
         dataset = replace(dataset, boxes=side.stated.boxes.take(NO_ROWS), notes=(), origin=origin)
-        return dataset.moved("image", new_position, images=images)
+        return dataset.reindexed("image", new_position, images=images)
 
     sides = frame(pair.truth, joined.truth), frame(pair.detections, joined.detections)
     return Frames(*sides, pair.class_names, pair.normalized)

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.errors import ArrayError, InputError
+from detbench.base.sorting import split_by_weight
+from detbench.base.wording import quoted
 from detbench.cluster.notes import added_up
 from detbench.cluster.parts import NO_ROWS, Columns, Parts, Whole, columns_of, emptied, identities, stacked, taken
 from detbench.cluster.workers import Held, Workers
-from detbench.engine.arrays import split_by_weight
-from detbench.errors import ArrayError, InputError, quoted
-from detbench.registry import Registry
-from detbench.schema.arrays import Flags, Floats, Ints
-from detbench.schema.catalog import Classes, Images, Key
+from detbench.hooks.registry import Registry
+from detbench.schema.catalogs import Classes, Images, Key
 from detbench.schema.columns import KeyIndex
 from detbench.schema.dataset import Dataset
-from detbench.schema.result import Note
+from detbench.schema.notes import Note
 
 BATCH_ROWS = 1_000_000
 
@@ -123,7 +124,7 @@ def _survey_part(parts: Parts, number: int) -> _PartSurvey:
 def surveyed(parts: Parts, workers: Workers, registry: Registry) -> Survey:
     held, count = workers.hold(parts), len(parts.readers)
     steps = (workers.submit(_survey_part, held, number) for number in range(count))
-    with registry.formats.get(parts.origin.format).blamed(f"reading {parts.origin}"):
+    with registry.formats.get(parts.origin.format).attribute_errors(f"reading {parts.origin}"):
         found = workers.fetch_each(steps, count, str(parts.origin))
         surveyor = _Surveyor(next(found))
         for part in found:

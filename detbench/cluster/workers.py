@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from detbench.reading.source import Progress
+from detbench.hooks.source import Progress
 
 Held = Any
 """A value that the workers hold, or will, for as long as this handle or a step that needs it exists."""

@@ -1,14 +1,15 @@
 """The one matcher and curve builder behind every protocol: pure functions on arrays."""
 
-from detbench.engine.arrays import places_in_runs, run_starts
+from detbench.base.sorting import places_in_runs, run_starts
+from detbench.base.threads import map_in_threads
 from detbench.engine.curves import Curves, Takers, build_curves, curves_of
-from detbench.engine.outcome import Matching, Verdicts
-from detbench.engine.overlap import BoxOverlap, Pairs, Rectangles
+from detbench.engine.matches import Matching, Verdicts
 from detbench.engine.part import part_count
 from detbench.engine.pipeline import compute_curves, compute_matching
-from detbench.engine.protocol import Detections, Objects, Protocol, Task
+from detbench.engine.protocol import Protocol
 from detbench.engine.ranking import rank_order
-from detbench.threads import map_in_threads
+from detbench.geometry.boxes import BoxOverlap, Pairs, Rectangles
+from detbench.schema.task import Detections, Objects, Task
 
 __all__ = [
     "BoxOverlap",

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.engine.arrays import run_starts
-from detbench.schema.arrays import Flags, Floats, Ints
+from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.sorting import run_starts
 
 Keys = NDArray[np.complex128]
 

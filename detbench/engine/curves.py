@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.engine.arrays import owners
-from detbench.schema.arrays import Flags, Floats, Ints
-from detbench.threads import map_in_threads
+from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.sorting import owners
+from detbench.base.threads import map_in_threads
 
 SAMPLES_AT_ONCE, FLAGS_AT_ONCE = 200_000, 300_000  # So many fit the cache.
 FEWEST_TO_SHARE = 1_000_000  # numbers

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.engine.arrays import index_key, run_numbers, run_starts, sort_with_order
-from detbench.engine.overlap import Pairs
+from detbench.base.arrays import Flags, Ints
+from detbench.base.sorting import index_key, run_numbers, run_starts, sort_with_order
 from detbench.engine.protocol import Protocol
 from detbench.engine.ranking import rank_order
-from detbench.schema.arrays import Flags, Ints
+from detbench.geometry.boxes import Pairs
 
 Lanes = NDArray[np.uint64]
 WORD = 64

@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detbench.engine.arrays import bits_for, index_key, owners, places_in_runs, rows_by_part, sort_with_order
+from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.sorting import bits_for, index_key, owners, places_in_runs, rows_by_part, sort_with_order
+from detbench.base.threads import map_in_threads, thread_count
 from detbench.engine.curves import Takers
+from detbench.engine.matches import Matching
 from detbench.engine.matching import Grants, fates, join_grants, match
-from detbench.engine.outcome import Matching
-from detbench.engine.overlap import Rectangles
-from detbench.engine.protocol import Detections, Objects, Protocol
+from detbench.engine.protocol import Protocol
 from detbench.engine.ranking import rank
-from detbench.schema.arrays import Flags, Floats, Ints
-from detbench.threads import map_in_threads, thread_count
+from detbench.geometry.boxes import Rectangles
+from detbench.schema.task import Detections, Objects
 
 PART_DETECTIONS = 130_000  # So many fit the processor's cache.
 FEWEST_TO_SHARE = 65_000

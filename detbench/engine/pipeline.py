@@ -6,14 +6,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from detbench.engine.arrays import split_by_weight
+from detbench.base.arrays import Ints
+from detbench.base.sorting import split_by_weight
+from detbench.base.threads import map_in_threads
 from detbench.engine.curves import Curves, join_curves
-from detbench.engine.outcome import Matching, join_matchings
+from detbench.engine.matches import Matching, join_matchings
 from detbench.engine.part import match_part, part_count
-from detbench.engine.protocol import Detections, Objects, Protocol, Task
-from detbench.heap import reuse_freed_memory
-from detbench.schema.arrays import Ints
-from detbench.threads import map_in_threads
+from detbench.engine.protocol import Protocol
+from detbench.schema.task import Detections, Objects, Task
 
 T = TypeVar("T")
 MOST_PARTS = 48  # Each takes a pass over all the rows to find its own.
@@ -38,7 +38,6 @@ def _in_whole_rows(part: Matching, object_rows: Ints, rows: Ints) -> Matching:
 
 def _by_parts(task: Task, finish: Callable[[Matching, Ints, Ints], T]) -> list[T]:
     """`finish` gets each part's matching, and the rows of its objects and detections."""
-    reuse_freed_memory()
     label = task.detections.label
     per_class = np.bincount(label[:: len(label) // WEIGHED | 1], minlength=task.class_count)
     spans = split_by_weight(per_class, int(per_class.sum()) // min(part_count(len(label)), MOST_PARTS) + 1)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from detbench.engine.arrays import (
+from detbench.base.arrays import Floats, Ints
+from detbench.base.sorting import (
     KEY_BITS,
     SortKey,
     bits_for,
@@ -12,8 +13,8 @@ from detbench.engine.arrays import (
     shifted,
     sort_with_order,
 )
-from detbench.engine.protocol import Detections, Protocol
-from detbench.schema.arrays import Floats, Ints
+from detbench.engine.protocol import Protocol
+from detbench.schema.task import Detections
 
 
 def rank(detections: Detections, protocol: Protocol) -> Ints:

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from detbench.base.arrays import Ints
 from detbench.engine.curves import Curves, Takers, build_curves, count_so_far
-from detbench.engine.outcome import Matching
+from detbench.engine.matches import Matching
 from detbench.engine.pipeline import compute_matching
-from detbench.engine.protocol import Protocol, Task
-from detbench.schema.arrays import Ints
+from detbench.engine.protocol import Protocol
+from detbench.schema.task import Task
 
 NO_IMAGE = -1  # Reaches the weight 0 that `curves` puts after the others.
 

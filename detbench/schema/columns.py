@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.errors import ArrayError, quoted
-from detbench.schema.arrays import Flags, Floats, Ints
-from detbench.schema.catalog import Key
+from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.errors import ArrayError
+from detbench.base.wording import quoted
+from detbench.schema.catalogs import Key
 
 Column = Any
 """A sequence, a NumPy array or a tensor."""

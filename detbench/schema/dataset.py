@@ -9,20 +9,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.errors import ArrayError, InputError, counted, default_code, examples, quoted, unknown
-from detbench.schema.arrays import Flags, Floats, Ints, widen_indices
-from detbench.schema.boxes import BOX_FORMATS, Boxes, BoxFormat
-from detbench.schema.catalog import Classes, Images, Key, look_up, plain_keys
+from detbench.base.arrays import Flags, Floats, Ints, widen_indices
+from detbench.base.errors import ArrayError, InputError, default_code
+from detbench.base.threads import map_in_threads
+from detbench.base.wording import counted, examples, quoted, unknown
+from detbench.schema.catalogs import Classes, Images, Key, look_up, plain_keys
 from detbench.schema.columns import Column, factorize, flag_column, float_column, key_column
 from detbench.schema.duplicates import repeated_rows
+from detbench.schema.notes import Note
 from detbench.schema.origin import Origin, Places
-from detbench.schema.result import Note
+from detbench.schema.shapes import Shapes
+from detbench.schema.shapes.boxes import BOX_FORMATS, Boxes, BoxFormat
 from detbench.schema.tags import Tags
-from detbench.threads import map_in_threads
 
 LARGEST_NUMBER = 1e100  # Beyond any real coordinate, and small enough that areas cannot overflow.
 FEWEST_TO_SHARE = 4_000_000  # numbers
-OPTIONAL_COLUMNS = ("score", "area", "crowd", "difficult")
+OPTIONAL_COLUMNS = {"score": np.float64, "area": np.float64, "crowd": np.bool_, "difficult": np.bool_}
+NAMED_COLUMNS = ("extras", "shapes")
+RowColumn = NDArray[Any] | Shapes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +46,7 @@ class Dataset:
     crowd: Flags | None = None
     difficult: Flags | None = None
     extras: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    """Columns that only one format or protocol knows."""
+    """The objects' attributes: further columns, such as `occluded`."""
     tags: Mapping[str, Tags] = field(default_factory=dict)
     """What is known of classes besides their boxes, by the name of the fact."""
     unread: Mapping[str, int] = field(default_factory=dict)
@@ -50,6 +54,8 @@ class Dataset:
     notes: tuple[Note, ...] = ()
     places: Places | None = None
     origin: Origin = field(default_factory=Origin)
+    shapes: Mapping[str, Shapes] = field(default_factory=dict)
+    """Other shapes than the boxes, by geometry. Readers leave it empty unless they are asked for one."""
 
     def __post_init__(self) -> None:
         widen_indices(self, "image", "label")
@@ -107,41 +113,48 @@ class Dataset:
         rows = counted(len(self), "object" if self.score is None else "detection")
         return f"<Dataset: {rows}, {counted(len(self.images), 'image')}, {counted(len(self.classes), 'class')}>"
 
+    def columns(self) -> dict[str, RowColumn]:
+        """Every column that has one row a box. Those of `extras` and `shapes` are named as in `extras.occluded`."""
+        columns = {name: getattr(self, name) for name in ("image", "label", "boxes", *OPTIONAL_COLUMNS)}
+        for group in NAMED_COLUMNS:
+            columns |= {f"{group}.{name}": column for name, column in getattr(self, group).items()}
+        return {name: column for name, column in columns.items() if column is not None}
+
+    def with_columns(self, columns: Mapping[str, RowColumn], places: Places | None) -> "Dataset":
+        """With other rows, named as by `columns`, on the same images and classes."""
+        fields: dict[str, Any] = dict.fromkeys(OPTIONAL_COLUMNS) | {group: {} for group in NAMED_COLUMNS}
+        for key, column in columns.items():
+            group, dot, name = key.partition(".")
+            if dot:
+                fields[group][name] = column
+            else:
+                fields[key] = column
+        return replace(self, places=places, **fields)
+
     def take(self, rows: Ints) -> "Dataset":
         """These rows, with all the images and classes."""
-        optional = {name: column[rows] for name in OPTIONAL_COLUMNS if (column := getattr(self, name)) is not None}
-        return replace(
-            self,
-            image=self.image[rows],
-            label=self.label[rows],
-            boxes=self.boxes.take(rows),
-            extras={name: column[rows] for name, column in self.extras.items()},
-            places=self.places and self.places.take(rows),
-            **optional,
-        )
+        columns = {name: column.take(rows) for name, column in self.columns().items()}
+        return self.with_columns(columns, self.places and self.places.take(rows))
 
-    def moved(self, column: str, new_position: Ints, **catalog: Any) -> "Dataset":
+    def reindexed(self, column: str, new_position: Ints, **catalog: Any) -> "Dataset":
         """Points the `image` or `label` column into a new catalog. Rows whose new position is -1 are dropped."""
         if np.array_equal(new_position, np.arange(len(new_position))):
             return replace(self, **catalog)
         positions = new_position[getattr(self, column)]
-        tags = {name: own.moved(column, new_position) for name, own in self.tags.items()}
+        tags = {name: own.reindexed(column, new_position) for name, own in self.tags.items()}
         changes: dict[str, Any] = {column: positions, "tags": tags, **catalog}
         dataset = replace(self, **changes)
         return dataset if positions.min(initial=0) >= 0 else dataset.take(np.flatnonzero(positions >= 0))
 
     def has_rows_of(self, other: "Dataset") -> bool:
-        def content(own: Dataset) -> list[object]:
-            columns = [own.boxes.values, *(getattr(own, name) for name in ("image", "label", *OPTIONAL_COLUMNS))]
-            return [
-                own.images.keys,
-                own.classes.keys,
-                *(None if column is None else column.tobytes() for column in columns),
-            ]
+        def content(dataset: Dataset) -> list[object]:
+            arrays = [array for column in dataset.columns().values() for array in _arrays_of(column)]
+            values = [array.tolist() if array.dtype == object else array.tobytes() for array in arrays]
+            return [dataset.images.keys, dataset.classes.keys, list(dataset.columns()), *values]
 
         return content(self) == content(other)
 
-    def repeats(self) -> Ints:
+    def duplicate_rows(self) -> Ints:
         """The rows that have the image, class, box and score of an earlier one."""
         score = [] if self.score is None else [self.score]
         return repeated_rows([self.image, self.label, *self.boxes.values.T, *score])
@@ -149,12 +162,13 @@ class Dataset:
     def read_only(self) -> "Dataset":
         """With views of the columns that cannot be written to."""
 
-        def view(column: NDArray[Any]) -> NDArray[Any]:
+        def view(column: RowColumn) -> RowColumn:
+            if isinstance(column, Shapes):
+                arrays = column.arrays().items()
+                return column.with_arrays({name: np.broadcast_to(array, array.shape) for name, array in arrays})
             return np.broadcast_to(column, column.shape)
 
-        names = [name for name in ("image", "label", *OPTIONAL_COLUMNS) if getattr(self, name) is not None]
-        columns: dict[str, Any] = {name: view(getattr(self, name)) for name in names}
-        return replace(self, boxes=replace(self.boxes, values=view(self.boxes.values)), **columns)
+        return self.with_columns({name: view(column) for name, column in self.columns().items()}, self.places)
 
     def noted(self, *notes: Note) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))
@@ -168,7 +182,7 @@ class Dataset:
         """Stored areas, and the boxes' own where none is stored."""
         return self.boxes.areas() if self.area is None else np.where(np.isnan(self.area), self.boxes.areas(), self.area)
 
-    def astray(self) -> Flags:
+    def outside_image(self) -> Flags:
         """Whether each box is inside out, or leaves its image by more than a twentieth."""
         sizes = np.ones((len(self), 2)) if self.boxes.normalized else self.images.known_sizes()[self.image]
         low, high = self.boxes.to("xyxy").reshape(-1, 2, 2).transpose(1, 0, 2) / sizes  # each (boxes, 2)
@@ -195,7 +209,8 @@ class Dataset:
                 f"{remedy if self.origin.path else 'Pass `all_images` and `image_sizes`'}, or "
                 f"{self.origin.setting('normalized', normalized)} if the boxes are so already."
             )
-        return replace(self, boxes=self.boxes.in_units(normalized, sizes))
+        shapes = {geometry: column.in_units(normalized, sizes) for geometry, column in self.shapes.items()}
+        return replace(self, boxes=self.boxes.in_units(normalized, sizes), shapes=shapes)
 
     def place(self, row: int) -> str:
         """Where a row came from, for a message."""
@@ -211,7 +226,7 @@ class Dataset:
         if self.boxes.format not in BOX_FORMATS:
             raise ArrayError(unknown("box_format", self.boxes.format, BOX_FORMATS))
         _require_array("boxes", self.boxes.values, np.float64, (len(self), 4))
-        for name, dtype in zip(OPTIONAL_COLUMNS, (np.float64, np.float64, np.bool_, np.bool_), strict=True):
+        for name, dtype in OPTIONAL_COLUMNS.items():
             if getattr(self, name) is not None:
                 _require_array(name, getattr(self, name), dtype, (len(self),))
         for name, column in self.extras.items():
@@ -238,6 +253,10 @@ class Dataset:
                 f"{self.place(row)}: {what} is {column[row].tolist()}, but numbers must be finite and below "
                 f"{LARGEST_NUMBER}. Correct or remove it."
             )
+
+
+def _arrays_of(column: RowColumn) -> list[NDArray[Any]]:
+    return list(column.arrays().values()) if isinstance(column, Shapes) else [column]
 
 
 def _require_array(name: str, column: object, dtype: type | None, shape: tuple[int, ...]) -> None:

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from detbench.schema.arrays import Floats, Ints
-from detbench.threads import map_in_threads
+from detbench.base.arrays import Floats, Ints
+from detbench.base.threads import map_in_threads
 
 BLOCK = 100_000
 WEIGHTS = np.sqrt([2, 3, 5, 7])  # No sum of their small multiples is 0.

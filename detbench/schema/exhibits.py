@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from detbench.schema.arrays import Floats, Ints
+from detbench.base.arrays import Floats, Ints
 
 Verdict = Literal["hit", "false", "missed", "ignored"]
 

@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, SupportsInt
 
 import msgspec
 
-from detbench.options import Options, about, to_plain
-from detbench.schema.arrays import Ints
-from detbench.schema.boxes import BoxFormat
+from detbench.base.arrays import Ints
+from detbench.base.errors import InputError
+from detbench.base.options import Options, about, to_plain
+from detbench.schema.shapes.boxes import BoxFormat
 
 Role = Literal["ground_truth", "detections"]
 FROM_TRUTH = "ground-truth"
@@ -57,6 +58,8 @@ class Origin:
     format_options: Options = field(default_factory=Options)
     score_advice: str = ""
     format_stated: bool = field(default=False, compare=False)
+    section: str = ""
+    """Where its options are set, if not under its role: `source`, `against`."""
     split: str | None = None
     """The split that was read."""
     splits: tuple[str, ...] = ()
@@ -82,11 +85,22 @@ class Origin:
         """For reading another split of the same dataset."""
         return replace(self, options=msgspec.structs.replace(self.options, split=split))
 
+    def config_key(self, option: str) -> str:
+        """`detections.box_format`. Arrays and `load` have no section."""
+        section = self.section or (self.role if self.path else None)
+        return f"{section}.{option}" if section else option
+
     def setting(self, key: str, value: object = None) -> str:
         """A setting as it is typed in a config: `detections.box_format: xyxy`."""
-        name = f"{self.role}.{key}" if self.role and self.path else key
         text = str(value).lower() if isinstance(value, bool) else value
-        return f"`{name}`" if value is None else f"`{name}: {text}`"
+        return f"`{self.config_key(key)}`" if value is None else f"`{self.config_key(key)}: {text}`"
+
+    def error(
+        self, cause: str, remedy: str, option: str, value: object = None, *, code: str = "", place: object = None
+    ) -> InputError:
+        """An error whose remedy is an option of this side, for which `{setting}` stands in `remedy`."""
+        remedy = remedy.replace("{setting}", self.setting(option, value), 1)
+        return InputError(cause, code, place=place or self, remedy=remedy, setting=self.config_key(option))
 
 
 @dataclass(frozen=True, eq=False)

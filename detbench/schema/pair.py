@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detbench.schema.arrays import Flags, Floats, Ints
+from detbench.base.arrays import Flags, Floats, Ints
 from detbench.schema.dataset import Dataset
 
 

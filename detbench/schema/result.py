@@ -1,29 +1,21 @@
 """What metrics return: data that any report can show."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from html import escape
 from typing import Any
 
 from numpy.typing import NDArray
 
-from detbench.errors import printable, unknown
+from detbench.base.wording import printable, unknown
 from detbench.schema.exhibits import Bars, Curve, Interval, Matrix, Picture
+from detbench.schema.notes import Note
 
 SCHEMA_VERSION = 1
 
 Figures = Mapping[str, float | None]
 """Named fractions; None where undefined."""
 Cell = str | int | float | None
-
-
-@dataclass(frozen=True)
-class Note:
-    """Something about the input that did not stop the run."""
-
-    code: str
-    count: int
-    message: str
 
 
 @dataclass(frozen=True)
@@ -186,7 +178,7 @@ class Result(Mapping[str, MetricResult]):
         return {
             "schema": SCHEMA_VERSION,
             "metrics": {name: metric.to_dict() for name, metric in self.metrics.items()},
-            "notes": list(map(asdict, self.notes)),
+            "notes": [note.to_dict() for note in self.notes],
             "inputs": {side: dict(stated) for side, stated in self.inputs.items()},
         }
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detbench.schema.arrays import Ints, widen_indices
+from detbench.base.arrays import Ints, widen_indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +24,8 @@ class Tags:
     def __len__(self) -> int:
         return len(self.label)
 
-    def moved(self, column: str, new_position: Ints) -> "Tags":
-        """As `Dataset.moved`."""
+    def reindexed(self, column: str, new_position: Ints) -> "Tags":
+        """As `Dataset.reindexed`."""
         columns = {"label": self.label} if self.image is None else {"label": self.label, "image": self.image}
         if column not in columns:
             return self

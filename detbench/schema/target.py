@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
-from detbench.options import Options, about
-from detbench.schema.result import Note
+from detbench.base.options import Options, about
+from detbench.schema.notes import Note
 
 STORABLE = ("score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "class-ids", "tags", "extras")
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
+from detbench.hooks.helpers import KeyIndex, file_stem, quoted
 from detbench.plugin import (
     Boxes,
     Classes,
@@ -13,17 +14,21 @@ from detbench.plugin import (
     Format,
     Images,
     InputError,
-    KeyIndex,
     Options,
     Source,
     WriteOptions,
     about,
-    file_stem,
     hookimpl,
-    quoted,
 )
-from detbench_formats._lines import DEVKIT_NAME, could_be_results, first_row, is_class_index, read_lines, read_numbers
-from detbench_formats._subfolders import of_one_split
+from detbench_formats.shared.lines import (
+    DEVKIT_NAME,
+    could_be_results,
+    first_row,
+    is_class_index,
+    read_lines,
+    read_numbers,
+)
+from detbench_formats.shared.subfolders import of_one_split
 from detbench_formats.text import layout_file
 
 NUMBERS = 5
@@ -118,8 +123,8 @@ def _class_name(file: str) -> str:
 
 
 def write(dataset: Dataset, folder: Path, options: ResultsWriteOptions) -> None:
-    from detbench_formats._bulk_text import joined_by, number_rows, picked, write_files
-    from detbench_formats._file_names import image_paths, safe_stems
+    from detbench_formats.shared.bulk_text import joined_by, number_rows, picked, write_files
+    from detbench_formats.shared.file_names import image_paths, safe_stems
 
     if dataset.score is None:
         raise InputError(f"{dataset.origin}: has no scores, and voc-results holds detections only. Use `voc`.")

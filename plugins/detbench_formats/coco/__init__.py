@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from detbench.plugin import Dataset, Format, Source, WriteOptions, Written, about, hookimpl
-from detbench_formats._runs import run_output
 from detbench_formats.coco.reader import holds_coco, json_files, read
+from detbench_formats.shared.runs import run_output
 
 
 class CocoWriteOptions(WriteOptions):

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.plugin import Floats, InputError, Ints, Key, KeyIndex, factorize, plain_key
-from detbench_formats._values import parse_number
-from detbench_formats.light.coco_records import FLOAT_COLUMNS, RARE_COLUMNS, Batch, Column, Id
+from detbench.hooks.helpers import Floats, Ints, Key, KeyIndex, factorize, plain_key
+from detbench.plugin import InputError
+from detbench_formats.decoders.coco_records import FLOAT_COLUMNS, RARE_COLUMNS, Batch, Column, Id
+from detbench_formats.shared.values import parse_number
 
 SHORTEST_RECORD = len('{"image_id":0,"category_id":0,"bbox":[0,0,0,0]}')
 POINTERS = ("image_id", "category_id")

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from detbench.plugin import Tags, look_up, plain_keys
+from detbench.hooks.helpers import look_up, plain_keys
+from detbench.plugin import Tags
 from detbench_formats.coco.records import Category, Image, text_of
 
 IMAGE_FIELDS = {"absent": "neg_category_ids", "incomplete": "not_exhaustive_category_ids"}

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detbench.plugin import InputError, Ints, Key, KeyIndex, Places, quoted
+from detbench.hooks.helpers import Ints, Key, KeyIndex, quoted
+from detbench.plugin import InputError, Places
 from detbench_formats.coco.columns import Columns, as_key
-from detbench_formats.light.coco_records import NAME_COLUMNS
+from detbench_formats.decoders.coco_records import NAME_COLUMNS
 
 
 class Pointers(NamedTuple):

@@ -10,33 +10,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from detbench.plugin import (
-    Boxes,
-    Classes,
-    Dataset,
-    Flags,
-    Images,
-    InputError,
-    Key,
-    Note,
-    Options,
-    Places,
-    Source,
-    counted,
-    examples,
-    factorize,
-    look_up,
-    plain_key,
-    plain_keys,
-    quoted,
-)
-from detbench_formats._subfolders import of_one_split
-from detbench_formats._values import attribute_scores, parse_flag, parse_size, parse_sizes, whole_scores
+from detbench.hooks.helpers import Flags, Key, counted, examples, factorize, look_up, plain_key, plain_keys, quoted
+from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Note, Options, Places, Source
 from detbench_formats.coco.columns import Columns, as_key
 from detbench_formats.coco.lvis_tags import lvis_tags
 from detbench_formats.coco.names import Pointers, listed_pointers, named_pointers, stated_pairs
 from detbench_formats.coco.records import Category, Image, read_records, text_of
-from detbench_formats.light.coco_records import NAME_COLUMNS, Id
+from detbench_formats.decoders.coco_records import NAME_COLUMNS, Id
+from detbench_formats.shared.subfolders import of_one_split
+from detbench_formats.shared.values import attribute_scores, parse_flag, parse_size, parse_sizes, whole_scores
 
 _OWN_KEYS = re.compile(r'"(category_id|category_name|categories|licenses)"\s*:|"images"\s*:\s*\[\s*\{[^{]*"file_name"')
 MOST_FILES = 20
@@ -215,7 +197,7 @@ def _into(dataset: Dataset, column: str, field: str, listed: Images | Classes) -
         dataset = dataset.noted(
             Note("orphan-annotations", len(orphans), f"{message} They are left out, as in pycocotools.")
         )
-    return dataset.moved(column, position, **{field: listed})
+    return dataset.reindexed(column, position, **{field: listed})
 
 
 def _quirk_notes(columns: Columns, ignore: Flags, file: str) -> Iterable[Note]:

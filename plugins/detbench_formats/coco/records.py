@@ -6,9 +6,10 @@ from contextlib import suppress
 
 import msgspec
 
-from detbench.plugin import InputError, Source, decode_json
-from detbench_formats.light.coco import UNDECODABLE, plan, version_of
-from detbench_formats.light.coco_records import Batch, Id, Loose, RecordDecoder
+from detbench.hooks.helpers import decode_json
+from detbench.plugin import InputError, Source
+from detbench_formats.decoders.coco import UNDECODABLE, plan, version_of
+from detbench_formats.decoders.coco_records import Batch, Id, Loose, RecordDecoder
 
 # Put at a cut, this shows which list the cut is in.
 MARKER = b'"\\u0000"'

@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from detbench.plugin import Classes, Dataset, Images, InputError, Key, Note, Written, path_key, plain_keys
-from detbench_formats._bulk_text import picked
-from detbench_formats._file_names import extension_notes
+from detbench.hooks.helpers import Key, path_key, plain_keys
+from detbench.plugin import Classes, Dataset, Images, InputError, Note, Written
 from detbench_formats.coco import CocoWriteOptions
+from detbench_formats.shared.bulk_text import picked
+from detbench_formats.shared.file_names import extension_notes
 
 Columns = Mapping[str, Sequence[Any]]
 NOT_IN_RESULTS = ("area", "crowd", "difficult", "empty-images", "image-sizes", "extras.ignore")

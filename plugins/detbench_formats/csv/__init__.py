@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from detbench.plugin import Dataset, Format, Source, hookimpl
-from detbench_formats._headers import find_header, table_files
-from detbench_formats._priorities import TABLE
 from detbench_formats.csv.options import CsvOptions
+from detbench_formats.shared.headers import find_header, table_files
+from detbench_formats.shared.priorities import TABLE
 
 
 @hookimpl

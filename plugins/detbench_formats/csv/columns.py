@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from detbench.plugin import BoxFormat, InputError, Origin, examples, quoted, unknown
-from detbench_formats.light import spellings
+from detbench.hooks.helpers import Origin, examples, quoted, unknown
+from detbench.plugin import BoxFormat, InputError
+from detbench_formats.decoders import spellings
 
 SPELLINGS = {
     "image": "image filename file imagename imagefile imagefilename imagepath filepath path img imgname imgpath",

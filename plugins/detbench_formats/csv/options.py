@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from detbench.plugin import about
-from detbench_formats._headers import TableOptions
+from detbench_formats.shared.headers import TableOptions
 
 
 class CsvOptions(TableOptions):

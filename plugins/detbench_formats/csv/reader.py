@@ -6,25 +6,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from detbench.plugin import (
-    Boxes,
-    Classes,
-    Dataset,
-    Floats,
-    Images,
-    InputError,
-    Ints,
-    Key,
-    KeyIndex,
-    Source,
-    examples,
-    plain_keys,
-    quoted,
-    valid_sizes,
-)
-from detbench_formats._corners import assume_corner
-from detbench_formats._headers import Header, find_header, possible_headers, table_files
-from detbench_formats._table import Table, read_table
+from detbench.hooks.helpers import Floats, Ints, Key, KeyIndex, examples, plain_keys, quoted, valid_sizes
+from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Source
 from detbench_formats.csv.columns import (
     ANGLES,
     FURTHER_CORNERS,
@@ -37,6 +20,9 @@ from detbench_formats.csv.columns import (
     role_of,
 )
 from detbench_formats.csv.options import CsvOptions
+from detbench_formats.shared.corners import assume_corner
+from detbench_formats.shared.headers import Header, find_header, possible_headers, table_files
+from detbench_formats.shared.table import Table, read_table
 
 IMAGE, CLASS = ("image", "image_id"), ("class", "category_id", "class_id")
 SIZES = (("image_width", "image_height"), ("width", "height"))

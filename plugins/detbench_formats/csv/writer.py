@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from detbench.plugin import BoxFormat, Dataset, Floats
-from detbench_formats._file_names import require_distinct
-from detbench_formats._table import extra_cells, text_cells, write_table
+from detbench.hooks.helpers import Floats
+from detbench.plugin import BoxFormat, Dataset
 from detbench_formats.csv.columns import ANGLES, FURTHER_CORNERS, folded, role_of
+from detbench_formats.shared.file_names import require_distinct
+from detbench_formats.shared.table import extra_cells, text_cells, write_table
 
 HEADERS = {"xyxy": ("xmin", "ymin", "xmax", "ymax"), "xywh": ("xmin", "ymin", "w", "h")}
 

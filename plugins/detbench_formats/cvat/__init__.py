@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from detbench.plugin import Dataset, Format, Options, Source, hookimpl
-from detbench_formats._priorities import TOOL_FILES
-from detbench_formats._subfolders import first_of_each_folder, of_one_split
+from detbench_formats.shared.priorities import TOOL_FILES
+from detbench_formats.shared.subfolders import first_of_each_folder, of_one_split
 
 
 @hookimpl

@@ -6,10 +6,11 @@ from typing import cast
 import numpy as np
 from lxml.etree import _Element as Element
 
-from detbench.plugin import Dataset, Images, InputError, Source, counted, quoted, valid_sizes
-from detbench_formats._shapes import Shape, Shapes
-from detbench_formats._values import parse_number, parse_size
-from detbench_formats._xml import parse_xml
+from detbench.hooks.helpers import counted, quoted, valid_sizes
+from detbench.plugin import Dataset, Images, InputError, Source
+from detbench_formats.shared.shapes import Shape, Shapes
+from detbench_formats.shared.values import parse_number, parse_size
+from detbench_formats.shared.xml import parse_xml
 
 CORNERS = ("xtl", "ytl", "xbr", "ybr")
 NO_SUBSET = "default"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from detbench.plugin import Dataset
-from detbench_formats._bulk_text import joined_by, number_texts, picked, xml_text
+from detbench_formats.shared.bulk_text import joined_by, number_texts, picked, xml_text
 
 DOCUMENT = """\
 <?xml version="1.0" encoding="utf-8"?>

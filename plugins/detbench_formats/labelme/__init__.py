@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from detbench.plugin import Dataset, Format, Options, Source, hookimpl
-from detbench_formats._priorities import TOOL_FILES
-from detbench_formats._subfolders import files_of_format
+from detbench_formats.shared.priorities import TOOL_FILES
+from detbench_formats.shared.subfolders import files_of_format
 
 
 @hookimpl

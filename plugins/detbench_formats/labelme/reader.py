@@ -6,24 +6,12 @@ from collections.abc import Iterable, Iterator
 import msgspec
 import numpy as np
 
-from detbench.plugin import (
-    Dataset,
-    Images,
-    InputError,
-    Note,
-    Source,
-    counted,
-    decode_json,
-    examples,
-    file_stem,
-    image_stem,
-    unknown,
-    valid_sizes,
-)
-from detbench_formats._shapes import Shape, Shapes
-from detbench_formats._subfolders import image_files
-from detbench_formats._values import parse_size
-from detbench_formats.light.spellings import SPELLINGS, meaning_of
+from detbench.hooks.helpers import counted, decode_json, examples, file_stem, image_stem, unknown, valid_sizes
+from detbench.plugin import Dataset, Images, InputError, Note, Source
+from detbench_formats.decoders.spellings import SPELLINGS, meaning_of
+from detbench_formats.shared.shapes import Shape, Shapes
+from detbench_formats.shared.subfolders import image_files
+from detbench_formats.shared.values import parse_size
 
 WITH_AREA = ("rectangle", "polygon", "circle", "mask")
 WITHOUT_AREA = ("point", "points", "line", "linestrip", "cuboid")

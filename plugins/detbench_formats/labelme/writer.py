@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from detbench.plugin import Dataset, InputError
-from detbench_formats._file_names import image_stems
+from detbench_formats.shared.file_names import image_stems
 
 
 def write_folder(dataset: Dataset, folder: Path) -> None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from detbench.plugin import Dataset, Format, Source, hookimpl
-from detbench_formats._priorities import TOOL_FILES
 from detbench_formats.open_images.files import FLAGS, OpenImagesOptions, box_files
+from detbench_formats.shared.priorities import TOOL_FILES
 
 
 @hookimpl

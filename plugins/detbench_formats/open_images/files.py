@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from detbench.plugin import InputError, Source, about, examples
-from detbench_formats._headers import SUFFIXES, Header, TableOptions, find_header, table_files
+from detbench.hooks.helpers import examples
+from detbench.plugin import InputError, Source, about
+from detbench_formats.shared.headers import SUFFIXES, Header, TableOptions, find_header, table_files
 
 CORNERS = ("XMin", "YMin", "XMax", "YMax")
 FLAGS = {"IsOccluded": "occluded", "IsTruncated": "truncated", "IsDepiction": "depiction", "IsInside": "inside"}

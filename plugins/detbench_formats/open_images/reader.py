@@ -7,26 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from detbench.plugin import (
-    Boxes,
-    Classes,
-    Dataset,
-    Floats,
-    Images,
-    InputError,
-    KeyIndex,
-    Note,
-    Source,
-    Tags,
-    counted,
-    examples,
-    look_up,
-    path_key,
-    quoted,
-)
-from detbench_formats._decimals import END
-from detbench_formats._headers import find_header
-from detbench_formats._table import Table, read_table
+from detbench.hooks.helpers import Floats, KeyIndex, counted, examples, look_up, path_key, quoted
+from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Note, Source, Tags
 from detbench_formats.open_images.files import (
     CORNERS,
     FLAGS,
@@ -39,6 +21,9 @@ from detbench_formats.open_images.files import (
     is_label_header,
     labels_beside,
 )
+from detbench_formats.shared.decimals import END
+from detbench_formats.shared.headers import find_header
+from detbench_formats.shared.table import Table, read_table
 
 PREDICTION = ("LabelName", "Score", *CORNERS)
 """The words of one detection in a PredictionString."""
@@ -185,4 +170,4 @@ def _described(dataset: Dataset, labels: Sequence[str], name_of: dict[str, str])
         name_of[mid] = name_of[mid] if mid == label and mid in name_of else label
         mids.append(mid)
     classes = Classes(ids=list(name_of), names=[name or mid for mid, name in name_of.items()])
-    return dataset.moved("label", look_up(list(name_of), mids), classes=classes)
+    return dataset.reindexed("label", look_up(list(name_of), mids), classes=classes)

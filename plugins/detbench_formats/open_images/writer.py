@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from detbench.plugin import Dataset, InputError, Key, counted
-from detbench_formats._file_names import require_distinct
-from detbench_formats._table import text_cells, write_table
-from detbench_formats._values import parse_flag
+from detbench.hooks.helpers import Key, counted
+from detbench.plugin import Dataset, InputError
 from detbench_formats.open_images.files import FLAGS, MID
+from detbench_formats.shared.file_names import require_distinct
+from detbench_formats.shared.table import text_cells, write_table
+from detbench_formats.shared.values import parse_flag
 
 
 def write_files(dataset: Dataset, path: Path) -> None:

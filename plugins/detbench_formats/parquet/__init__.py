@@ -4,9 +4,10 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from detbench.plugin import Dataset, Format, InputError, Options, Source, file_stem, hookimpl
-from detbench_formats._priorities import TABLE
+from detbench.hooks.helpers import file_stem
+from detbench.plugin import Dataset, Format, InputError, Options, Source, hookimpl
 from detbench_formats.parquet.table_logs import logged_table
+from detbench_formats.shared.priorities import TABLE
 
 SUFFIXES = (".parquet", ".parq", ".pq")
 

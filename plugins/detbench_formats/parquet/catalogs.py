@@ -7,20 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from detbench.plugin import (
-    Classes,
-    Floats,
-    Images,
-    InputError,
-    Ints,
-    Key,
-    KeyIndex,
-    Source,
-    Tags,
-    plain_keys,
-    quoted,
-    valid_sizes,
-)
+from detbench.hooks.helpers import Floats, Ints, Key, KeyIndex, plain_keys, quoted, valid_sizes
+from detbench.plugin import Classes, Images, InputError, Source, Tags
 from detbench_formats.parquet import schema
 from detbench_formats.parquet.footers import Footer, damaged, decoded, opened
 

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from detbench.plugin import Flags, Floats, InputError, Ints, quoted
+from detbench.hooks.helpers import Flags, Floats, Ints, quoted
+from detbench.plugin import InputError
 from detbench_formats.parquet import schema
 from detbench_formats.parquet.catalogs import two_names
 from detbench_formats.parquet.footers import Footer, damaged, is_text

@@ -12,8 +12,9 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from detbench.plugin import BoxFormat, InputError, Source, examples, quoted
-from detbench_formats.light import spellings
+from detbench.hooks.helpers import examples, quoted
+from detbench.plugin import BoxFormat, InputError, Source
+from detbench_formats.decoders import spellings
 from detbench_formats.parquet import parquet_files, schema
 from detbench_formats.parquet.table_logs import logged_table
 

@@ -11,12 +11,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from detbench.plugin import Boxes, Dataset, InputError, Note, Places, Source
-from detbench_formats._corners import assume_corner
-from detbench_formats._values import whole_scores
 from detbench_formats.parquet import schema
 from detbench_formats.parquet.catalogs import Gathered, catalog_files, read_catalogs
 from detbench_formats.parquet.columns import Rows
 from detbench_formats.parquet.footers import Footer, opened, read_footers
+from detbench_formats.shared.corners import assume_corner
+from detbench_formats.shared.values import whole_scores
 
 
 class Stretch(NamedTuple):

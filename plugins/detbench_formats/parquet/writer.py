@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from detbench.plugin import Classes, Dataset, Images, InputError, Key, plain_keys, quoted, to_plain
-from detbench_formats._file_names import require_distinct
+from detbench.hooks.helpers import Key, plain_keys, quoted, to_plain
+from detbench.plugin import Classes, Dataset, Images, InputError
 from detbench_formats.parquet import SUFFIXES, schema
+from detbench_formats.shared.file_names import require_distinct
 
 LARGEST_PACKED_CATALOG = 30_000_000  # Arrow stores metadata twice, and its readers refuse a string past 100 MB.
 

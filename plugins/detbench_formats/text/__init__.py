@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from detbench.plugin import Dataset, Format, Options, Source, about, file_stem, hookimpl
-from detbench_formats._lines import NUMBER, could_be_results, first_row, is_class_index
-from detbench_formats._priorities import PLAIN_TEXT
-from detbench_formats._subfolders import files_of_format
+from detbench.hooks.helpers import file_stem
+from detbench.plugin import Dataset, Format, Options, Source, about, hookimpl
+from detbench_formats.shared.lines import NUMBER, could_be_results, first_row, is_class_index
+from detbench_formats.shared.priorities import PLAIN_TEXT
+from detbench_formats.shared.subfolders import files_of_format
 
 DIFFICULT = "difficult"
 LAYOUT_FILE = "detbench-text.yaml"

@@ -7,24 +7,11 @@ from typing import get_args
 
 import numpy as np
 
-from detbench.plugin import (
-    Boxes,
-    BoxFormat,
-    Classes,
-    Dataset,
-    Floats,
-    Images,
-    InputError,
-    Ints,
-    KeyIndex,
-    Origin,
-    Places,
-    Source,
-    quoted,
-)
-from detbench_formats._lines import NUMBER, read_lines, read_numbers
-from detbench_formats._subfolders import image_files
-from detbench_formats._values import require_one_side
+from detbench.hooks.helpers import Floats, Ints, KeyIndex, Origin, quoted
+from detbench.plugin import Boxes, BoxFormat, Classes, Dataset, Images, InputError, Places, Source
+from detbench_formats.shared.lines import NUMBER, read_lines, read_numbers
+from detbench_formats.shared.subfolders import image_files
+from detbench_formats.shared.values import require_one_side
 from detbench_formats.text import DIFFICULT, TextOptions, layout_file, row_files
 
 SAMPLED_ROWS = 1_000

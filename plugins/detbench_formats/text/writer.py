@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from detbench.plugin import Dataset, InputError, quoted
-from detbench_formats._bulk_text import joined_by, number_rows, picked, write_files
-from detbench_formats._file_names import image_stems
+from detbench.hooks.helpers import quoted
+from detbench.plugin import Dataset, InputError
+from detbench_formats.shared.bulk_text import joined_by, number_rows, picked, write_files
+from detbench_formats.shared.file_names import image_stems
 from detbench_formats.text import LAYOUT_FILE
 
 

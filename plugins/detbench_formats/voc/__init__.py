@@ -5,19 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
-from detbench.plugin import (
-    Dataset,
-    Format,
-    InputError,
-    Options,
-    Source,
-    WriteOptions,
-    Written,
-    about,
-    file_stem,
-    hookimpl,
-)
-from detbench_formats._subfolders import files_of_format, image_files
+from detbench.hooks.helpers import file_stem
+from detbench.plugin import Dataset, Format, InputError, Options, Source, WriteOptions, Written, about, hookimpl
+from detbench_formats.shared.subfolders import files_of_format, image_files
 
 
 class VocWriteOptions(WriteOptions):

@@ -8,22 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.plugin import (
-    Boxes,
-    Classes,
-    Dataset,
-    Images,
-    InputError,
-    KeyIndex,
-    Note,
-    Places,
-    Source,
-    counted,
-)
-from detbench_formats._subfolders import ImageFiles
-from detbench_formats._values import attribute_scores, parse_flag, parse_number, parse_sizes, whole_scores
-from detbench_formats._xml import as_input_errors, xml_bytes
-from detbench_formats.light.voc import FIELDS, STYLES, Texts, gather, read_bytes
+from detbench.hooks.helpers import KeyIndex, counted
+from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Note, Places, Source
+from detbench_formats.decoders.voc import FIELDS, STYLES, Texts, gather, read_bytes
+from detbench_formats.shared.subfolders import ImageFiles
+from detbench_formats.shared.values import attribute_scores, parse_flag, parse_number, parse_sizes, whole_scores
+from detbench_formats.shared.xml import as_input_errors, xml_bytes
 
 FILES_A_JOB = 100
 FILES_A_SECOND = 20_000

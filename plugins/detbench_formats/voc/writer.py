@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from detbench.plugin import Dataset, InputError, Note, Written, counted, examples, quoted
-from detbench_formats._bulk_text import joined_by, number_texts, picked, write_files, xml_text
-from detbench_formats._file_names import extension_notes, image_stems
+from detbench.hooks.helpers import counted, examples, quoted
+from detbench.plugin import Dataset, InputError, Note, Written
+from detbench_formats.shared.bulk_text import joined_by, number_texts, picked, write_files, xml_text
+from detbench_formats.shared.file_names import extension_notes, image_stems
 from detbench_formats.voc import VocWriteOptions
 
 BOX_TAGS = {"xyxy": ("xmin", "ymin", "xmax", "ymax"), "xywh": ("x_left_top", "y_left_top", "width", "height")}

@@ -5,23 +5,21 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from detbench.hooks.helpers import Ints, counted, examples
 from detbench.plugin import (
     Boxes,
     Classes,
     Dataset,
     Format,
     Images,
-    Ints,
     Note,
     Source,
     WriteOptions,
     Written,
     about,
-    counted,
-    examples,
     hookimpl,
 )
-from detbench_formats._lines import read_lines
+from detbench_formats.shared.lines import read_lines
 from detbench_formats.yolo.layout import find_classes, find_files, keypoint_shape, recognize
 from detbench_formats.yolo.options import YoloOptions
 from detbench_formats.yolo.pairing import Found

@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from detbench.plugin import InputError, Note, Source, is_split_name, quoted
+from detbench.hooks.helpers import is_split_name, quoted
+from detbench.plugin import InputError, Note, Source
 from detbench_formats.yolo.paths import holds_data, locate
 
 NULLS = ("", "~", "null", "Null", "NULL")

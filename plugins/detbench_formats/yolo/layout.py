@@ -4,27 +4,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from detbench.plugin import (
-    IMAGE_SUFFIXES,
-    InputError,
-    Source,
-    file_stem,
-    is_split_name,
-    quoted,
-)
-from detbench_formats._lines import DEVKIT_NAME, first_row, is_class_index
-from detbench_formats._runs import run_output
+from detbench.hooks.helpers import IMAGE_SUFFIXES, file_stem, is_split_name, quoted
+from detbench.plugin import InputError, Source
+from detbench_formats.shared.lines import DEVKIT_NAME, first_row, is_class_index
+from detbench_formats.shared.runs import run_output
 from detbench_formats.text import layout_file
 from detbench_formats.yolo.data_yaml import read_document, split_places
 from detbench_formats.yolo.options import YoloOptions
-from detbench_formats.yolo.pairing import (
-    Found,
-    gather,
-    label_files,
-    of_image_folder,
-    of_image_list,
-    of_label_folder,
-)
+from detbench_formats.yolo.pairing import Found, gather, label_files, of_image_folder, of_image_list, of_label_folder
 
 YAML_SUFFIXES = (".yaml", ".yml")
 NAMES_FILES = ("classes.txt", "_darknet.labels")

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from detbench.plugin import InputError, Note, Source, counted, examples, file_stem, folders_below, list_images, path_key
+from detbench.hooks.helpers import counted, examples, file_stem, folders_below, list_images, path_key
+from detbench.plugin import InputError, Note, Source
 from detbench_formats.yolo.paths import locate, swapped
 
 

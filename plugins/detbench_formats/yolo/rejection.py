@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detbench.plugin import Ints
+from detbench.hooks.helpers import Ints
 from detbench_formats.yolo.pairing import Entry
 from detbench_formats.yolo.rows import Rows
 

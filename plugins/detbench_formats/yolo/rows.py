@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detbench.plugin import Flags, Floats, InputError, Ints, Origin, Places
-from detbench_formats._lines import read_numbers_by_width
+from detbench.hooks.helpers import Flags, Floats, Ints, Origin
+from detbench.plugin import InputError, Places
+from detbench_formats.shared.lines import read_numbers_by_width
 from detbench_formats.yolo.options import YoloOptions
 
 BOX_WIDTH = 5  # class, cx, cy, w, h

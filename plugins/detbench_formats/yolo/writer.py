@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from detbench.plugin import Dataset, InputError, Ints, Note, Origin, Source, Written, counted, examples, quoted
-from detbench_formats._bulk_text import joined_by, number_rows, write_files
-from detbench_formats._file_names import image_paths
+from detbench.hooks.helpers import Ints, Origin, counted, examples, quoted
+from detbench.plugin import Dataset, InputError, Note, Source, Written
+from detbench_formats.shared.bulk_text import joined_by, number_rows, write_files
+from detbench_formats.shared.file_names import image_paths
 from detbench_formats.yolo import YoloWriteOptions
 from detbench_formats.yolo.data_yaml import read_document
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.plugin import Bars, Cell, Curve, InputError, Matrix, MetricResult, Result, Table, unknown
+from detbench.hooks.helpers import Cell, unknown
+from detbench.plugin import Bars, Curve, InputError, Matrix, MetricResult, Result, Table
 
 Sheet = list[tuple[str, NDArray[Any]]]
 """Headings with their columns."""

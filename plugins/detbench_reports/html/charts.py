@@ -12,10 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from detbench.plugin import Bars, cell_text
-from detbench_reports._shown import shortened, visible
+from detbench.hooks.helpers import cell_text
+from detbench.plugin import Bars
 from detbench_reports.html.markup import Html, capitalized, hint, key, tag
 from detbench_reports.html.panels import Panel
+from detbench_reports.shared import shortened, visible
 
 COLOURS = ("#2563eb", "#ea7317", "#15935a", "#d1344b", "#8250df", "#0aa5b8", "#c2a100", "#d957b5", "#7c5438", "#6b7280")
 INK, FAINT = "#4b5563", "#e5e7eb"

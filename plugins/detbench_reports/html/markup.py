@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from detbench_reports._shown import visible
+from detbench_reports.shared import visible
 
 
 class Html(str):

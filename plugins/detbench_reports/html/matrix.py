@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from detbench.plugin import Ints, Matrix
-from detbench_reports._shown import shortened
+from detbench.hooks.helpers import Ints
+from detbench.plugin import Matrix
 from detbench_reports.html.markup import Html, capitalized, hint, tag
+from detbench_reports.shared import shortened
 
 FEW_LABELS, MOST_LABELS = 6, 21
 LONGEST_LABEL = 22

@@ -8,7 +8,6 @@ from importlib.resources import files
 from math import ceil
 
 from detbench.plugin import MetricResult, Note, Result, Table
-from detbench_reports._shown import PER_CLASS, cut, detail_tables, settings_table, visible
 from detbench_reports.html import HtmlOptions
 from detbench_reports.html.charts import bar_chart, line_chart
 from detbench_reports.html.markup import Html, hint, joined, tag
@@ -16,6 +15,7 @@ from detbench_reports.html.matrix import shaded_table
 from detbench_reports.html.panels import panels
 from detbench_reports.html.pictures import gallery
 from detbench_reports.html.tables import is_small, table_card
+from detbench_reports.shared import PER_CLASS, cut, detail_tables, settings_table, visible
 
 FEWEST_ACROSS, MOST_ACROSS = 3, 7
 SHORT_NAME = 20

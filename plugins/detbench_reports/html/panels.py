@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detbench.plugin import Curve, Floats, MetricResult
-from detbench_reports._shown import object_count
+from detbench.hooks.helpers import Floats
+from detbench.plugin import Curve, MetricResult
+from detbench_reports.shared import object_count
 
 CLASS, ALL_CLASSES, MODEL = "class", "all classes", "model"
 MOST_CLASSES = 8

@@ -1,8 +1,9 @@
 """Tables that can be sorted and filtered."""
 
-from detbench.plugin import Cell, Table, counted
-from detbench_reports._shown import text_columns, visible
+from detbench.hooks.helpers import Cell, counted
+from detbench.plugin import Table
 from detbench_reports.html.markup import Html, capitalized, hint, tag
+from detbench_reports.shared import text_columns, visible
 
 FILTER_FROM = 16  # rows
 HALF_PAGE = 62  # letters

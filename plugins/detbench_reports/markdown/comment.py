@@ -4,9 +4,10 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, filterfalse
 
-from detbench.plugin import MetricResult, Result, Table, counted
-from detbench_reports._shown import PER_CLASS, cut, detail_tables, settings_table, text_columns
+from detbench.hooks.helpers import counted
+from detbench.plugin import MetricResult, Result, Table
 from detbench_reports.markdown.text import cell, inside_html, prose
+from detbench_reports.shared import PER_CLASS, cut, detail_tables, settings_table, text_columns
 
 OPEN_ROWS = 12
 SHORTEST_ROW = len("| a |\n")

@@ -6,8 +6,8 @@ Backslashes are not enough: GitHub finds mentions, references and emoji after it
 import re
 from html import escape
 
-from detbench.plugin import Cell
-from detbench_reports._shown import shortened, visible
+from detbench.hooks.helpers import Cell
+from detbench_reports.shared import shortened, visible
 
 LONGEST_CELL = 200
 LONGEST_PROSE = 2000

@@ -1,0 +1,122 @@
+"""One model, the candidate, against one or more baselines."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from detbench.base.errors import InputError
+from detbench.base.options import to_plain
+from detbench.measure.interval_settings import Bootstrap
+from detbench.schema.exhibits import Interval
+from detbench.schema.notes import Note
+from detbench.schema.result import SCHEMA_VERSION, Result
+
+Finding = Literal["better", "worse", "noise", "same", "untested"]
+
+
+class Difference(NamedTuple):
+    """The candidate's figure less a baseline's."""
+
+    value: float | None
+    interval: Interval | None
+
+    @property
+    def verdict(self) -> Finding:
+        if self.interval is None:
+            return "untested"
+        low, high = self.interval
+        return "better" if low > 0 else "worse" if high < 0 else "same" if low == high else "noise"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"value": self.value, "interval": self.interval and list(self.interval), "verdict": self.verdict}
+
+
+class Differences(NamedTuple):
+    """Of one metric, against one baseline."""
+
+    summary: Mapping[str, Difference]
+    per_class: Mapping[str, Mapping[str, Difference]]
+
+    def to_dict(self) -> dict[str, Any]:
+        def plain(figures: Mapping[str, Difference]) -> dict[str, Any]:
+            return {figure: difference.to_dict() for figure, difference in figures.items()}
+
+        return {"summary": plain(self.summary), "per_class": {name: plain(own) for name, own in self.per_class.items()}}
+
+
+class Test(NamedTuple):
+    """A summary figure whose difference has an interval."""
+
+    figure: str  # as `require` names it: coco.AP
+    baseline: str
+    value: float
+    interval: Interval
+    verdict: Finding
+
+    def failure(self, candidate: str) -> str:
+        return (
+            f"worse: {self.figure} of the candidate {candidate} is {-self.value:.4g} below that of the baseline "
+            f"{self.baseline}, beyond noise (interval {self.interval.low:.4g} to {self.interval.high:.4g})"
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Every difference is the candidate's figure less a baseline's."""
+
+    candidate: str
+    results: Mapping[str, Result]
+    """By the model's name, the candidate first."""
+    differences: Mapping[str, Mapping[str, Differences]]
+    """By baseline, then by metric."""
+    bootstrap: Bootstrap | None
+    notes: Sequence[Note] = ()
+
+    @property
+    def baselines(self) -> list[str]:
+        return list(self.differences)
+
+    def tests(self) -> Iterator[Test]:
+        for baseline, metrics in self.differences.items():
+            for metric, differences in metrics.items():
+                for figure, own in differences.summary.items():
+                    if own.value is not None and own.interval is not None:
+                        yield Test(f"{metric}.{figure}", baseline, own.value, own.interval, own.verdict)
+
+    def drops(self) -> list[Test]:
+        """The summary figures in which the candidate is worse than a baseline by more than noise.
+
+        Raises InputError if no figure has an interval: an empty list must mean that the candidate passed.
+        """
+        if not any(self.tests()):
+            reasons = [note.message for note in self.notes if note.code in ("no-intervals", "too-few-images")]
+            message = "there is no figure to test for a drop. " + (" ".join(reasons) or "None has an interval.")
+            raise InputError(message, code="nothing-to-test")
+        return [test for test in self.tests() if test.verdict == "worse"]
+
+    def as_result(self) -> Result:
+        """The comparison as tables, curves and bars, which any report can show."""
+        from detbench.api.compare.showing import as_result
+
+        return as_result(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The comparison JSON."""
+        return {
+            "schema": SCHEMA_VERSION,
+            "candidate": self.candidate,
+            "baselines": self.baselines,
+            "intervals": to_plain(self.bootstrap),
+            "models": {name: result.to_dict() for name, result in self.results.items()},
+            "differences": {
+                baseline: {metric: own.to_dict() for metric, own in metrics.items()}
+                for baseline, metrics in self.differences.items()
+            },
+            "notes": [note.to_dict() for note in self.notes],
+        }
+
+    def __repr__(self) -> str:
+        return repr(self.as_result())
+
+    def _repr_html_(self) -> str:
+        return self.as_result()._repr_html_()

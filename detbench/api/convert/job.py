@@ -1,0 +1,182 @@
+"""A conversion in two steps: everything is read and checked, and then it is written."""
+
+import filecmp
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from detbench.api.convert import Conversion
+from detbench.api.convert.changes import repair
+from detbench.api.convert.ground_truth import may_be_detections, spare_ground_truth_file
+from detbench.api.convert.joining import in_classes, joined, renumbered, require_standalone
+from detbench.api.convert.loss import Content, catalog_content, loss_notes, row_content
+from detbench.api.convert.record import record_of, write_record
+from detbench.api.convert.sources import files_of, read_source, read_stated, split_source
+from detbench.api.convert.target import Target, parse_target, require_annotations, require_not_input, require_usable
+from detbench.base.errors import ArrayError, InputError, default_code
+from detbench.base.image_names import IMAGE_SUFFIXES
+from detbench.base.options import resolve_path, working_folder
+from detbench.base.wording import counted, examples, quoted
+from detbench.base.writing import staged, unwritable
+from detbench.check.misread import check_alone
+from detbench.check.misread.columns import check_columns
+from detbench.check.roles import check_sizes
+from detbench.hooks.registry import Registry
+from detbench.hooks.source import Progress, Source
+from detbench.read.class_names import read_class_names
+from detbench.read.image_sizes import with_header_sizes
+from detbench.schema.catalogs import Images
+from detbench.schema.dataset import Dataset
+from detbench.schema.notes import Note
+from detbench.schema.origin import Origin
+from detbench.schema.target import Written
+
+
+class Job(NamedTuple):
+    dataset: Dataset
+    contents: list[Content]
+    target: Target
+    inputs: list[str | Path | None]
+    registry: Registry
+
+    @default_code("not-writable")
+    def run(self) -> Conversion:
+        path, notes = self.target.path, [*self.registry.failures, *self.dataset.notes]
+        detections = may_be_detections(self.dataset)
+        if os.path.isdir(path):
+            from detbench.api.convert.overlay import lay_over
+
+            with unwritable(path):
+                notes += lay_over(self.target, self.write_draft, self.inputs, self.registry, detections)
+        else:
+            require_not_input([path], self.inputs)
+            with staged(path) as draft:
+                notes += self.write_draft(draft)
+                if draft.is_dir() and os.path.exists(path):
+                    raise InputError(f"{path}: is a file, but this format is a folder. Choose another path.")
+                if draft.is_dir():
+                    write_record(draft, record_of(draft, self.target.entry.item.name))
+                elif os.path.isfile(path):
+                    require_annotations(self.target, self.registry)
+                    if detections and not filecmp.cmp(path, draft, shallow=False):
+                        spare_ground_truth_file(self.target, self.registry)
+        return Conversion(path, self.target.entry.item.name, self.dataset, notes)
+
+    def write_draft(self, draft: Path) -> list[Note]:
+        path, entry, options, _ = self.target
+        format = entry.item
+        assert format.write is not None
+        with entry.attribute_errors(f"writing {path}"), unwritable(path), _explained(self.dataset):
+            told = format.write(self.dataset, draft, *([options] if format.write_options else []))
+            if not draft.exists():
+                raise ArrayError("it wrote nothing")
+        written = told if isinstance(told, Written) else Written()
+        return [*written.notes, *loss_notes(self.contents, format.name, set(format.stores) - set(written.lost))]
+
+
+@contextmanager
+def _explained(dataset: Dataset) -> Iterator[None]:
+    """Words two troubles that any writer may meet."""
+    try:
+        yield
+    except UnicodeEncodeError as error:
+        near = quoted(error.object[max(error.start - 30, 0) : error.end + 30])
+        raise InputError(f"{dataset.origin}: a name is not valid text, near {near}. Rename it.") from error
+    except InputError as error:  # Detections seldom have image sizes, and writers do not know the usual cure.
+        if dataset.score is not None and dataset.origin.path and np.isnan(dataset.images.known_sizes()).all():
+            error.remedy = (
+                f"{error.remedy} For detections, `source.ground_truth` supplies image sizes and names.".strip()
+            )
+        raise
+
+
+def prepare(
+    source: object,
+    stated_target: Mapping[str, Any],
+    registry: Registry,
+    force: bool = False,
+    checks: bool = True,
+    progress: Progress | None = None,
+) -> Job:
+    target = parse_target(stated_target, registry, force)
+    repair(target.path)
+    require_usable(target)
+    options, drop = target.options, target.options.unknown_classes == "drop"
+    stated, stated_truth = split_source(source)
+    truths = {"source": stated_truth, "target": options.ground_truth}
+    truths = {side: own for side, own in truths.items() if own is not None}
+
+    dataset = read_source(stated, bool(truths), registry, progress)
+    if not isinstance(stated, Dataset):
+        _require_stated_split(dataset.origin)
+    inputs = [*files_of(dataset), *registry.plugin_files]
+    for side, own in truths.items():
+        truth = read_stated(own, f"{side}.ground_truth", "ground_truth", registry, progress)
+        inputs += files_of(truth)
+        dataset = joined(dataset, truth, checks, side == "target", drop)
+    require_standalone(dataset)
+    if not isinstance(stated, Dataset) and not truths:
+        dataset = _looked_over(dataset, checks)
+
+    if (classes := options.classes) is not None:
+        if isinstance(classes, str | os.PathLike):
+            inputs.append(classes := resolve_path(classes, "target.classes", working_folder))
+        dataset = in_classes(dataset, read_class_names(classes, Source(Origin(section="target"))), drop)
+    if options.first_class:
+        dataset = renumbered(dataset, options.first_class)
+
+    contents = list(row_content(dataset))
+    if not truths or dataset.score is None:  # Otherwise the images and classes are the ground truth's, and stay there.
+        contents += catalog_content(dataset)
+    images = _with_extensions(with_header_sizes(dataset.images), options.image_extension)
+    return Job(replace(dataset, images=images), contents, target, inputs, registry)
+
+
+def _require_stated_split(origin: Origin) -> None:
+    """Scoring defaults to the validation split, but a conversion that did so would lose the others."""
+    if len(origin.splits) > 1 and origin.options.split is None:
+        raise InputError(
+            f"{origin}: has the splits {', '.join(origin.splits)}, and a conversion writes one. Set "
+            f"{origin.setting('split')} to each in turn, with a destination of its own (for yolo, a `target.split`).",
+            code="bad-setting",
+        )
+
+
+def _looked_over(dataset: Dataset, checks: bool) -> Dataset:
+    """What can be seen of a misreading in the files alone."""
+    origin = dataset.origin
+    if checks and len(dataset):
+        check_alone(dataset)
+        check_columns(dataset)
+    if checks and dataset.score is None:
+        check_sizes(dataset, dataset)
+    if len(rows := np.flatnonzero(dataset.outside_image())):
+        message = (
+            f"Written as they are: {counted(len(rows), 'box')} inside out or well outside the image. The first: "
+            f"{dataset.place(int(rows[0]))}. If that is a misreading, set {origin.setting('box_format')}."
+        )
+        dataset = dataset.noted(Note("boxes-astray", len(rows), message))
+    if dataset.classes.names is None and len(dataset):
+        message = (
+            f"The classes are bare numbers ({examples(dataset.classes.keys)}), and are written as such. "
+            f"{origin.setting('classes')} or {origin.setting('ground_truth')} gives them names."
+        )
+        dataset = dataset.noted(Note("classes-unnamed", len(dataset.classes), message))
+    return dataset
+
+
+def _with_extensions(images: Images, stated: str | None) -> Images:
+    """Formats with a file an image know only its stem. The image file's own extension goes before the stated one."""
+    if images.names is None or not (stated or images.files):
+        return images
+    default = f".{stated.lstrip('.')}" if stated else ""
+    names = [
+        name if name.lower().endswith(IMAGE_SUFFIXES) else name + (file.suffix if file else default)
+        for name, file in zip(images.names, images.files or [None] * len(images), strict=True)
+    ]
+    return replace(images, names=names)

@@ -1,0 +1,72 @@
+"""Counts what a dataset holds and a format does not."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detbench.base.wording import counted
+from detbench.schema.catalogs import Classes, Images
+from detbench.schema.dataset import Dataset
+from detbench.schema.notes import Note
+
+FLAGS = ("crowd", "difficult")
+BLANKS = frozenset((None, 0, "", "0", "Unspecified"))
+"""What files put in a column to say nothing."""
+
+
+class Content(NamedTuple):
+    stored_by: tuple[str, ...]  # Any of these entries of `stores` keeps it.
+    affected: int
+    words: str
+
+
+def row_content(dataset: Dataset) -> Iterator[Content]:
+    def in_rows(name: str, count: int, *stored_by: str) -> Content:
+        return Content(stored_by, int(count), f"`{name}`, which {counted(int(count), 'row')} had")
+
+    yield in_rows("score", 0 if dataset.score is None else len(dataset), "score")
+    yield in_rows("area", (~np.isclose(dataset.areas(), dataset.boxes.areas(), rtol=1e-9, atol=0)).sum(), "area")
+    for name in FLAGS:
+        yield in_rows(name, dataset.flags(name).sum(), name)
+    for name, column in dataset.extras.items():
+        yield in_rows(name, _filled(column), "extras", f"extras.{name}")
+    for name, count in dataset.unread.items():
+        yield Content((), count, f"`{name}`, which {counted(count, 'row')} of the source had")
+    for name, tags in dataset.tags.items():
+        yield Content(
+            ("tags", f"tags.{name}"), len(tags), f"the tag `{name}`, which classes had {counted(len(tags), 'time')}"
+        )
+
+
+def _filled(column: NDArray[Any]) -> int:
+    if column.dtype.kind in "biuf":
+        return int(np.count_nonzero(np.nan_to_num(column)))
+    return len(column) - sum(map(BLANKS.__contains__, column.tolist()))
+
+
+def catalog_content(dataset: Dataset) -> Iterator[Content]:
+    images, classes = dataset.images, dataset.classes
+    empty = int((np.bincount(dataset.image, minlength=len(images)) == 0).sum())
+    yield Content(("empty-images",), empty, f"{counted(empty, 'image')} without boxes")
+    sized = int((~np.isnan(images.known_sizes()[:, 0])).sum())
+    yield Content(("image-sizes",), sized, f"the sizes of {counted(sized, 'image')}")
+    yield Content(("ids",), _with_ids(images), f"the ids of {counted(len(images), 'image')}")
+    bare = len(images) if images.names is None else 0
+    advice = "They are written as if they were names; `source.ground_truth` gives the real ones"
+    yield Content(("ids",), bare, f"the bare ids of {counted(bare, 'image')}. {advice}")
+    yield Content(("ids", "class-ids"), _with_ids(classes), f"the ids and order of {counted(len(classes), 'class')}")
+
+
+def _with_ids(catalog: Images | Classes) -> int:
+    """Bare ids are written in place of names."""
+    return len(catalog) if catalog.ids is not None and catalog.names is not None else 0
+
+
+def loss_notes(contents: Collection[Content], format: str, stores: set[str]) -> Iterator[Note]:
+    for stored_by, affected, words in contents:
+        if affected and stores.isdisjoint(stored_by):
+            unflagged = stored_by and stored_by[0] in FLAGS and stores.isdisjoint(FLAGS)
+            effect = " They become ordinary objects, which changes scores." if unflagged else ""
+            yield Note("not-stored", affected, f"{format} does not store {words}.{effect}")

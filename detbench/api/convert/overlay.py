@@ -1,0 +1,119 @@
+"""Lays a written folder over an existing one: wholly or not at all, and harming nothing that is not its own."""
+
+import filecmp
+import os
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import msgspec
+
+from detbench.api.convert.changes import all_or_nothing, apply_changes, is_inside
+from detbench.api.convert.ground_truth import spare_ground_truth_files
+from detbench.api.convert.record import Record, is_unchanged, read_record, record_of, write_record
+from detbench.api.convert.target import Files, Target, require_not_input
+from detbench.base.errors import InputError
+from detbench.base.image_files import folders_below
+from detbench.base.image_names import IMAGE_SUFFIXES
+from detbench.base.wording import counted, examples
+from detbench.hooks.registry import Registry
+from detbench.hooks.source import Source
+from detbench.read.load import read_dataset
+from detbench.read.spec import parse_source
+from detbench.read.unfinished import require_finished
+from detbench.schema.notes import Note
+from detbench.schema.origin import Origin
+
+REMEDY = "Nothing was changed. Move that away, or choose another destination."
+
+
+def lay_over(
+    target: Target, write: Callable[[Path], list[Note]], inputs: Files, registry: Registry, detections: bool
+) -> list[Note]:
+    """`detections` says whether those are what is being written."""
+    folder, format = Path(os.path.realpath(target.path)), target.entry.item
+    with all_or_nothing(folder) as drafts:
+        draft = drafts / folder.name
+        notes = write(draft)
+        if not draft.is_dir():
+            raise InputError(f"{target.path}: is a folder, but {format.name} is one file. Give the file's path.")
+        with target.entry.attribute_errors(f"looking at {target.path}"):
+            spared = tuple(format.merge(draft, Source(Origin(target.path)), target.options)) if format.merge else ()
+
+        new, earlier = record_of(draft, format.name), read_record(folder)
+        stale = _stale(folder, earlier, format.name, new, spared)
+        replaced = [name for name in new if os.path.lexists(os.path.join(folder, name))]
+        _require_inside(folder, new, target)
+        require_finished(folder / subfolder for subfolder in set(map(os.path.dirname, new)))
+        require_not_input((os.path.join(folder, name) for name in (*replaced, *stale)), inputs)
+        for name in replaced:
+            _require_replaceable(target.path / name, draft / name, name in earlier, target)
+        if detections:
+            altered = [name for name in replaced if not filecmp.cmp(folder / name, draft / name, shallow=False)]
+            spare_ground_truth_files([*altered, *stale], earlier, target, registry)
+
+        gone = set(stale)
+        write_record(draft, {name: entry for name, entry in earlier.items() if name not in gone} | new)
+        apply_changes(folder, draft, record_of(draft, format.name), stale)
+        _require_unmixed(folder, new, target, registry)
+    message = f"Removed {counted(len(stale), 'file')} of an earlier conversion ({examples(stale)})."
+    return [*notes, Note("stale-removed", len(stale), message)] if stale else notes
+
+
+def _stale(folder: Path, earlier: Record, format: str, new: Record, spared: tuple[str, ...]) -> list[str]:
+    """The files of an earlier conversion to this format that nobody has touched since."""
+    prefixes = tuple(f"{own}/" for own in spared)
+    return sorted(
+        name
+        for name, (own_format, _, _) in earlier.items()
+        if own_format == format
+        and name not in new
+        and not name.startswith(prefixes)
+        and is_unchanged(folder, name, earlier)
+        and is_inside(folder, os.path.dirname(name))
+    )
+
+
+def _require_inside(folder: Path, new: Record, target: Target) -> None:
+    for subfolder in set(map(os.path.dirname, new)):
+        if not is_inside(folder, subfolder):
+            raise InputError(f"{target.path / subfolder}: is a link out of the destination. {REMEDY}", code="exists")
+
+
+def _require_replaceable(file: Path, draft: Path, written_earlier: bool, target: Target) -> None:
+    """A file may bear an annotation file's name by chance, as the notes.txt beside an image notes.jpg does."""
+    format = target.entry.item
+    if file.is_file() and not file.name.lower().endswith(IMAGE_SUFFIXES):
+        if written_earlier or not file.stat().st_size or filecmp.cmp(file, draft, shallow=False):
+            return
+        with target.entry.attribute_errors(f"looking at {file}"):
+            if format.recognize is None or format.recognize(Source(Origin(file))):
+                return
+    raise InputError(f"{file}: is in the way, and does not look like a {format.name} file. {REMEDY}", code="exists")
+
+
+def _require_unmixed(folder: Path, new: Collection[str], target: Target, registry: Registry) -> None:
+    """Where files of the new ones' kind are left, only the reader can say whether it would take them in."""
+    format = target.entry.item
+    own = {os.path.normpath(os.path.join(folder, name)) for name in new}
+    suffixes = tuple({os.path.splitext(name)[1].lower() for name in new})
+    others = (os.path.join(parent, name) for parent, names in folders_below(folder) for name in names)
+    if not any(file.lower().endswith(suffixes) and file not in own for file in others):
+        return
+    shared = {
+        key: value
+        for key, value in msgspec.structs.asdict(target.options).items()
+        if key == "split" or key in format.options.__struct_fields__
+    } | {"duplicates": "keep"}  # Only which files are read matters here.
+    try:
+        back = read_dataset(parse_source({"path": folder, "format": format.name, **shared}, None, registry), registry)
+    except InputError as error:
+        message = f"{target.path}: with the files that are there, it could not be read back ({error}) {REMEDY}"
+        raise InputError(message, code="would-mix") from error
+    read = back.places.files if back.places else back.origin.files_read
+    if foreign := sorted(os.path.relpath(file, folder) for file in set(map(os.path.normpath, read)) - own):
+        raise InputError(
+            f"{target.path}: holds {counted(len(foreign), 'other annotation file')} ({examples(foreign)}), which "
+            "would be read along with the new ones. Only unchanged files of an earlier conversion are removed. "
+            "Nothing was changed. Move them away, or choose another destination.",
+            code="would-mix",
+        )

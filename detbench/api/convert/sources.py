@@ -1,0 +1,54 @@
+"""Reads one dataset on its own, as `convert` and `inspect` do, with a ground truth to supply what it lacks."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from detbench.base.errors import InputError
+from detbench.hooks.registry import Registry
+from detbench.hooks.source import Progress
+from detbench.read.announcing import announce, unannounced
+from detbench.read.load import read_dataset
+from detbench.read.spec import parse_source
+from detbench.schema.dataset import Dataset
+from detbench.schema.origin import Role
+
+
+def split_source(stated: object) -> tuple[object, object]:
+    """The source itself, and its `ground_truth` or None."""
+    if not isinstance(stated, Mapping):
+        return stated, None
+    own = {key: value for key, value in stated.items() if key != "ground_truth"}
+    if isinstance(dataset := own.get("path"), Dataset):
+        if len(own) > 1:
+            extra = next(key for key in own if key != "path")
+            raise InputError(f"`{extra}` is for reading files, and this dataset has been read. Pass it to load().")
+        return dataset, stated.get("ground_truth")
+    return own, stated.get("ground_truth")
+
+
+def read_stated(stated: object, key: str, role: Role | None, registry: Registry, progress: Progress | None) -> Dataset:
+    """`stated` is a dataset, a path or a mapping, and `key` is where the user stated it."""
+    if isinstance(stated, Dataset):
+        return stated
+    dataset = read_dataset(parse_source(stated, role, registry, key=key), registry, progress)
+    nothing_detected = role != "ground_truth" and not len(dataset) and not dataset.images.complete
+    return replace(dataset, score=np.empty(0)) if nothing_detected else dataset
+
+
+def read_source(stated: object, has_truth: bool, registry: Registry, progress: Progress | None) -> Dataset:
+    """Beside a ground truth, the source is most often detections. Without scores it is not, and has more to read."""
+    if isinstance(stated, Dataset) or not has_truth:
+        return read_stated(stated, "source", None, registry, progress)
+    dataset = read_stated(stated, "source", "detections", registry, unannounced(progress))
+    if dataset.score is None:
+        return read_stated(stated, "source", "ground_truth", registry, progress)
+    announce(progress, dataset)
+    return dataset
+
+
+def files_of(dataset: Dataset) -> list[str | Path | None]:
+    """Every file that the dataset was read from."""
+    return [dataset.origin.path, *dataset.origin.files_read, *(dataset.images.files or ())]

@@ -1,0 +1,96 @@
+"""Where a conversion goes, as the user states it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from detbench.base.errors import InputError, default_code
+from detbench.base.image_names import IMAGE_SUFFIXES
+from detbench.base.options import parse_options, reject_unknown, resolve_path, working_folder
+from detbench.base.wording import examples
+from detbench.base.writing import HIDDEN_PREFIX, is_stream
+from detbench.hooks.format import Format
+from detbench.hooks.registry import Registered, Registry
+from detbench.read.spec import claims_on
+from detbench.schema.origin import FROM_TRUTH, Origin
+from detbench.schema.target import WriteOptions
+
+Files = Iterable[str | Path | None]
+
+
+class Target(NamedTuple):
+    path: Path
+    entry: Registered[Format]
+    options: WriteOptions
+    force: bool
+
+
+@default_code("bad-setting")
+def parse_target(given: Mapping[str, Any], registry: Registry, force: bool) -> Target:
+    writable = [own.item.name for own in registry.formats if own.item.write]
+    if not given.get("format"):
+        raise InputError(f"the format to write is missing. Give --to and one of: {', '.join(writable)}.")
+    entry = registry.formats.get(given["format"])
+    if entry.item.write is None:
+        raise InputError(f"{entry} can be read but not written. Choose one of: {', '.join(writable)}.")
+    kind = entry.item.write_options or WriteOptions
+    reject_unknown(given, ["path", "format", *kind.__struct_fields__], f"target ({entry.item.name})")
+    with entry.attribute_errors("reading its options"):
+        options = parse_options(kind, given, "target")
+    if options.ground_truth is not None and (options.classes is not None or options.first_class):
+        raise InputError("`target.ground_truth` gives the class ids. Leave out `classes` and `first_class`.")
+    if options.classes == FROM_TRUTH:
+        raise InputError("target.classes: to write a ground truth's classes, set `target.ground_truth` to its path.")
+    if options.image_extension and f".{options.image_extension.lstrip('.').lower()}" not in IMAGE_SUFFIXES:
+        raise InputError(f"target.image_extension: expected an extension such as {examples(IMAGE_SUFFIXES)}")
+    return Target(resolve_path(given["path"], "target.path", working_folder), entry, options, force)
+
+
+def require_usable(target: Target) -> None:
+    """The refusals that need nothing to be read."""
+    path = target.path
+    is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    if str(path) == "-" or is_special or is_stream(path):
+        raise InputError(f"{path}: is not a file or folder. Choose another path.", code="bad-path")
+    if os.path.isfile(path) and os.path.realpath(path).lower().endswith(IMAGE_SUFFIXES):
+        raise InputError(f"{path}: is an image, and those are never replaced. Choose another path.", code="exists")
+    if not target.force and (os.path.isfile(path) or _has_content(path)):
+        raise InputError(
+            f"{path}: exists already. Choose another path, or replace its annotations with --force (`force=True`).",
+            code="exists",
+        )
+
+
+def _has_content(folder: Path) -> bool:
+    """The hidden folder that a killed conversion leaves does not count."""
+    _, subfolders, files = next(os.walk(folder), ("", [], []))
+    return bool(files) or any(not name.startswith(HIDDEN_PREFIX) for name in subfolders)
+
+
+def require_annotations(target: Target, registry: Registry) -> None:
+    """A slip in the path must not cost a script or a config, even with --force."""
+    path = target.path
+    if target.entry.item.recognize and path.stat().st_size and not claims_on(Origin(path), registry)[0]:
+        raise InputError(
+            f"{path}: does not look like an annotation file, and only those are replaced. "
+            "Remove it yourself, or choose another path.",
+            code="exists",
+        )
+
+
+def require_not_input(files: Iterable[str | Path], inputs: Files) -> None:
+    """Compares the files themselves, and so sees through links."""
+    at_risk = set(map(_identity, files)) - {None}
+    for read in filter(None, inputs if at_risk else ()):
+        if _identity(read) in at_risk:
+            message = f"{read}: is among the input, which is never overwritten. Choose another destination."
+            raise InputError(message, code="exists")
+
+
+def _identity(file: str | Path) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

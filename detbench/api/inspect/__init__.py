@@ -1,0 +1,106 @@
+"""Says what one dataset holds, and what looks wrong in it."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any, NamedTuple
+
+from detbench.api.evaluate import PathLike
+from detbench.base.wording import counted, printable
+from detbench.hooks.registry import Plugins, registry_with
+from detbench.schema.dataset import Dataset
+from detbench.schema.notes import Note
+from detbench.schema.result import SCHEMA_VERSION, Cell, Table
+
+BANDS = ("small", "medium", "large", "unsized")
+MOST_EMPTY_ROWS = 20
+SPLIT_COLUMNS = ("images", "images_without_boxes", "boxes")
+
+
+class Finding(NamedTuple):
+    """Something that looks wrong."""
+
+    code: str
+    affected: int
+    message: str
+    examples: Sequence[str]
+
+
+class Inspection(NamedTuple):
+    source: Mapping[str, Any]
+    """The path, format and options."""
+    kind: str
+    """`ground_truth` or `detections`."""
+    counts: Mapping[str, int]
+    size_bands: Mapping[str, int]
+    boxes_per_image: Mapping[str, float] | None
+    scores: Mapping[str, float] | None
+    per_class: Mapping[str, Mapping[str, int]]
+    findings: Sequence[Finding]
+    notes: Sequence[Note]
+    splits: Mapping[str, Mapping[str, int] | None]
+    """The `counts` of each split, or None if it cannot be read. The other fields are totals over them."""
+
+    def to_dict(self) -> dict[str, Any]:
+        findings = [
+            {"code": code, "count": count, "message": message, "examples": list(examples)}
+            for code, count, message, examples in self.findings
+        ]
+        return {
+            "schema": SCHEMA_VERSION,
+            **self._asdict(),
+            "findings": findings,
+            "notes": [note.to_dict() for note in self.notes],
+        }
+
+    def tables(self) -> list[Table]:
+        title = self.kind.replace("_", " ").capitalize()
+        if self.source:
+            title += f" in {self.source['path']}, read as {self.source['format']}"
+        counts = {name.replace("_", " "): count for name, count in self.counts.items()}
+        bands = [band for band in BANDS if self.size_bands[band]]
+        counts |= {f"{band} boxes": self.size_bands[band] for band in bands}
+        spreads = {"boxes per image": self.boxes_per_image, "score": self.scores}
+        spread_rows: list[list[Cell]] = [[name, *own.values()] for name, own in spreads.items() if own]
+        columns = ["boxes", "images", *bands]
+        all_shown = self.counts["classes_without_boxes"] <= MOST_EMPTY_ROWS
+        class_rows: list[list[Cell]] = [
+            [name, *map(own.get, columns)] for name, own in self.per_class.items() if own["boxes"] or all_shown
+        ]
+        tables = [
+            Table(title, ["what", "count"], list(counts.items())),
+            Table("Splits", ["split", *(name.replace("_", " ") for name in SPLIT_COLUMNS)], self._split_rows()),
+            Table("Spread", ["of", "min", "median", "mean", "max"], spread_rows),
+            Table("Classes; small is below 32 x 32 pixels, large above 96 x 96", ["class", *columns], class_rows),
+        ]
+        return [table for table in tables if table.rows]
+
+    def _split_rows(self) -> list[list[Cell]]:
+        return [
+            [split, *map(counts.get, SPLIT_COLUMNS)]
+            if counts
+            else [f"{split} (not read)", *[None] * len(SPLIT_COLUMNS)]
+            for split, counts in self.splits.items()
+        ]
+
+    def verdict(self) -> list[str]:
+        """The findings, as lines."""
+        lines = [f"{counted(len(self.findings), 'thing')} to look at:" if self.findings else "Nothing looks wrong."]
+        for finding in self.findings:
+            lines += [f"[{finding.code}] {finding.message}", *(f"    {own}" for own in finding.examples)]
+        return list(map(printable, lines))
+
+    def __str__(self) -> str:
+        from detbench.report.tables import draw
+
+        return "\n".join([draw(self.tables(), for_file=True), *self.verdict()])
+
+    def _repr_html_(self) -> str:
+        verdict = escape("\n".join(self.verdict()))
+        return "".join(table._repr_html_() for table in self.tables()) + f"<pre>{verdict}</pre>"
+
+
+def inspect(source: Dataset | PathLike, *, checks: bool = True, plugins: Plugins = (), **options: Any) -> Inspection:
+    """`options` are those of `load`, and `ground_truth`, which supplies the names and sizes that results lack."""
+    from detbench.api.inspect.reading import read_and_survey
+
+    return read_and_survey({"path": source, **options}, registry_with(plugins), checks)[0]

@@ -1,0 +1,118 @@
+"""Reads what `inspect` shows: every split of a dataset, unless the user has chosen."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from detbench.api.convert.joining import joined, require_standalone
+from detbench.api.convert.sources import files_of, read_source, read_stated, split_source
+from detbench.api.inspect import Finding, Inspection
+from detbench.api.inspect.survey import survey
+from detbench.base.errors import InputError
+from detbench.base.wording import quoted
+from detbench.check.findings import misread_finding
+from detbench.check.misread import MisreadError
+from detbench.hooks.registry import Registry
+from detbench.hooks.source import Progress, Source
+from detbench.hooks.splits import usual_name
+from detbench.read.load import read_dataset
+from detbench.read.spec import parse_source
+from detbench.schema.dataset import Dataset
+
+
+def read_and_survey(
+    source: object, registry: Registry, checks: bool, progress: Progress | None = None
+) -> tuple[Inspection, list[str | Path | None]]:
+    """Also returns the files that were read."""
+    stated, stated_truth = split_source(source)
+    datasets, failures = _read_splits(stated, stated_truth is not None, registry, progress)
+    inputs = [*(file for dataset in datasets for file in files_of(dataset)), *registry.plugin_files]
+    findings = [
+        Finding("unreadable-split", 1, f"The split {quoted(split)} is not counted. {error}", [])
+        for split, error in failures.items()
+    ]
+    if stated_truth is not None:
+        truth = read_stated(stated_truth, "source.ground_truth", "ground_truth", registry, progress)
+        for index, dataset in enumerate(datasets):
+            its_truth = _same_split(truth, dataset, registry, progress)
+            inputs += files_of(its_truth)
+            datasets[index], misreadings = _joined(dataset, its_truth, checks)
+            findings += misreadings
+    for dataset in datasets:
+        require_standalone(dataset)
+    inspection = survey(datasets)
+    return inspection._replace(
+        findings=[*findings, *inspection.findings],
+        notes=[*registry.failures, *inspection.notes],
+        splits={**inspection.splits, **dict.fromkeys(failures)},
+    ), inputs
+
+
+def _read_splits(
+    stated: object, has_truth: bool, registry: Registry, progress: Progress | None
+) -> tuple[list[Dataset], dict[str, InputError]]:
+    """The splits that can be read, of which there is at least one, and the error of each other."""
+    if not isinstance(stated, Mapping) or stated.get("split") is not None or stated.get("image_set"):
+        return [read_source(stated, has_truth, registry, progress)], {}
+    read: dict[str | None, Dataset] = {}
+    try:
+        default = read_source(stated, has_truth, registry, progress)
+    except InputError:
+        if len(splits := _declared_splits(stated, has_truth, registry)) < 2:
+            raise
+    else:
+        if default.origin.split is None:
+            return [default], {}
+        read[default.origin.split] = default
+        splits = _declared_splits(stated, has_truth, registry) or [default.origin.split]
+
+    datasets = []
+    failures = {}
+    for split in splits:
+        try:
+            datasets.append(
+                read[split] if split in read else read_source({**stated, "split": split}, has_truth, registry, progress)
+            )
+        except InputError as error:
+            failures[split] = error
+    if not datasets:
+        raise next((error for split, error in failures.items() if usual_name(split) == "val"), failures[splits[0]])
+    return datasets, failures
+
+
+class _SplitsOffered(Exception):
+    """Ends a reading as soon as the reader has named its splits."""
+
+
+class _SplitLister(Source):
+    def choose_split(self, available: Iterable[str]) -> NoReturn:
+        self.splits = tuple(available)
+        raise _SplitsOffered
+
+
+def _declared_splits(stated: object, has_truth: bool, registry: Registry) -> list[str]:
+    """Unlike `origin.splits`, these include splits with dead paths, and are known when `val` is unreadable."""
+    origin = parse_source(stated, "detections" if has_truth else None, registry, key="source")
+    lister = _SplitLister(origin)
+    with suppress(Exception):  # A fault of the reader is reported by the reading proper.
+        registry.formats.get(origin.format).item.read(lister, origin.format_options)
+    return list(lister.splits)
+
+
+def _same_split(truth: Dataset, dataset: Dataset, registry: Registry, progress: Progress | None) -> Dataset:
+    """The ground truth's split of the dataset's name, unless the user has chosen one."""
+    origin = truth.origin
+    if origin.options.split is None and dataset.origin.split is not None:
+        for split in origin.splits:
+            if split != origin.split and usual_name(split) == usual_name(dataset.origin.split):
+                return read_dataset(origin.with_split(split), registry, progress)
+    return truth
+
+
+def _joined(dataset: Dataset, truth: Dataset, checks: bool) -> tuple[Dataset, list[Finding]]:
+    """What the checks would stop a run for is a finding here."""
+    try:
+        return joined(dataset, truth, checks, take_classes=False, drop=True), []
+    except MisreadError as error:
+        return joined(dataset, truth, False, take_classes=False, drop=True), [misread_finding(error, dataset)]

@@ -1,0 +1,130 @@
+"""Files as text, JSON and YAML, with one clear error for whatever is wrong with them."""
+
+import json
+import os
+import re
+from typing import Any, TypeVar
+
+import msgspec
+
+from detbench.base.errors import InputError
+from detbench.base.wording import quoted
+
+T = TypeVar("T")
+FilePath = str | os.PathLike[str]
+_TOKEN = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|NaN|-?Infinity')
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_SOUND_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..")
+_UNUSABLE = "The value is not a finite number (NaN, Infinity), or is text with a lone surrogate"
+
+
+def read_bytes(path: FilePath, limit: int = -1) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read(limit)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.", code="bad-path") from error
+
+
+def codec_of(head: bytes, encoding: str | None) -> str:
+    """A byte-order mark decides; `encoding` is for text without one."""
+    marked = json.detect_encoding(head)
+    return encoding if encoding and marked == "utf-8" else marked
+
+
+def read_text(path: FilePath, encoding: str | None = None, remedy: str = "Save it as UTF-8") -> str:
+    data = read_bytes(path)
+    try:
+        return data.decode(codec_of(data, encoding))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        message = f"{path}, line {line}: the text is not {encoding or error.encoding}. {remedy}."
+        raise InputError(message, code="encoding") from error
+
+
+def decode_json(data: str | bytes, kind: type[T]) -> T:
+    """As `Source.json`, for a piece of a file. Raises msgspec's errors."""
+    try:
+        return msgspec.json.decode(data, type=kind, strict=False)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError:
+        strict = _as_strict_json(data if isinstance(data, str) else data.decode())
+    return msgspec.json.decode(strict, type=kind, strict=False)
+
+
+def _as_strict_json(text: str) -> str:
+    """Python writes NaN, Infinity and lone surrogates, which JSON forbids.
+
+    Each becomes a number that is too large for any type: a decoder can step over it, but stops if it needs the value.
+    """
+    if "NaN" not in text and "Infinity" not in text and not _SURROGATE.search(text):
+        return text
+    return _TOKEN.sub(_strict_token, text)
+
+
+def _strict_token(token: re.Match[str]) -> str:
+    string, colon = token.groups()
+    if string is None:
+        return "1e999"
+    if "\\u" not in string or not _SURROGATE.search(_SOUND_ESCAPE.sub("", string)):
+        return token[0]
+    return '"?"' + colon if colon else "1e999"
+
+
+def parse_json(text: str, kind: type[T], path: FilePath) -> T:
+    """Quoted numbers are read as numbers, and keys that `kind` does not declare are skipped."""
+    try:
+        return decode_json(text, kind)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).replace("Number out of range", _UNUSABLE).partition(" - at ")
+        where = f"{path}, at {place.strip('`')}" if place else path
+        raise InputError(f"{where}: {cause[0].lower()}{cause[1:]}. Correct it, or check the `format`.") from error
+    except msgspec.DecodeError as error:
+        raise InputError(_syntax_message(_as_strict_json(text), str(error), path)) from error
+    except RecursionError as error:
+        message = f"{path}: the JSON is nested too deeply to be annotations. Check the path."
+        raise InputError(message, code="too-large") from error
+
+
+def _syntax_message(text: str, error: str, path: FilePath) -> str:
+    found = re.search(r"malformed: (.*) \(byte (\d+)\)", error)
+    if not found:
+        return f"{path}: the JSON is {'cut off' if text.strip() else 'empty'}. Write or copy the file again."
+    at = len(text.encode()[: int(found[2])].decode(errors="ignore"))
+    line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+    cause = f"not valid JSON ({found[1]})"
+    return f"{path}, line {line}, column {column}: {cause}, near {quoted(text[max(at - 40, 0) : at + 20])}. Correct it."
+
+
+def parse_yaml(text: str, where: FilePath, typed: bool = True) -> Any:
+    """With `typed` false every value stays text, so that the class names `no` and `007` survive."""
+    import yaml
+
+    from detbench.base.yaml_loaders import LARGEST_YAML, TextLoader, TooLargeError, TypedLoader
+
+    try:
+        if len(text) > LARGEST_YAML:
+            raise TooLargeError(f"is longer than {LARGEST_YAML:,} characters")
+        return yaml.load(text, TypedLoader if typed else TextLoader)
+    except TooLargeError as error:
+        raise InputError(f"{where}: the YAML {error}. Check the path.", code="too-large") from error
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        remedy = _yaml_remedy(str(error.problem), text)
+        raise InputError(f"{where}{line}: not valid YAML ({error.problem}). {remedy}.") from error
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{where}: not valid YAML ({str(error).splitlines()[0]}). Correct it.") from error
+
+
+def _yaml_remedy(problem: str, text: str) -> str:
+    if "escape" in problem:
+        return "Put a path with backslashes in single quotes"
+    if r"'\t'" in problem:
+        return "Use spaces, not tabs"
+    if "'`'" in problem:
+        return "Remove the code fence"
+    if odd := re.search("(?m)^[^#\n]*?([\xa0\u3000\uff1a])", text):  # As pasted from a page, or typed in Chinese.
+        line = text.count("\n", 0, odd.end()) + 1
+        return f"Line {line} has the character {odd[1]!a}, which looks like a space or colon: type a plain one"
+    return "Correct it"

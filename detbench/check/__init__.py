@@ -1,0 +1,1 @@
+"""Finds what is wrong with the input before it is scored."""

@@ -1,0 +1,61 @@
+"""Finds what fit cannot, from the range of the numbers: both sides misread alike, and wrong image sizes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from detbench.base.arrays import Flags, Floats
+from detbench.check.misread.sample import Sample
+from detbench.check.misread.verdict import advice, misread
+from detbench.schema.dataset import Dataset
+from detbench.schema.shapes.boxes import BOX_FORMATS
+
+
+def beyond_fractions(values: Floats) -> bool:
+    return bool(np.count_nonzero(np.abs(values) > 2) > 0.4 * values.size)
+
+
+def check_units(dataset: Dataset) -> None:
+    values = dataset.boxes.values[:: len(dataset) // 1_000 + 1]
+    largest = np.abs(values).max()
+    if dataset.boxes.normalized and beyond_fractions(values):
+        evidence = f"They should be fractions of the image, but reach {largest:g}"
+        raise misread(dataset, "the boxes look like pixels", evidence, {"normalized": False}, "misread-units")
+    if dataset.boxes.normalized or largest >= 1.5 or len(values) < 3:
+        return
+    # An untrained model's boxes can all be tiny, so detections are judged by fit alone where they can be.
+    judged = dataset.score is None or np.isnan(dataset.images.known_sizes()).all()
+    if judged and (values % 1 != 0).mean() > 0.5:
+        problem = "the boxes look like fractions of the image"
+        evidence = f"They should be pixels, but none exceeds {largest:g}"
+        raise misread(dataset, problem, evidence, {"normalized": True}, "misread-units")
+
+
+def check_shared_format(sample: Sample, objects: Dataset, astray: Flags) -> None:
+    """Two sides in one wrong format fit each other, but objects then leave their images or are inside out."""
+    if astray.sum() < max(4, 0.1 * len(objects)):
+        return
+    stated = objects.boxes.format
+    for box_format in BOX_FORMATS:
+        if {stated, box_format} == {"xyxy", "yxyx"}:  # With x and y exchanged on both sides, the score is right.
+            continue
+        other = replace(objects, boxes=replace(objects.boxes, format=box_format)).outside_image()
+        # Boxes cut off by the frame shrink into it when read as centres, so that reading takes more evidence.
+        many = astray.sum() >= max(10, 0.2 * len(objects)) or box_format in ("xyxy", "yxyx")
+        if many and other.sum() <= astray.sum() / 50:
+            evidence = (
+                f"Read as {stated}, {astray.mean():.0%} of the objects leave their image or are inside out. "
+                f"Read as {box_format}, {other.mean():.0%} do"
+            )
+            remedy = advice(objects, {"box_format": box_format})
+            mended = replace(sample, objects=replace(sample.objects, format=box_format))
+            if mended.with_boxes(replace(sample.found.boxes, format=box_format)).best.sum() > mended.best.sum():
+                remedy += f", and {sample.found.origin.setting('box_format', box_format)} for the detections"
+            raise misread(objects, "the boxes look misread", evidence, remedy, "misread-box-format")
+
+
+def check_image_sizes(objects: Dataset, astray: Flags, detections: Dataset) -> None:
+    if detections.boxes.normalized and not objects.boxes.normalized and astray.sum() >= max(10, 0.2 * len(objects)):
+        evidence = f"{astray.mean():.0%} of the objects leave their image"
+        remedy = f"The sizes scale the detections: correct them, or set {objects.origin.setting('images')}"
+        raise misread(objects, "the image sizes look wrong", evidence, remedy, "misread-image-sizes")

@@ -1,0 +1,78 @@
+"""Finds, without a ground truth, rows whose columns were misread: as stated they are impossible, otherwise not."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from detbench.base.arrays import Flags
+from detbench.check.misread.verdict import misread
+from detbench.schema.dataset import Dataset
+from detbench.schema.shapes.boxes import BOX_FORMATS
+
+SAMPLE_ROWS = 5_000
+Settings = dict[str, str]
+
+
+def check_columns(dataset: Dataset) -> None:
+    sample = dataset.take(np.arange(0, len(dataset), len(dataset) // SAMPLE_ROWS + 1))
+    impossible = _impossible(sample)
+    if not impossible.any():
+        return
+    fitting = [
+        settings
+        for settings, reading in _other_readings(sample)
+        if _is_enough(impossible, settings) and _impossible(reading).sum() <= impossible.sum() / 50
+    ]
+    if not fitting:
+        return
+    fewest = min(map(len, fitting))
+    fitting = [settings for settings in fitting if len(settings) == fewest]
+    setting = dataset.origin.setting
+    choices = [" with ".join(setting(key, value) for key, value in settings.items()) for settings in fitting]
+    remedy = f"Set {choices[0]}"
+    if len(choices) > 1:
+        remedy = f"The numbers fit {' or '.join(choices)}. Set the one that the program that wrote them uses"
+    evidence = (
+        f"As stated, {impossible.mean():.0%} of the boxes leave their image, are inside out or have a score beyond "
+        "0 to 1. Read another way, next to none do"
+    )
+    if "score_column" in fitting[0]:
+        raise misread(dataset, "the score seems to be in another column", evidence, remedy, "misread-score-column")
+    raise misread(dataset, "the boxes look misread", evidence, remedy, "misread-box-format")
+
+
+def _impossible(dataset: Dataset) -> Flags:
+    _, _, width, height = dataset.boxes.corner_and_size()
+    impossible: Flags = dataset.outside_image() | (width < 0) | (height < 0)  # The latter need no image size.
+    if dataset.score is not None and _score_column(dataset):
+        impossible |= (dataset.score < 0) | (dataset.score > 1)
+    return impossible
+
+
+def _is_enough(impossible: Flags, settings: Settings) -> bool:
+    """Boxes cut off by the frame shrink into it when read as centres, so a change of format takes more evidence."""
+    if "box_format" in settings:
+        return bool(impossible.sum() >= max(10, 0.2 * len(impossible)))
+    return bool(impossible.sum() >= max(min(3, len(impossible)), 0.1 * len(impossible)))
+
+
+def _score_column(dataset: Dataset) -> str | None:
+    """None for a format whose scores have a name, and so cannot be in the wrong place."""
+    return getattr(dataset.origin.format_options, "score_column", None)
+
+
+def _other_readings(dataset: Dataset) -> Iterator[tuple[Settings, Dataset]]:
+    column_orders: list[tuple[Settings, Dataset]] = [({}, dataset)]
+    if dataset.score is not None and (stated := _score_column(dataset)):
+        # With the score last, a row is `a b c d score`. With it second, the same row is `score a b c d`.
+        numbers = np.column_stack((dataset.boxes.values, dataset.score))
+        numbers = np.roll(numbers, -1 if stated == "last" else 1, axis=1)
+        moved = replace(dataset, boxes=replace(dataset.boxes, values=numbers[:, :4]), score=numbers[:, 4])
+        column_orders.append(({"score_column": "second" if stated == "last" else "last"}, moved))
+        yield column_orders[-1]
+    for settings, reading in column_orders:
+        for box_format in BOX_FORMATS:
+            if box_format != dataset.boxes.format:
+                boxes = replace(reading.boxes, format=box_format)
+                yield settings | {"box_format": box_format}, replace(reading, boxes=boxes)

@@ -1,0 +1,52 @@
+"""Finds a dataset that was written twice into the same files."""
+
+import numpy as np
+
+from detbench.base.arrays import Ints
+from detbench.check.misread.verdict import advice, misread
+from detbench.schema.dataset import Dataset
+
+SCREENED_ROWS = 2_000
+# Duplicates stop a run if they reach any of these (count, share of the rows). Annotators and merged datasets
+# repeat some objects. A detector has no reason to.
+TOO_MANY_DETECTIONS = ((10, 0.1), (4, 0.2), (2, 0.5))
+TOO_MANY_OBJECTS = ((10, 0.3),)
+
+
+def check_duplicates(dataset: Dataset) -> None:
+    if dataset.origin.options.duplicates != "auto":
+        return
+    are_detections = dataset.score is not None
+    limits = TOO_MANY_DETECTIONS if are_detections else TOO_MANY_OBJECTS
+    screened = _on_some_images(dataset)
+    if len(_duplicates(screened)) < 0.02 * len(screened):
+        return
+    duplicates = _duplicates(dataset)
+    if all(len(duplicates) < max(count, share * len(dataset)) for count, share in limits):
+        return
+    evidence = (
+        f"{len(duplicates):,} of the {len(dataset):,} rows are exact duplicates of earlier ones. "
+        f"The first: {dataset.place(int(duplicates[0]))}"
+    )
+    if are_detections:
+        evidence += ". Duplicates are false positives, and Ultralytics' save_txt appends them on a second run"
+    remedy = f"{advice(dataset, {'duplicates': 'drop'})} to count each once, or `keep` to count them all"
+    problem = f"the {'detections' if are_detections else 'objects'} seem to be there twice"
+    raise misread(dataset, problem, evidence, remedy, "doubled-rows")
+
+
+def _on_some_images(dataset: Dataset) -> Dataset:
+    """The rows of random images. Sound input is cleared on those alone."""
+    if len(dataset) <= SCREENED_ROWS:
+        return dataset
+    image_count = len(dataset.images)
+    wanted = max(image_count * SCREENED_ROWS // len(dataset), 20)
+    # Multiples of the golden ratio spread evenly, and follow no period such as that of a sampler's ranks.
+    chosen = np.arange(image_count) * 0.6180339887 % 1 < wanted / image_count
+    return dataset.take(np.flatnonzero(chosen.take(dataset.image, mode="clip")))
+
+
+def _duplicates(dataset: Dataset) -> Ints:
+    """Empty boxes are left out: exported models pad their output with them."""
+    rows = dataset.duplicate_rows()
+    return rows[dataset.boxes.take(rows).areas() > 0]

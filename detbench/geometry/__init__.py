@@ -1,0 +1,1 @@
+"""How shapes overlap, and which pairs overlap enough to matter."""

@@ -1,0 +1,1 @@
+"""What plugins provide and are handed, and how they are found."""

@@ -1,0 +1,63 @@
+"""The metrics and reports that a user asks for, with their options."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from detbench.base.errors import InputError, default_code
+from detbench.base.options import FolderOf, Options, parse_options, reject_unknown, working_folder
+from detbench.base.wording import quoted
+from detbench.hooks.registry import DescriptionT, PluginTable, Registered
+
+DEFAULT_METRIC = "coco"
+DEFAULT_REPORT = "table"
+
+Stated = str | Mapping[str, Mapping[str, Any] | None]
+"""A name, or `{name: options}`."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Choice(Generic[DescriptionT]):
+    """A metric or report, under the user's name for it."""
+
+    label: str
+    registered: Registered[DescriptionT]
+    options: Options
+    alternatives: Sequence[DescriptionT] = ()
+    """Where it is only the default: those that the user might have chosen instead."""
+
+
+def split_entries(stated: object, where: str) -> list[tuple[str, dict[str, Any]]]:
+    """(name, options) for each entry of a `metrics` or `reports` list."""
+    entries: list[Any] = [stated]
+    if isinstance(stated, Mapping):
+        entries = [{name: options} for name, options in stated.items()]
+    elif isinstance(stated, Iterable) and not isinstance(stated, str):
+        entries = list(stated)
+    split = []
+    for entry in entries:
+        single = isinstance(entry, Mapping) and len(entry) == 1
+        name, options = next(iter(entry.items())) if single else (entry, None)
+        if not isinstance(name, str) or not isinstance(options, Mapping | None):
+            raise InputError(
+                f"{where}: each entry is a name, or `name: {{option: value}}` with the options indented below it, "
+                f"but one is {quoted(entry)}."
+            )
+        split.append((name, dict(options or {})))
+    return split
+
+
+@default_code("bad-setting")
+def choose(
+    stated: object, table: PluginTable[DescriptionT], folder_of: FolderOf = working_folder
+) -> list[Choice[DescriptionT]]:
+    where = f"{table.kind.__name__.lower()}s"
+    choices = []
+    for name, given in split_entries(stated, where):
+        registered = table.get(name)
+        label = str(given.get("name") or name)
+        reject_unknown(given, [*registered.item.options.__struct_fields__, "name"], f"{where}.{label}")
+        with registered.attribute_errors("reading its options"):
+            options = parse_options(registered.item.options, given, f"{where}.{label}", folder_of)
+        choices.append(Choice(label, registered, options))
+    return choices

@@ -1,0 +1,14 @@
+"""What plugins provide: small typed descriptions of formats, metrics and reports."""
+
+from dataclasses import dataclass
+
+from detbench.base.options import Options
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Description:
+    """What formats, metrics and reports have in common."""
+
+    name: str
+    summary: str = ""
+    options: type[Options] = Options

@@ -1,0 +1,45 @@
+"""What a format plugin provides."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from detbench.hooks.description import Description
+from detbench.hooks.source import Source
+from detbench.schema.dataset import Dataset
+from detbench.schema.target import WriteOptions
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Format(Description):
+    """A way to read boxes, and perhaps to write them."""
+
+    read: Callable[[Source, Any], Dataset]
+    """Reads the files as they are written. The core applies the common options afterwards."""
+    recognize: Callable[[Source], bool] | None = None
+    """A quick look that lets users leave `format` out."""
+    priority: int = 0
+    """Of several formats that recognise a path, the highest is read, unless another has files there for other images.
+
+    Formats that often lie beside another as a by-product, such as tables, are below 0.
+    """
+    file_suffix: str = ""
+    """For a format with one file an image, named after it: those files' suffix in lower case, such as `.xml`."""
+    find_classes: Callable[[Source, Any], Path | None] | None = None
+    """Finds the file of names that belongs to the data: the default for `classes`."""
+    parts: Callable[[Source, Any], Sequence[Callable[[], Dataset]]] | None = None
+    """For a cluster: functions that can be pickled, each reading a bounded part of the rows, in the order of `read`."""
+    score_advice: str = ""
+    """How to get scores into this format, for the error about detections that have none."""
+    write: Callable[..., object] | None = None
+    """`write(dataset, path)` creates a file or folder at a path that does not exist yet. It may return a `Written`."""
+    write_options: type[WriteOptions] | None = None
+    """The writer's own options. It is then called as `write(dataset, path, options)`."""
+    merge: Callable[[Path, Source, Any], Iterable[str]] | None = None
+    """`merge(draft, existing, options)` fits a written folder to the one that it is about to be laid over.
+
+    It returns the subfolders in which an earlier conversion's files are to stay, such as those of other splits.
+    """
+    stores: Sequence[str] = ()
+    """What the writer keeps besides boxes, images and classes: any of `STORABLE`, `extras.NAME` and `tags.NAME`."""

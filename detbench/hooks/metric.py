@@ -1,0 +1,88 @@
+"""What a metric plugin provides."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from detbench.base.arrays import Floats
+from detbench.engine import Curves, Task, compute_curves
+from detbench.hooks.description import Description
+from detbench.schema.dataset import Dataset
+from detbench.schema.notes import Note
+from detbench.schema.pair import Pair, class_counts
+from detbench.schema.result import Figures, MetricResult
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A fault of a reference implementation that this input brings out."""
+
+    code: str
+    message: str
+    workaround: str = ""
+    """Empty where the metric reproduces the fault, so as to give the reference's figures."""
+
+
+@dataclass(frozen=True)
+class ReferenceResult:
+    """The reference's figures, with its faults worked around."""
+
+    summary: Figures
+    per_class: Mapping[str, Figures] = field(default_factory=dict)
+    version: str = ""
+    inputs: str = ""
+    """What the reference was given, in words."""
+    faults: Sequence[Fault] = ()
+    unaided: Figures | None = None
+    """The summary without the workarounds, if the reference gets that far."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Reference:
+    """An independent implementation of a metric, for `detbench crosscheck`."""
+
+    name: str
+    compute: Callable[[Pair, Any], ReferenceResult]
+    tolerance: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Stages:
+    """A metric that is one run of the engine, in steps. It can then be resampled, and run on a cluster."""
+
+    task: Callable[[Pair, Any], Task]
+    """Must treat each image on its own."""
+    summarize: Callable[[Curves, Pair, Any], MetricResult]
+    """Of the pair it may use the classes, units and origins, but not the rows or images."""
+    class_figures: Callable[[Curves, Any], Mapping[str, Floats]]
+    """The figures that get intervals, each (classes,), from curves of the first band alone.
+
+    The summary's figure of the same name is the mean over the classes that are not NaN; `mX` there is `X` per class.
+    Each class must be treated on its own: the curves may hold several resamples as further classes.
+    """
+    notes: Callable[[Pair, Any], Iterable[Note]] = lambda pair, options: ()
+
+    def compute(self, pair: Pair, options: Any) -> MetricResult:
+        task = self.task(pair, options)
+        result = self.summarize(compute_curves(*task), pair, options)
+        return replace(result, counts=counts_of(task, pair.class_names), notes=list(self.notes(pair, options)))
+
+
+def counts_of(task: Task, class_names: Sequence[str]) -> dict[str, dict[str, int]]:
+    """The objects and detections of each class, unless the task has merged the classes."""
+    if task.class_count != len(class_names):
+        return {}
+    return class_counts(class_names, task.objects.label[~task.objects.ignored], task.detections.label)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Metric(Description):
+    """A protocol or an analysis."""
+
+    compute: Callable[[Pair, Any], MetricResult]
+    reference: Reference | None = None
+    stages: Stages | None = None
+    check: Callable[[Pair, Any], None] | None = None
+    """Raises MisreadError for input that would give this metric a wrong value. `checks: false` turns it off."""
+    is_made_for: Callable[[Dataset], bool] | None = None
+    """Whether a ground truth is meant for this protocol. A run that names no metric then stops and asks."""

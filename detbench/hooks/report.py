@@ -1,0 +1,16 @@
+"""What a report plugin provides."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from detbench.hooks.description import Description
+from detbench.schema.result import Result
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Report(Description):
+    """A way to show any result."""
+
+    render: Callable[[Result, Any], str]
+    """Returns text. The core prints it or, if the options have a `path`, writes it there."""

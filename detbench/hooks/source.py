@@ -1,0 +1,198 @@
+"""What a reader is handed: the path, and ways to read it that honour the common options."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from detbench.base import text
+from detbench.base.errors import InputError
+from detbench.base.image_names import image_stem
+from detbench.base.processes import map_in_processes
+from detbench.base.text import FilePath
+from detbench.hooks.splits import choose_split
+from detbench.schema.origin import Origin
+
+_CLUTTER = re.compile(r"\.|_*readme(\..*)?\.txt$", re.IGNORECASE)
+_HIDDEN_FOLDERS = (".", "__MACOSX", "@eaDir", "lost+found")
+T = TypeVar("T")
+Job = TypeVar("Job")
+Progress = Callable[[str, int, int], None]
+"""Is told what is being read, how many steps are done and how many there are."""
+
+
+class Listing(NamedTuple):
+    """The names in a folder, in order."""
+
+    files: list[str]
+    folders: list[str]
+
+
+class Source:
+    """Methods that take a `file` default to `path` itself."""
+
+    def __init__(self, origin: Origin, progress: Progress | None = None, subfolders: bool = True) -> None:
+        self.origin = origin
+        self.path = origin.path or Path()
+        self._progress = progress
+        self._subfolders = subfolders
+        self.files_read: set[str] = set()
+        self.unread: dict[str, int] = {}
+        """What the reader left out, and from how many rows. It is added to `Dataset.unread`."""
+        self.split: str | None = None
+        self.splits: tuple[str, ...] = ()
+        self._listings: dict[Path, Listing] = {}
+        self._found: dict[tuple[Path, tuple[str, ...]], list[str]] = {}
+
+    def data(self, file: FilePath | None = None) -> bytes:
+        return text.read_bytes(self._noted(file))
+
+    def stretch(self, file: FilePath, start: int, stop: int | None = None) -> bytes:
+        """Some of a file's bytes."""
+        with open(self._noted(file), "rb") as opened:
+            opened.seek(start)
+            return opened.read(-1 if stop is None else stop - start)
+
+    def text(self, file: FilePath | None = None) -> str:
+        remedy = f"Set {self.origin.setting('encoding')} (such as cp1252 or gbk), or save it as UTF-8"
+        return text.read_text(self._noted(file), self.origin.options.encoding, remedy)
+
+    def head(self, file: FilePath | None = None) -> str:
+        """The first few thousand characters, for `recognize`. A folder has none."""
+        if os.path.isdir(file or self.path):
+            return ""
+        data = text.read_bytes(file or self.path, 8192)
+        return data.decode(text.codec_of(data, self.origin.options.encoding), "replace")
+
+    def chunks(self, length: int, file: FilePath | None = None) -> Iterator[str]:
+        """A large file's text, so many characters at a time. Moves the progress bar."""
+        file = self._noted(file)
+        codec = text.codec_of(text.read_bytes(file, 4), self.origin.options.encoding)
+        size = os.path.getsize(file)
+        with open(file, encoding=codec, newline="") as opened:
+            try:
+                while chunk := opened.read(length):
+                    self._advance(os.lseek(opened.fileno(), 0, os.SEEK_CUR), size)
+                    yield chunk
+            except UnicodeDecodeError:
+                self.text(file)  # Raises, with the line.
+                raise
+
+    def json(self, kind: type[T], file: FilePath | None = None) -> T:
+        """JSON as the given type: dataclasses, msgspec structs, lists, dicts."""
+        return text.parse_json(self.text(file), kind, file or self.path)
+
+    def yaml(self, file: FilePath | None = None) -> Any:
+        """YAML in which every value is text."""
+        return text.parse_yaml(self.text(file), file or self.path, typed=False)
+
+    def files(self, *suffixes: str, folder: Path | None = None) -> list[str]:
+        """The paths of a folder's files with these suffixes, in name order, less hidden files and READMEs.
+
+        Where `path` is a file, it is the only one.
+        """
+        folder = folder or self.path
+        if not folder.is_dir():
+            return [str(folder)] if folder.is_file() and folder.name.lower().endswith(suffixes) else []
+        if (folder, suffixes) not in self._found:  # Each format that looks at the folder asks again.
+            prefix = os.path.join(folder, "") if folder.parts else ""
+            own = (name for name in self._listing(folder).files if name.lower().endswith(suffixes))
+            self._found[folder, suffixes] = [prefix + name for name in own if not _CLUTTER.match(name)]
+        return self._found[folder, suffixes].copy()
+
+    def files_below(self, *suffixes: str, folder: Path | None = None) -> list[str]:
+        """As `files`, and then those of each subfolder that is not hidden. Links are followed, each folder once."""
+        files, seen = [], set()
+        pending = [folder or self.path]
+        while pending:
+            current = pending.pop()
+            if (real_path := os.path.realpath(current)) in seen:
+                continue
+            seen.add(real_path)
+            files += self.files(*suffixes, folder=current)
+            if self._subfolders:
+                pending += reversed(self.folders(current))
+        return files
+
+    def folders(self, folder: Path | None = None) -> list[Path]:
+        """A folder's subfolders, in name order, less hidden ones."""
+        folder = folder or self.path
+        return [folder / name for name in self._listing(folder).folders] if folder.is_dir() else []
+
+    def _listing(self, folder: Path) -> Listing:
+        if folder not in self._listings:
+            files, folders = [], []
+            try:
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        if not entry.is_dir():
+                            files.append(entry.name)
+                        elif not entry.name.startswith(_HIDDEN_FOLDERS):
+                            folders.append(entry.name)
+            except OSError as error:
+                raise InputError(f"{folder}: cannot be listed ({error.strerror}).") from error
+            self._listings[folder] = Listing(sorted(files), sorted(folders))
+        return self._listings[folder]
+
+    def choose_split(self, available: Iterable[str]) -> str:
+        """Tells the core which splits the dataset has, and returns the one to read."""
+        self.splits = tuple(available)
+        self.split = choose_split(self.splits, self.origin)
+        return self.split
+
+    def track(self, items: Sequence[T]) -> Iterable[T]:
+        """Loops over items, and moves the progress bar."""
+        return self._tracked(items) if self._progress else items
+
+    def map(self, function: Callable[[Job], T], jobs: Sequence[Job], seconds: float) -> Iterator[T]:
+        """As `map`, but other processes help if the jobs would take one core many `seconds`. Moves the progress bar.
+
+        They get the function and jobs by pickle, and must import the function's module: keep that one light.
+        """
+        for done, answer in enumerate(map_in_processes(function, jobs, seconds)):
+            self._advance(done, len(jobs))
+            yield answer
+
+    def _noted(self, file: FilePath | None) -> str:
+        path = os.fspath(file or self.path)
+        self.files_read.add(path)
+        return path
+
+    def _advance(self, done: int, total: int) -> None:
+        if self._progress:
+            self._progress(str(self.path), done, total)
+
+    def _tracked(self, items: Sequence[T]) -> Iterator[T]:
+        for done, item in enumerate(items):
+            self._advance(done, len(items))
+            yield item
+
+    @cached_property
+    def image_set(self) -> list[str] | None:
+        """The images that the `image_set` option lists."""
+        path = self.origin.options.image_set
+        if path is None:
+            return None
+        lines = [line.strip() for line in self.text(path).splitlines() if line.strip()]
+        if not lines:
+            raise InputError(f"{path}: lists no image. Check {self.origin.setting('image_set')}.")
+        # The devkit's per-class sets have a second column, which says whether the class is present.
+        split = [line.rsplit(None, 1) for line in lines]
+        if all(len(parts) == 2 and parts[1] in ("1", "0", "-1") for parts in split):
+            lines = [parts[0] for parts in split]
+        return list(dict.fromkeys(lines))
+
+    def in_image_set(self, files: list[str]) -> list[str]:
+        """Of files that are each named after an image, those that need reading."""
+        if self.image_set is None:
+            return files
+        wanted = set(map(image_stem, self.image_set))
+        return [file for file in files if image_stem(file_stem(file)) in wanted]
+
+
+def file_stem(file: str) -> str:
+    """As `Path(file).stem`, at a fraction of the cost."""
+    name = file.rpartition(os.sep)[2]
+    return name.rpartition(".")[0] or name

@@ -1,0 +1,42 @@
+"""Chooses one of a dataset's splits."""
+
+import re
+from collections.abc import Sequence
+
+from detbench.base.errors import InputError
+from detbench.base.wording import quoted
+from detbench.schema.origin import Origin
+
+SYNONYMS = {"valid": "val", "validation": "val", "training": "train", "testing": "test"}
+USUAL_SPLITS = ("train", "val", "test")
+UNSPLIT = "."
+"""The split of the files that lie beside the folders of the other splits."""
+
+
+def usual_name(split: str) -> str:
+    """`Validation` and `valid` are `val`, and so is COCO's `val2017`."""
+    folded = re.sub(r"[-_]?20\d\d$", "", split.casefold())
+    return SYNONYMS.get(folded, folded)
+
+
+def is_split_name(name: str) -> bool:
+    """Whether a folder or file with this name is one of the usual splits, such as `Train` or `valid`."""
+    return usual_name(name) in USUAL_SPLITS
+
+
+def choose_split(available: Sequence[str], origin: Origin) -> str:
+    """The split that the `split` option names. Without it: the only one, or else the validation split."""
+    stated = origin.options.split
+    if stated in available:
+        return str(stated)
+    if stated is None and len(available) == 1:
+        return available[0]
+    wanted = usual_name(stated or "val")
+    fitting = [split for split in available if usual_name(split) == wanted]
+    if len(fitting) == 1 and (stated or UNSPLIT not in available):
+        return fitting[0]
+    problem = "has several splits" if stated is None else f"has no split {quoted(stated)}"
+    raise InputError(
+        f"{origin}: {problem}. Set {origin.setting('split')} to one of: {', '.join(available) or '(it has none)'}.",
+        code="bad-setting",
+    )

@@ -1,0 +1,1 @@
+"""Runs metrics on an aligned pair, with intervals and gates."""

@@ -1,0 +1,51 @@
+"""How the instances' shapes are stored. How two shapes are compared is in `detbench.geometry`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from numpy.typing import NDArray
+
+from detbench.base.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from detbench.schema.shapes.boxes import Boxes
+
+ShapesT = TypeVar("ShapesT", bound="Shapes")
+
+
+class Shapes(ABC):
+    """A column with one row an instance."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self: ShapesT, rows: Ints) -> ShapesT: ...
+
+    @abstractmethod
+    def concat(self: ShapesT, others: Sequence[ShapesT]) -> ShapesT:
+        """These rows, and then those of the others, which are in the same units."""
+
+    @abstractmethod
+    def enclosing(self) -> "Boxes":
+        """The upright box around each shape."""
+
+    @abstractmethod
+    def areas(self) -> Floats: ...
+
+    @abstractmethod
+    def in_units(self: ShapesT, normalized: bool, image_sizes: Floats) -> ShapesT:
+        """As fractions or as pixels. `image_sizes` is (rows, 2): the width and height of each row's image."""
+
+    @abstractmethod
+    def outline(self, row: int) -> list[Floats]:
+        """For drawing: lines of (points, 2). A closed line ends where it begins."""
+
+    @abstractmethod
+    def arrays(self) -> Mapping[str, NDArray[Any]]:
+        """The flat arrays that hold the rows, for Parquet and Dask."""
+
+    @abstractmethod
+    def with_arrays(self: ShapesT, arrays: Mapping[str, NDArray[Any]]) -> ShapesT:
+        """Shapes of this kind and these units, with the rows that `arrays` holds."""

@@ -1,0 +1,171 @@
+"""Decodes lists of COCO records into columns, with only the fields that box evaluation needs."""
+
+import struct
+from collections.abc import Sequence
+from functools import reduce
+from math import nan
+from operator import attrgetter, iadd
+from typing import Any
+
+import msgspec
+
+from detbench_formats.decoders.spellings import meaning_of
+
+Id = int | float | str
+Number = float | str  # In quotes, people write numbers that JSON would not allow, such as ".88".
+Loose = bool | int | float | str | None
+Column = bytes | list[Any]
+"""Packed as 64-bit numbers or, if any value is no such number, as it was decoded."""
+Batch = dict[str, Column]
+"""It has a column of RARE_COLUMNS only where some record may have a value for it."""
+
+FLOAT_COLUMNS = {"bbox": 4, "score": 1, "area": 1}  # With the numbers that a record has.
+NAME_COLUMNS = {"image_id": "file_name", "category_id": "category_name"}
+RARE_COLUMNS = (*NAME_COLUMNS.values(), "attribute_score", "rotation")
+MOST_KEYS = 100
+
+# The field that a key stands for, by the key's `meaning_of`.
+_OF_RESULTS = {"filename": "file_name", "categoryname": "category_name", "score": "score"}
+_FLAGS = {"crowd": "iscrowd", "difficult": "difficult", "ignore": "ignore"}
+_OF_ANNOTATIONS = {**_OF_RESULTS, **_FLAGS, "area": "area"}
+_OF_ATTRIBUTES = {**_FLAGS, "score": "attribute_score", "rotation": "rotation"}
+
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+_MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_VALUE: msgspec.json.Decoder[Loose] = msgspec.json.Decoder(Loose)
+
+
+class Detection(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    image_id: Id
+    category_id: Id
+    bbox: tuple[Number, Number, Number, Number]
+    score: Number | None = nan
+
+
+class Annotation(Detection, gc=False):
+    id: Id | None = None
+    area: Number | None = nan
+    iscrowd: Loose = 0
+    ignore: Loose = 0
+    difficult: Loose = 0
+    segmentation: msgspec.Raw = msgspec.Raw()  # Raw values are skipped, not decoded.
+    keypoints: msgspec.Raw = msgspec.Raw()
+
+
+class RecordDecoder:
+    """Starts with COCO's own keys, and learns any other when a record has it. A plain file thus pays for no other."""
+
+    def __init__(self, annotations: bool) -> None:
+        self.annotations = annotations  # as against results
+        self._plain_type = Annotation if annotations else Detection
+        self._field_of = _OF_ANNOTATIONS if annotations else _OF_RESULTS
+        self._keys: set[str] = set()
+        self._read_keys: dict[str, str] = {}  # The fields that hold learnt keys, and the column that each feeds.
+        self.list_type: Any = list[self._plain_type]  # type: ignore[name-defined]
+        self._decoder = msgspec.json.Decoder(self.list_type, strict=False)
+
+    def decode(self, data: Any) -> Batch:
+        """`data` is a JSON list. Raises msgspec's errors."""
+        try:
+            records = self._decoder.decode(data)
+        except msgspec.ValidationError:
+            self._learn({key for item in _ITEMS.decode(data) if _is_object(item) for key in _MEMBERS.decode(item)})
+            records = self._decoder.decode(data)
+        batch = _as_batch(records, self.annotations)
+        for field, column in self._read_keys.items():
+            values = list(map(attrgetter(field), records))
+            for name, stated in (_of_attributes(values) if column == "attributes" else {column: values}).items():
+                _fill_gaps(batch, name, stated)
+        return batch
+
+    def _learn(self, keys: set[str]) -> None:
+        self._keys |= keys - set(self._plain_type.__struct_fields__)
+        fields: list[tuple[str, Any, Any]] = []
+        key_of, read_keys = {}, {}
+        for number, key in enumerate(sorted(self._keys)):
+            field = f"key_{number}"
+            if column := self._field_of.get(meaning_of(key)):
+                read_keys[field] = column
+            elif self.annotations and meaning_of(key) == "attributes":
+                read_keys[field] = "attributes"
+            elif len(self._keys) > MOST_KEYS or not key.isprintable() or set(key) & set('"\\'):
+                continue  # msgspec cannot declare it.
+            fields.append((field, Loose, None) if column else (field, msgspec.Raw, msgspec.Raw()))
+            key_of[field] = key
+        all_declared = len(fields) == len(self._keys)
+        # A name does as well as an id: SAHI writes `"image_id": null` unless it is given one.
+        fields += [(key, Id | None, None) for key, name in NAME_COLUMNS.items() if name in read_keys.values()]
+        declared = {name for name, _, _ in fields}
+        plain = [
+            (field.name, field.type, field.default)
+            for field in msgspec.structs.fields(self._plain_type)
+            if field.name not in declared
+        ]
+        record_type = msgspec.defstruct(
+            "Record", [*plain, *fields], rename=key_of, kw_only=True, gc=False, forbid_unknown_fields=all_declared
+        )
+        self._read_keys = read_keys
+        self.list_type = list[record_type]  # type: ignore[valid-type]
+        self._decoder = msgspec.json.Decoder(self.list_type, strict=False)
+
+
+def _as_batch(records: Sequence[Any], annotations: bool) -> Batch:
+    batch = {
+        "image_id": packed("q", [record.image_id for record in records]),
+        "category_id": packed("q", [record.category_id for record in records]),
+        "bbox": packed("d", reduce(iadd, [record.bbox for record in records], [])),
+        "score": packed("d", [record.score for record in records]),
+    }
+    if annotations:
+        batch |= {
+            "id": packed("q", [record.id for record in records]),
+            "area": packed("d", [record.area for record in records]),
+            "iscrowd": packed("q", [record.iscrowd for record in records]),
+            "ignore": packed("q", [record.ignore for record in records]),
+            "difficult": packed("q", [record.difficult for record in records]),
+            "segmentation": packed("q", [len(record.segmentation) for record in records]),
+            "keypoints": packed("q", [len(record.keypoints) for record in records]),
+        }
+    return batch
+
+
+def _is_object(value: msgspec.Raw) -> bool:
+    return memoryview(value)[:1].tobytes() == b"{"
+
+
+def _of_attributes(attributes: Sequence[msgspec.Raw]) -> dict[str, list[Loose]]:
+    """The columns that CVAT keeps in each annotation's `attributes`."""
+    columns: dict[str, list[Loose]] = {}
+    for row, raw in enumerate(attributes):
+        if not _is_object(raw):
+            continue
+        for key, value in _MEMBERS.decode(raw).items():
+            if (name := _OF_ATTRIBUTES.get(meaning_of(key))) and bytes(value)[:1] not in (b"{", b"["):
+                if name not in columns:
+                    columns[name] = [None] * len(attributes)
+                columns[name][row] = _VALUE.decode(value)
+    return columns
+
+
+def _fill_gaps(batch: Batch, name: str, values: list[Any]) -> None:
+    """Takes the values of a further spelling, in the rows for which the column has none or a flag is not set."""
+    if name not in batch:
+        batch[name] = values
+        return
+    gaps = (None, "") if name in FLOAT_COLUMNS else (None, "", 0, "0")
+    batch[name] = [
+        new if new is not None and (old in gaps or old != old) else old  # Only NaN differs from itself.
+        for old, new in zip(unpacked(name, batch[name]), values, strict=True)
+    ]
+
+
+def packed(code: str, values: list[Any]) -> Column:
+    try:
+        return struct.Struct(f"{len(values)}{code}").pack(*values)
+    except struct.error:
+        return values
+
+
+def unpacked(name: str, column: Column) -> Sequence[Any]:
+    code: Any = "d" if name in FLOAT_COLUMNS else "q"
+    return column if isinstance(column, list) else memoryview(column).cast(code)

@@ -1,0 +1,1 @@
+"""The analyses, each a plugin of its own."""

@@ -1,0 +1,17 @@
+"""The confusion matrix between classes, with background."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from detbench.plugin import Metric, about, hookimpl
+from detbench_metrics.shared.analysis import ScoreOptions, analysis
+
+
+class ConfusionOptions(ScoreOptions):
+    top: Annotated[int, Meta(ge=1), about("How many of the largest confusions each table lists.")] = 10
+
+
+@hookimpl
+def provide_metrics() -> list[Metric]:
+    return [analysis("confusion", "Which classes are taken for which, or for background.", ConfusionOptions, __name__)]

@@ -1,0 +1,22 @@
+"""TIDE's six types of error, and the AP that each costs."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from detbench.plugin import Metric, about, hookimpl
+from detbench_metrics.shared.analysis import MatchOptions, analysis
+
+
+class ErrorOptions(MatchOptions):
+    background_iou: Annotated[float, Meta(gt=0, lt=1), about("Up to this IoU a detection is on background.")] = 0.1
+    max_detections: Annotated[int, Meta(ge=1, le=2**31), about("The cap on the detections of one image.")] = 100
+
+    def __post_init__(self) -> None:
+        if self.background_iou >= self.iou:
+            raise ValueError(f"`background_iou` ({self.background_iou:g}) must be below `iou` ({self.iou:g}).")
+
+
+@hookimpl
+def provide_metrics() -> list[Metric]:
+    return [analysis("errors", "TIDE's six types of error, and the AP that each costs.", ErrorOptions, __name__)]

@@ -1,0 +1,50 @@
+"""Hands the worst images to reports, with their boxes as fractions."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from detbench.hooks.helpers import Flags, Ints, counted, examples, size_as_shown
+from detbench.plugin import InputError, Mark, Note, Pair, Picture
+from detbench_metrics.analyses.worst_images.verdicts import CORNERS, Columns
+
+
+def pictures_of(pair: Pair, worst: Ints, columns: Mapping[str, Columns], most: int) -> tuple[list[Picture], list[Note]]:
+    """`worst` holds the images' positions, in the order of `columns["images"]`."""
+    files, images = pair.truth.images.files, columns["images"]
+    if files is None:
+        return [], []
+    with_file = [(rank, at, file) for rank, at in enumerate(worst.tolist()) if (file := files[at])]
+    pictures, unreadable = [], []
+    for rank, image, file in with_file[:most]:
+        try:
+            size = _size(pair, image, file)
+        except InputError:
+            unreadable.append(file.name)
+            continue
+        marks = [
+            *_marks(columns["objects"], pair.truth.image == image, size, ("missed", "ignored")),
+            *_marks(columns["detections"], pair.detections.image == image, size, ("hit", "false", "ignored")),
+        ]
+        caption = f"{images['missed'][rank]} missed, {images['false'][rank]} false, {images['hits'][rank]} found"
+        pictures.append(Picture(images["image"][rank], file, caption, marks))
+    message = f"{counted(len(unreadable), 'image')} among the worst cannot be read, or drawn ({examples(unreadable)})."
+    return pictures, [Note("unreadable-images", len(unreadable), message)] if unreadable else []
+
+
+def _marks(side: Columns, in_image: Flags, size: tuple[float, float], drawn: tuple[str, ...]) -> Iterator[Mark]:
+    for row in np.flatnonzero(in_image).tolist():
+        if (verdict := side["verdict"][row]) in drawn:
+            left, top, right, bottom = (float(side[corner][row]) for corner in CORNERS)
+            name, score = side["class"][row], side["score"][row]
+            corners = (left / size[0], top / size[1], right / size[0], bottom / size[1])
+            yield Mark(corners, verdict, name if np.isnan(score) else f"{name} {score:.2f}")
+
+
+def _size(pair: Pair, image: int, file: Path) -> tuple[float, float]:
+    """The image's width and height, in the units of the boxes."""
+    if pair.normalized:
+        return 1, 1
+    width, height = pair.truth.images.known_sizes()[image].tolist()
+    return (width, height) if width > 0 and height > 0 else size_as_shown(file)

@@ -1,0 +1,1 @@
+"""The mAP protocols, each a plugin of its own."""

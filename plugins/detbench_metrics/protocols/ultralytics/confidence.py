@@ -1,0 +1,50 @@
+"""Precision and recall at the one confidence, shared by all classes, that gives the best F1."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from detbench.hooks.helpers import Flags, Floats, Ints
+
+CONFIDENCES = np.linspace(0, 1, 1000)
+SMOOTHING = 101  # grid points
+F1_EPSILON = 1e-16
+
+
+class OperatingPoint(NamedTuple):
+    confidence: float
+    precision: Floats  # (classes,), NaN without objects
+    recall: Floats
+    mean_f1: Floats  # (confidences,)
+
+
+def operating_point(label: Ints, score: Floats, hit: Flags, objects: Ints) -> OperatingPoint:
+    """Detections come by class and then by falling score. `objects` is (classes,)."""
+    edges = np.searchsorted(label, np.arange(len(objects) + 1))
+    hits_before = np.concatenate([[0], np.cumsum(hit)])
+    first = edges[label]
+    hits = hits_before[1:] - hits_before[first]
+    precision_so_far = hits / (np.arange(1, len(label) + 1) - first)
+    recall_so_far = hits / np.maximum(objects, 1)[label]
+    doubt = -score  # Rises within a class, as interpolation needs.
+    detected = np.flatnonzero((objects > 0) & (np.diff(edges) > 0)).tolist()
+
+    def sampled(confidences: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """Class by class, since a table of all classes and confidences can outweigh the detections."""
+        for own in (slice(edges[at], edges[at + 1]) for at in detected):
+            yield (
+                np.interp(-confidences, doubt[own], precision_so_far[own], left=1),
+                np.interp(-confidences, doubt[own], recall_so_far[own], left=0),
+            )
+
+    total_f1 = np.zeros(len(CONFIDENCES))
+    for precision, recall in sampled(CONFIDENCES):
+        total_f1 += 2 * precision * recall / (precision + recall + F1_EPSILON)
+    mean_f1 = total_f1 / max(int(np.count_nonzero(objects)), 1)
+    padded = np.pad(mean_f1, SMOOTHING // 2, mode="edge")
+    best = int(np.convolve(padded, np.full(SMOOTHING, 1 / SMOOTHING), mode="valid").argmax())
+
+    at_best = np.tile(np.where(objects > 0, 0, np.nan), (2, 1))  # (precision and recall, classes)
+    at_best[:, detected] = np.reshape(list(sampled(CONFIDENCES[[best]])), (-1, 2)).T
+    return OperatingPoint(float(CONFIDENCES[best]), at_best[0], at_best[1], mean_f1)

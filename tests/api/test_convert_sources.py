@@ -1,0 +1,68 @@
+"""How `convert` and `inspect` read a source, and name its settings."""
+
+import pytest
+
+import detbench
+from detbench.api.convert import convert
+
+TRUTH = {
+    "images": [{"id": at, "file_name": name, "width": 100, "height": 100} for at, name in ((7, "a.jpg"), (8, "b.jpg"))],
+    "categories": [{"id": 3, "name": "dog"}, {"id": 5, "name": "cat"}],
+    "annotations": [{"image_id": 7, "category_id": 5, "bbox": [25, 25, 50, 50]}],
+}
+
+
+@pytest.mark.parametrize(
+    ("words", "setting"),
+    [
+        ("nowhere out.json", "`source.path`"),
+        ("truth.json out.json --set source.ground_truth=nowhere", "`source.ground_truth.path`"),
+        ("truth.json out.json --set target.ground_truth.split=val", "target.ground_truth.path is missing"),
+        ("notes.md out.json", "`source.format`"),
+    ],
+)
+def test_errors_name_settings_as_they_are_typed(cli, files, words, setting):
+    files({"truth.json": TRUTH, "notes.md": "hello"})
+    assert setting in cli("convert", *words.split(), "--to", "coco").err
+
+
+def test_ground_truth_beside_another_keeps_its_class_names(files):
+    files({"truth.json": TRUTH, "set/labels/val/a.txt": "0 .5 .5 .5 .5\n", "set/data.yaml": "names: [cat, dog]\n"})
+    written = convert("set/labels/val", "out.json", format="coco", ground_truth="truth.json").dataset
+    assert written.classes.ids[written.label[0]] == 5
+
+
+def test_ground_truth_beside_another_keeps_its_image_level_labels(files):
+    boxes = "ImageID,LabelName,XMin,XMax,YMin,YMax\na,cat,0.25,0.75,0.25,0.75\n"
+    files(
+        {
+            "truth.json": TRUTH,
+            "set/bbox.csv": boxes,
+            "set/labels.csv": "ImageID,LabelName,Confidence\na,cat,1\nb,cat,0\n",
+        }
+    )
+    convert({"path": "set", "ground_truth": "truth.json"}, "out", format="open-images")
+    back = detbench.load("out")
+    assert [back.images.names[at][0] for at in back.tags["absent"].image] == ["b"]
+
+
+def test_bare_image_ids_written_as_names_are_noted(files):
+    files({"truth.json": TRUTH, "results.json": [{**TRUTH["annotations"][0], "score": 0.9}]})
+
+    def is_noted(source, path, format):
+        return any("bare ids of 1 image" in note.message for note in convert(source, path, format=format).notes)
+
+    assert is_noted("results.json", "bare", "voc-results")
+    assert not is_noted("results.json", "out.csv", "csv")
+    assert not is_noted({"path": "results.json", "ground_truth": "truth.json"}, "named", "voc-results")
+
+
+def test_prelabelled_shapes_with_some_drawn_by_hand_are_ground_truth(files):
+    shapes = [
+        {"label": "cat", "shape_type": "rectangle", "points": [[at, 1], [20, 30]], "score": score}
+        for at, score in enumerate((0.9, 0.8, None))
+    ]
+    files({"drawn/a.json": {"shapes": shapes, "imagePath": "a.jpg", "imageWidth": 100, "imageHeight": 100}})
+    done = convert("drawn", "out", format="yolo")
+    assert (len(done.dataset), done.dataset.score) == (3, None)
+    assert [note.count for note in done.notes if "`score`" in note.message] == [2]

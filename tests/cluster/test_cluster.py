@@ -1,0 +1,306 @@
+"""A cluster gives what one machine gives. Here its steps run in this process, on tiny shares."""
+
+import pickle
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import detbench
+from detbench import cluster
+from detbench.api.config import RawConfig
+from detbench.api.evaluate import read_pair
+from detbench.cluster import checking, curves, shuffle, survey
+from detbench.cluster.workers import Workers
+from detbench.measure.metrics import measure
+from detbench.plugin import Boxes, Classes, Images, Tags
+from detbench_formats.parquet import schema
+from scenes import as_datasets, awkward_scene, street_scene
+
+pq = pytest.importorskip("pyarrow.parquet")
+PROTOCOLS = ["coco", "voc07", "voc12"]
+
+
+class Here(Workers):
+    """Runs each step at once. Results are pickled, as between processes."""
+
+    def __init__(self):
+        self.most_boxes = 0
+
+    def submit(self, step, *arguments):
+        value = pickle.loads(pickle.dumps(step(*arguments)))
+        for piece in value if isinstance(value, list) else [value]:
+            if isinstance(piece, dict):
+                self.most_boxes = max(self.most_boxes, len(piece.get("boxes", ())))
+        return value
+
+    def fetch(self, held):
+        return held
+
+
+@pytest.fixture(autouse=True)
+def tiny_limits(files, monkeypatch):
+    monkeypatch.setattr(schema, "PART_ROWS", 40)
+    monkeypatch.setattr(survey, "BATCH_ROWS", 60)
+    monkeypatch.setattr(shuffle, "SHARE_ROWS", 70)
+    monkeypatch.setattr(curves, "SPAN_TAKERS", 40)
+    monkeypatch.setattr(curves, "BLOCK_CELLS", 200)
+    monkeypatch.setattr(curves, "SHARES_A_SUM", 2)
+
+
+def shuffled(dataset, seed=0):
+    return dataset.take(np.random.default_rng(seed).permutation(len(dataset)))
+
+
+def saved(truth, found, metrics=PROTOCOLS, folder=".", truth_options=(), options=(), **settings):
+    paths = [Path(folder, name).absolute() for name in ("truth", "found")]
+    for dataset, path in zip((truth, found), paths, strict=True):
+        detbench.save(dataset, path, format="parquet")
+    sides = {
+        "ground_truth": {"path": paths[0], **dict(truth_options)},
+        "detections": {"path": paths[1], **dict(options)},
+    }
+    return RawConfig({**sides, "metrics": metrics, **settings}).finish()
+
+
+def on_one_machine(config):
+    pair, notes = read_pair(config.ground_truth, config.detections, config.registry, config.checks)
+    return measure(pair, config.metrics, notes)
+
+
+def in_shares(config, workers=None):
+    return cluster.evaluate_on(workers or Here(), config, *cluster.plan(config))[1]
+
+
+def assert_same_figures(config):
+    ours, expected = in_shares(config), on_one_machine(config)
+    assert ours.to_dict()["metrics"] == expected.to_dict()["metrics"]
+    for name, metric in expected.items():
+        assert list(ours[name].per_class) == list(metric.per_class)
+        assert ours[name].curves["precision"].y.tobytes() == metric.curves["precision"].y.tobytes()
+    assert sorted((note.code, note.count) for note in ours.notes) == sorted(
+        (note.code, note.count) for note in expected.notes
+    )
+    return ours, expected
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_same_bits_with_ties_caps_and_crowds(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    for module, limit in [(schema, "PART_ROWS"), (survey, "BATCH_ROWS"), (shuffle, "SHARE_ROWS")]:
+        monkeypatch.setattr(module, limit, int(rng.integers(8, 30)))
+    monkeypatch.setattr(curves, "SPAN_TAKERS", int(rng.integers(3, 30)))
+    others = [{"max_detections": [1, 2, 4]}, {"class_agnostic": True}, {"difficult": "ignore", "iou": [0.3, 0.6]}]
+    metrics = [*PROTOCOLS, {"coco": {"name": "other", **others[seed % 3]}}]
+    assert_same_figures(saved(*as_datasets(*awkward_scene(seed, most_boxes=30)), metrics, checks=False))
+
+
+def street(seed=0, **shape):
+    truth, results = street_scene(seed, **{"images": 40} | shape)
+    objects, found = as_datasets(truth, results)
+    sizes = np.tile([640.0, 480.0], (len(objects.images), 1))
+    images = replace(objects.images, names=[f"im{key}.jpg" for key in objects.images.ids], sizes=sizes)
+    return shuffled(replace(objects, images=images), 1), shuffled(found, 2)
+
+
+def with_classes(dataset, change):
+    return replace(dataset, classes=Classes(ids=[change(key) for key in dataset.classes.ids]))
+
+
+def with_strangers(found, label):
+    """The first rows move to images that the ground truth lacks. Two of three get a class of their own."""
+    image, labels = found.image.copy(), found.label.copy()
+    image[:9] = len(found.images) + np.arange(9) % 2
+    labels[[0, 1, 2, 30, 31]] = len(found.classes) + np.array([0, 1, 1, 1, 1])
+    classes = Classes(ids=[*found.classes.ids, 70, 71])
+    if label == "names":
+        classes = Classes(names=[f"class{key}" for key in classes.ids])
+    return replace(found, image=image, label=labels, images=Images(ids=[*found.images.ids, 901, 900]), classes=classes)
+
+
+def in_fractions(dataset):
+    return replace(dataset, boxes=Boxes(dataset.boxes.to("cxcywh") / [640, 480, 640, 480], "cxcywh"))
+
+
+NAMES = [f"class{key}" for key in range(1, 6)]
+OPTIONS = {
+    "classes": lambda truth, found: (truth, with_classes(found, lambda key: key - 1), {}, {"classes": NAMES}),
+    "from truth": lambda truth, found: (
+        truth,
+        with_classes(found, lambda key: key + 2),
+        {},
+        {"classes": "ground-truth", "first_class": 3},
+    ),
+    "rename": lambda truth, found: (truth, found, {"rename": {"class2": "class1", "none": "x"}}, {}),
+    "box_format": lambda truth, found: (
+        truth,
+        replace(found, boxes=Boxes(found.boxes.to("xyxy"), "xywh")),
+        {},
+        {"box_format": "xyxy"},
+    ),
+    "normalized": lambda truth, found: (truth, in_fractions(found), {}, {"normalized": True}),
+    "truth's image_set": lambda truth, found: (truth, found, {"image_set": "set.txt"}, {}),
+    "both image_sets": lambda truth, found: (truth, found, {"image_set": "set.txt"}, {"image_set": "less.txt"}),
+    "drop, ids": lambda truth, found: (truth, with_strangers(found, "ids"), {}, {"unknown_images": "drop"}),
+    "drop, names": lambda truth, found: (truth, with_strangers(found, "names"), {}, {"unknown_images": "drop"}),
+    "background": lambda truth, found: (truth, with_strangers(found, "names"), {}, {"unknown_images": "background"}),
+    "no detections": lambda truth, found: (truth, found.take(np.arange(0)), {}, {}),
+    "no objects": lambda truth, found: (truth.take(np.arange(0)), found, {}, {}),
+}
+
+
+@pytest.mark.parametrize("case", OPTIONS)
+def test_common_options_and_their_notes(case, files):
+    files(
+        {
+            "set.txt": "\n".join(f"im{key}" for key in range(5, 30)),
+            "less.txt": "\n".join(f"im{key}" for key in range(8, 30)),
+        }
+    )
+    truth, found, truth_options, options = OPTIONS[case](*street())
+    ours, expected = assert_same_figures(saved(truth, found, truth_options=truth_options, options=options))
+    assert set(ours.notes) == set(expected.notes)
+
+
+def test_fractions_without_sizes():
+    truth, found = (replace(side, images=replace(side.images, sizes=None)) for side in map(in_fractions, street()))
+    truth = replace(truth, area=truth.boxes.areas())
+    both = {"normalized": True}
+    ours, _ = assert_same_figures(saved(truth, found, ["coco"], truth_options=both, options=both))
+    assert ours["coco"]["APs"] is None
+
+
+def test_a_folder_of_images_gives_the_sizes(sample):
+    truth = detbench.load(sample / "yolo")
+    truth = replace(truth, images=replace(truth.images, files=None))
+    found = detbench.load(sample / "voc/results")
+    assert_same_figures(saved(truth, found, truth_options={"images": sample / "yolo/images/val"}))
+
+
+def test_parts_without_metadata():
+    config = saved(*street(), truth_options={"box_format": "xywh"})
+    for side in ("truth", "found"):
+        Path(side, "_catalog.json").unlink()
+        for file in Path(side).glob("*.parquet"):
+            pq.write_table(pq.read_table(file).replace_schema_metadata(), file, row_group_size=7)
+    ours, _ = assert_same_figures(config)
+    assert "corner-assumed" in [note.code for note in ours.notes]
+
+
+def test_tags_and_extras_reach_the_metric():
+    truth, found = street()
+    rng = np.random.default_rng(0)
+    tags = {name: Tags(rng.integers(5, size=30), rng.integers(40, size=30)) for name in ("absent", "incomplete")}
+    truth = replace(truth, tags=tags | {"rare": Tags(np.array([1]))}, extras={"ignore": rng.random(len(truth)) < 0.1})
+    ours, _ = assert_same_figures(saved(truth, found, [{"lvis": {"max_detections": 5}}, "coco"]))
+    assert ours["lvis"]["APr"] > 0
+
+
+def test_notes_count_the_rows_of_all_shares():
+    truth, found = street()
+    found = found.take(np.r_[: len(found), :15])
+    found.boxes.values[100:140, 2] = 0
+    ours, expected = assert_same_figures(saved(replace(truth, difficult=np.arange(len(truth)) % 2 == 0), found))
+
+    def wording(result):
+        return {re.sub("The first: .*", "", note.message) for note in result.notes}
+
+    assert wording(ours) == wording(expected)
+    assert {"duplicate-rows", "degenerate-detections", "difficult-counted"} <= {note.code for note in ours.notes}
+
+
+def changed(dataset, row, column, value):
+    dataset.boxes.values[row, column] = value
+    return dataset
+
+
+ERRORS = {
+    "swapped": lambda truth, found: (found, truth),
+    "no scores": lambda truth, found: (truth, replace(found, score=None)),
+    "unknown images": lambda truth, found: (truth, shuffled(with_strangers(found, "ids"))),
+    "other names": lambda truth, found: (truth, replace(found, classes=Classes(names=list("abcde")))),
+    "no class in common": lambda truth, found: (
+        truth,
+        replace(found, classes=Classes(names=list("abcde")), score=found.score / 10),
+    ),
+    "negative size": lambda truth, found: (changed(truth, 77, 2, -5), found),
+    "corners": lambda truth, found: (truth, replace(found, boxes=Boxes(found.boxes.to("xyxy"), "xywh"))),
+    "fractions": lambda truth, found: (truth, in_fractions(found)),
+    "shifted classes": lambda truth, found: (truth, with_classes(found, lambda key: key - 1)),
+    "partial": lambda truth, found: (
+        truth,
+        replace(found.reindexed("image", np.r_[:20, [-1] * 60]), images=found.images.take(range(20))),
+    ),
+    "ids that are names": lambda truth, found: (
+        replace(
+            truth, images=replace(truth.images, ids=truth.images.ids[::-1], names=[f"{n:04}.jpg" for n in range(1, 81)])
+        ),
+        found,
+    ),
+}
+
+
+@pytest.mark.parametrize("case", ERRORS)
+def test_the_same_errors(case, monkeypatch):
+    config = saved(*ERRORS[case](*street(images=80)))
+    errors = []
+    for evaluate, sample_rows in [(on_one_machine, 0), (in_shares, 10_000), (in_shares, 250)]:
+        monkeypatch.setattr(checking, "SAMPLE_ROWS", sample_rows)
+        with pytest.raises(detbench.InputError) as caught:
+            evaluate(config)
+        errors.append(caught.value)
+    expected, whole, sampled = errors
+    assert (str(whole), whole.code) == (str(expected), expected.code)
+    assert (str(sampled).partition(". ")[0], sampled.code) == (str(expected).partition(". ")[0], expected.code)
+
+
+@pytest.mark.parametrize("seen", [12, 150])
+def test_a_sample_shows_a_partial_run_of_any_length(seen, monkeypatch):
+    monkeypatch.setattr(checking, "SAMPLE_ROWS", 200)
+    truth, found = street(images=300)
+    found = replace(found.reindexed("image", np.r_[:seen, [-1] * (300 - seen)]), images=found.images.take(range(seen)))
+    with pytest.raises(detbench.InputError, match="cover only part"):
+        in_shares(saved(truth, found))
+
+
+def test_a_bad_row_is_named():
+    config = saved(*street())
+    table = pq.read_table("found/part-00002.parquet")
+    pq.write_table(
+        table.drop_columns("score").append_column("score", [[float("nan")] * len(table)]), "found/part-00002.parquet"
+    )
+    with pytest.raises(detbench.InputError, match=r"part-00002\.parquet, row 1: the score is missing"):
+        in_shares(config)
+
+
+def test_no_step_holds_all_the_boxes_of_one_large_class(monkeypatch):
+    monkeypatch.setattr(checking, "SAMPLE_ROWS", 100)
+    truth, found = street(images=150, classes=1)
+    config, workers = saved(truth, found), Here()
+    assert in_shares(config, workers).to_dict() == on_one_machine(config).to_dict()
+    assert 0 < workers.most_boxes <= 100 < len(found) / 5
+
+
+PLUGIN = """
+from detbench.plugin import Metric, Stages, hookimpl
+from detbench_metrics import voc12
+import dataclasses, numpy
+
+(VOC,) = voc12.provide_metrics()
+
+def reversed_rows(pair, options):
+    task = VOC.stages.task(pair, options)
+    return task._replace(detections=task.detections.take(numpy.arange(len(pair.detections))[::-1]))
+
+@hookimpl
+def provide_metrics():
+    return [dataclasses.replace(VOC, name="reversed", stages=dataclasses.replace(VOC.stages, task=reversed_rows))]
+"""
+
+
+def test_a_metric_whose_ties_cannot_be_kept_says_so(files):
+    files({"local.py": PLUGIN})
+    with pytest.raises(detbench.InputError, match="reversed cannot run on a cluster: it ranks equal scores by row"):
+        in_shares(saved(*street(), ["reversed"], plugins=["local.py"]))

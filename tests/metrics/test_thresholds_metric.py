@@ -1,0 +1,124 @@
+"""The thresholds analysis against a loop over every score, and against really applying what it reports."""
+
+import re
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import detbench
+from analysis_scenes import is_ignored, loop_verdicts, mixed_scene
+from detbench.hooks.helpers import cell_text
+from detbench_metrics.analyses.thresholds.points import shortest_decimal
+from scenes import as_datasets
+
+FIGURES = ("precision", "recall", "F1")
+POINTS = ("best", "min_precision", "min_recall")
+WANTED = {"min_precision": 0.5, "min_recall": 0.4}
+
+
+def thresholds(truth, found, **options):
+    return detbench.evaluate(truth, found, {"thresholds": options}, checks=False)["thresholds"]
+
+
+def loop_figures(judged, objects, threshold):
+    kept = [verdict for score, verdict in judged if score >= threshold and verdict != "ignored"]
+    hits = kept.count("hit")
+    return (
+        hits / len(kept) if kept else None,
+        hits / objects if objects else None,
+        float(Fraction(2 * hits, len(kept) + objects)) if objects else None,
+    )
+
+
+def groups(truth, results, result):
+    """Our figures, the (score, verdict) pairs and the object count: pooled, and then of each class."""
+    verdicts = loop_verdicts(truth["annotations"], results)
+    for label in [None, *(category["id"] for category in truth["categories"])]:
+        objects = sum(label in (None, own["category_id"]) and not is_ignored(own) for own in truth["annotations"])
+        judged = [
+            (own["score"], verdict)
+            for own, (verdict, _) in zip(results, verdicts, strict=True)
+            if label in (None, own["category_id"])
+        ]
+        figures = result.summary if label is None else result.per_class[f"class{label}"]
+        if label is None or objects:
+            yield "all classes" if label is None else f"class{label}", figures, judged, objects
+        else:
+            assert set(figures.values()) == {None}
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_equals_a_loop_over_every_score(seed):
+    truth, results = mixed_scene(seed, difficult=True)
+    result = thresholds(*as_datasets(truth, results), score=0.5, **WANTED)
+    for name, ours, judged, objects in groups(truth, results, result):
+        assert tuple(ours[figure] for figure in FIGURES) == loop_figures(judged, objects, 0.5)
+        falling = sorted({score for score, _ in judged}, reverse=True)
+        useful = [own for own in (loop_figures(judged, objects, score) for score in falling) if own[1]]
+        expected = {  # Among equals, `max` gives the first: the highest threshold.
+            "best": max(useful, key=lambda own: own[2], default=(None, None, 0 if objects else None)),
+            "min_precision": max((own for own in useful if own[0] >= 0.5), key=lambda own: own[1], default=(None,) * 3),
+            "min_recall": next((own for own in useful if own[1] >= 0.4), (None,) * 3),
+        }
+        for point, figures in expected.items():
+            assert tuple(ours[f"{point}.{figure}"] for figure in FIGURES) == figures
+            threshold = ours[f"{point}.threshold"]
+            assert figures == loop_figures(judged, objects, threshold) if figures[0] else threshold is None
+
+        curves = [result.curves[figure] for figure in FIGURES]
+        row = curves[0].axes["class"].index(name)
+        on_grid = np.array([loop_figures(judged, objects, score) for score in curves[0].x[::10]], dtype=float)
+        np.testing.assert_array_equal([curve.y[row, ::10] for curve in curves], on_grid.T)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_threshold_read_off_the_screen_reproduces_its_figures(seed):
+    truth, results = mixed_scene(seed, difficult=True)
+    crowded = [own | {"score": 0.5 + own["score"] / 10 ** (seed % 12)} for own in results]
+    objects, found = as_datasets(truth, crowded)
+    result = thresholds(objects, found, **WANTED)
+    summary, table = result.summary_table(), result.class_table()
+    shown = {None: {name: value for name, value, _ in summary.rows}}
+    shown |= {row[0]: dict(zip(table.columns, row, strict=True)) for row in table.rows}
+    for name, cells in shown.items():
+        reported = result.per_class.get(name, result.summary)
+        for point in (point for point in POINTS if reported[f"{point}.threshold"] is not None):
+            typed = float(cell_text(cells[f"{point}.threshold"]))
+            assert typed == reported[f"{point}.threshold"]
+            again = thresholds(objects, found.take(np.flatnonzero(found.score >= typed)), score=-1)
+            figures = again.per_class.get(name, again.summary)
+            assert [figures[figure] for figure in FIGURES] == [reported[f"{point}.{figure}"] for figure in FIGURES]
+
+
+def test_the_terminal_shows_every_digit(cli, files):
+    box = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}
+    truth = {"images": [{"id": 1}], "categories": [{"id": 1, "name": "cat"}], "annotations": [box | {"id": 1}]}
+    files({"truth.json": truth, "found.json": [box | {"score": 0.31245789}, box | {"score": 0.31245612}]})
+    run = ("run", "truth.json", "found.json", "-m")
+    out = cli(*run, "thresholds").out
+    assert re.search(r"^best.threshold +0.312457 ", out, re.MULTILINE)
+    assert re.search(r"^cat .* 0.312457$", out, re.MULTILINE)
+    assert "best.threshold=0.312457 " in repr(thresholds("truth.json", "found.json"))
+    again = cli(*run, "thresholds: {score: 0.312457}", "--json", "-").json["metrics"]["thresholds"]["summary"]
+    assert (again["F1"], again["best.threshold"]) == (1, 0.312457)
+
+
+@pytest.mark.parametrize(
+    ("below", "score", "expected"),
+    [
+        (0.28, 0.29, 0.29),
+        (0.41, 0.5678, 0.5),
+        (0.5, 0.5678, 0.56),
+        (-0.37, -0.31, -0.31),
+        (-0.37, 0.2, 0.0),
+        (float(np.float32(0.7)), 0.75, 0.75),  # In float32, 0.7 would let the lower score in.
+        (61.5, 87.25, 87.0),
+        (np.nan, 0.251345, 0.2513),
+        (0.3, 0.1 + 0.2, 0.1 + 0.2),
+        (1e-31, 1e-30, 1e-30),
+        (np.nan, 1e100, 1e100),
+    ],
+)
+def test_the_shortest_decimal_in_a_gap(below, score, expected):
+    assert shortest_decimal(np.array([below]), np.array([score])).tolist() == [expected]
