@@ -7,6 +7,7 @@ from detbench.base.image_names import IMAGE_SUFFIXES, image_stem, path_key
 from detbench.base.options import to_plain
 from detbench.base.text import decode_json
 from detbench.base.wording import counted, examples, nearest, printable, quoted, unknown
+from detbench.hooks.deferred import deferred
 from detbench.hooks.source import file_stem
 from detbench.hooks.splits import UNSPLIT, is_split_name
 from detbench.schema.catalogs import Key, look_up, plain_key, plain_keys
@@ -18,7 +19,8 @@ from detbench.schema.result import Cell, Figures, cell_text
 
 __all__ = [
     "IMAGE_SUFFIXES", "UNSPLIT", "Cell", "Figures", "Flags", "Floats", "Ints", "Key", "KeyIndex", "Origin",
-    "cell_text", "counted", "decode_json", "examples", "factorize", "file_stem", "folders_below", "image_stem",
+    "cell_text", "counted", "decode_json", "deferred", "examples", "factorize", "file_stem", "folders_below",
+    "image_stem",
     "is_split_name", "list_images", "look_up", "nearest", "path_key", "plain_key", "plain_keys", "printable", "quoted",
     "repeated_rows", "size_as_shown", "to_plain", "unknown", "valid_sizes",
 ]  # fmt: skip
