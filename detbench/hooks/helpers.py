@@ -10,6 +10,7 @@ from detbench.base.wording import counted, examples, nearest, printable, quoted,
 from detbench.hooks.deferred import deferred
 from detbench.hooks.source import file_stem
 from detbench.hooks.splits import UNSPLIT, is_split_name
+from detbench.schema.catalog_builder import CatalogBuilder
 from detbench.schema.catalogs import Key, look_up, plain_key, plain_keys
 from detbench.schema.columns import KeyIndex, factorize
 from detbench.schema.dataset import valid_sizes
@@ -18,9 +19,38 @@ from detbench.schema.origin import Origin
 from detbench.schema.result import Cell, Figures, cell_text
 
 __all__ = [
-    "IMAGE_SUFFIXES", "UNSPLIT", "Cell", "Figures", "Flags", "Floats", "Ints", "Key", "KeyIndex", "Origin",
-    "cell_text", "counted", "decode_json", "deferred", "examples", "factorize", "file_stem", "folders_below",
+    "IMAGE_SUFFIXES",
+    "UNSPLIT",
+    "CatalogBuilder",
+    "Cell",
+    "Figures",
+    "Flags",
+    "Floats",
+    "Ints",
+    "Key",
+    "KeyIndex",
+    "Origin",
+    "cell_text",
+    "counted",
+    "decode_json",
+    "deferred",
+    "examples",
+    "factorize",
+    "file_stem",
+    "folders_below",
     "image_stem",
-    "is_split_name", "list_images", "look_up", "nearest", "path_key", "plain_key", "plain_keys", "printable", "quoted",
-    "repeated_rows", "size_as_shown", "to_plain", "unknown", "valid_sizes",
+    "is_split_name",
+    "list_images",
+    "look_up",
+    "nearest",
+    "path_key",
+    "plain_key",
+    "plain_keys",
+    "printable",
+    "quoted",
+    "repeated_rows",
+    "size_as_shown",
+    "to_plain",
+    "unknown",
+    "valid_sizes",
 ]  # fmt: skip
