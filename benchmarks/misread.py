@@ -13,8 +13,8 @@ import numpy as np
 import yaml
 
 import detbench
-from detbench.align.join import align
 from detbench.base.errors import MisreadError
+from detbench.check.pairing import align
 from detbench.hooks.registry import Registry
 from detbench.measure.metrics import check_for_metrics, choose_metrics
 from misreading.mistakes import Mistake, mistakes, written

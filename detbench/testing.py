@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from detbench.align.join import align
 from detbench.api.convert.job import prepare
 from detbench.api.crosscheck import check_against_references
 from detbench.api.evaluate import PathLike
 from detbench.base.errors import InputError, PluginError
 from detbench.base.image_names import image_stem
 from detbench.base.wording import unknown
+from detbench.check.pairing import align
 from detbench.hooks.format import Format
 from detbench.hooks.metric import Metric
 from detbench.hooks.registry import DescriptionT, PluginTable, Registered, Registry

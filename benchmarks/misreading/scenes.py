@@ -9,7 +9,7 @@ import numpy as np
 
 import detbench
 from detbench import Dataset
-from detbench.align.join import align
+from detbench.check.pairing import align
 from detbench.schema.catalogs import Classes
 from detbench.schema.origin import Origin
 from detbench.schema.shapes.boxes import Boxes

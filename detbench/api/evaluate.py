@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
-from detbench.align.join import align
 from detbench.base.errors import InputError
 from detbench.base.processes import helpers_kept
+from detbench.check.pairing import align
 from detbench.hooks.choices import Stated
 from detbench.hooks.registry import Plugins, Registry, registry_with
 from detbench.hooks.source import Progress

@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from detbench.align.join import align
 from detbench.api.batches import Batch, Side, join_sides, read_batch
 from detbench.api.evaluate import Metrics
 from detbench.base.arrays import Ints
@@ -16,6 +15,7 @@ from detbench.base.options import to_plain
 from detbench.base.sorting import expand_ranges
 from detbench.base.wording import counted, examples, quoted, unknown
 from detbench.check.misread import MisreadError
+from detbench.check.pairing import align
 from detbench.hooks.choices import DEFAULT_METRIC, split_entries
 from detbench.hooks.registry import Plugins, as_plugin_list, registry_with
 from detbench.measure.metrics import choose_metrics, measure

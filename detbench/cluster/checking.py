@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from detbench.align.join import align
 from detbench.base.arrays import Flags, Ints
 from detbench.base.errors import InputError
+from detbench.check.pairing import align
 from detbench.cluster.joining import Joined, Side, as_if_read
 from detbench.cluster.parts import NO_ROWS, Columns, Whole, columns_of, filled, stacked, taken
 from detbench.cluster.workers import Workers

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from detbench.align.join import align
 from detbench.api.config import Config
 from detbench.base.arrays import Flags, Ints
 from detbench.base.errors import InputError
+from detbench.check.pairing import align
 from detbench.cluster.notes import with_detection_count
 from detbench.cluster.parts import Columns, Whole, emptied, filled, stacked, taken
 from detbench.cluster.survey import Survey, Tally, first_rows

@@ -8,9 +8,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from detbench.align.join import align
 from detbench.base.errors import InputError
 from detbench.base.wording import counted, examples
+from detbench.check.pairing import align
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress
 from detbench.read.load import read_dataset

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from detbench.align.classes import ClassJoin, join_classes
-from detbench.align.join import align
 from detbench.align.truth_classes import with_truth_classes
 from detbench.base.errors import InputError
 from detbench.base.wording import counted, examples, unknown
+from detbench.check.pairing import align
 from detbench.read.image_lookup import join_images
 from detbench.read.image_set import waits_for_truth
 from detbench.schema.catalogs import Classes, plain_keys
