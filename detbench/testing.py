@@ -58,7 +58,7 @@ def check_reader(format: Format | str, sample: PathLike, expect: Sequence[Expect
     for image, label, corners in expect:
         held = [row[2:6] for row in rows if row[:2] == (image_stem(image), label)]
         _require(
-            any(np.allclose(own, corners) for own in held),
+            any(np.allclose(box, corners) for box in held),
             f"expected {label} at {corners} on {image}; read {held}",
         )
     if entry.item.recognize:
@@ -122,7 +122,7 @@ def check_writer(format: Format | str, target: Mapping[str, Any] | None = None, 
         try:
             write(hostile, Path(folder, "written"))
         finally:
-            strays = [own.name for own in Path(folder).iterdir() if own.name != "written"]
+            strays = [file.name for file in Path(folder).iterdir() if file.name != "written"]
             _require(not strays, f"names with ../ made the writer leave its path: {strays}")
 
 
@@ -133,8 +133,8 @@ def check_metric(metric: Metric | str, **options: Any) -> None:
     chosen = choose_metrics({entry.item.name: options}, registry)
     truth, detections = _synthetic()
 
-    def figures(objects: Dataset, found: Dataset, case: str) -> dict[str, float | None]:
-        pair, _ = align(objects, found, checks=False)
+    def figures(objects: Dataset, detected: Dataset, case: str) -> dict[str, float | None]:
+        pair, _ = align(objects, detected, checks=False)
         with _must_work(f"computing {case}"):
             result = measure(pair, chosen)
             checks = check_against_references(pair, chosen, ()).metrics
@@ -142,9 +142,9 @@ def check_metric(metric: Metric | str, **options: Any) -> None:
             for compared in (check.summary, *check.per_class.values()):
                 for name, gap in compared.items():
                     _require(gap.agrees, f"{name} is {gap.ours} {case}, but {gap.reference} by its reference")
-        (own,) = result.values()
-        _require(bool(own.summary), "the summary is empty")
-        _require(set(own.per_class) <= set(pair.class_names), "per_class must be keyed by pair.class_names")
+        (metric_result,) = result.values()
+        _require(bool(metric_result.summary), "the summary is empty")
+        _require(set(metric_result.per_class) <= set(pair.class_names), "per_class must be keyed by pair.class_names")
         json.dumps(result.to_dict(), allow_nan=False)
         return result.named_figures()
 
@@ -162,7 +162,7 @@ def check_metric(metric: Metric | str, **options: Any) -> None:
     }
     for case, variant in variants.items():
         other = figures(truth, variant, case)
-        before, after = (np.array([own.get(name) for name in plain], dtype=np.float64) for own in (plain, other))
+        before, after = (np.array([run.get(name) for name in plain], dtype=np.float64) for run in (plain, other))
         same = np.allclose(before, after, equal_nan=True)
         _require(same, f"the figures change {case}")
 
@@ -221,13 +221,13 @@ def _rows(dataset: Dataset) -> list[tuple[Any, ...]]:
     with suppress(InputError):
         dataset = dataset.in_units(normalized=False)
     images = [image_stem(str(dataset.images.keys[at])) for at in dataset.image]
-    labels = [str(dataset.classes.keys[at]) for at in dataset.label]
+    labels = [str(dataset.classes.keys[position]) for position in dataset.label]
     score = np.zeros(len(dataset)) if dataset.score is None else dataset.score
     numbers = np.column_stack(
         [dataset.boxes.to("xyxy"), score, dataset.areas(), dataset.flags("crowd"), dataset.flags("difficult")]
     )
     return sorted(
-        (image, label, *own) for image, label, own in zip(images, labels, numbers.round(6).tolist(), strict=True)
+        (image, label, *row) for image, label, row in zip(images, labels, numbers.round(6).tolist(), strict=True)
     )
 
 
@@ -237,17 +237,17 @@ def _compare_round_trip(dataset: Dataset, back: Dataset, stores: Sequence[str]) 
     _require(set(stems) <= set(sizes), f"the images came back as {stems}")
     _require("empty-images" not in stores or set(stems) == set(sizes), "an image without boxes was lost")
     if "image-sizes" in stores:
-        same = np.array_equal(back.images.known_sizes(), [sizes[own] for own in stems])
+        same = np.array_equal(back.images.known_sizes(), [sizes[stem] for stem in stems])
         _require(same, f"the image sizes came back as {back.images.known_sizes().tolist()}")
     if {"ids", "class-ids"} & set(stores):
         ids_before, ids_after = (
-            dict(zip(own.keys, own.ids or (), strict=False)) for own in (dataset.classes, back.classes)
+            dict(zip(classes.keys, classes.ids or (), strict=False)) for classes in (dataset.classes, back.classes)
         )
         same = bool(ids_after) and ids_after.items() <= ids_before.items()
         _require(same, f"the class ids went in as {ids_before} and came back as {ids_after}")
     before, after = (
         _rows(dataset),
-        _rows(replace(back, images=replace(back.images, sizes=np.array([sizes[own] for own in stems])))),
+        _rows(replace(back, images=replace(back.images, sizes=np.array([sizes[stem] for stem in stems])))),
     )
     _require(
         [row[:2] for row in before] == [row[:2] for row in after],
@@ -277,9 +277,10 @@ def _synthetic() -> tuple[Dataset, Dataset]:
         "box_format": "xywh",
         "classes": ["cat", "traffic light", "ünseen", "absent"],
         "all_images": images,
-        "image_sizes": [(640 + 10 * at, 480) for at in range(len(images))],
+        "image_sizes": [(640 + 10 * number, 480) for number in range(len(images))],
     }
-    image, label = rng.choice(images[:-1], 40), np.arange(40) % 3
+    image = rng.choice(images[:-1], 40)
+    label = np.arange(40) % 3
     boxes = np.hstack([rng.integers(20, 1200, (40, 2)), rng.integers(40, 600, (40, 2))]) / 4
     truth = Dataset.from_arrays(
         image=image,

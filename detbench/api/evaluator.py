@@ -7,21 +7,21 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from detbench.api.batches import Batch, Side, join_sides, read_batch
+from detbench.api.batches import Batch, BatchSide, join_sides, read_batch
 from detbench.api.evaluate import Metrics
 from detbench.base.arrays import Ints
-from detbench.base.errors import InputError, default_code
+from detbench.base.errors import InputError, MisreadError, default_code
 from detbench.base.options import to_plain
 from detbench.base.sorting import expand_ranges
 from detbench.base.wording import counted, examples, quoted, unknown
-from detbench.check.misread import MisreadError
 from detbench.check.pairing import align
 from detbench.hooks.choices import DEFAULT_METRIC, split_entries
 from detbench.hooks.registry import Plugins, as_plugin_list, registry_with
 from detbench.measure.metrics import choose_metrics, measure
 from detbench.schema.catalogs import Images, Key, id_order
 from detbench.schema.columns import factorize
-from detbench.schema.dataset import Dataset, class_mapping, index_classes
+from detbench.schema.dataset import Dataset
+from detbench.schema.indexing import class_mapping, index_classes
 from detbench.schema.notes import Note
 from detbench.schema.result import Result
 from detbench.schema.shapes.boxes import BOX_FORMATS, Boxes, BoxFormat
@@ -36,11 +36,11 @@ class MisreadWarning(UserWarning):
 
 class _Image(NamedTuple):
     batch: Batch
-    at: int
+    position: int
 
     def content(self, side: Literal["predictions", "targets"]) -> list[str]:
-        own: Side = getattr(self.batch, side)
-        return own.content(self.at)
+        columns: BatchSide = getattr(self.batch, side)
+        return columns.content(self.position)
 
 
 class Evaluator:
@@ -68,7 +68,9 @@ class Evaluator:
         self._has_fitted = False
         metrics = DEFAULT_METRIC if metrics is None else metrics
         self._metrics = [{name: options} for name, options in split_entries(metrics, "metrics")]
-        self._box_format, self._normalized, self._checks = box_format, normalized, checks
+        self._box_format = box_format
+        self._normalized = normalized
+        self._checks = checks
         self._classes = None if classes is None else class_mapping(classes)
         self._plugins = as_plugin_list(plugins)
         choose_metrics(self._metrics, registry_with(self._plugins))  # A typo should fail now, not after an epoch.
@@ -93,15 +95,19 @@ class Evaluator:
         batch = read_batch(predictions, targets)
         if self._classes is not None:
             labels = {label for side in batch[1:] for label in factorize(side.columns["label"])[0]}
-            if strangers := labels.difference(self._classes, self._classes.values()):
-                raise InputError(f"the batch has the labels {examples(strangers)}, which `classes` lacks. Add them.")
+            if unlisted := labels.difference(self._classes, self._classes.values()):
+                raise InputError(
+                    f"the batch has the labels {examples(unlisted)}, which `classes` lacks.", remedy="Add them."
+                )
         self._add([batch] if batch.ids else [])
 
     def merge(self, *others: "Evaluator") -> "Evaluator":
         """Adds the images of other evaluators, which stay as they are. Returns this one."""
         for other in others:
             if not isinstance(other, Evaluator):
-                raise InputError(f"merge takes evaluators, not {type(other).__name__}. Unpack a list: merge(*others).")
+                raise InputError(
+                    f"merge takes evaluators, not {type(other).__name__}.", remedy="Unpack a list: merge(*others)."
+                )
             if other._settings() != self._settings():
                 raise InputError(
                     f"evaluators with different settings cannot merge: {self._settings()}, {other._settings()}."
@@ -114,35 +120,35 @@ class Evaluator:
     def compute(self) -> Result:
         """Scores every image so far. More may be added afterwards."""
         if not self._batches:
-            raise InputError("the evaluator has no images. Call update() before compute().")
-        sides, own_notes = self._datasets(), self._own_notes()
+            raise InputError("the evaluator has no images.", remedy="Call update() before compute().")
+        sides = self._datasets()
+        extra_notes = self._repeat_notes()
         try:
-            return self._scored(sides, own_notes)
+            return self._scored(sides, extra_notes)
         except MisreadError as error:
             if self._checks != "warn":
                 raise
             warnings.warn(str(error), MisreadWarning, stacklevel=2)
-            return self._scored(sides, [*own_notes, Note("looks-misread", 1, str(error))], misread=True)
+            return self._scored(sides, [*extra_notes, Note("looks-misread", 1, str(error))], misread=True)
 
-    def _scored(self, sides: tuple[Dataset, Dataset], own_notes: list[Note], misread: bool = False) -> Result:
+    def _scored(self, sides: tuple[Dataset, Dataset], extra_notes: list[Note], misread: bool = False) -> Result:
         # Code that has once given boxes and labels rightly goes on doing so, however the model changes.
         checks = bool(self._checks) and not self._has_fitted
         # An untrained model may well share no class with a few images.
         pair, notes = align(*sides, checks=checks, require_common_class=False, misread=misread)
         registry = registry_with(self._plugins)
-        result = measure(pair, choose_metrics(self._metrics, registry), [*registry.failures, *notes, *own_notes])
+        result = measure(pair, choose_metrics(self._metrics, registry), [*registry.failures, *notes, *extra_notes])
         if pair.fit is not None and pair.fit >= GOOD_FIT and min(map(len, sides)) >= FEWEST_TO_TRUST:
             self._has_fitted = True
         return result
 
-    def _own_notes(self) -> list[Note]:
+    def _repeat_notes(self) -> list[Note]:
         if not self._unstable:
             return []
-        message = (
-            f"{counted(len(self._unstable), 'image')} came again with other predictions "
-            f"({examples(sorted(self._unstable, key=str))}); one set counts. Was reset() called between epochs?"
-        )
-        return [Note("repeated-images-differ", len(self._unstable), message)]
+        names = examples(sorted(self._unstable, key=str))
+        cause = f"{{count}} came again with other predictions ({names}); one set is kept."
+        remedy = "Was reset() called between epochs?"
+        return [Note.of("repeated-images-differ", len(self._unstable), "image", cause, remedy=remedy)]
 
     def _settings(self) -> Any:
         return to_plain([self._metrics, self._box_format, self._normalized, self._classes])
@@ -150,22 +156,25 @@ class Evaluator:
     def _add(self, batches: list[Batch]) -> None:
         named = {key is not None for batch in (*self._batches[:1], *batches) for key in batch.ids}
         if len(named) > 1:
-            raise InputError("some images have an `image_id` and some have none. Give it for all or for none.")
+            raise InputError(
+                "some images have an `image_id` and some have none.", remedy="Give it for all or for none."
+            )
         accepted: dict[Key, _Image] = {}
         unstable = set()
         for batch in batches if True in named else ():
-            for at, key in enumerate(batch.ids):
+            for index, key in enumerate(batch.ids):
                 assert key is not None
-                image = _Image(batch, at)
+                image = _Image(batch, index)
                 if earlier := accepted.get(key) or self._by_id.get(key):
                     if earlier.content("targets") != image.content("targets"):
                         raise InputError(
-                            f"image_id {quoted(key)} came twice with different targets. Give each image its own id."
+                            f"image_id {quoted(key)} came twice with different targets.",
+                            remedy="Give each image its own id.",
                         )
                     if earlier.content("predictions") != image.content("predictions"):
                         unstable.add(key)
                     # Chosen by content, so that the order of batches and ranks cannot matter.
-                    image = min(earlier, image, key=lambda own: own.content("predictions"))
+                    image = min(earlier, image, key=lambda candidate: candidate.content("predictions"))
                 accepted[key] = image
         self._by_id.update(accepted)
         self._batches += batches
@@ -177,21 +186,23 @@ class Evaluator:
         if not self._by_id:
             return range(starts[-1]), np.arange(starts[-1])
         start_of = dict(zip(map(id, self._batches), starts, strict=False))
-        ids, order = list(self._by_id), id_order(list(self._by_id))
-        stands = np.array([start_of[id(image.batch)] + image.at for image in self._by_id.values()])
-        return [ids[at] for at in order], stands[order]
+        ids = list(self._by_id)
+        order = id_order(ids)
+        positions = np.array([start_of[id(image.batch)] + image.position for image in self._by_id.values()])
+        return [ids[position] for position in order], positions[order]
 
     def _datasets(self) -> tuple[Dataset, Dataset]:
-        ids, stands = self._images_in_order()
+        ids, positions = self._images_in_order()
         # Text ids are ids all the same: unlike file names, a.jpg and a.png are two.
         images = Images(ids=ids, complete=True)
 
-        def dataset(sides: list[Side]) -> Dataset:
+        def dataset(sides: list[BatchSide]) -> Dataset:
             joined = join_sides(sides)
-            columns, counts = joined.columns, np.array(joined.counts)
-            image = np.repeat(np.arange(len(ids)), counts[stands])
-            if not np.array_equal(stands, np.arange(len(counts))):
-                _, rows = expand_ranges((np.cumsum(counts) - counts)[stands], counts[stands])
+            columns = joined.columns
+            counts = np.array(joined.counts)
+            image = np.repeat(np.arange(len(ids)), counts[positions])
+            if not np.array_equal(positions, np.arange(len(counts))):
+                _, rows = expand_ranges((np.cumsum(counts) - counts)[positions], counts[positions])
                 columns = {name: column.take(rows, axis=0) for name, column in columns.items()}
             classes, label = index_classes(columns.pop("label"), self._classes)
             boxes = Boxes(columns.pop("boxes"), self._box_format, self._normalized)
@@ -200,4 +211,6 @@ class Evaluator:
             built.validate()
             return built
 
-        return dataset([own.targets for own in self._batches]), dataset([own.predictions for own in self._batches])
+        return dataset([batch.targets for batch in self._batches]), dataset(
+            [batch.predictions for batch in self._batches]
+        )

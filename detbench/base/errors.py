@@ -35,6 +35,12 @@ class InputError(ValueError):
 class MisreadError(InputError):
     """The input is very likely not what it was stated to be."""
 
+    way_on = ""
+    """How to go on if the input is right after all."""
+
+    def __str__(self) -> str:
+        return f"{super().__str__()} {self.way_on}".rstrip()
+
 
 class ArrayError(InputError):
     """Columns of the wrong shape or type: a fault of the code that built them, not of a file."""
@@ -57,6 +63,6 @@ def default_code(code: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        codes = [own.code for own in (error, error.__cause__) if isinstance(own, InputError)]
-        error.code = next((own for own in codes if own != InputError.code), code)
+        codes = [link.code for link in (error, error.__cause__) if isinstance(link, InputError)]
+        error.code = next((given for given in codes if given != InputError.code), code)
         raise

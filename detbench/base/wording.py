@@ -35,8 +35,8 @@ def nearest(word: object, choices: Iterable[str], cutoff: float = 0.5) -> str | 
     from difflib import get_close_matches
 
     by_lower_case = {choice.lower(): choice for choice in choices}
-    found = get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=cutoff)
-    return by_lower_case[found[0]] if found else None
+    matches = get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=cutoff)
+    return by_lower_case[matches[0]] if matches else None
 
 
 def unknown(kind: str, word: object, choices: Iterable[str]) -> str:

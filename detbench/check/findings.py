@@ -6,15 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import or_
+from typing import NamedTuple
 
 import numpy as np
 
-from detbench.api.inspect import Finding
 from detbench.base.arrays import Flags
-from detbench.base.errors import InputError
+from detbench.base.errors import InputError, MisreadError
 from detbench.base.image_names import path_key
-from detbench.base.wording import counted, quoted
-from detbench.check.misread import MisreadError
+from detbench.base.wording import counted, quoted, sentence
 from detbench.check.misread.boxes import check_units
 from detbench.schema.dataset import Dataset
 from detbench.schema.duplicates import repeated_rows
@@ -22,6 +21,15 @@ from detbench.schema.duplicates import repeated_rows
 EXAMPLES = 5
 SLACK = 1e-4  # of the image's side: more than files lose by rounding an edge that lies on the border
 TYPO_LENGTHS = range(5, 41)  # Shorter words are a letter apart by chance.
+
+
+class Finding(NamedTuple):
+    """Something that looks wrong."""
+
+    code: str
+    affected: int
+    message: str
+    examples: Sequence[str]
 
 
 def find_faults(splits: Sequence[Dataset]) -> Iterator[Finding]:
@@ -51,7 +59,7 @@ def _misreading(dataset: Dataset) -> Iterator[Finding]:
 
 def misread_finding(error: InputError, dataset: Dataset) -> Finding:
     """What would stop a run."""
-    return Finding("misread", len(dataset), str(error).rpartition(" If the input is right")[0] or str(error), [])
+    return Finding("misread", len(dataset), sentence(error.place, error.cause, error.remedy), [])
 
 
 def _faulty_rows(splits: Sequence[Dataset]) -> Iterator[Finding]:
@@ -74,7 +82,7 @@ def _row_faults(dataset: Dataset) -> Iterator[tuple[str, str, Flags]]:
         yield "conflicting-classes", "in the very place of one of another class", same_box & ~same_row
 
     _, _, width, height = dataset.boxes.corner_and_size()
-    inside_out = (width < 0) | (height < 0)
+    inside_out = dataset.boxes.has_negative_size()
     yield "negative-size", "with a negative width or height", inside_out
     yield "zero-size", "with no width or no height", ((width == 0) | (height == 0)) & ~inside_out
 
@@ -90,7 +98,8 @@ def _row_faults(dataset: Dataset) -> Iterator[tuple[str, str, Flags]]:
 def _repeats(dataset: Dataset) -> tuple[Flags, Flags]:
     """Whether each row follows one with its image and box, and whether that has its class and score too."""
     same_box, same_row = np.zeros((2, len(dataset)), dtype=np.bool_)
-    same_box[repeated_rows([dataset.image, *dataset.boxes.values.T])], same_row[dataset.duplicate_rows()] = True, True
+    same_box[repeated_rows([dataset.image, *dataset.boxes.values.T])] = True
+    same_row[dataset.duplicate_rows()] = True
     return same_box, same_row
 
 
@@ -103,8 +112,8 @@ def _described(dataset: Dataset, row: int) -> str:
 
 def _namesakes(names: Sequence[str]) -> list[tuple[str, str]]:
     first: dict[str, int] = {}
-    holders = [first.setdefault(path_key(name), at) for at, name in enumerate(names)]
-    return [(names[holder], names[at]) for at, holder in enumerate(holders) if holder != at]
+    holders = [first.setdefault(path_key(name), index) for index, name in enumerate(names)]
+    return [(names[holder], names[index]) for index, holder in enumerate(holders) if holder != index]
 
 
 def _similar_names(names: Sequence[str]) -> list[tuple[str, str]]:
@@ -116,11 +125,11 @@ def _similar_names(names: Sequence[str]) -> list[tuple[str, str]]:
     pairs: dict[int, int] = {}
     for spellings in (_singular, _less_one_letter):
         first: dict[str, int] = {}
-        for at, name in enumerate(folded):
-            for holder in sorted({first.setdefault(own, at) for own in spellings(name)} - {at}):
+        for index, name in enumerate(folded):
+            for holder in sorted({first.setdefault(spelling, index) for spelling in spellings(name)} - {index}):
                 if _is_one_slip(name, folded[holder]):
-                    pairs.setdefault(at, holder)
-    return [(names[holder], names[at]) for at, holder in pairs.items()]
+                    pairs.setdefault(index, holder)
+    return [(names[holder], names[index]) for index, holder in pairs.items()]
 
 
 def _singular(name: str) -> list[str]:
@@ -131,7 +140,7 @@ def _less_one_letter(name: str) -> list[str]:
     """Two names share one of these if a letter was added, changed or swapped. First letters and digits are meant."""
     if len(name) not in TYPO_LENGTHS:
         return [name]
-    return [name, *(name[:at] + name[at + 1 :] for at in range(1, len(name)) if name[at].isalpha())]
+    return [name, *(name[:index] + name[index + 1 :] for index in range(1, len(name)) if name[index].isalpha())]
 
 
 def _is_one_slip(name: str, other: str) -> bool:

@@ -11,9 +11,8 @@ from detbench.hooks.deferred import deferred
 from detbench.hooks.source import file_stem
 from detbench.hooks.splits import UNSPLIT, is_split_name
 from detbench.schema.catalog_builder import CatalogBuilder
-from detbench.schema.catalogs import Key, look_up, plain_key, plain_keys
+from detbench.schema.catalogs import Key, look_up, plain_key, plain_keys, valid_sizes
 from detbench.schema.columns import KeyIndex, factorize
-from detbench.schema.dataset import valid_sizes
 from detbench.schema.duplicates import repeated_rows
 from detbench.schema.origin import Origin
 from detbench.schema.result import Cell, Figures, cell_text

@@ -7,9 +7,8 @@ import numpy as np
 from detbench.base.arrays import Floats, Ints
 from detbench.base.errors import InputError
 from detbench.base.wording import quoted
-from detbench.schema.catalogs import Key, plain_keys
+from detbench.schema.catalogs import Key, plain_keys, valid_sizes
 from detbench.schema.columns import KeyIndex
-from detbench.schema.dataset import valid_sizes
 
 
 class CatalogBuilder:

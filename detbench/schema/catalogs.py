@@ -1,6 +1,7 @@
 """The images and classes that a dataset's rows point into."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from detbench.base.arrays import Floats, Ints
 
+LARGEST_NUMBER = 1e100  # Beyond any real coordinate, and small enough that areas cannot overflow.
 Key = int | str
 T = TypeVar("T")
 
@@ -44,6 +46,11 @@ def id_order(ids: Sequence[Key]) -> list[int]:
     """Positions by rising id: as numbers, or as text if any id is text. pycocotools orders them so."""
     keys: Sequence[Key] = ids if set(map(type, ids)) <= {int} else list(map(str, ids))
     return sorted(range(len(ids)), key=keys.__getitem__)
+
+
+def valid_sizes(sizes: Floats) -> Floats:
+    """(images, 2), with NaN for each image whose width or height is missing, zero or absurd."""
+    return np.where(((sizes > 0) & (sizes < LARGEST_NUMBER)).all(axis=1, keepdims=True), sizes, np.nan)
 
 
 def _pick(column: Sequence[T] | None, positions: Sequence[int]) -> list[T] | None:
@@ -130,6 +137,13 @@ class Classes:
         """What a message calls each class."""
         return self.names if self.names is not None else self.ids or ()
 
+    def distinct_names(self) -> tuple[str, ...]:
+        """Classes that share a name are told apart by their ids: `bat (3)`."""
+        names = list(map(str, self.keys))
+        uses = Counter(names)
+        ids = self.ids or range(len(names))
+        return tuple(name if uses[name] == 1 else f"{name} ({key})" for name, key in zip(names, ids, strict=True))
+
     def with_digits_as_ids(self) -> "Classes":
         """Text formats give the class 3 as the name "3"."""
         numbers = plain_keys(self.keys)
@@ -139,4 +153,4 @@ class Classes:
         """The position of each id's class, by rising id."""
         ids = [*(self.ids or ()), *self.merged_ids]
         positions = [*range(len(self.ids or ())), *self.merged_ids.values()]
-        return {plain_key(ids[at]): positions[at] for at in id_order(ids)}
+        return {plain_key(ids[entry]): positions[entry] for entry in id_order(ids)}

@@ -1,6 +1,6 @@
 """Turns whatever callers hold (lists, arrays, tensors) into typed columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -68,6 +68,16 @@ def key_column(values: Column, name: str) -> NDArray[Any]:
     raise ArrayError(f"`{name}` must hold whole numbers or text, but holds {quoted(odd)}.")
 
 
+def attribute_columns(attributes: Mapping[str, Column] | None, name: str) -> dict[str, NDArray[Any]]:
+    """Numbers and booleans keep their type. Text is held as objects, and so is anything that has a None."""
+    if not isinstance(attributes, Mapping | None):
+        raise ArrayError(f"`{name}` must map names to columns, not be {type(attributes).__name__}.")
+    columns = {str(key): as_array(values, f"{name}.{key}") for key, values in (attributes or {}).items()}
+    return {
+        key: column.astype(column.dtype if column.dtype.kind in "biuf" else object) for key, column in columns.items()
+    }
+
+
 def _shaped(column: NDArray[Any], name: str, width: int | None) -> NDArray[Any]:
     tail = () if width is None else (width,)
     if column.size == 0:
@@ -103,7 +113,8 @@ def factorize(column: NDArray[Any]) -> tuple[list[Key], Ints]:
 
 
 def _factorize_numbers(column: Ints) -> tuple[list[Key], Ints]:
-    low, high = int(column.min()), int(column.max())
+    low = int(column.min())
+    high = int(column.max())
     if high - low > 4 * len(column):
         distinct, positions = np.unique(column, return_inverse=True)
         return distinct.tolist(), positions

@@ -74,8 +74,10 @@ class Origin:
         """The path, the format and every option that is not at its default, as a config would have them."""
         stated: dict[str, Any] = {"path": self.path, "format": self.format} if self.path else {}
         for options in (self.options, self.format_options):
-            defaults = {own.name: own.default for own in msgspec.structs.fields(options)}
-            stated |= {name: own for name, own in msgspec.structs.asdict(options).items() if own != defaults[name]}
+            defaults = {option.name: option.default for option in msgspec.structs.fields(options)}
+            stated |= {
+                name: value for name, value in msgspec.structs.asdict(options).items() if value != defaults[name]
+            }
         if self.split is not None:
             stated["split"] = self.split
         plain: dict[str, Any] = to_plain(stated)

@@ -41,7 +41,7 @@ def cell_text(cell: Cell) -> str:
 
 def _ends(prefix: str, intervals: Iterable[Interval | None]) -> dict[str, Sequence[Cell]]:
     """The two columns that show intervals."""
-    ends = [own or (None, None) for own in intervals]
+    ends = [interval or (None, None) for interval in intervals]
     return {f"{prefix}low": [low for low, _ in ends], f"{prefix}high": [high for _, high in ends]}
 
 
@@ -103,16 +103,16 @@ class MetricResult(Mapping[str, float | None]):
 
     def class_table(self) -> Table:
         """Classes with neither objects nor detections nor figures are left out."""
-        figures = self.shown or list(dict.fromkeys(name for own in self.per_class.values() for name in own))
-        bounded = {figure for own in self.class_intervals.values() for figure in own}
+        figures = self.shown or list(dict.fromkeys(name for row in self.per_class.values() for name in row))
+        bounded = {figure for row in self.class_intervals.values() for figure in row}
         names = [
             name
-            for name, own in self.per_class.items()
-            if any(self.counts.get(name, {}).values()) or any(value is not None for value in own.values())
+            for name, row in self.per_class.items()
+            if any(self.counts.get(name, {}).values()) or any(value is not None for value in row.values())
         ]
         columns: list[tuple[str, Sequence[Cell]]] = [("class", names)]
         for kind in ("objects", "detections"):
-            if any(kind in own for own in self.counts.values()):
+            if any(kind in counts for counts in self.counts.values()):
                 columns.append((kind, [self.counts.get(name, {}).get(kind) for name in names]))
         for figure in figures:
             columns.append((figure, [self.per_class[name].get(figure) for name in names]))
@@ -134,11 +134,15 @@ class MetricResult(Mapping[str, float | None]):
                 for table in self.tables
             ],
             "intervals": _as_lists(self.intervals),
-            "class_intervals": {name: _as_lists(own) for name, own in self.class_intervals.items()},
+            "class_intervals": {name: _as_lists(row) for name, row in self.class_intervals.items()},
             "matrices": {name: matrix.to_dict() for name, matrix in self.matrices.items()},
             "bars": {
-                name: {"value_name": own.value_name, "values": dict(own.values), "intervals": _as_lists(own.intervals)}
-                for name, own in self.bars.items()
+                name: {
+                    "value_name": bars.value_name,
+                    "values": dict(bars.values),
+                    "intervals": _as_lists(bars.intervals),
+                }
+                for name, bars in self.bars.items()
             },
         }
 
@@ -188,9 +192,9 @@ class Result(Mapping[str, MetricResult]):
         for name, metric in self.metrics.items():
             groups: dict[tuple[str, ...], Figures] = {(name,): metric.summary}
             if per_class:
-                groups.update({(name, "per_class", label): own for label, own in metric.per_class.items()})
-            for path, own in groups.items():
-                figures.update({separator.join((*path, figure)): value for figure, value in own.items()})
+                groups.update({(name, "per_class", label): row for label, row in metric.per_class.items()})
+            for path, group in groups.items():
+                figures.update({separator.join((*path, figure)): value for figure, value in group.items()})
         return figures
 
     def flatten(self, *, per_class: bool = False, prefix: str = "", separator: str = ".") -> dict[str, float]:

@@ -31,4 +31,4 @@ class Tags:
             return self
         columns[column] = new_position[columns[column]]
         kept = np.flatnonzero(columns[column] >= 0)
-        return Tags(**{name: own[kept] for name, own in columns.items()})
+        return Tags(**{name: positions[kept] for name, positions in columns.items()})

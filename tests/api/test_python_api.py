@@ -263,3 +263,21 @@ def test_with_warn_a_wrong_box_format_never_ends_a_training_run(stated):
     evaluator.update(*zip(*per_image(truth, results), strict=True))
     with pytest.warns(MisreadWarning, match="box_format"):
         assert "looks-misread" in note_codes(evaluator.compute())
+
+
+def test_attributes_follow_their_rows_and_images():
+    truth = Dataset.from_arrays(
+        image=[2, 1],
+        label=[0, 0],
+        boxes=[[0, 0, 5, 5]] * 2,
+        box_format="xywh",
+        all_images=[2, 1],
+        attributes={"occluded": [True, False], "pose": ["left", None]},
+        image_attributes={"weather": ["rain", "sun"]},
+    )
+    second = truth.take(np.array([1]))
+    assert {name: column.tolist() for name, column in second.extras.items()} == {"occluded": [False], "pose": [None]}
+    assert truth.images.take([1]).attributes["weather"].tolist() == ["sun"]
+    with pytest.raises(InputError) as caught:
+        Dataset.from_arrays(**ARRAYS, attributes={"pose": ["left"]})
+    assert caught.value.code == "bad-arrays"

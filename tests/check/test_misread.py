@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import detbench
-from detbench.check.misread import MisreadError
+from detbench.base.errors import MisreadError
 from detbench.check.misread import sample as sample_module
 from detbench.engine import BoxOverlap
 from oracles import pycocotools_figures
@@ -205,7 +205,7 @@ def test_the_message_gives_shares_the_reading_and_the_setting(cli, files):
         .err.splitlines()[-1]
         .startswith(
             "error [misread-box-format]: results.json: the boxes look misread. None of the 4 most confident detections "
-            "land on an object. Read as corners (xyxy), 75% do. Set `detections.box_format: xyxy`."
+            "match an object at IoU 0.7. Read as corners (xyxy), 75% do. Set `detections.box_format: xyxy`."
         )
     )
 

@@ -24,7 +24,6 @@ from detbench.base.options import resolve_path, working_folder
 from detbench.base.wording import counted, examples, quoted
 from detbench.base.writing import staged, unwritable
 from detbench.check.misread import check_alone
-from detbench.check.misread.columns import check_columns
 from detbench.check.roles import check_sizes
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress, Source
@@ -152,7 +151,6 @@ def _looked_over(dataset: Dataset, checks: bool) -> Dataset:
     origin = dataset.origin
     if checks and len(dataset):
         check_alone(dataset)
-        check_columns(dataset)
     if checks and dataset.score is None:
         check_sizes(dataset, dataset)
     if len(rows := np.flatnonzero(dataset.outside_image())):

@@ -6,23 +6,15 @@ from typing import Any, NamedTuple
 
 from detbench.api.evaluate import PathLike
 from detbench.base.wording import counted, printable
+from detbench.check.findings import Finding
 from detbench.hooks.registry import Plugins, registry_with
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.result import SCHEMA_VERSION, Cell, Table
 
-BANDS = ("small", "medium", "large", "unsized")
+SIZE_RANGES = ("small", "medium", "large", "unsized")
 MOST_EMPTY_ROWS = 20
 SPLIT_COLUMNS = ("images", "images_without_boxes", "boxes")
-
-
-class Finding(NamedTuple):
-    """Something that looks wrong."""
-
-    code: str
-    affected: int
-    message: str
-    examples: Sequence[str]
 
 
 class Inspection(NamedTuple):
@@ -57,14 +49,14 @@ class Inspection(NamedTuple):
         if self.source:
             title += f" in {self.source['path']}, read as {self.source['format']}"
         counts = {name.replace("_", " "): count for name, count in self.counts.items()}
-        bands = [band for band in BANDS if self.size_bands[band]]
-        counts |= {f"{band} boxes": self.size_bands[band] for band in bands}
+        sizes = [size for size in SIZE_RANGES if self.size_bands[size]]
+        counts |= {f"{size} boxes": self.size_bands[size] for size in sizes}
         spreads = {"boxes per image": self.boxes_per_image, "score": self.scores}
-        spread_rows: list[list[Cell]] = [[name, *own.values()] for name, own in spreads.items() if own]
-        columns = ["boxes", "images", *bands]
+        spread_rows: list[list[Cell]] = [[name, *spread.values()] for name, spread in spreads.items() if spread]
+        columns = ["boxes", "images", *sizes]
         all_shown = self.counts["classes_without_boxes"] <= MOST_EMPTY_ROWS
         class_rows: list[list[Cell]] = [
-            [name, *map(own.get, columns)] for name, own in self.per_class.items() if own["boxes"] or all_shown
+            [name, *map(row.get, columns)] for name, row in self.per_class.items() if row["boxes"] or all_shown
         ]
         tables = [
             Table(title, ["what", "count"], list(counts.items())),
@@ -86,7 +78,7 @@ class Inspection(NamedTuple):
         """The findings, as lines."""
         lines = [f"{counted(len(self.findings), 'thing')} to look at:" if self.findings else "Nothing looks wrong."]
         for finding in self.findings:
-            lines += [f"[{finding.code}] {finding.message}", *(f"    {own}" for own in finding.examples)]
+            lines += [f"[{finding.code}] {finding.message}", *(f"    {example}" for example in finding.examples)]
         return list(map(printable, lines))
 
     def __str__(self) -> str:

@@ -7,12 +7,11 @@ from typing import NoReturn
 
 from detbench.api.convert.joining import joined, require_standalone
 from detbench.api.convert.sources import files_of, read_source, read_stated, split_source
-from detbench.api.inspect import Finding, Inspection
+from detbench.api.inspect import Inspection
 from detbench.api.inspect.survey import survey
-from detbench.base.errors import InputError
+from detbench.base.errors import InputError, MisreadError
 from detbench.base.wording import quoted
-from detbench.check.findings import misread_finding
-from detbench.check.misread import MisreadError
+from detbench.check.findings import Finding, misread_finding
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress, Source
 from detbench.hooks.splits import usual_name

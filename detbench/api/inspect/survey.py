@@ -8,23 +8,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.api.inspect import BANDS, Inspection
+from detbench.api.inspect import SIZE_RANGES, Inspection
 from detbench.base.arrays import Ints
 from detbench.check.findings import find_faults
 from detbench.read.image_sizes import with_header_sizes
 from detbench.schema.catalogs import id_order
 from detbench.schema.dataset import Dataset
 
-SMALL, LARGE = 32**2, 96**2
+SMALL = 32**2
+LARGE = 96**2
 
 
 def survey(splits: Sequence[Dataset]) -> Inspection:
     """Totals over the splits of one dataset. A dataset without splits is a list of one."""
     splits = [replace(dataset, images=with_header_sizes(dataset.images)) for dataset in splits]
-    bands = list(map(_size_bands, splits))
+    sizes = list(map(_size_ranges, splits))
     per_class: dict[str, Counter[str]] = defaultdict(Counter)
-    for dataset, band in zip(splits, bands, strict=True):
-        for name, class_counts in _per_class(dataset, band).items():
+    for dataset, size in zip(splits, sizes, strict=True):
+        for name, class_counts in _per_class(dataset, size).items():
             per_class[name].update(class_counts)
 
     split_counts = list(map(_counts, splits))
@@ -47,7 +48,9 @@ def survey(splits: Sequence[Dataset]) -> Inspection:
         source=source,
         kind="detections" if is_detections else "ground_truth",
         counts=dict(totals),
-        size_bands=dict(zip(BANDS, np.bincount(np.concatenate(bands), minlength=len(BANDS)).tolist(), strict=True)),
+        size_bands=dict(
+            zip(SIZE_RANGES, np.bincount(np.concatenate(sizes), minlength=len(SIZE_RANGES)).tolist(), strict=True)
+        ),
         boxes_per_image=_spread(np.concatenate(list(map(_boxes_per_image, splits)))),
         scores=_spread(np.concatenate(scores)) if scores else None,
         per_class={name: dict(counts) for name, counts in per_class.items()},
@@ -79,8 +82,8 @@ def _counts(dataset: Dataset) -> dict[str, int]:
     return {**counts, **dataset.unread}
 
 
-def _size_bands(dataset: Dataset) -> Ints:
-    """Each box's position in BANDS. As under the coco metric, an object's stored area goes before its box's."""
+def _size_ranges(dataset: Dataset) -> Ints:
+    """Each box's position in SIZE_RANGES. As under the coco metric, an object's stored area goes before its box's."""
     area = dataset.boxes.areas()
     if dataset.boxes.normalized:
         area = dataset.boxes.in_units(False, dataset.images.known_sizes()[dataset.image]).areas()
@@ -92,23 +95,18 @@ def _size_bands(dataset: Dataset) -> Ints:
 def _spread(values: NDArray[Any]) -> dict[str, float] | None:
     if not len(values):
         return None
-    low, high = values.min().item(), values.max().item()
-    return {"min": low, "median": float(np.median(values)), "mean": float(values.mean()), "max": high}
+    middle = {"median": float(np.median(values)), "mean": float(values.mean())}
+    return {"min": values.min().item(), **middle, "max": values.max().item()}
 
 
-def _per_class(dataset: Dataset, band: Ints) -> dict[str, dict[str, int]]:
+def _per_class(dataset: Dataset, size: Ints) -> dict[str, dict[str, int]]:
     """In id order, or else in name order."""
     classes = dataset.classes
-    by_band = np.bincount(dataset.label * len(BANDS) + band, minlength=len(classes) * len(BANDS))
-    by_band = by_band.reshape(len(classes), len(BANDS))
+    by_size = np.bincount(dataset.label * len(SIZE_RANGES) + size, minlength=len(classes) * len(SIZE_RANGES))
+    by_size = by_size.reshape(len(classes), len(SIZE_RANGES))
     label_of_pair = np.unique(dataset.image * len(classes) + dataset.label) % max(len(classes), 1)
-    table = np.column_stack([by_band.sum(axis=1), np.bincount(label_of_pair, minlength=len(classes)), by_band]).tolist()
+    table = np.column_stack([by_size.sum(axis=1), np.bincount(label_of_pair, minlength=len(classes)), by_size]).tolist()
 
-    names, ids = list(map(str, classes.keys)), classes.ids or range(len(classes))
-    uses = Counter(names)
-    return {
-        names[at] if uses[names[at]] == 1 else f"{names[at]} ({ids[at]})": dict(
-            zip(("boxes", "images", *BANDS), table[at], strict=True)
-        )
-        for at in id_order(classes.ids or names)
-    }
+    names = classes.distinct_names()
+    columns = ("boxes", "images", *SIZE_RANGES)
+    return {names[label]: dict(zip(columns, table[label], strict=True)) for label in id_order(classes.ids or names)}

@@ -6,9 +6,9 @@ Nothing here ever applies its guess: it gives the evidence and names the setting
 import numpy as np
 
 from detbench.base.arrays import Ints
-from detbench.base.errors import MisreadError
 from detbench.check.misread.boxes import check_image_sizes, check_shared_format, check_units
 from detbench.check.misread.classes import check_classes
+from detbench.check.misread.columns import check_columns
 from detbench.check.misread.corner import check_corner
 from detbench.check.misread.coverage import check_coverage
 from detbench.check.misread.crowds import check_crowds
@@ -22,17 +22,17 @@ from detbench.check.misread.synonyms import check_synonyms
 from detbench.schema.catalogs import Images
 from detbench.schema.dataset import Dataset
 
-__all__ = ["MisreadError", "check_alone", "check_reading"]
+__all__ = ["check_alone", "check_reading"]
 
 
 def check_reading(
-    truth: Dataset, detections: Dataset, class_position: Ints, own_images: Images, image_position: Ints
+    truth: Dataset, detections: Dataset, class_position: Ints, detected_images: Images, image_position: Ints
 ) -> float:
-    """Returns the share of the most confident detections that land on an object of their class.
+    """Returns the share of the most confident detections that lie on an object of their class.
 
     The datasets share images, but still have their own classes and units.
 
-    `own_images` are the images that the detections came with, and `image_position` is where each one went.
+    `detected_images` are the images that the detections came with, and `image_position` is where each one went.
     """
     check_crowds(truth)
     for dataset, other_side in ((truth, detections), (detections, truth)):
@@ -42,15 +42,15 @@ def check_reading(
         return 0.0
     sample = Sample.most_confident(truth, detections, detections.score)
     objects = truth.take(np.arange(0, len(truth), len(truth) // 1_000 + 1))
-    astray = objects.outside_image()
-    check_shared_format(sample, objects, astray)
-    check_fit(sample, detections, truth_is_doubtful=astray.mean() > 0.1)
-    check_image_ids(sample, own_images, image_position)
+    outside = objects.outside_image()
+    check_shared_format(sample, objects, outside)
+    check_fit(sample, detections, truth_is_doubtful=outside.mean() > 0.1)
+    check_image_ids(sample, detected_images, image_position)
     check_units(truth)
     check_units(detections)
     check_corner(detections, sample)
     check_turned_images(sample, detections)
-    check_image_sizes(objects, astray, detections)
+    check_image_sizes(objects, outside, detections)
     check_larger_images(sample)
     check_classes(sample, class_position)
     if "present" not in truth.tags:  # There an unknown class that lands on another is most likely its ancestor.
@@ -62,5 +62,6 @@ def check_reading(
 def check_alone(dataset: Dataset) -> None:
     """The mistakes that show without another side, and that a conversion would hide from later checks."""
     check_units(dataset)
+    check_columns(dataset)
     check_corner(dataset)
     check_spelling(dataset)

@@ -6,7 +6,7 @@ import numpy as np
 
 from detbench.base.arrays import Flags, Floats
 from detbench.check.misread.sample import Sample
-from detbench.check.misread.verdict import advice, misread
+from detbench.check.misread.verdict import Advice, advice, misread
 from detbench.schema.dataset import Dataset
 from detbench.schema.shapes.boxes import BOX_FORMATS
 
@@ -31,9 +31,9 @@ def check_units(dataset: Dataset) -> None:
         raise misread(dataset, problem, evidence, {"normalized": True}, "misread-units")
 
 
-def check_shared_format(sample: Sample, objects: Dataset, astray: Flags) -> None:
+def check_shared_format(sample: Sample, objects: Dataset, outside: Flags) -> None:
     """Two sides in one wrong format fit each other, but objects then leave their images or are inside out."""
-    if astray.sum() < max(4, 0.1 * len(objects)):
+    if outside.sum() < max(4, 0.1 * len(objects)):
         return
     stated = objects.boxes.format
     for box_format in BOX_FORMATS:
@@ -41,21 +41,25 @@ def check_shared_format(sample: Sample, objects: Dataset, astray: Flags) -> None
             continue
         other = replace(objects, boxes=replace(objects.boxes, format=box_format)).outside_image()
         # Boxes cut off by the frame shrink into it when read as centres, so that reading takes more evidence.
-        many = astray.sum() >= max(10, 0.2 * len(objects)) or box_format in ("xyxy", "yxyx")
-        if many and other.sum() <= astray.sum() / 50:
+        many = outside.sum() >= max(10, 0.2 * len(objects)) or box_format in ("xyxy", "yxyx")
+        if many and other.sum() <= outside.sum() / 50:
             evidence = (
-                f"Read as {stated}, {astray.mean():.0%} of the objects leave their image or are inside out. "
+                f"Read as {stated}, {outside.mean():.0%} of the objects leave their image or are inside out. "
                 f"Read as {box_format}, {other.mean():.0%} do"
             )
-            remedy = advice(objects, {"box_format": box_format})
-            mended = replace(sample, objects=replace(sample.objects, format=box_format))
-            if mended.with_boxes(replace(sample.found.boxes, format=box_format)).best.sum() > mended.best.sum():
-                remedy += f", and {sample.found.origin.setting('box_format', box_format)} for the detections"
+            corrected = replace(sample, object_boxes=replace(sample.object_boxes, format=box_format))
+            both = corrected.with_boxes(replace(sample.detections.boxes, format=box_format))
+            also = f", and {sample.detections.origin.setting('box_format', box_format)} for the detections"
+            remedy = advice(
+                objects, {"box_format": box_format}, also if both.best_iou.sum() > corrected.best_iou.sum() else ""
+            )
             raise misread(objects, "the boxes look misread", evidence, remedy, "misread-box-format")
 
 
-def check_image_sizes(objects: Dataset, astray: Flags, detections: Dataset) -> None:
-    if detections.boxes.normalized and not objects.boxes.normalized and astray.sum() >= max(10, 0.2 * len(objects)):
-        evidence = f"{astray.mean():.0%} of the objects leave their image"
-        remedy = f"The sizes scale the detections: correct them, or set {objects.origin.setting('images')}"
+def check_image_sizes(objects: Dataset, outside: Flags, detections: Dataset) -> None:
+    if detections.boxes.normalized and not objects.boxes.normalized and outside.sum() >= max(10, 0.2 * len(objects)):
+        evidence = f"{outside.mean():.0%} of the objects leave their image"
+        remedy = Advice(
+            f"The sizes scale the detections: correct them, or set {objects.origin.setting('images')}", "images"
+        )
         raise misread(objects, "the image sizes look wrong", evidence, remedy, "misread-image-sizes")

@@ -1,4 +1,7 @@
-"""Finds class numbers that are shifted, and names in the wrong order."""
+"""Finds class numbers that are shifted, and names in the wrong order.
+
+`position` is, for each class of the detections, the class of the ground truth that it was joined to, or -1.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,62 +10,67 @@ import numpy as np
 
 from detbench.base.arrays import Flags, Ints
 from detbench.base.wording import quoted
-from detbench.check.misread.sample import CLOSE, Sample
-from detbench.check.misread.verdict import far_better, misread, only, too_rare
+from detbench.check.misread.sample import MATCH_IOU, Sample
+from detbench.check.misread.verdict import Advice, Settings, far_better, misread, only, too_rare
 from detbench.schema.catalogs import plain_key
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import FROM_TRUTH
 
 MOSTLY = 0.85
-ASSURED_SCORE = 0.6
+CONFIDENT_SCORE = 0.6
+Confusions = dict[tuple[int, int], int]
+"""Counts by predicted class and true class."""
 
 
 def check_classes(sample: Sample, position: Ints) -> None:
-    """`position` is where each class of the detections was joined to, or -1."""
-    landings = Landings(sample)
-    if (~landings.agree(position)).sum() >= 2:
-        _check_numbering(landings, position)
-        _check_order(landings, position)
+    matches = AnyClassMatches(sample)
+    if (~matches.has_right_class(position)).sum() >= 2:
+        _check_numbering(matches, position)
+        _check_order(matches, position)
 
 
-class Landings:
-    """The sampled detections that lie closely on an object, and the classes of both."""
+class AnyClassMatches:
+    """The sampled detections that lie on an object of any class, and the classes of both."""
 
-    def __init__(self, sample: Sample, least: float = CLOSE) -> None:
-        close, landed = np.flatnonzero(sample.overlaps >= least), sample.best >= least
-        self.truth, self.found = sample.truth, sample.found
-        self.said = sample.found.label[landed]  # (landings,)
-        self.count = len(self.said)
-        self._landing = (np.cumsum(landed) - 1)[sample.detection[close]]  # (close pairs,)
-        self._was = sample.truth.label[sample.target[close]]  # (close pairs,)
-        closest = sample.overlaps[close] == sample.best[sample.detection[close]]
-        self.target = np.empty(self.count, dtype=np.int64)  # (landings,) the row of the closest object
-        self.target[self._landing[closest]] = sample.target[close[closest]]
-        # A new class head on trained boxes is consistently wrong too, but never sure of itself.
-        self.assured = self.count > 0 and (np.asarray(sample.found.score)[landed] >= ASSURED_SCORE).mean() >= 0.1
+    def __init__(self, sample: Sample, least_iou: float = MATCH_IOU) -> None:
+        close = np.flatnonzero(sample.iou >= least_iou)  # positions among the sample's pairs
+        matched = sample.best_iou >= least_iou
+        self.truth = sample.truth
+        self.detections = sample.detections
+        self.predicted = sample.detections.label[matched]  # (matches,)
+        self.count = len(self.predicted)
+        self._match_of_pair = (np.cumsum(matched) - 1)[sample.detection_row[close]]  # (close pairs,)
+        self._true_of_pair = sample.truth.label[sample.object_row[close]]
+        closest = sample.is_closest[close]
+        self.object_row = np.empty(self.count, dtype=np.int64)  # (matches,): of the closest object
+        self.object_row[self._match_of_pair[closest]] = sample.object_row[close[closest]]
+        # A new class head on trained boxes is consistently wrong too, but never confident.
+        is_confident = np.asarray(sample.detections.score)[matched] >= CONFIDENT_SCORE
+        self.confident = self.count > 0 and is_confident.mean() >= 0.1
 
-    def agree(self, position: Ints) -> Flags:
-        """(landings,): whether each lies on an object of the class that `position` joins its own to."""
-        right = position[self.said[self._landing]] == self._was
-        return np.bincount(self._landing[right], minlength=self.count) > 0
+    def has_right_class(self, position: Ints) -> Flags:
+        """(matches,): whether each lies on an object of the class that `position` joins it to."""
+        right = position[self.predicted[self._match_of_pair]] == self._true_of_pair
+        return np.bincount(self._match_of_pair[right], minlength=self.count) > 0
 
-    def was(self, position: Ints) -> Ints:
-        """(landings,): the class of the object under each: its own if it lies on one, or else the closest's."""
-        return np.where(self.agree(position), position[self.said], self.truth.label[self.target])
+    def true_classes(self, position: Ints) -> Ints:
+        """(matches,): the class of the object under each: its own if it lies on one, or else the closest's."""
+        return np.where(self.has_right_class(position), position[self.predicted], self.truth.label[self.object_row])
 
 
-def _numberings(truth: Dataset, found: Dataset, position: Ints) -> Iterator[tuple[dict[str, object], str, Ints]]:
+def _numberings(truth: Dataset, detections: Dataset, position: Ints) -> Iterator[tuple[Settings, str, Ints]]:
     """Other meanings of the detections' class numbers, as (settings, the same in words, where each class would go)."""
-    numbers = [key for key in map(plain_key, found.classes.with_digits_as_ids().ids or ()) if isinstance(key, int)]
-    if len(numbers) < len(found.classes):
+    classes = detections.classes
+    numbers = [key for key in map(plain_key, classes.with_digits_as_ids().ids or ()) if isinstance(key, int)]
+    if len(numbers) < len(classes):
         return
-    first = found.origin.options.first_class or 0
+    first = detections.origin.options.first_class or 0
     by_id = truth.classes.with_digits_as_ids().positions_by_id()
-    bare = found.classes.names is None
-    stated = by_id if bare or found.classes.ids is None else dict(zip(numbers, position.tolist(), strict=True))
+    bare = classes.names is None
+    as_joined = by_id if bare or classes.ids is None else dict(zip(numbers, position.tolist(), strict=True))
     by_rank = dict(enumerate(by_id.values())) if bare else {}
-    for shift, meaning in ((0, by_rank), (1, stated), (-1, stated), (1, by_rank)):
-        if not bare and any(numbers[own] - shift not in meaning for own in set(found.label.tolist())):
+    for shift, meaning in ((0, by_rank), (1, as_joined), (-1, as_joined), (1, by_rank)):
+        if not bare and any(numbers[label] - shift not in meaning for label in set(detections.label.tolist())):
             continue  # That would leave a class without a name.
         settings: dict[str, object] = {"first_class": first + shift} if shift else {}
         words = f"With each class number one {'lower' if shift > 0 else 'higher'}"
@@ -72,81 +80,78 @@ def _numberings(truth: Dataset, found: Dataset, position: Ints) -> Iterator[tupl
         yield settings, words, np.array([meaning.get(number - shift, -1) for number in numbers], dtype=np.int64)
 
 
-def _check_numbering(landings: Landings, position: Ints) -> None:
-    stated = landings.agree(position)
-    if stated.mean() > 0.85:
+def _check_numbering(matches: AnyClassMatches, position: Ints) -> None:
+    truth, detections = matches.truth, matches.detections
+    right_before = matches.has_right_class(position)
+    if right_before.mean() > MOSTLY or not (numberings := list(_numberings(truth, detections, position))):
         return
-    others = [
-        (settings, words, landings.agree(own))
-        for settings, words, own in _numberings(landings.truth, landings.found, position)
-    ]
-    if not others:
-        return
-    settings, words, agree = max(others, key=lambda other: other[2].sum())
-    mended = landings.said[agree & ~stated]
-    bare = landings.found.classes.names is None and landings.truth.classes.names is not None
-    impossible = bare and (position[mended] < 0).any()
+    settings, words, new_position = max(numberings, key=lambda other: matches.has_right_class(other[2]).sum())
+    right_after = matches.has_right_class(new_position)
+    gained = right_after & ~right_before
+    corrected = matches.predicted[gained]
+    bare = detections.classes.names is None and truth.classes.names is not None
+    impossible = bare and (position[corrected] < 0).any()
     # Three classes that all move by the same step are no accident of a weak model, however low its scores.
-    in_step = len(set(mended.tolist())) >= 3 and len(landings.truth.classes) >= 10
+    in_step = len(set(corrected.tolist())) >= 3 and len(truth.classes) >= 10
     # A model that gives everything one class is weak, not misread, unless that class has no objects at all.
-    objectless = np.ptp(landings.found.image) > 0 and not np.isin(position[mended], landings.truth.label).all()
-    varied = (objectless and agree.mean() >= 0.98) or (np.bincount(mended) >= 2).sum() >= 2
-    if (
-        (impossible or in_step or (landings.assured and varied))
-        and agree.mean() >= 0.6
-        and far_better(agree & ~stated, stated & ~agree, fewest=3 if impossible else 4 if in_step else 8, share=0.15)
-    ):
+    objectless = np.ptp(detections.image) > 0 and not np.isin(position[corrected], truth.label).all()
+    varied = (objectless and right_after.mean() >= 0.98) or (np.bincount(corrected) >= 2).sum() >= 2
+    if not (impossible or in_step or (matches.confident and varied)) or right_after.mean() < 0.6:
+        return
+    if far_better(gained, right_before & ~right_after, fewest=3 if impossible else 4 if in_step else 8, share=0.15):
         evidence = (
-            f"{only(stated)} of the {landings.count:,} confident detections that land on an object have its class. "
-            f"{words}, {agree.mean():.0%} do"
+            f"{only(right_before)} of the {matches.count:,} confident detections that lie on an object have its "
+            f"class. {words}, {right_after.mean():.0%} do"
         )
-        raise misread(landings.found, "the class numbers look shifted", evidence, settings, "misread-class-numbers")
+        raise misread(detections, "the class numbers look shifted", evidence, settings, "misread-class-numbers")
 
 
-def _check_order(landings: Landings, position: Ints) -> None:
+def _check_order(matches: AnyClassMatches, position: Ints) -> None:
     # A box that is repeated counts once.
-    _, distinct = np.unique(landings.target * len(position) + landings.said, return_index=True)
-    said, was = landings.said[distinct], landings.was(position)[distinct]
-    agree = position[said] == was
-    wrong = ~agree & (position[said] >= 0)
-    if "absent" in landings.truth.tags:  # Federated labels leave most true classes of an object unsaid.
-        wrong &= np.isin(position[said], landings.truth.label)
-    as_said, as_was = np.bincount(said).tolist(), np.bincount(was).tolist()
-    confusion = Counter(zip(said[wrong].tolist(), was[wrong].tolist(), strict=True)).most_common()
+    _, distinct = np.unique(matches.object_row * len(position) + matches.predicted, return_index=True)
+    predicted = matches.predicted[distinct]
+    true = matches.true_classes(position)[distinct]
+    right = position[predicted] == true
+    wrong = ~right & (position[predicted] >= 0)
+    if "absent" in matches.truth.tags:  # Federated labels leave most true classes of an object unsaid.
+        wrong &= np.isin(position[predicted], matches.truth.label)
+    per_predicted = np.bincount(predicted).tolist()
+    per_true = np.bincount(true).tolist()
+    confusions = Counter(zip(predicted[wrong].tolist(), true[wrong].tolist(), strict=True)).most_common()
 
-    def displaced_by(share: float) -> dict[tuple[int, int], int]:
-        """Classes that land on one other class, which little else lands on."""
-        return {pair: count for pair, count in confusion if count >= share * max(as_said[pair[0]], as_was[pair[1]])}
+    def one_to_one(share: float) -> Confusions:
+        """Classes that lie on one other class, on which little else lies."""
+        return {pair: n for pair, n in confusions if n >= share * max(per_predicted[pair[0]], per_true[pair[1]])}
 
-    displaced = displaced_by(MOSTLY)  # Mere confusion is never so tidy.
+    displaced = one_to_one(MOSTLY)  # Mere confusion is never so tidy.
     if not displaced:
         return
     repeated = [count for count in displaced.values() if count >= 2]  # A class seen once is tidy in any case.
-    widespread = len(repeated) >= 3 and sum(repeated) >= max(12, 0.25 * len(said))
-    throughout = len(displaced) >= 4 and len(repeated) >= 2 and sum(displaced.values()) >= max(8, 0.7 * len(said))
+    widespread = len(repeated) >= 3 and sum(repeated) >= max(12, 0.25 * len(true))
+    throughout = len(displaced) >= 4 and len(repeated) >= 2 and sum(displaced.values()) >= max(8, 0.7 * len(true))
     # A new class head gives many classes one answer. It neither gets several right nor keeps a dozen apart.
-    trained = landings.assured or (len(set(said[agree].tolist())) >= 3 and agree.mean() >= 0.3)
-    kept_apart = sum(as_was[other] >= 3 for _, other in displaced_by(0.55))
-    shuffled = kept_apart >= max(12, 0.8 * sum(count >= 3 for count in as_was))
-    if shuffled or (trained and (widespread or throughout or _exchanged(displaced, said, was, position))):
-        theirs, ours = landings.found.classes.keys, landings.truth.classes.keys
-        evidence = ", ".join(
-            f"{count / as_said[own]:.0%} of {as_said[own]} {quoted(theirs[own])} are on {quoted(ours[other])}"
-            for (own, other), count in list(displaced.items())[:3]
+    trained = matches.confident or (len(set(predicted[right].tolist())) >= 3 and right.mean() >= 0.3)
+    kept_apart = sum(per_true[other] >= 3 for _, other in one_to_one(0.55))
+    shuffled = kept_apart >= max(12, 0.8 * sum(count >= 3 for count in per_true))
+    if shuffled or (trained and (widespread or throughout or _exchanged(displaced, predicted, true, position))):
+        detections = matches.detections
+        shares = ", ".join(
+            f"{count / per_predicted[label]:.0%} of {per_predicted[label]} {quoted(detections.classes.keys[label])} "
+            f"are on {quoted(matches.truth.classes.keys[other])}"
+            for (label, other), count in list(displaced.items())[:3]
         )
-        evidence = f"Of the confident detections that land on an object, {evidence}"
-        remedy = f"Set {landings.found.origin.setting('classes')} to the names in the model's own order"
-        raise misread(landings.found, "the classes look out of order", evidence, remedy, "misread-class-order")
+        evidence = f"Of the confident detections that lie on an object, {shares}"
+        remedy = Advice(f"Set {detections.origin.setting('classes')} to the names in the model's own order", "classes")
+        raise misread(detections, "the classes look out of order", evidence, remedy, "misread-class-order")
 
 
-def _exchanged(displaced: dict[tuple[int, int], int], said: Ints, was: Ints, position: Ints) -> bool:
-    """Two names that changed places: the class whose objects were taken over hardly ever lands on them itself."""
-    for (own, other), count in displaced.items():
-        if count >= 7:
-            ousted = position[said] == other
-            involved = ousted | (said == own)
-            right = int((position[said] == was)[involved].sum())
-            # A model that cannot tell the two apart is still right half the time.
-            if ousted.sum() >= 3 and (was[ousted] != other).mean() >= MOSTLY and too_rare(right, involved.sum(), 0.5):
+def _exchanged(displaced: Confusions, predicted: Ints, true: Ints, position: Ints) -> bool:
+    """Two names that changed places: the class whose objects were taken over hardly ever lies on them itself."""
+    for (label, other), count in displaced.items():
+        as_other = position[predicted] == other
+        if count >= 7 and as_other.sum() >= 3 and (true[as_other] != other).mean() >= MOSTLY:
+            involved = as_other | (predicted == label)
+            right = int((position[predicted] == true)[involved].sum())
+            if too_rare(right, involved.sum(), 0.5):  # A model that cannot tell the two apart is right half the time.
                 return True
     return False

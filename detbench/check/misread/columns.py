@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from detbench.base.arrays import Flags
-from detbench.check.misread.verdict import misread
+from detbench.check.misread.readings import other_score_column, with_score_in
+from detbench.check.misread.verdict import Advice, Settings, misread
 from detbench.schema.dataset import Dataset
 from detbench.schema.shapes.boxes import BOX_FORMATS
 
 SAMPLE_ROWS = 5_000
-Settings = dict[str, str]
 
 
 def check_columns(dataset: Dataset) -> None:
@@ -30,9 +30,8 @@ def check_columns(dataset: Dataset) -> None:
     fitting = [settings for settings in fitting if len(settings) == fewest]
     setting = dataset.origin.setting
     choices = [" with ".join(setting(key, value) for key, value in settings.items()) for settings in fitting]
-    remedy = f"Set {choices[0]}"
-    if len(choices) > 1:
-        remedy = f"The numbers fit {' or '.join(choices)}. Set the one that the program that wrote them uses"
+    several = f"The numbers fit {' or '.join(choices)}. Set the one that the program that wrote them uses"
+    remedy = Advice(several if len(choices) > 1 else f"Set {choices[0]}", next(iter(fitting[0])))
     evidence = (
         f"As stated, {impossible.mean():.0%} of the boxes leave their image, are inside out or have a score beyond "
         "0 to 1. Read another way, next to none do"
@@ -43,9 +42,8 @@ def check_columns(dataset: Dataset) -> None:
 
 
 def _impossible(dataset: Dataset) -> Flags:
-    _, _, width, height = dataset.boxes.corner_and_size()
-    impossible: Flags = dataset.outside_image() | (width < 0) | (height < 0)  # The latter need no image size.
-    if dataset.score is not None and _score_column(dataset):
+    impossible = dataset.outside_image() | dataset.boxes.has_negative_size()  # The latter needs no image size.
+    if dataset.score is not None and other_score_column(dataset):
         impossible |= (dataset.score < 0) | (dataset.score > 1)
     return impossible
 
@@ -57,22 +55,13 @@ def _is_enough(impossible: Flags, settings: Settings) -> bool:
     return bool(impossible.sum() >= max(min(3, len(impossible)), 0.1 * len(impossible)))
 
 
-def _score_column(dataset: Dataset) -> str | None:
-    """None for a format whose scores have a name, and so cannot be in the wrong place."""
-    return getattr(dataset.origin.format_options, "score_column", None)
-
-
 def _other_readings(dataset: Dataset) -> Iterator[tuple[Settings, Dataset]]:
     column_orders: list[tuple[Settings, Dataset]] = [({}, dataset)]
-    if dataset.score is not None and (stated := _score_column(dataset)):
-        # With the score last, a row is `a b c d score`. With it second, the same row is `score a b c d`.
-        numbers = np.column_stack((dataset.boxes.values, dataset.score))
-        numbers = np.roll(numbers, -1 if stated == "last" else 1, axis=1)
-        moved = replace(dataset, boxes=replace(dataset.boxes, values=numbers[:, :4]), score=numbers[:, 4])
-        column_orders.append(({"score_column": "second" if stated == "last" else "last"}, moved))
+    if column := other_score_column(dataset):
+        column_orders.append(({"score_column": column}, with_score_in(column, dataset)))
         yield column_orders[-1]
     for settings, reading in column_orders:
         for box_format in BOX_FORMATS:
             if box_format != dataset.boxes.format:
                 boxes = replace(reading.boxes, format=box_format)
-                yield settings | {"box_format": box_format}, replace(reading, boxes=boxes)
+                yield {**settings, "box_format": box_format}, replace(reading, boxes=boxes)

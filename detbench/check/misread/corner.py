@@ -14,13 +14,15 @@ def check_corner(detections: Dataset, sample: Sample | None = None) -> None:
     if not any(note.code == "corner-assumed" for note in detections.notes):
         return
     if sample is not None:
-        as_centres = sample.with_boxes(replace(sample.found.boxes, format="cxcywh"))
-        if (sample.best >= MATCHING_IOU).sum() > 3 * (as_centres.best >= MATCHING_IOU).sum():
+        as_centres = sample.with_boxes(replace(sample.detections.boxes, format="cxcywh"))
+        if (sample.best_iou >= MATCHING_IOU).sum() > 3 * (as_centres.best_iou >= MATCHING_IOU).sum():
             return
+    doubt = "the ground truth does not confirm the corner" if sample else "there is no ground truth to tell by"
     origin = detections.origin
     raise MisreadError(
-        f"{origin}: x and y could be a box's top left corner or its centre, and "
-        f"{'the ground truth does not confirm the corner' if sample else 'there is no ground truth to tell by'}. "
-        f"Set {origin.setting('box_format')} to `xywh` for the corner, or `cxcywh` for the centre.",
-        code="box-format-needed",
+        f"x and y could be a box's top left corner or its centre, and {doubt}.",
+        "box-format-needed",
+        place=origin,
+        remedy=f"Set {origin.setting('box_format')} to `xywh` for the corner, or `cxcywh` for the centre.",
+        setting=origin.config_key("box_format"),
     )

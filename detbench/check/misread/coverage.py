@@ -7,11 +7,13 @@ from detbench.base.errors import MisreadError
 from detbench.base.wording import examples
 from detbench.check.misread.coverage_counts import too_few_nearly_empty
 from detbench.check.misread.coverage_patterns import every_nth_image, matching_image_set, one_stretch
-from detbench.check.misread.verdict import misread
+from detbench.check.misread.verdict import Advice, misread
 from detbench.check.missed_images import image_set_advice
 from detbench.schema.dataset import Dataset
 
-FEWEST_ABSENT, LEAST_ABSENT_SHARE = 10, 0.06  # Fewer get the note about images without detections.
+# Fewer images without detections get only a note.
+FEWEST_ABSENT = 10
+LEAST_ABSENT_SHARE = 0.06
 
 
 def check_coverage(truth: Dataset, detections: Dataset, image_position: Ints, class_position: Ints) -> None:
@@ -54,4 +56,4 @@ def _partial_run(truth: Dataset, detections: Dataset, absent: Flags, evidence: s
     share = absent.sum() / np.count_nonzero(np.bincount(truth.image))
     evidence = f"{share:.0%} of the images with objects have no detection ({absent.sum():,}: {names}). {evidence}"
     problem = "the detections seem to cover only part of the ground truth"
-    return misread(detections, problem, evidence, remedy, "partial-detections")
+    return misread(detections, problem, evidence, Advice(remedy, "image_set"), "partial-detections")

@@ -16,7 +16,8 @@ from detbench.schema.catalogs import Images
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Origin, ReadOptions
 
-SHORTEST_GAP, LEAST_GAP_SHARE = 10, 0.08  # of the images at one end
+SHORTEST_GAP = 10  # images at one end
+LEAST_GAP_SHARE = 0.08
 MOST_RANKS = 16  # One lost rank of more leaves too few images empty to be looked at.
 
 

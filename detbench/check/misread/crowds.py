@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detbench.base.wording import counted, examples
+from detbench.base.wording import examples
 from detbench.check.misread.verdict import advice, misread
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
@@ -16,7 +16,7 @@ def _has_crowds(truth: Dataset) -> bool:
 def check_crowds(truth: Dataset) -> None:
     if _has_crowds(truth) and truth.flags("crowd").all():
         evidence = "Crowds are ignored, so there is nothing to find. CVAT exports masks drawn with the brush as crowds"
-        remedy = f"{advice(truth, {'crowds': 'count'})} to score them as ordinary objects"
+        remedy = advice(truth, {"crowds": "count"}, " to score them as ordinary objects")
         raise misread(truth, "every object is marked as a crowd", evidence, remedy, "all-crowds")
 
 
@@ -26,8 +26,9 @@ def crowd_notes(truth: Dataset) -> list[Note]:
     objects = np.bincount(truth.label)
     crowds = np.bincount(truth.label[truth.flags("crowd")], minlength=len(objects))
     names = [truth.classes.keys[label] for label in np.flatnonzero((objects > 0) & (crowds == objects)).tolist()]
-    message = (
-        f"Every object is a crowd in {counted(len(names), 'class')} ({examples(names)}). Such a class has no AP, and "
-        f"is left out of the mean. {advice(truth, {'crowds': 'count'})} if the crowds are ordinary objects."
+    cause = f"Every object is a crowd in {{count}} ({examples(names)}). The mean leaves such a class out."
+    remedy = advice(truth, {"crowds": "count"}, " if the crowds are ordinary objects.").words
+    note = Note.of(
+        "class-of-crowds", len(names), "class", cause, remedy=remedy, setting=truth.origin.config_key("crowds")
     )
-    return [Note("class-of-crowds", len(names), message)] if names else []
+    return [note] if names else []

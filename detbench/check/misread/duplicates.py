@@ -30,7 +30,7 @@ def check_duplicates(dataset: Dataset) -> None:
     )
     if are_detections:
         evidence += ". Duplicates are false positives, and Ultralytics' save_txt appends them on a second run"
-    remedy = f"{advice(dataset, {'duplicates': 'drop'})} to count each once, or `keep` to count them all"
+    remedy = advice(dataset, {"duplicates": "drop"}, " to count each once, or `keep` to count them all")
     problem = f"the {'detections' if are_detections else 'objects'} seem to be there twice"
     raise misread(dataset, problem, evidence, remedy, "doubled-rows")
 

@@ -1,102 +1,96 @@
-"""Finds boxes that land on far more objects in another format, unit or scale."""
+"""Finds boxes that match far more objects in another format, unit or scale."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from detbench.base.arrays import Flags
-from detbench.check.misread.readings import (
-    Reading,
-    at_input_size,
-    at_one_scale,
-    of_detections,
-    of_frames,
-    of_truth,
-    with_score_moved,
-)
-from detbench.check.misread.sample import CLOSE, Sample
-from detbench.check.misread.verdict import far_better, misread, only
+from detbench.check.misread.readings import Reading, of_boxes, of_score_column
+from detbench.check.misread.sample import MATCH_IOU, Sample
+from detbench.check.misread.verdict import Advice, far_better, misread, only
+from detbench.check.misread.views import at_input_size, at_one_scale, turned_or_swapped
 from detbench.schema.dataset import Dataset
 
-NEAR, TIGHT = 0.3, 0.85  # IoU
-CLOSER = 0.1  # A change of IoU that counts.
+NEAR_IOU = 0.3
+TIGHT_IOU = 0.85
+LEAST_GAIN = 0.1  # A change of IoU that counts.
 GAINS = ((12, 0.1), (6, 0.25), (4, 0.4), (3, 0.5))
 """Among so many readings, one gains a few by luck. It takes at least this many, and this share of the sample."""
 SCREENED = 100  # Detections on which every reading is tried first.
 
 
 def check_fit(sample: Sample, detections: Dataset, truth_is_doubtful: bool) -> None:
-    surest = sample.best[np.argsort(-np.asarray(sample.found.score))[: max(len(sample.found) // 4, 40)]]
-    # Most sound input leaves here: no other reading can be far better.
-    if (surest >= 0.8).mean() >= 0.85:
+    by_score = np.argsort(-np.asarray(sample.detections.score))
+    surest_iou = sample.best_iou[by_score[: max(len(by_score) // 4, 40)]]
+    if (surest_iou >= 0.8).mean() >= 0.85:  # Most sound input leaves here: no other reading can be far better.
         return
-    shifted = (surest >= NEAR).mean() < 0.6 or _lean(sample) > 0.08
-    mostly_fits = bool((surest >= CLOSE).mean() >= 0.6)
+    shifted = (surest_iou >= NEAR_IOU).mean() < 0.6 or _lean(sample) > 0.08
+    mostly_fits = bool((surest_iou >= MATCH_IOU).mean() >= 0.6)
     if mostly_fits and not shifted:
         return
-    readings = [
-        *of_detections(sample),
-        *with_score_moved(sample.truth, detections),
-        *of_truth(sample),
-        *of_frames(sample),
-    ]
+    readings = [*of_boxes(sample), *of_score_column(sample.truth, detections), *turned_or_swapped(sample)]
     if shifted:
         readings += at_input_size(sample, slightly=mostly_fits)
     better = _better(readings)
     # A scale that is fitted to the data explains the least, so it comes last. Between fractions and pixels, it
     # would only stand in for wrong image sizes.
-    if not better and not mostly_fits and sample.found.boxes.normalized == sample.objects.normalized:
-        better = [reading for reading in _better(list(at_one_scale(sample))) if reading.outcome.landed.sum() >= 5]
-    if not better:
-        return
-    best = max(better, key=lambda own: _quality(own, truth_is_doubtful))
-    stated, other = best.sample.landed, best.outcome.landed
-    closely = ""
-    if other.mean() < stated.mean() + 0.1:
-        stated, other, closely = best.sample.best >= TIGHT, best.outcome.best >= TIGHT, " tightly"
-    evidence = (
-        f"{only(stated)} of the {len(stated):,} most confident detections land{closely} on an object. "
-        f"{best.manner}, {other.mean():.0%} do"
-    )
-    raise misread(
-        sample.truth if best.of_truth else sample.found, "the boxes look misread", evidence, best.remedy, best.code
-    )
+    if not better and not mostly_fits and sample.has_one_unit:
+        better = [reading for reading in _better(at_one_scale(sample)) if reading.outcome.matched.sum() >= 5]
+    if better:
+        best = max(better, key=lambda reading: _quality(reading, truth_is_doubtful))
+        at_fault = sample.truth if best.of_truth or best.code == "misread-image-sizes" else sample.detections
+        raise misread(at_fault, "the boxes look misread", _evidence(best), best.remedy, best.code)
 
 
-def _better(readings: list[Reading]) -> list[Reading]:
-    screens = {sample: _screen(sample) for sample in {reading.sample for reading in readings}}
-    return [reading for reading in readings if _is_promising(reading, screens[reading.sample]) and _is_better(reading)]
+def _evidence(reading: Reading) -> str:
+    matches_more = reading.outcome.matched.mean() >= reading.sample.matched.mean() + 0.1
+    iou = MATCH_IOU if matches_more else TIGHT_IOU
+    before = reading.sample.best_iou >= iou
+    after = reading.outcome.best_iou >= iou
+    return (
+        f"{only(before)} of the {len(before):,} most confident detections match an object at IoU {iou}. "
+        f"{reading.manner}, {after.mean():.0%} do"
+    )
 
 
 def _lean(sample: Sample) -> float:
     """By what share of detections those that miss an object to one side outnumber those that miss it to the other."""
-    pairs = np.flatnonzero((sample.overlaps >= NEAR) & (sample.overlaps == sample.best[sample.detection]))
-    found = sample.found_in_truth_units().take(sample.detection[pairs]).to("cxcywh")
-    objects = sample.objects.take(pairs).to("cxcywh")
-    offset, slack = found[:, :2] - objects[:, :2], 0.05 * objects[:, 2:]  # each (pairs, 2)
+    pairs = np.flatnonzero((sample.iou >= NEAR_IOU) & sample.is_closest)
+    detected = sample.boxes_in_truth_units().take(sample.detection_row[pairs]).to("cxcywh")
+    objects = sample.object_boxes.take(pairs).to("cxcywh")
+    offset = detected[:, :2] - objects[:, :2]  # (pairs, 2)
+    slack = 0.05 * objects[:, 2:]
     return float(np.abs((offset > slack).sum(axis=0) - (offset < -slack).sum(axis=0)).max() / len(pairs))
+
+
+def _better(readings: Iterable[Reading]) -> list[Reading]:
+    screens: dict[Sample, Sample] = {}
+    promising = []
+    for reading in readings:
+        screen = screens[reading.sample] = screens.get(reading.sample) or _screen(reading.sample)
+        if _closer(reading.apply(screen), screen).sum() > 0.04 * len(screen.detections):
+            promising.append(reading)
+    return list(filter(_is_better, promising))
 
 
 def _screen(sample: Sample) -> Sample:
     """Some of the detections that could lie closer."""
-    rows = np.flatnonzero(sample.best < TIGHT)
-    return Sample.of(sample.truth, sample.found, rows[:: len(rows) // SCREENED + 1])
+    rows = np.flatnonzero(sample.best_iou < TIGHT_IOU)
+    return Sample.of(sample.truth, sample.detections, rows[:: len(rows) // SCREENED + 1])
 
 
-def _closer(one: Sample, other: Sample) -> Flags:
-    return one.landed & (one.best > other.best + CLOSER)
-
-
-def _is_promising(reading: Reading, screen: Sample) -> bool:
-    return bool(_closer(reading.apply(screen), screen).sum() > 0.04 * len(screen.found))
+def _closer(sample: Sample, other: Sample) -> Flags:
+    return sample.matched & (sample.best_iou > other.best_iou + LEAST_GAIN)
 
 
 def _is_better(reading: Reading) -> bool:
-    stated, other = reading.sample, reading.outcome
-    gained, lost = _closer(other, stated), _closer(stated, other)
-    gains = GAINS if stated.landed.mean() <= 0.4 else GAINS[:2]  # A few boxes that land can come closer by luck.
+    gained = _closer(reading.outcome, reading.sample)
+    lost = _closer(reading.sample, reading.outcome)
+    gains = GAINS if reading.sample.matched.mean() <= 0.4 else GAINS[:2]  # A few matches can come closer by luck.
     if not any(far_better(gained, lost, fewest, share) for fewest, share in gains):
         return False
     # Too tight for chance, even where objects stand in the same place in every image.
-    return bool((other.best >= TIGHT).mean() >= 0.5) or _beats_chance(other)
+    return bool((reading.outcome.best_iou >= TIGHT_IOU).mean() >= 0.5) or _beats_chance(reading.outcome)
 
 
 def _beats_chance(sample: Sample) -> bool:
@@ -104,18 +98,19 @@ def _beats_chance(sample: Sample) -> bool:
     images = np.flatnonzero(np.bincount(sample.truth.image))
     if len(images) == 1:
         return True
-    elsewhere = images[(np.searchsorted(images, sample.found.image) + len(images) // 2) % len(images)]
-    moved = sample.on_images(elsewhere)
-    # Where one large object fills each image, most boxes land anywhere, but still closest on their own.
-    closest_at_home = sample.landed.sum() >= max(6, len(sample.found) / 2) and (sample.best > moved.best).mean() >= 0.8
-    return bool(sample.landed.sum() >= 3 * moved.landed.sum() or closest_at_home)
+    wrong_image = images[(np.searchsorted(images, sample.detections.image) + len(images) // 2) % len(images)]
+    elsewhere = sample.on_images(wrong_image)
+    matches = sample.matched.sum()
+    # Where one large object fills each image, most boxes match anywhere, but still best on their own image.
+    best_at_home = (sample.best_iou > elsewhere.best_iou).mean() >= 0.8 and matches >= max(6, len(wrong_image) / 2)
+    return bool(matches >= 3 * elsewhere.matched.sum() or best_at_home)
 
 
 def _quality(reading: Reading, truth_is_doubtful: bool) -> float:
-    best = reading.outcome.best
     # Misreading both sides alike fits as well as reading both rightly. Objects that lie within their images
     # as stated are then the side to trust.
     weight = (1.4 if truth_is_doubtful else 0.7) if reading.of_truth else 1
     # Of the many input sizes, some change next to nothing, and may beat a plain reading by luck.
-    weight *= 0.85 if isinstance(reading.remedy, str) else 1
-    return round(weight * float(best[best >= CLOSE].sum()) / len(best), 6)
+    weight *= 0.85 if isinstance(reading.remedy, Advice) else 1
+    outcome = reading.outcome
+    return round(weight * float(outcome.best_iou[outcome.matched].sum()) / len(outcome.matched), 6)

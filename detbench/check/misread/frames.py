@@ -4,9 +4,9 @@ import numpy as np
 
 from detbench.base.arrays import Flags
 from detbench.base.wording import counted, examples
-from detbench.check.misread.readings import of_frames, with_sizes_swapped
 from detbench.check.misread.sample import Sample
-from detbench.check.misread.verdict import misread
+from detbench.check.misread.verdict import Advice, misread
+from detbench.check.misread.views import turned_or_swapped, with_sizes_swapped
 from detbench.schema.dataset import Dataset
 
 FAR_OFF = 0.4  # An IoU below which a detection is not on its object.
@@ -23,21 +23,21 @@ def check_turned_images(sample: Sample, detections: Dataset) -> None:
     if truth.images.sizes is None:
         return
     fitted = np.zeros(len(truth.images), dtype=np.bool_)
-    fitted[sample.found.image[sample.best >= FAR_OFF]] = True
-    unfitted_rows = np.flatnonzero(~fitted[sample.found.image])
+    fitted[sample.detections.image[sample.best_iou >= FAR_OFF]] = True
+    unfitted_rows = np.flatnonzero(~fitted[sample.detections.image])
     if detections.boxes.normalized != truth.boxes.normalized:  # Sizes scale one side, so every image is worth a look.
         overflowing = _overflowing_images(truth if detections.boxes.normalized else detections)
         suspects = detections
     else:
-        suspects = sample.found.take(unfitted_rows)
+        suspects = sample.detections.take(unfitted_rows)
         overflowing = _overflowing_images(suspects)
     if overflowing.any():
         suspects = suspects.take(np.flatnonzero(overflowing[suspects.image]))
         objects = int(overflowing[truth.image].sum())
         if objects and len(suspects):
             _check_frames(Sample.most_confident(truth, suspects, np.asarray(suspects.score), objects), overflowing=True)
-    if len(unfitted_rows) >= max(FEWEST_GAINED, 0.03 * len(sample.found)):
-        _check_frames(Sample.of(truth, sample.found, unfitted_rows[:MOST_TRIED]), overflowing=False)
+    if len(unfitted_rows) >= max(FEWEST_GAINED, 0.03 * len(sample.detections)):
+        _check_frames(Sample.of(truth, sample.detections, unfitted_rows[:MOST_TRIED]), overflowing=False)
 
 
 def _overflowing_images(in_pixels: Dataset) -> Flags:
@@ -51,18 +51,20 @@ def _overflowing_images(in_pixels: Dataset) -> Flags:
 
 def _check_frames(sample: Sample, overflowing: bool) -> None:
     """Where boxes also leave their images, less evidence from the fit is needed."""
-    reading = max(of_frames(sample), key=lambda reading: reading.outcome.best.sum())
+    reading = max(turned_or_swapped(sample), key=lambda reading: reading.outcome.best_iou.sum())
     other = reading.outcome
-    gained = (other.best >= ON_OBJECT) & (other.best > sample.best + LEAST_GAIN)
+    gained = (other.best_iou >= ON_OBJECT) & (other.best_iou > sample.best_iou + LEAST_GAIN)
     if overflowing:
         # Of the many turns, one may put a stray box loosely on some object by luck.
-        sure = gained if reading.code == "misread-image-sizes" or gained.sum() >= 3 else gained & (other.best >= 0.8)
-        is_better = sure.any() and (other.best - sample.best).mean() >= LEAST_GAIN / 2
+        sure = (
+            gained if reading.code == "misread-image-sizes" or gained.sum() >= 3 else gained & (other.best_iou >= 0.8)
+        )
+        is_better = sure.any() and (other.best_iou - sample.best_iou).mean() >= LEAST_GAIN / 2
     else:
-        is_better = (gained & other.landed).sum() >= max(FEWEST_GAINED, LEAST_GAINED_SHARE * len(gained))
+        is_better = (gained & other.matched).sum() >= max(FEWEST_GAINED, LEAST_GAINED_SHARE * len(gained))
     if not is_better:
         return
-    images = np.unique(sample.found.image[gained]).tolist()
+    images = np.unique(sample.detections.image[gained]).tolist()
     names = examples(sample.truth.images.keys[image] for image in images)
     evidence = (
         f"{reading.manner}, the detections come to lie on the objects of {counted(len(images), 'image')} ({names})"
@@ -72,10 +74,10 @@ def _check_frames(sample: Sample, overflowing: bool) -> None:
 
 def check_larger_images(sample: Sample) -> None:
     """Originals of many sizes have no one scale to find. But no detector puts boxes wholly outside the image."""
-    boxes = sample.found.boxes
-    if boxes.normalized or sample.landed.mean() > 0.5:
+    boxes = sample.detections.boxes
+    if boxes.normalized or sample.matched.mean() > 0.5:
         return
-    sizes = sample.truth.images.known_sizes()[sample.found.image]
+    sizes = sample.truth.images.known_sizes()[sample.detections.image]
     beyond = (boxes.to("xywh")[:, :2] > sizes).any(axis=1)
     if beyond.sum() < max(3, 0.1 * len(boxes)) or sample.objects_leave_their_images():
         return
@@ -83,5 +85,7 @@ def check_larger_images(sample: Sample) -> None:
         f"{beyond.mean():.0%} of the {len(boxes):,} most confident detections lie wholly beyond the size that the "
         "ground truth gives their image"
     )
-    remedy = "Run the detector on the images that were labelled, or scale its boxes to their size"
-    raise misread(sample.found, "the detections seem to be on larger images", evidence, remedy, "misread-input-size")
+    remedy = Advice("Run the detector on the images that were labelled, or scale its boxes to their size")
+    raise misread(
+        sample.detections, "the detections seem to be on larger images", evidence, remedy, "misread-input-size"
+    )

@@ -15,7 +15,7 @@ MOST_CANDIDATES = 3_000
 MOST_DETECTIONS = 1_000
 MOST_PAIRS = 12_000
 FEWEST_DETECTIONS = 40  # However crowded the images are.
-CLOSE = 0.7  # An IoU that confident detections mostly reach, and chance seldom does.
+MATCH_IOU = 0.7  # An IoU that confident detections mostly reach, and chance seldom does.
 
 _IOU = BoxOverlap("sizes")
 
@@ -23,10 +23,10 @@ _IOU = BoxOverlap("sizes")
 @dataclass(frozen=True, eq=False, repr=False)
 class Sample:
     truth: Dataset
-    found: Dataset  # the sampled rows
-    detection: Ints  # (pairs,) rows of `found`
-    target: Ints  # (pairs,) rows of `truth`
-    objects: Boxes  # (pairs,)
+    detections: Dataset  # the sampled rows
+    detection_row: Ints  # (pairs,)
+    object_row: Ints  # (pairs,)
+    object_boxes: Boxes  # (pairs,)
 
     @classmethod
     def most_confident(
@@ -34,7 +34,7 @@ class Sample:
     ) -> "Sample":
         """Takes the best of every class in turn, so that a rare class is not crowded out by a common one.
 
-        It draws on no more detections than there are objects, since further ones can only be false.
+        It draws on no more detections than there are objects, since further ones can only be FP.
         """
         rows = _highest(score, min(most, MOST_CANDIDATES, len(truth), len(detections)))
         labels, by_class = sort_with_order(index_key(detections.label[rows], len(detections.classes)))
@@ -49,62 +49,81 @@ class Sample:
         return cls.whole(truth, detections.take(rows[: max(count, FEWEST_DETECTIONS)]))
 
     @classmethod
-    def whole(cls, truth: Dataset, found: Dataset) -> "Sample":
-        sampled = np.zeros(len(truth.images), dtype=np.bool_)
-        sampled[found.image] = True
-        nearby = np.flatnonzero(sampled[truth.image])
-        images, by_image = sort_with_order(index_key(truth.image[nearby], len(sampled)))
-        per_image = np.bincount(images, minlength=len(sampled))
-        detection, member = expand_ranges((np.cumsum(per_image) - per_image)[found.image], per_image[found.image])
-        target = nearby[by_image[member]]
-        return cls(truth, found, detection, target, truth.boxes.take(target))
+    def whole(cls, truth: Dataset, detections: Dataset) -> "Sample":
+        is_sampled = np.zeros(len(truth.images), dtype=np.bool_)
+        is_sampled[detections.image] = True
+        nearby = np.flatnonzero(is_sampled[truth.image])  # rows of the ground truth
+        images, by_image = sort_with_order(index_key(truth.image[nearby], len(is_sampled)))
+        per_image = np.bincount(images, minlength=len(is_sampled))
+        first_of_image = np.cumsum(per_image) - per_image
+        detection_row, member = expand_ranges(first_of_image[detections.image], per_image[detections.image])
+        object_row = nearby[by_image[member]]
+        return cls(truth, detections, detection_row, object_row, truth.boxes.take(object_row))
 
     def on_images(self, image: Ints) -> "Sample":
         """With the detections on other images than their own."""
-        moved = Sample.whole(self.truth, replace(self.found, image=image))
-        return replace(moved, objects=replace(self.objects, values=moved.objects.values))
+        moved = Sample.whole(self.truth, replace(self.detections, image=image))
+        return replace(moved, object_boxes=replace(self.object_boxes, values=moved.object_boxes.values))
+
+    @property
+    def has_one_unit(self) -> bool:
+        """Whether both sides are in pixels, or both in fractions."""
+        return self.detections.boxes.normalized == self.object_boxes.normalized
 
     def with_boxes(self, boxes: Boxes) -> "Sample":
-        return replace(self, found=replace(self.found, boxes=boxes))
+        return replace(self, detections=replace(self.detections, boxes=boxes))
 
-    def found_in_truth_units(self) -> Boxes:
-        if self.found.boxes.normalized == self.objects.normalized:
-            return self.found.boxes
-        return self.found.boxes.in_units(self.objects.normalized, self.truth.images.known_sizes()[self.found.image])
+    def boxes_in_truth_units(self) -> Boxes:
+        if self.has_one_unit:
+            return self.detections.boxes
+        return self.detections.boxes.in_units(
+            self.object_boxes.normalized, self.truth.images.known_sizes()[self.detections.image]
+        )
 
     @cached_property
-    def overlaps(self) -> Floats:
+    def iou(self) -> Floats:
         """(pairs,) IoU; 0 where an image size is needed but unknown."""
-        found = self.found_in_truth_units()
+        found = self.boxes_in_truth_units()
         with np.errstate(over="ignore", invalid="ignore"):  # A wrong reading can make nonsense of the numbers.
-            return np.fmax(_IOU.between(_IOU.rectangles(found.take(self.detection)), _IOU.rectangles(self.objects)), 0)
+            return np.fmax(
+                _IOU.between(_IOU.rectangles(found.take(self.detection_row)), _IOU.rectangles(self.object_boxes)), 0
+            )
 
     @cached_property
-    def best(self) -> Floats:
+    def best_iou(self) -> Floats:
         """(detections,): each one's highest IoU with an object of any class."""
-        best = np.zeros(len(self.found))
-        np.maximum.at(best, self.detection, self.overlaps)
+        best = np.zeros(len(self.detections))
+        np.maximum.at(best, self.detection_row, self.iou)
         return best
+
+    @property
+    def is_closest(self) -> Flags:
+        """(pairs,): whether the object is its detection's closest."""
+        closest: Flags = self.iou == self.best_iou[self.detection_row]
+        return closest
 
     def objects_leave_their_images(self) -> bool:
         """Whether many do, in which case the image sizes say little."""
-        return len(self.target) > 0 and bool(self.truth.take(self.target).outside_image().mean() > 0.1)
+        return len(self.object_row) > 0 and bool(self.truth.take(self.object_row).outside_image().mean() > 0.1)
 
     def fit(self, class_position: Ints) -> float:
-        """The share of the detections that land on an object of their class."""
-        same_class = class_position[self.found.label[self.detection]] == self.truth.label[self.target]
-        return np.count_nonzero(np.bincount(self.detection[same_class & (self.overlaps >= CLOSE)])) / len(self.found)
+        """The share of the detections that lie on an object of their class."""
+        same_class = class_position[self.detections.label[self.detection_row]] == self.truth.label[self.object_row]
+        return np.count_nonzero(np.bincount(self.detection_row[same_class & (self.iou >= MATCH_IOU)])) / len(
+            self.detections
+        )
 
     @property
-    def landed(self) -> Flags:
-        return self.best >= CLOSE
+    def matched(self) -> Flags:
+        return self.best_iou >= MATCH_IOU
 
 
 def _highest(score: Floats, count: int) -> Ints:
     """The rows of about the `count` highest scores, highest first."""
     # A thinned column gives a bar that spares partitioning all of it. An odd step avoids rows of one rank.
     step = len(score) // (4 * count) | 1
-    thinned, rank = score[::step], -(-count // step)
+    thinned = score[::step]
+    rank = -(-count // step)
     rows = np.flatnonzero(score >= np.partition(thinned, -rank)[-rank])
     rows = rows[:: max(len(rows) // (2 * count), 1)]  # Scores may all be equal.
     return rows[np.argsort(-score[rows])[:count]]

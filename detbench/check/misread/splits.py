@@ -23,7 +23,7 @@ POOR_FIT = 0.3  # Where more of the confident detections lie on an object, the s
 class Fit(NamedTuple):
     """Shares of the detections."""
 
-    on_known_images: float
+    on_kndetected_images: float
     on_objects: float  # of the most confident ones
 
 
@@ -32,7 +32,7 @@ def check_split(truth: Dataset, detections: Dataset) -> None:
     if len(truth.origin.splits) < 2 or detections.score is None or not len(detections):
         return
     stated = _fit(truth, detections)
-    if stated.on_objects >= POOR_FIT and stated.on_known_images > 0:
+    if stated.on_objects >= POOR_FIT and stated.on_kndetected_images > 0:
         return
     for other_truth in _other_splits(truth):
         other = _fit(other_truth, detections)
@@ -42,7 +42,7 @@ def check_split(truth: Dataset, detections: Dataset) -> None:
                 f"{stated.on_objects:.0%} of the most confident detections lie on an object of {quoted(stated_split)}, "
                 f"and {other.on_objects:.0%} on one of {quoted(split)}"
             )
-        elif not stated.on_known_images and other.on_known_images == 1:
+        elif not stated.on_kndetected_images and other.on_kndetected_images == 1:
             evidence = f"None of their images is in {quoted(stated_split)}, and all are in {quoted(split)}"
         else:
             continue
@@ -69,4 +69,4 @@ def _fit(truth: Dataset, detections: Dataset) -> Fit:
     sample = Sample.most_confident(truth, joined, np.asarray(joined.score))
     if truth.boxes.normalized != joined.boxes.normalized:
         sample = replace(sample, truth=replace(truth, images=with_header_sizes(truth.images)))
-    return Fit(len(joined) / len(detections), float(sample.landed.mean()))
+    return Fit(len(joined) / len(detections), float(sample.matched.mean()))

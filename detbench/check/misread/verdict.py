@@ -4,31 +4,41 @@ import json
 import re
 from collections.abc import Mapping
 from math import exp, lgamma, log
-from typing import Any
+from typing import Any, NamedTuple
 
 from detbench.base.arrays import Flags
 from detbench.base.errors import MisreadError
 from detbench.schema.dataset import Dataset
 
 LUCK = 1e-4  # What sound input would show less often than this is taken as evidence.
+Settings = Mapping[str, object]
+"""Options of one side, with the values that would correct the mistake."""
 
 
-def misread(
-    dataset: Dataset, problem: str, evidence: str, remedy: str | Mapping[str, object], code: str
-) -> MisreadError:
-    """`remedy` is advice in words, or the settings that would mend it."""
+class Advice(NamedTuple):
+    """A remedy in words, where settings alone would not say it."""
+
+    words: str
+    option: str = ""  # the one that the words name
+
+
+def misread(dataset: Dataset, problem: str, evidence: str, remedy: Settings | Advice, code: str) -> MisreadError:
     origin = dataset.origin
-    remedy = remedy if isinstance(remedy, str) else advice(dataset, remedy)
-    escape = "set `checks: false`" if origin.path else "pass `checks=False`"
-    return MisreadError(f"{origin}: {problem}. {evidence}. {remedy}. If the input is right as it is, {escape}.", code)
+    words, option = remedy if isinstance(remedy, Advice) else advice(dataset, remedy)
+    setting = option and origin.config_key(option)
+    error = MisreadError(f"{problem}. {evidence}.", code, place=origin, remedy=f"{words}.", setting=setting)
+    error.way_on = f"If the input is right as it is, {'set `checks: false`' if origin.path else 'pass `checks=False`'}."
+    return error
 
 
-def advice(dataset: Dataset, settings: Mapping[str, object]) -> str:
-    typed = " and ".join(dataset.origin.setting(key, value) for key, value in settings.items())
-    return f"Set {typed}" if dataset.origin.path else f"Correct the arrays: a file like them would need {typed}"
+def advice(dataset: Dataset, settings: Settings, more: str = "") -> Advice:
+    """`more` continues the sentence."""
+    typed = " and ".join(dataset.origin.setting(option, value) for option, value in settings.items())
+    words = f"Set {typed}" if dataset.origin.path else f"Correct the arrays: a file like them would need {typed}"
+    return Advice(words + more, next(iter(settings)))
 
 
-def rename_setting(dataset: Dataset, renames: Mapping[Any, Any]) -> dict[str, object]:
+def rename_setting(dataset: Dataset, renames: Mapping[Any, Any]) -> Settings:
     """`rename` as it can be pasted, with the entries that it has already."""
     entries = {**(dataset.origin.options.rename or {}), **renames}
     pairs = ", ".join(f"{_as_yaml(old)}: {_as_yaml(renames.get(new, new))}" for old, new in entries.items())
@@ -46,20 +56,15 @@ def only(flags: Flags) -> str:
 
 
 def far_better(gained: Flags, lost: Flags, fewest: int, share: float) -> bool:
-    """Whether another reading mends many of the sampled detections, and spoils next to none."""
+    """Whether another reading corrects many of the sampled detections, and spoils next to none."""
     return bool(gained.sum() >= max(fewest, share * len(gained), 5 * lost.sum()))
 
 
 def too_rare(events: int, trials: int, chance: float) -> bool:
-    """Whether so few events, each with this chance, are beyond luck."""
-    if events >= trials * chance:
-        return False
-    logs = (
-        lgamma(trials + 1)
-        - lgamma(own + 1)
-        - lgamma(trials - own + 1)
-        + own * log(chance)
-        + (trials - own) * log(1 - chance)
-        for own in range(events + 1)
-    )
-    return sum(map(exp, logs)) < LUCK
+    """Whether so few events, each with this chance, are beyond luck: the binomial distribution's lower tail."""
+
+    def log_probability(count: int) -> float:
+        log_ways = lgamma(trials + 1) - lgamma(count + 1) - lgamma(trials - count + 1)
+        return log_ways + count * log(chance) + (trials - count) * log(1 - chance)
+
+    return events < trials * chance and sum(exp(log_probability(count)) for count in range(events + 1)) < LUCK

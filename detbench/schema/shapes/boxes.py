@@ -96,7 +96,8 @@ class Boxes(Shapes):
         # Edges first and scale second, as YOLO's converters do: the order can move an IoU across a threshold.
         from_centres = self.format == "cxcywh" and not normalized
         columns = self.corner_and_size() if from_centres else self.values.T
-        values, scale = np.empty_like(self.values), np.divide if normalized else np.multiply
-        for at, axis in enumerate((1, 0, 1, 0) if self.format == "yxyx" else (0, 1, 0, 1)):
-            scale(columns[at], image_sizes[:, axis], out=values[:, at])
+        values = np.empty_like(self.values)
+        scale = np.divide if normalized else np.multiply
+        for column, axis in enumerate((1, 0, 1, 0) if self.format == "yxyx" else (0, 1, 0, 1)):
+            scale(columns[column], image_sizes[:, axis], out=values[:, column])
         return Boxes(values, "xywh" if from_centres else self.format, normalized)
