@@ -53,7 +53,7 @@ def rows(dataset):
 
 
 def expected(listed):
-    return [(own["image_id"], int(own["category_id"]), own["bbox"], float(own["score"])) for own in listed]
+    return [(record["image_id"], int(record["category_id"]), record["bbox"], float(record["score"])) for record in listed]
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -126,13 +126,13 @@ def test_a_script_without_a_main_guard_runs_once(tmp_path):
     listed = some_records(random.Random(1), 30_000, 0.001)
     (tmp_path / "a.json").write_text(json.dumps(listed))
     (tmp_path / "script.py").write_text(
-        "import detbench, detbench_formats.light.coco as coco\n"
+        "import detbench, detbench_formats.decoders.coco as coco\n"
         "coco.BYTES_A_SECOND = 1\n"
         "print(detbench.load('a.json').score.sum())"
     )
     environment = os.environ | {"DETBENCH_CPUS": "2"}
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == (f"{np.array([float(own['score']) for own in listed]).sum()}\n", "")
+    assert (done.stdout, done.stderr) == (f"{np.array([float(record['score']) for record in listed]).sum()}\n", "")
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
@@ -177,13 +177,13 @@ def wait_until(condition):
 @pytest.mark.skipif(not hasattr(os, "killpg"), reason="needs process groups")
 def test_a_run_that_is_terminated_leaves_no_folder(tmp_path):
     script = (
-        "import time; from detbench.reading.processes import map_in_processes\n"
+        "import time; from detbench.base.processes import map_in_processes\n"
         "list(map_in_processes(time.sleep, [60, 0], seconds=1))"
     )
     environment = os.environ | {"DETBENCH_CPUS": "2", "TMPDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", script], env=environment, start_new_session=True) as run:
         try:
-            wait_until(lambda: list(tmp_path.glob("detbench-*/0/1")))
+            wait_until(lambda: list(tmp_path.glob("detbench-*/1/1")))
         finally:
             os.killpg(run.pid, signal.SIGTERM)  # As `timeout` does: the helper gets it too.
     wait_until(lambda: not list(tmp_path.iterdir()))

@@ -18,7 +18,7 @@ from detbench_formats.coco.names import Pointers, listed_pointers, named_pointer
 from detbench_formats.coco.records import Category, Image, read_records, text_of
 from detbench_formats.decoders.coco_records import NAME_COLUMNS, Id
 from detbench_formats.shared.subfolders import of_one_split
-from detbench_formats.shared.values import attribute_scores, parse_flag, parse_size, parse_sizes, whole_scores
+from detbench_formats.shared.values import attribute_scores, number_or_nan, parse_flag, parse_sizes, whole_scores
 
 _OWN_KEYS = re.compile(r'"(category_id|category_name|categories|licenses)"\s*:|"images"\s*:\s*\[\s*\{[^{]*"file_name"')
 MOST_FILES = 20
@@ -98,7 +98,7 @@ def _with_attributes(dataset: Dataset, columns: Columns, source: Source) -> Data
     """CVAT keeps a box's score and angle among its `attributes`."""
     if columns.has("rotation"):
         angles, position = columns.rare("rotation")
-        turned = np.array([parse_size(angle) % 180 > 0 for angle in angles])[position]
+        turned = np.array([number_or_nan(angle) % 180 > 0 for angle in angles])[position]
         if turned.any():
             place = dataset.place(int(turned.argmax()))
             raise InputError(f"{place}: the box is rotated, and only upright ones are read. Redraw or remove it.")

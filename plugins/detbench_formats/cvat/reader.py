@@ -3,47 +3,50 @@
 from dataclasses import replace
 from typing import cast
 
-import numpy as np
 from lxml.etree import _Element as Element
 
-from detbench.hooks.helpers import counted, quoted, valid_sizes
-from detbench.plugin import Dataset, Images, InputError, Source
-from detbench_formats.shared.shapes import Shape, Shapes
-from detbench_formats.shared.values import parse_number, parse_size
+from detbench.hooks.helpers import counted, quoted
+from detbench.plugin import Dataset, Images, InputError, Options, Source
+from detbench_formats.cvat import cvat_files
+from detbench_formats.shared.drawings import Drawing, Drawings
+from detbench_formats.shared.subfolders import of_one_split
+from detbench_formats.shared.values import parse_number, parse_sizes, rotated_box
 from detbench_formats.shared.xml import parse_xml
 
 CORNERS = ("xtl", "ytl", "xbr", "ybr")
 NO_SUBSET = "default"
 
 
-def read_file(source: Source, files: list[str]) -> Dataset:
+def read(source: Source, options: Options) -> Dataset:
+    files = list(of_one_split(source, cvat_files(source) if source.path.is_dir() else [str(source.path)]))
     if len(files) != 1:
-        raise InputError(f"{source.path}: holds {counted(len(files), 'CVAT file')}. Give the path of one file.")
+        cause = f"holds {counted(len(files), 'CVAT file')}."
+        raise InputError(cause, place=source.path, remedy="Give the path of one file.")
     root = parse_xml(source, files[0])
     if root.tag != "annotations":
-        raise InputError(f"{files[0]}: the root is <{root.tag}>, not CVAT's <annotations>. Check the format.")
+        cause = f"the root is <{root.tag}>, not CVAT's <annotations>."
+        raise source.origin.error(cause, "Check {setting}.", "format", place=files[0])
     if (track := root.find("track")) is not None:
-        raise InputError(
-            f"{files[0]}, line {track.sourceline}: a <track> is CVAT's format for video, which is not read. "
-            "Export the task as `CVAT for images 1.1`."
-        )
+        cause = "a <track> is CVAT's format for video, which is not read."
+        remedy = "Export the task as `CVAT for images 1.1`."
+        raise InputError(cause, place=f"{files[0]}, line {track.sourceline}", remedy=remedy)
     pictures = _of_one_subset(source, root.findall("image"))
-    shapes = Shapes()
+    drawings = Drawings()
     for image, picture in enumerate(source.track(pictures)):
         element = picture
         try:
             if not picture.get("name"):
-                raise ValueError("the <image> has no name. Add one.")
+                raise InputError("the <image> has no name.", remedy="Add one.")
             for element in picture.iterchildren("*"):
-                _add(element, image, shapes)
-        except ValueError as error:
-            raise InputError(f"{files[0]}, line {element.sourceline}: {error}") from None
-    sizes = [parse_size(picture.get(side)) for picture in pictures for side in ("width", "height")]
+                _add(element, image, drawings)
+        except InputError as error:
+            raise error.within(f"{files[0]}, line {element.sourceline}") from None
+    sizes = parse_sizes(*([picture.get(side) for picture in pictures] for side in ("width", "height")))
     names = [picture.get("name", "") for picture in pictures]
-    images = Images(names=names, sizes=valid_sizes(np.reshape(sizes, (-1, 2))), complete=True)
+    images = Images(names=names, sizes=sizes, complete=True)
     id_of = _declared_labels(root)
     labels = list(id_of)
-    dataset = shapes.dataset(source, images, files, "line", labels)
+    dataset = drawings.dataset(source, images, files, "line", labels)
     # Labels that are numbers keep their own.
     if len(dataset.classes) == len(labels) and not all(map(str.isdecimal, labels)):
         return replace(dataset, classes=replace(dataset.classes, ids=list(id_of.values())))
@@ -71,19 +74,19 @@ def _declared_labels(root: Element) -> dict[str, int]:
     return {name: number for number, (parent, name) in enumerate(declared, 1) if name and not parent}
 
 
-def _add(element: Element, image: int, shapes: Shapes) -> None:
+def _add(element: Element, image: int, drawings: Drawings) -> None:
     coordinates = _coordinates(element)
     if coordinates is None:
-        shapes.skip(element.tag)
+        drawings.skip(element.tag)
         return
     if (rotation := element.get("rotation")) and parse_number(rotation, "rotation") % 180 != 0:
-        raise ValueError(f"the {element.tag} is rotated, and only upright ones are read. Redraw or remove it.")
-    attributes = (
-        {own.get("name", ""): own.text or "" for own in element.iterchildren("attribute")} if len(element) else {}
-    )
+        raise rotated_box()
+    children = element.iterchildren("attribute") if len(element) else ()
+    attributes = {child.get("name", ""): child.text or "" for child in children}
     attributes["occluded"] = element.get("occluded", "0")
-    label, line = element.get("label", "").strip(), cast(int, element.sourceline)
-    shapes.add(Shape(image, line, label, coordinates, element.tag == "box", attributes), element.get("group_id"))
+    label = element.get("label", "").strip()
+    line = cast(int, element.sourceline)
+    drawings.add(Drawing(image, line, label, coordinates, element.tag == "box", attributes), element.get("group_id"))
 
 
 def _numbers(element: Element, names: tuple[str, ...]) -> list[float]:
@@ -97,7 +100,8 @@ def _coordinates(element: Element) -> list[float] | None:
         case "polygon":
             points = [point.split(",") for point in element.get("points", "").strip("; ").split(";")]
             if set(map(len, points)) != {2}:
-                raise ValueError(f"the points are {quoted(element.get('points', ''))}. Write them as x,y;x,y;x,y.")
+                cause = f"the points are {quoted(element.get('points', ''))}."
+                raise InputError(cause, remedy="Write them as x,y;x,y;x,y.")
             return [parse_number(text, "a point") for point in points for text in point]
         case "ellipse":
             x, y, radius_x, radius_y = _numbers(element, ("cx", "cy", "rx", "ry"))
@@ -107,4 +111,4 @@ def _coordinates(element: Element) -> list[float] | None:
             return [left, top, left + width, top + height]
         case "points" | "polyline" | "cuboid" | "skeleton" | "tag":
             return None
-    raise ValueError(f"<{element.tag}> is not one of CVAT's shapes. Correct or remove it.")
+    raise InputError(f"<{element.tag}> is not one of CVAT's shapes.", remedy="Correct or remove it.")

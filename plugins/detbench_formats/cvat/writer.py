@@ -32,11 +32,14 @@ IMAGE = '  <image id="{}" name="{}" width="{}" height="{}">\n{}  </image>\n'
 BOX = '    <box label="{}" occluded="{}" xtl="{}" ytl="{}" xbr="{}" ybr="{}">{}</box>\n'
 
 
-def write_file(dataset: Dataset, path: Path) -> None:
-    dataset, attributes = dataset.in_units(normalized=False), _attributes(dataset)
+def write(dataset: Dataset, path: Path) -> None:
+    dataset = dataset.in_units(normalized=False)
+    attributes = _attributes(dataset)
     occluded = [int(text.lower() in ("1", "true", "yes")) for text in attributes.pop("occluded", [""] * len(dataset))]
-    labels, images = ([xml_text(str(key)) for key in own.keys] for own in (dataset.classes, dataset.images))
-    inside = map("".join, zip([""] * len(dataset), *(_elements(*own) for own in attributes.items()), strict=True))
+    labels = [xml_text(str(key)) for key in dataset.classes.keys]
+    images = [xml_text(str(key)) for key in dataset.images.keys]
+    elements = [_elements(name, texts) for name, texts in attributes.items()]
+    inside = map("".join, zip([""] * len(dataset), *elements, strict=True))
     corners = map(number_texts, dataset.boxes.to("xyxy").T)
     boxes = list(map(BOX.format, picked(labels, dataset.label), occluded, *corners, inside))
     sizes = map(number_texts, np.nan_to_num(dataset.images.known_sizes()).T)
@@ -51,7 +54,7 @@ def write_file(dataset: Dataset, path: Path) -> None:
 
 def _attributes(dataset: Dataset) -> dict[str, list[str]]:
     flags = {"iscrowd": dataset.flags("crowd"), "difficult": dataset.flags("difficult")}
-    columns = {**dataset.extras, **{name: own for name, own in flags.items() if own.any()}}
+    columns = {**dataset.extras, **{name: column for name, column in flags.items() if column.any()}}
     if dataset.score is not None:
         columns["score"] = dataset.score
     return {name: list(map(_text, column.tolist())) for name, column in columns.items()}

@@ -31,9 +31,8 @@ class Texts(NamedTuple):
     rows: list[tuple[Any, ...]]  # (boxes,) of FIELDS
 
 
-class _Problem(Exception):
-    def __init__(self, element: Element, message: str) -> None:
-        super().__init__(f"line {element.sourceline}: {message}")
+def _problem(element: Element, cause: str, remedy: str) -> XmlProblem:
+    return XmlProblem(cause, f"line {element.sourceline}", remedy)
 
 
 class _Tags(dict[Any, str]):
@@ -66,19 +65,21 @@ def gather(load: Callable[[str], bytes], files: Sequence[tuple[int, str]]) -> Te
     texts = Texts([], [])
     for image, file in files:
         try:
-            _walk(parse(load(file), file), image, texts)
-        except _Problem as problem:
-            raise XmlProblem(f"{file}, {problem}") from None
+            _walk(parse(load(file)), image, texts)
         except OSError as error:
-            raise XmlProblem(f"{file}: cannot be read ({error.strerror}). Check the path.") from error
+            raise XmlProblem(f"cannot be read ({error.strerror}).", file, "Check the path.") from error
+        except XmlProblem as problem:
+            cause, line, remedy = problem.args
+            raise XmlProblem(cause, f"{file}, {line}", remedy) from None
     return texts
 
 
 def _walk(root: Element, image: int, into: Texts) -> None:
     if _MEANING[root.tag] != "annotation":
-        message = f"the root is <{root.tag}>, not VOC's <annotation>. Move the file away, or check the format."
-        raise _Problem(root, message)
-    objects, sized = [], root
+        cause = f"the root is <{root.tag}>, not VOC's <annotation>."
+        raise _problem(root, cause, "Move the file away, or check the format.")
+    objects = []
+    sized = root  # Some tools put the width and height directly in the root.
     for child in root:
         if (tag := _MEANING[child.tag]) == "object":
             objects.append(child)
@@ -100,18 +101,18 @@ def _walk(root: Element, image: int, into: Texts) -> None:
                 texts[tag] = child.text
         text_of = texts.get
         if (attributes or not TURNING.isdisjoint(texts)) and _is_turned(texts, attributes or {}):
-            message = f"the box is rotated, and only upright ones are read. The object has {_children(element)}."
-            raise _Problem(element, message)
+            cause = f"the box is rotated, and only upright ones are read. The object has {_children(element)}."
+            raise _problem(element, cause, "Redraw or remove it.")
         if not boxes or not (name := (text_of("name") or "").strip()):
-            message = f"an object needs a <name> and a <bndbox>, but has {_children(element)}. Add what is missing."
-            raise _Problem(element, message)
+            cause = f"an object needs a <name> and a <bndbox>, but has {_children(element)}."
+            raise _problem(element, cause, "Add what is missing.")
         score = text_of("score") or text_of("confidence")
         details = name, score, text_of("difficult"), text_of("crowd"), text_of("pose"), text_of("truncated"), attributes
         for further, box in enumerate(boxes):
             into.rows.append((image, box.sourceline, further, *details, *_box(box)))
     for stray in () if objects else root.iter("*"):
         if _MEANING[stray.tag] == "bndbox":
-            raise _Problem(stray, "this box is not in an <object> directly inside <annotation>. Move it there.")
+            raise _problem(stray, "this box is not in an <object> directly inside <annotation>.", "Move it there.")
 
 
 def _texts(element: Element) -> dict[str, str | None]:
@@ -152,4 +153,4 @@ def _box(element: Element) -> tuple[int, tuple[str | None, ...]]:
         except KeyError:
             continue
     known = "; ".join(map(" ".join, STYLES))
-    raise _Problem(element, f"<bndbox> has {_children(element)}. It needs exactly one of these sets: {known}.")
+    raise _problem(element, f"<bndbox> has {_children(element)}.", f"It needs exactly one of these sets: {known}.")

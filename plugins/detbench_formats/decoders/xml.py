@@ -11,23 +11,17 @@ _PARSER = etree.XMLParser(
 
 
 class XmlProblem(Exception):
-    """Something wrong in a file, with its place, cause and remedy."""
+    """Its arguments are a cause, a place and a remedy. The remedy is None where the encoding must be set."""
 
 
-class EncodingProblem(XmlProblem):
-    """Its remedy is a setting, which the caller adds."""
-
-
-def parse(data: bytes, file: str) -> Element:
+def parse(data: bytes) -> Element:
     """The root element. Tags lose their namespace."""
     try:
         root = etree.fromstring(data.removeprefix(BOM_UTF8).lstrip(), _PARSER)
     except etree.XMLSyntaxError as error:
         cause = str(error.msg).partition(", line ")[0].strip()
-        message = f"{file}, line {error.lineno or 1}: not well-formed XML ({cause})."
-        if "encod" in cause:
-            raise EncodingProblem(message) from error
-        raise XmlProblem(f"{message} Correct it, or copy it again.") from error
+        remedy = None if "encod" in cause else "Correct it, or copy it again."
+        raise XmlProblem(f"not well-formed XML ({cause}).", f"line {error.lineno or 1}", remedy) from error
     if root.tag[0] == "{":
         for element in root.iter("*"):
             element.tag = etree.QName(element).localname

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterable, Iterator
 
 import msgspec
-import numpy as np
 
-from detbench.hooks.helpers import counted, decode_json, examples, file_stem, image_stem, unknown, valid_sizes
-from detbench.plugin import Dataset, Images, InputError, Note, Source
+from detbench.hooks.helpers import decode_json, examples, file_stem, image_stem, unknown
+from detbench.plugin import Dataset, Images, InputError, Note, Options, Source
 from detbench_formats.decoders.spellings import SPELLINGS, meaning_of
-from detbench_formats.shared.shapes import Shape, Shapes
-from detbench_formats.shared.subfolders import image_files
-from detbench_formats.shared.values import parse_size
+from detbench_formats.labelme import json_files
+from detbench_formats.shared.drawings import Drawing, Drawings
+from detbench_formats.shared.subfolders import image_files, no_files
+from detbench_formats.shared.values import parse_sizes, rotated_box
 
 WITH_AREA = ("rectangle", "polygon", "circle", "mask")
 WITHOUT_AREA = ("point", "points", "line", "linestrip", "cuboid")
@@ -23,7 +23,7 @@ Members = dict[str, msgspec.Raw]
 _VALUE: msgspec.json.Decoder[Value] = msgspec.json.Decoder(Value)
 
 
-class Drawn(msgspec.Struct, gc=False):
+class ShapeRecord(msgspec.Struct, gc=False):
     label: str | int
     points: list[tuple[float, float]]
     shape_type: str | None = None  # The first releases drew only polygons.
@@ -40,101 +40,102 @@ class Document(msgspec.Struct, rename="camel", gc=False):
     image_height: float | str | None = None
 
 
-def read_files(source: Source, all_files: list[str]) -> Dataset:
-    if not all_files:
-        raise InputError(f"{source.path}: holds no .json file. Check {source.origin.setting('path')}.")
+def read(source: Source, options: Options) -> Dataset:
+    if not (all_files := json_files(source)):
+        raise no_files(source, ".json")
     files, file_names, folder_notes = image_files(source, all_files)
-    shapes, names, sizes, stale, ignored = Shapes(), [], [], [], []
+    drawings = Drawings()
+    names, widths, heights = [], [], []
+    renamed_files = []
+    ignored_places = []
     for image, file in enumerate(source.track(files)):
         document = source.json(Document, file)
-        stem, stated = file_stem(file), (document.image_path or "").replace("\\", "/").rpartition("/")[2]
+        stem = file_stem(file)
+        written_name = (document.image_path or "").replace("\\", "/").rpartition("/")[2]
         # Files get renamed together with their images, and the path inside them does not.
-        agrees = image_stem(stated) == image_stem(stem)
-        names.append(file_names[image].removesuffix(stem) + (stated if agrees else stem))
-        stale += [file] if stated and not agrees else []
-        sizes.append((parse_size(document.image_width), parse_size(document.image_height)))
-        for number, (drawn, members) in enumerate(_decoded_shapes(document, source, file), 1):
-            if str(drawn.label).strip().lower() in NO_OBJECTS:
-                ignored.append(f"{file}, shape {number}")
+        agrees = image_stem(written_name) == image_stem(stem)
+        names.append(file_names[image].removesuffix(stem) + (written_name if agrees else stem))
+        if written_name and not agrees:
+            renamed_files.append(file)
+        widths.append(document.image_width)
+        heights.append(document.image_height)
+        for number, (shape, members) in enumerate(_decoded_shapes(document, source, file), 1):
+            if str(shape.label).strip().lower() in NO_OBJECTS:
+                ignored_places.append(f"{file}, shape {number}")
                 continue
             try:
-                _add(drawn, members, image, number, shapes)
-            except ValueError as error:
-                raise InputError(f"{file}, shape {number}: {error}") from None
-    images = Images(names=names, sizes=valid_sizes(np.reshape(sizes, (-1, 2))))
-    return shapes.dataset(source, images, files, "shape", labels=()).noted(*folder_notes, *_notes(stale, ignored))
+                _add(shape, members, image, number, drawings)
+            except InputError as error:
+                raise error.within(f"{file}, shape {number}") from None
+    images = Images(names=names, sizes=parse_sizes(widths, heights))
+    dataset = drawings.dataset(source, images, files, "shape", labels=())
+    return dataset.noted(*folder_notes, *_notes(renamed_files, ignored_places))
 
 
-def _notes(stale: list[str], ignored: list[str]) -> Iterator[Note]:
-    if stale:
-        message = (
-            f"In {counted(len(stale), 'file')}, imagePath names another image; the file's name counts: "
-            f"{examples(stale)}."
-        )
-        yield Note("stale-image-path", len(stale), message)
-    if ignored:
-        message = (
-            f"Left out {counted(len(ignored), 'shape')} labelled {' or '.join(NO_OBJECTS)}, which mark no object. "
-            f"The first: {ignored[0]}."
-        )
-        yield Note("shapes-skipped", len(ignored), message)
+def _notes(renamed_files: list[str], ignored_places: list[str]) -> Iterator[Note]:
+    if renamed_files:
+        cause = f"In {{count}}, imagePath names another image; the file's name counts: {examples(renamed_files)}."
+        yield Note.of("stale-image-path", len(renamed_files), "file", cause)
+    if ignored_places:
+        cause = f"Left out {{count}} labelled {' or '.join(NO_OBJECTS)}, which mark no object."
+        yield Note.of("shapes-skipped", len(ignored_places), "shape", cause, place=ignored_places[0])
 
 
-def _decoded_shapes(document: Document, source: Source, file: str) -> Iterable[tuple[Drawn, Members]]:
+def _decoded_shapes(document: Document, source: Source, file: str) -> Iterable[tuple[ShapeRecord, Members]]:
     """Each shape, and all its keys: tools that build on LabelMe add flags and scores under names of their own."""
     data = bytes(document.shapes)
     try:
-        return zip(decode_json(data, list[Drawn]), decode_json(data, list[Members]), strict=True)
+        return zip(decode_json(data, list[ShapeRecord]), decode_json(data, list[Members]), strict=True)
     except msgspec.ValidationError:
-        source.json(msgspec.defstruct("Document", [("shapes", list[Drawn])]), file)  # Raises, with the place.
+        source.json(msgspec.defstruct("Document", [("shapes", list[ShapeRecord])]), file)  # Raises, with the place.
         raise
 
 
 def _flags_and_scores(members: Members) -> dict[str, Value]:
     """Those among a shape's keys, and in its `attributes`."""
-    stated: dict[str, Value] = {}
+    values: dict[str, Value] = {}
     for key, raw in members.items():
         if meaning_of(key) == "attributes" and bytes(raw).startswith(b"{"):
-            stated = _flags_and_scores(msgspec.json.decode(raw, type=Members)) | stated
+            values = _flags_and_scores(msgspec.json.decode(raw, type=Members)) | values
         elif meaning_of(key) in SPELLINGS:
             try:
                 value = _VALUE.decode(raw)
             except msgspec.ValidationError:
-                raise ValueError(f"`{key}` is not a finite number or a flag. Correct it.") from None
+                raise InputError(f"`{key}` is not a finite number or a flag.", remedy="Correct it.") from None
             if value is not None and value is not False:
-                stated[key] = value
-    return stated
+                values[key] = value
+    return values
 
 
-def _add(drawn: Drawn, members: Members, image: int, number: int, shapes: Shapes) -> None:
-    kind = (drawn.shape_type or "polygon").strip().lower()
+def _add(shape: ShapeRecord, members: Members, image: int, number: int, drawings: Drawings) -> None:
+    kind = (shape.shape_type or "polygon").strip().lower()
     if kind in ROTATED:
-        raise ValueError("the box is rotated, and only upright ones are read. Redraw or remove it.")
+        raise rotated_box()
     if kind in WITHOUT_AREA:
-        shapes.skip(kind)
+        drawings.skip(kind)
         return
     if kind not in WITH_AREA:
-        raise ValueError(unknown("shape_type", kind, WITH_AREA + WITHOUT_AREA))
-    attributes = {**(drawn.flags or {}), **_flags_and_scores(members)}
-    coordinates = _coordinates(kind, drawn.points)
-    shapes.add(
-        Shape(image, number, str(drawn.label).strip(), coordinates, kind == "rectangle", attributes), drawn.group_id
-    )
+        raise InputError(unknown("shape_type", kind, WITH_AREA + WITHOUT_AREA))
+    attributes = {**(shape.flags or {}), **_flags_and_scores(members)}
+    coordinates = _coordinates(kind, shape.points)
+    drawing = Drawing(image, number, str(shape.label).strip(), coordinates, kind == "rectangle", attributes)
+    drawings.add(drawing, shape.group_id)
 
 
 def _coordinates(kind: str, points: list[tuple[float, float]]) -> list[float]:
     coordinates = [number for point in points for number in point]
     if not math.isfinite(sum(coordinates)):
-        raise ValueError("a point is not a finite number. Correct it.")
+        raise InputError("a point is not a finite number.", remedy="Correct it.")
     if kind == "circle":
         if len(points) != 2:
-            raise ValueError("a circle needs two points, its centre and one on its edge. Correct it.")
-        (x, y), radius = points[0], math.dist(*points)
+            raise InputError("a circle needs two points, its centre and one on its edge.", remedy="Correct it.")
+        x, y = points[0]
+        radius = math.dist(*points)
         return [x - radius, y - radius, x + radius, y + radius]
     if kind == "mask" and len(points) == 2:  # The points are its first and last pixels.
         left, top, right, bottom = map(math.floor, coordinates)
         return [left, top, right + 1, bottom + 1]
-    if kind == "rectangle" and len(points) > 1:  # It is drawn from any corner, and some tools store all four.
+    if kind == "rectangle" and len(points) > 1:  # It is shape from any corner, and some tools store all four.
         across, down = coordinates[0::2], coordinates[1::2]
         return [min(across), min(down), max(across), max(down)]
     return coordinates

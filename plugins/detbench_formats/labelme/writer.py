@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from detbench.plugin import Dataset, InputError
+from detbench.plugin import Dataset
 from detbench_formats.shared.file_names import image_stems
 
 
-def write_folder(dataset: Dataset, folder: Path) -> None:
+def write(dataset: Dataset, folder: Path) -> None:
     shapes = _shapes(dataset)
     sizes = dataset.images.known_sizes()
     folder.mkdir()
@@ -31,10 +31,9 @@ def write_folder(dataset: Dataset, folder: Path) -> None:
 def _shapes(dataset: Dataset) -> list[dict[str, Any]]:
     corners = dataset.in_units(normalized=False).boxes.to("xyxy").reshape(-1, 2, 2)
     if len(inside_out := np.flatnonzero((corners[:, 1] < corners[:, 0]).any(axis=1))):
-        raise InputError(
-            f"{dataset.place(int(inside_out[0]))}: the box has a negative size, which LabelMe would turn into a "
-            f"positive one. Check {dataset.origin.setting('box_format')}, or choose another format."
-        )
+        cause = "the box has a negative size, which LabelMe would turn into a positive one."
+        remedy = "Check {setting}, or choose another format."
+        raise dataset.origin.error(cause, remedy, "box_format", place=dataset.place(int(inside_out[0])))
     labels = list(map(str, dataset.classes.keys))
     shapes: list[dict[str, Any]] = [
         {"label": labels[label], "points": points, "group_id": None, "shape_type": "rectangle", "flags": {}}

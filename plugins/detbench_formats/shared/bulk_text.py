@@ -10,8 +10,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from detbench.hooks.helpers import Floats, Ints, quoted
-from detbench.plugin import InputError
+from detbench.hooks.helpers import Flags, Floats, Ints, quoted
+from detbench.plugin import Dataset, InputError
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _WHITE_SPACE = {ord(letter): f"&#{ord(letter)};" for letter in "\t\n\r"}  # A parser would change these.
@@ -29,10 +29,15 @@ def number_texts(numbers: Floats) -> list[str]:
     return number_rows(numbers[:, None])
 
 
+def difficult_or_crowd(dataset: Dataset) -> Flags:
+    """For a format without crowds. The VOC metrics treat them as difficult too."""
+    return dataset.flags("difficult") | dataset.flags("crowd")
+
+
 def xml_text(text: str) -> str:
     """For an element or an attribute."""
     if _NOT_XML.search(text):
-        raise InputError(f"the name {quoted(text)} has a character that XML cannot hold. Rename it.")
+        raise InputError(f"the name {quoted(text)} has a character that XML cannot hold.", remedy="Rename it.")
     return escape(text, quote=False).replace('"', "&quot;").translate(_WHITE_SPACE)
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from detbench.hooks.helpers import IMAGE_SUFFIXES, Key, counted, examples, image_stem, path_key, quoted
+from detbench.hooks.helpers import IMAGE_SUFFIXES, Key, examples, image_stem, path_key, quoted
 from detbench.plugin import Dataset, InputError, Note
 
 _UNSAFE = re.compile(r'^\.|^$|^\s|\s$|[\x00-\x1f\x85\u2028\u2029/\\:*?"<>|]|^_*readme(\.|$)', re.IGNORECASE)
@@ -12,11 +12,12 @@ _UNSAFE = re.compile(r'^\.|^$|^\s|\s$|[\x00-\x1f\x85\u2028\u2029/\\:*?"<>|]|^_*r
 
 def safe_stems(names: Iterable[str], what: str, reserved: Iterable[str] = ()) -> list[str]:
     """Refuses a name that would leave the folder, or be skipped or overwritten in it."""
-    stems, taken = list(names), set(reserved)
+    stems = list(names)
+    taken = set(reserved)
     for stem in stems:
         if _UNSAFE.search(stem) or stem.casefold() in taken:
             cause = "is the name of another file too" if stem.casefold() in taken else "cannot be a file name"
-            raise InputError(f"the {what} {quoted(stem)} {cause}. Rename it, or choose another format.")
+            raise InputError(f"the {what} {quoted(stem)} {cause}.", remedy="Rename it, or choose another format.")
         taken.add(stem.casefold())
     return stems
 
@@ -43,8 +44,8 @@ def require_distinct(keys: Sequence[Key], kind: str, dataset: Dataset) -> None:
     """For tables, whose rows point to an image or a class by a key that must be its alone."""
     if len(set(keys)) < len(keys):
         shared = quoted(Counter(keys).most_common(1)[0][0])
-        message = f"{dataset.origin}: two {kind} are both {shared}, so rows could not tell them apart. Change one."
-        raise InputError(message, code="name-clash")
+        cause = f"two {kind} are both {shared}, so rows could not tell them apart."
+        raise InputError(cause, "name-clash", place=dataset.origin, remedy="Change one.")
 
 
 def extension_notes(dataset: Dataset) -> list[Note]:
@@ -52,8 +53,6 @@ def extension_notes(dataset: Dataset) -> list[Note]:
     bare = [name for name in dataset.images.names or () if not name.lower().endswith(IMAGE_SUFFIXES)]
     if not bare or dataset.score is not None:
         return []
-    message = (
-        f"The file name has no extension for {counted(len(bare), 'image')} ({examples(bare)}). "
-        "Set `source.images` to their folder, or `target.image_extension`."
-    )
-    return [Note("no-image-extension", len(bare), message)]
+    cause = f"The file name has no extension for {{count}} ({examples(bare)})."
+    remedy = "Set `source.images` to their folder, or `target.image_extension`."
+    return [Note.of("no-image-extension", len(bare), "image", cause, remedy=remedy, setting="source.images")]

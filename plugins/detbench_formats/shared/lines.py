@@ -3,16 +3,33 @@
 import re
 from collections.abc import Sequence
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 
-from detbench.hooks.helpers import Floats, Ints, file_stem
+from detbench.hooks.helpers import Floats, Ints, Origin, file_stem, quoted
 from detbench.plugin import InputError, Places, Source
-from detbench_formats.shared.values import parse_number
+from detbench_formats.shared.values import parse_each, parse_number
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 DEVKIT_NAME = re.compile(r"(?:comp\d.*?_)?det_[^_]+_(.+)", re.IGNORECASE)
 """The stem of a VOC result file, with its class."""
+LAYOUT_FILE = "detbench-text.yaml"
+"""Written beside plain text rows, to say what they cannot: the box format, and whether there are scores."""
+
+
+def layout_file(source: Source) -> Path | None:
+    file = (source.path if source.path.is_dir() else source.path.parent) / LAYOUT_FILE
+    return file if file.is_file() else None
+
+
+def without_class_list(files: list[str]) -> list[str]:
+    """LabelImg keeps a classes.txt among the files of the images."""
+    return [file for file in files if file_stem(file).lower() != "classes"]
+
+
+def has_devkit_name(file: str) -> bool:
+    return bool(DEVKIT_NAME.fullmatch(file_stem(file)))
 
 
 def read_lines(source: Source, files: Sequence[str]) -> tuple[list[str], Places]:
@@ -20,9 +37,9 @@ def read_lines(source: Source, files: Sequence[str]) -> tuple[list[str], Places]
     lines: list[str] = []
     per_file = np.zeros(len(files), dtype=np.int64)
     for position, file in enumerate(source.track(files)):
-        own = source.text(file).splitlines()
-        per_file[position] = len(own)
-        lines += own
+        file_lines = source.text(file).splitlines()
+        per_file[position] = len(file_lines)
+        lines += file_lines
     file_of_line = np.repeat(np.arange(len(files)), per_file)
     number = np.arange(1, len(lines) + 1) - (np.cumsum(per_file) - per_file)[file_of_line]
     filled = list(map(bool, map(str.strip, lines)))
@@ -45,7 +62,7 @@ def is_class_index(word: str) -> bool:
 
 def could_be_results(files: Sequence[str], words: Sequence[str]) -> bool:
     """Whether files with this first row are named after classes, as VOC result files are, and not after images."""
-    if DEVKIT_NAME.fullmatch(file_stem(files[0])):
+    if has_devkit_name(files[0]):
         return True
     # `dog 0.9 ...` in 0001.txt has the shape of `0001 0.9 ...` in dog.txt. Images are numbered; classes seldom are.
     numbered_files = sum(map(_has_digit, map(file_stem, files))) > len(files) / 2
@@ -67,13 +84,23 @@ def read_numbers(lines: Sequence[str], places: Places, last: int | None = None) 
     try:
         return _table(lines, range(-last, 0) if last else None)
     except ValueError as error:
-        for row, line in enumerate(lines):
-            try:
-                for word in line.split()[-(last or 0) :]:
-                    parse_number(word.strip('"'), "a value")
-            except ValueError as cause:
-                raise InputError(f"{places.describe(row)}: {cause}") from error
-        raise InputError(f"{places.describe(0)} or later: {error}. Correct it.") from error
+        parse_each(lines, lambda line: _check_numbers(line.split()[-(last or 0) :]), object, places.describe)
+        raise InputError(f"{error}.", place=f"{places.describe(0)} or later", remedy="Correct it.") from error
+
+
+def _check_numbers(words: list[str]) -> None:
+    for word in words:
+        parse_number(word.strip('"'), "a value")
+
+
+def text_before_numbers(lines: Sequence[str], count: int, expected: str, places: Places, origin: Origin) -> list[str]:
+    """What stands before the last `count` words of each line: a name, which may hold spaces."""
+    try:
+        return [line.rsplit(None, count)[-1 - count] for line in lines]
+    except IndexError:
+        row = next(row for row, line in enumerate(lines) if len(line.split()) <= count)
+        cause = f"expected {expected}, got {quoted(lines[row])}."
+        raise origin.error(cause, "Correct it, or check {setting}.", "format", place=places.describe(row)) from None
 
 
 def read_numbers_by_width(lines: Sequence[str], places: Places) -> list[tuple[Ints, Floats]]:

@@ -6,8 +6,8 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from detbench.hooks.helpers import UNSPLIT, counted, examples, file_stem, is_split_name
-from detbench.plugin import Note, Source
+from detbench.hooks.helpers import UNSPLIT, examples, file_stem, is_split_name
+from detbench.plugin import InputError, Note, Source
 
 MOST_PROBES = 50  # files a folder
 
@@ -26,6 +26,10 @@ def files_of_format(source: Source, suffix: str, fits: Callable[[str], bool], ro
         if any(map(fits, siblings[:MOST_PROBES])) or not any(source.head(file).strip() for file in siblings):
             files += siblings
     return files
+
+
+def no_files(source: Source, kind: str, folder: Path | None = None, code: str = "") -> InputError:
+    return source.origin.error(f"holds no {kind} file.", "Check {setting}.", "path", code=code, place=folder)
 
 
 def first_of_each_folder(source: Source, suffix: str) -> list[str]:
@@ -69,8 +73,6 @@ def _copy_notes(source: Source, names: Sequence[str]) -> tuple[Note, ...]:
     """A subfolder that repeats the names of the folder above may be a backup, or a model's output."""
     at_top = {name for name in names if "/" not in name}
     repeats = [name for name in names if "/" in name and name.rpartition("/")[2] in at_top]
-    message = (
-        f"{source.path}: {counted(len(repeats), 'file')} in subfolders ({examples(repeats)}) have the name of one "
-        "at the top. Each is read as another image. If they are copies, move them away."
-    )
-    return (Note("same-name-in-subfolder", len(repeats), message),) if repeats else ()
+    cause = f"{source.path}: {{count}} in subfolders ({examples(repeats)}) have the name of one at the top."
+    remedy = "Each is read as another image. If they are copies, move them away."
+    return (Note.of("same-name-in-subfolder", len(repeats), "file", cause, remedy=remedy),) if repeats else ()

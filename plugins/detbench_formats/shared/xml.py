@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from lxml.etree import _Element as Element
 
 from detbench.plugin import InputError, Source
-from detbench_formats.decoders.xml import EncodingProblem, XmlProblem, parse
+from detbench_formats.decoders.xml import XmlProblem, parse
 
 
 def parse_xml(source: Source, file: str) -> Element:
-    with as_input_errors(source):
-        return parse(xml_bytes(source, file), file)
+    with as_input_errors(source, f"{file}, "):
+        return parse(xml_bytes(source, file))
 
 
 def xml_bytes(source: Source, file: str) -> bytes:
@@ -22,10 +22,12 @@ def xml_bytes(source: Source, file: str) -> bytes:
 
 
 @contextmanager
-def as_input_errors(source: Source) -> Iterator[None]:
+def as_input_errors(source: Source, outer_place: str = "") -> Iterator[None]:
     try:
         yield
-    except EncodingProblem as problem:
-        raise InputError(f"{problem} Set {source.origin.setting('encoding')}.", "encoding") from problem
     except XmlProblem as problem:
-        raise InputError(str(problem)) from problem
+        cause, place, remedy = problem.args
+        place = outer_place + place
+        if remedy is None:
+            raise source.origin.error(cause, "Set {setting}.", "encoding", code="encoding", place=place) from problem
+        raise InputError(cause, place=place, remedy=remedy) from problem

@@ -1,17 +1,21 @@
 """Plain text: one file an image, with rows of `class [score] box`, as the Padilla and Cartucho tools have them."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
-from detbench.hooks.helpers import file_stem
-from detbench.plugin import Dataset, Format, Options, Source, about, hookimpl
-from detbench_formats.shared.lines import NUMBER, could_be_results, first_row, is_class_index
+from detbench.hooks.helpers import deferred
+from detbench.plugin import Format, Options, Source, about, hookimpl
+from detbench_formats.shared.lines import (
+    NUMBER,
+    could_be_results,
+    first_row,
+    is_class_index,
+    layout_file,
+    without_class_list,
+)
 from detbench_formats.shared.priorities import PLAIN_TEXT
 from detbench_formats.shared.subfolders import files_of_format
 
 DIFFICULT = "difficult"
-LAYOUT_FILE = "detbench-text.yaml"
-"""Written beside the rows, to say what they cannot: the box format, and whether there are scores."""
 
 
 class TextOptions(Options):
@@ -28,20 +32,19 @@ def provide_formats() -> list[Format]:
             name="text",
             summary="One txt an image, with rows of `class [score] box`.",
             options=TextOptions,
-            read=read,
+            read=deferred("detbench_formats.text.reader:read"),
             recognize=recognize,
             priority=PLAIN_TEXT,
             file_suffix=".txt",
             score_advice="Write each row as `class score` and the four numbers of the box.",
-            write=write,
+            write=deferred("detbench_formats.text.writer:write"),
             stores=["score", "difficult", "empty-images"],
         )
     ]
 
 
 def row_files(source: Source) -> list[str]:
-    files = files_of_format(source, ".txt", lambda file: bool(_first_box_row(source, [file])))
-    return [file for file in files if file_stem(file).lower() != "classes"]
+    return without_class_list(files_of_format(source, ".txt", lambda file: bool(_first_box_row(source, [file]))))
 
 
 def _first_box_row(source: Source, files: list[str]) -> list[str] | None:
@@ -51,11 +54,6 @@ def _first_box_row(source: Source, files: list[str]) -> list[str] | None:
     return words if len(words) >= 5 and all(map(NUMBER.fullmatch, words[-4:])) else None
 
 
-def layout_file(source: Source) -> Path | None:
-    file = (source.path if source.path.is_dir() else source.path.parent) / LAYOUT_FILE
-    return file if file.is_file() else None
-
-
 def recognize(source: Source) -> bool:
     """Rows that start with a class number are left to `yolo`, and those that start with an image to `voc-results`."""
     files = row_files(source)
@@ -63,15 +61,3 @@ def recognize(source: Source) -> bool:
         return True
     words = _first_box_row(source, files)
     return words is not None and not is_class_index(words[0]) and not could_be_results(files, words)
-
-
-def read(source: Source, options: TextOptions) -> Dataset:
-    from detbench_formats.text.reader import read_files
-
-    return read_files(source, options)
-
-
-def write(dataset: Dataset, folder: Path) -> None:
-    from detbench_formats.text.writer import write_folder
-
-    write_folder(dataset, folder)

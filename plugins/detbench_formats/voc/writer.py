@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from detbench.hooks.helpers import counted, examples, quoted
+from detbench.hooks.helpers import examples, quoted
 from detbench.plugin import Dataset, InputError, Note, Written
-from detbench_formats.shared.bulk_text import joined_by, number_texts, picked, write_files, xml_text
+from detbench_formats.shared.bulk_text import difficult_or_crowd, joined_by, number_texts, picked, write_files, xml_text
 from detbench_formats.shared.file_names import extension_notes, image_stems
 from detbench_formats.voc import VocWriteOptions
 
@@ -23,16 +23,15 @@ DOCUMENT = """\
 """
 
 
-def write_folder(dataset: Dataset, folder: Path, options: VocWriteOptions) -> Written:
+def write(dataset: Dataset, folder: Path, options: VocWriteOptions) -> Written:
     boxes = dataset.in_units(normalized=False).boxes.to(options.box_format)
     if dataset.boxes.normalized:
         boxes = boxes.round(10)  # A whole pixel comes back as 47.99999999999999, which many readers cut to 47.
-    difficult = dataset.flags("difficult") | dataset.flags("crowd")  # As the VOC metrics treat crowds.
     fields = {
         "name": picked(_class_names(dataset), dataset.label),
         "pose": _extra(dataset, "pose", "Unspecified"),
         "truncated": _extra(dataset, "truncated", "0"),
-        "difficult": difficult.astype(int).tolist(),
+        "difficult": difficult_or_crowd(dataset).astype(int).tolist(),
     }
     if dataset.score is not None:
         fields["score"] = list(number_texts(dataset.score))
@@ -58,8 +57,8 @@ def _slots(tags: Iterable[str], indent: int) -> str:
 
 def _class_names(dataset: Dataset) -> list[str]:
     names = list(map(str, dataset.classes.keys))
-    if blank := [names[at] for at in np.unique(dataset.label).tolist() if not names[at].strip()]:
-        raise InputError(f"the class {quoted(blank[0])} has no name to write. Rename it.")
+    if blank := [names[label] for label in np.unique(dataset.label).tolist() if not names[label].strip()]:
+        raise InputError(f"the class {quoted(blank[0])} has no name to write.", remedy="Rename it.")
     return list(map(xml_text, names))
 
 
@@ -74,13 +73,14 @@ def _extra(dataset: Dataset, name: str, default: str) -> list[object]:
 
 def _changes(dataset: Dataset) -> Iterable[Note]:
     if crowds := int((dataset.flags("crowd") & ~dataset.flags("difficult")).sum()):
-        message = f"Marked {counted(crowds, 'crowd')} as difficult. The coco metric counts those, unlike crowds."
-        yield Note("crowd-as-difficult", crowds, message)
-    keys, boxes = dataset.classes.keys, np.bincount(dataset.label, minlength=len(dataset.classes))
-    if dataset.score is None and (unused := [keys[at] for at in np.flatnonzero(boxes == 0).tolist()]):
-        message = f"voc does not store {counted(len(unused), 'class')} without boxes ({examples(unused)})."
-        yield Note("not-stored", len(unused), message)
-    used = [str(keys[at]).strip() for at in np.flatnonzero(boxes).tolist()]
+        cause = "Marked {count} as difficult. The coco metric counts those, unlike crowds."
+        yield Note.of("crowd-as-difficult", crowds, "crowd", cause)
+    keys = dataset.classes.keys
+    box_counts = np.bincount(dataset.label, minlength=len(keys))
+    if dataset.score is None and (unused := picked(keys, np.flatnonzero(box_counts == 0))):
+        cause = f"voc does not store {{count}} without boxes ({examples(unused)})."
+        yield Note.of("not-stored", len(unused), "class", cause)
+    used = [str(key).strip() for key in picked(keys, np.flatnonzero(box_counts))]
     if merged := len(used) - len(set(used)):
-        message = f"voc knows classes by name alone, so {counted(merged, 'class')} became one with a namesake."
-        yield Note("classes-merged", merged, message)
+        cause = "voc knows classes by name alone, so {count} became one with another of the same name."
+        yield Note.of("classes-merged", merged, "class", cause)

@@ -6,9 +6,8 @@ from typing import Any
 
 from detbench.hooks.helpers import IMAGE_SUFFIXES, file_stem, is_split_name, quoted
 from detbench.plugin import InputError, Source
-from detbench_formats.shared.lines import DEVKIT_NAME, first_row, is_class_index
+from detbench_formats.shared.lines import first_row, has_devkit_name, is_class_index, layout_file
 from detbench_formats.shared.runs import run_output
-from detbench_formats.text import layout_file
 from detbench_formats.yolo.data_yaml import read_document, split_places
 from detbench_formats.yolo.options import YoloOptions
 from detbench_formats.yolo.pairing import Found, gather, label_files, of_image_folder, of_image_list, of_label_folder
@@ -30,7 +29,7 @@ def recognize(source: Source) -> bool:
     own = label_files(source, path) or (label_files(source, path, below=True) if "labels" in path.parts else [])
     if not own and (splits := _split_folders(source, path)):
         own = [file for name, folder in splits.items() if is_split_name(name) for file in label_files(source, folder)]
-    files = [file for file in own if not DEVKIT_NAME.fullmatch(file_stem(file))]
+    files = [file for file in own if not has_devkit_name(file)]
     words = first_row(source, files)
     return bool(files) and (words is None or (len(words) >= 5 and is_class_index(words[0])))
 
