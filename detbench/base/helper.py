@@ -9,7 +9,8 @@ from contextlib import suppress
 
 
 def work(folder: str, turn: int, helper_count: int, parent: int) -> None:
-    job_file, draft = os.path.join(folder, "jobs"), os.path.join(folder, f"draft{turn}")
+    job_file = os.path.join(folder, "jobs")
+    draft = os.path.join(folder, f"draft{turn}")
     with open(job_file, "rb") as listing:
         sys.path[:] = pickle.load(listing)
         function, jobs = pickle.load(listing)

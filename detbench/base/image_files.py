@@ -25,8 +25,8 @@ def folders_below(folder: Path, every_link: bool = False) -> Iterator[tuple[Path
 
 def list_images(folder: Path, every_link: bool = False) -> list[str]:
     """The images in a folder and below it, relative to it and in name order."""
-    found = []
+    images = []
     for parent, names in folders_below(folder, every_link):
         prefix = "".join(f"{part}/" for part in parent.relative_to(folder).parts)
-        found += [prefix + name for name in names if name.lower().endswith(IMAGE_SUFFIXES) and name[0] != "."]
-    return sorted(found)
+        images += [prefix + name for name in names if name.lower().endswith(IMAGE_SUFFIXES) and name[0] != "."]
+    return sorted(images)

@@ -49,7 +49,8 @@ def size_as_shown(file: str | os.PathLike[str]) -> tuple[int, int]:
             turned = "exif" in image.info and image.getexif().get(ORIENTATION_TAG) in QUARTER_TURNS
             return (image.height, image.width) if turned else image.size
     except (OSError, ValueError, SyntaxError) as error:
-        raise InputError(f"{file}: its size cannot be read ({error}). Replace the image.", "bad-file") from error
+        cause = f"its size cannot be read ({error})."
+        raise InputError(cause, "bad-file", place=file, remedy="Replace the image.") from error
 
 
 def sizes_as_shown(files: Sequence[str]) -> list[tuple[float, float]]:

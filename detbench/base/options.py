@@ -34,7 +34,7 @@ def working_folder(key: str) -> Path:
 
 def resolve_path(value: object, key: str, folder_of: FolderOf) -> Path:
     if isinstance(value, bool) or not isinstance(value, str | int | os.PathLike) or value == "" or "\0" in str(value):
-        raise InputError(f"{key}: expected a path, got {quoted(value)}.")
+        raise InputError(f"expected a path, got {quoted(value)}.", place=key, setting=key)
     path = Path(os.path.expanduser(str(value) if isinstance(value, int) else value))
     return path if str(path) == "-" else folder_of(key) / path
 
@@ -42,7 +42,7 @@ def resolve_path(value: object, key: str, folder_of: FolderOf) -> Path:
 def reject_unknown(given: Mapping[Any, Any], known: list[str], where: str) -> None:
     for key in given:
         if key not in known:
-            raise InputError(f"{where}: {unknown('option', key, known)}")
+            raise InputError(unknown("option", key, known), place=where)
 
 
 @default_code("bad-setting")
@@ -56,11 +56,11 @@ def parse_options(
         if field.name in given:
             values[field.name] = parse_value(given[field.name], field.type, key, folder_of)
         elif field.required:
-            raise InputError(f"{key} is missing. Set it to {describe_type(field.type)}.")
+            raise InputError(f"{key} is missing.", remedy=f"Set it to {describe_type(field.type)}.", setting=key)
     try:
         return kind(**values)
     except ValueError as error:  # From the options' own __post_init__.
-        raise InputError(f"{where}: {error}") from error
+        raise InputError(str(error), place=where) from error
 
 
 def parse_value(value: object, annotation: Any, key: str, folder_of: FolderOf = working_folder) -> Any:
@@ -73,11 +73,10 @@ def parse_value(value: object, annotation: Any, key: str, folder_of: FolderOf = 
         kinds = _alternatives(inspect.type_info(annotation))
         choices = [str(word) for kind in kinds if isinstance(kind, inspect.LiteralType) for word in kind.values]
         if choices and isinstance(value, str):
-            raise InputError(f"{key}: {unknown('value', value, choices)}") from error
+            raise InputError(unknown("value", value, choices), place=key, setting=key) from error
         limit = re.match(r"Expected `\w+` ([<>]=? [\d.]+|of length [^-]*\d)", str(error))
-        raise InputError(
-            f"{key}: expected {describe_type(annotation)}{f' ({limit[1]})' if limit else ''}, got {quoted(value)}."
-        ) from error
+        expected = describe_type(annotation) + (f" ({limit[1]})" if limit else "")
+        raise InputError(f"expected {expected}, got {quoted(value)}.", place=key, setting=key) from error
 
 
 def _without_numpy(value: object) -> object:

@@ -31,7 +31,7 @@ class Helpers(ExitStack):
         self._orders: list[IO[bytes]] = []
         self._round_count = 0
 
-    def start(self, wanted: int) -> int:
+    def _start(self, wanted: int) -> int:
         """Returns how many are at hand."""
         # In a frozen or embedding application, sys.executable would start the application again.
         is_python = os.path.basename(sys.executable or "").lower().startswith("python") and not hasattr(sys, "frozen")
@@ -43,16 +43,16 @@ class Helpers(ExitStack):
 
     def hand_out(self, function: object, jobs: Sequence[object], seconds: float) -> str | None:
         """The folder in which answers will appear, if there is any help."""
-        if not (count := self.start(min(len(jobs) - 1, int(seconds / SECONDS_A_HELPER)))):
+        if not (count := self._start(min(len(jobs) - 1, int(seconds / SECONDS_A_HELPER)))):
             return None
         try:
-            number = self._round_count = self._round_count + 1
-            os.mkdir(folder := os.path.join(self._root, str(number)))
+            self._round_count += 1
+            os.mkdir(folder := os.path.join(self._root, str(self._round_count)))
             with open(os.path.join(folder, "jobs"), "wb") as file:
                 pickle.dump(list(map(str, sys.path)), file)
                 pickle.dump((function, jobs), file)
             for turn, orders in enumerate(self._orders[:count]):
-                orders.write(f"{number} {turn} {count}\n".encode())
+                orders.write(f"{self._round_count} {turn} {count}\n".encode())
         except OSError:  # No room for the jobs, or a helper that has died.
             return None
         return folder
@@ -70,24 +70,19 @@ class Helpers(ExitStack):
         assert helper.stdin
         self._orders.append(helper.stdin)
 
-    def close(self) -> None:
-        super().close()
-        self._root = ""
-        self._orders = []
-
 
 _kept: ContextVar[Helpers | None] = ContextVar("helpers", default=None)
 
 
 @contextmanager
-def helpers_kept() -> Iterator[Helpers]:
+def helpers_kept() -> Iterator[None]:
     """Within the block, a helper that has started for one file stays for the next. None outlives it."""
-    token = _kept.set(helpers := _kept.get() or Helpers())
-    try:
-        yield helpers
-    finally:
-        _kept.reset(token)
-        helpers.close()
+    with Helpers() as helpers:
+        token = _kept.set(helpers)
+        try:
+            yield
+        finally:
+            _kept.reset(token)
 
 
 def map_in_processes(function: Callable[[Job], Answer], jobs: Sequence[Job], seconds: float) -> Iterator[Answer]:

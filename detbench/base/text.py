@@ -23,7 +23,8 @@ def read_bytes(path: FilePath, limit: int = -1) -> bytes:
         with open(path, "rb", buffering=0) as file:
             return file.read(limit)
     except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.", code="bad-path") from error
+        cause = f"cannot be read ({error.strerror})."
+        raise InputError(cause, "bad-path", place=path, remedy="Check the path.") from error
 
 
 def codec_of(head: bytes, encoding: str | None) -> str:
@@ -32,14 +33,16 @@ def codec_of(head: bytes, encoding: str | None) -> str:
     return encoding if encoding and marked == "utf-8" else marked
 
 
-def read_text(path: FilePath, encoding: str | None = None, remedy: str = "Save it as UTF-8") -> str:
+def read_text(path: FilePath, encoding: str | None = None, setting: str = "") -> str:
+    """`setting` is the config key with which the user can state the encoding, if there is one."""
     data = read_bytes(path)
     try:
         return data.decode(codec_of(data, encoding))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        message = f"{path}, line {line}: the text is not {encoding or error.encoding}. {remedy}."
-        raise InputError(message, code="encoding") from error
+        cause = f"the text is not {encoding or error.encoding}."
+        remedy = f"Set `{setting}` (such as cp1252 or gbk), or save it as UTF-8." if setting else "Save it as UTF-8."
+        raise InputError(cause, "encoding", place=f"{path}, line {line}", remedy=remedy, setting=setting) from error
 
 
 def decode_json(data: str | bytes, kind: type[T]) -> T:
@@ -79,22 +82,26 @@ def parse_json(text: str, kind: type[T], path: FilePath) -> T:
     except msgspec.ValidationError as error:
         cause, _, place = str(error).replace("Number out of range", _UNUSABLE).partition(" - at ")
         where = f"{path}, at {place.strip('`')}" if place else path
-        raise InputError(f"{where}: {cause[0].lower()}{cause[1:]}. Correct it, or check the `format`.") from error
+        cause = f"{cause[0].lower()}{cause[1:]}."
+        raise InputError(cause, place=where, remedy="Correct it, or check the `format`.") from error
     except msgspec.DecodeError as error:
-        raise InputError(_syntax_message(_as_strict_json(text), str(error), path)) from error
+        raise _syntax_error(_as_strict_json(text), str(error), path) from error
     except RecursionError as error:
-        message = f"{path}: the JSON is nested too deeply to be annotations. Check the path."
-        raise InputError(message, code="too-large") from error
+        cause = "the JSON is nested too deeply to be annotations."
+        raise InputError(cause, "too-large", place=path, remedy="Check the path.") from error
 
 
-def _syntax_message(text: str, error: str, path: FilePath) -> str:
-    found = re.search(r"malformed: (.*) \(byte (\d+)\)", error)
-    if not found:
-        return f"{path}: the JSON is {'cut off' if text.strip() else 'empty'}. Write or copy the file again."
-    at = len(text.encode()[: int(found[2])].decode(errors="ignore"))
-    line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
-    cause = f"not valid JSON ({found[1]})"
-    return f"{path}, line {line}, column {column}: {cause}, near {quoted(text[max(at - 40, 0) : at + 20])}. Correct it."
+def _syntax_error(text: str, message: str, path: FilePath) -> InputError:
+    """msgspec gives the place only in its message, and in bytes."""
+    match = re.search(r"malformed: (.*) \(byte (\d+)\)", message)
+    if not match:
+        cause = f"the JSON is {'cut off' if text.strip() else 'empty'}."
+        return InputError(cause, place=path, remedy="Write or copy the file again.")
+    offset = len(text.encode()[: int(match[2])].decode(errors="ignore"))
+    line = text.count("\n", 0, offset) + 1
+    column = offset - text.rfind("\n", 0, offset)
+    cause = f"not valid JSON ({match[1]}), near {quoted(text[max(offset - 40, 0) : offset + 20])}."
+    return InputError(cause, place=f"{path}, line {line}, column {column}", remedy="Correct it.")
 
 
 def parse_yaml(text: str, where: FilePath, typed: bool = True) -> Any:
@@ -108,13 +115,15 @@ def parse_yaml(text: str, where: FilePath, typed: bool = True) -> Any:
             raise TooLargeError(f"is longer than {LARGEST_YAML:,} characters")
         return yaml.load(text, TypedLoader if typed else TextLoader)
     except TooLargeError as error:
-        raise InputError(f"{where}: the YAML {error}. Check the path.", code="too-large") from error
+        raise InputError(f"the YAML {error}.", "too-large", place=where, remedy="Check the path.") from error
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         remedy = _yaml_remedy(str(error.problem), text)
-        raise InputError(f"{where}{line}: not valid YAML ({error.problem}). {remedy}.") from error
+        raise InputError(f"not valid YAML ({error.problem}).", place=f"{where}{line}", remedy=f"{remedy}.") from error
     except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"{where}: not valid YAML ({str(error).splitlines()[0]}). Correct it.") from error
+        raise InputError(
+            f"not valid YAML ({str(error).splitlines()[0]}).", place=where, remedy="Correct it."
+        ) from error
 
 
 def _yaml_remedy(problem: str, text: str) -> str:

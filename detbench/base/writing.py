@@ -23,8 +23,8 @@ def unwritable(path: Path) -> Iterator[None]:
     except BrokenPipeError:  # The reader has seen enough, which is no fault of the path.
         raise
     except OSError as error:
-        message = f"{path}: cannot be written ({error.strerror or error}). Choose another path."
-        raise InputError(message, code="bad-path") from error
+        cause = f"cannot be written ({error.strerror or error})."
+        raise InputError(cause, "bad-path", place=path, remedy="Choose another path.") from error
 
 
 @contextmanager

@@ -27,7 +27,8 @@ class _Bounded(Parser, Composer):
         return super().compose_document()
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
-        is_alias, before = self.check_event(yaml.AliasEvent), self._values
+        is_alias = self.check_event(yaml.AliasEvent)
+        before = self._values
         if self._depth == DEEPEST_YAML:
             raise TooLargeError(f"is nested too deeply, beyond {DEEPEST_YAML} levels")
         self._depth += 1

@@ -27,33 +27,31 @@ class Choice(Generic[DescriptionT]):
     """Where it is only the default: those that the user might have chosen instead."""
 
 
-def split_entries(stated: object, where: str) -> list[tuple[str, dict[str, Any]]]:
+def split_entries(requested: object, where: str) -> list[tuple[str, dict[str, Any]]]:
     """(name, options) for each entry of a `metrics` or `reports` list."""
-    entries: list[Any] = [stated]
-    if isinstance(stated, Mapping):
-        entries = [{name: options} for name, options in stated.items()]
-    elif isinstance(stated, Iterable) and not isinstance(stated, str):
-        entries = list(stated)
+    entries: list[Any] = [requested]
+    if isinstance(requested, Mapping):
+        entries = [{name: options} for name, options in requested.items()]
+    elif isinstance(requested, Iterable) and not isinstance(requested, str):
+        entries = list(requested)
     split = []
     for entry in entries:
         single = isinstance(entry, Mapping) and len(entry) == 1
         name, options = next(iter(entry.items())) if single else (entry, None)
         if not isinstance(name, str) or not isinstance(options, Mapping | None):
-            raise InputError(
-                f"{where}: each entry is a name, or `name: {{option: value}}` with the options indented below it, "
-                f"but one is {quoted(entry)}."
-            )
+            remedy = "Write each as a name, or as `name: {option: value}` with the options indented below it."
+            raise InputError(f"one entry is {quoted(entry)}.", place=where, remedy=remedy, setting=where)
         split.append((name, dict(options or {})))
     return split
 
 
 @default_code("bad-setting")
 def choose(
-    stated: object, table: PluginTable[DescriptionT], folder_of: FolderOf = working_folder
+    requested: object, table: PluginTable[DescriptionT], folder_of: FolderOf = working_folder
 ) -> list[Choice[DescriptionT]]:
     where = f"{table.kind.__name__.lower()}s"
     choices = []
-    for name, given in split_entries(stated, where):
+    for name, given in split_entries(requested, where):
         registered = table.get(name)
         label = str(given.get("name") or name)
         reject_unknown(given, [*registered.item.options.__struct_fields__, "name"], f"{where}.{label}")

@@ -1,4 +1,4 @@
-"""What plugins provide: small typed descriptions of formats, metrics and reports."""
+"""The base of what plugins provide."""
 
 from dataclasses import dataclass
 

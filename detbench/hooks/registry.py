@@ -50,10 +50,8 @@ class Registered(Generic[DescriptionT]):
             if type(error) in (InputError, MisreadError, PluginError):
                 raise
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            raise PluginError(
-                f"{self} failed while {doing}: {cause.rstrip('.')}. If the input is sound, this is a fault of "
-                "that plugin; `--traceback` shows where."
-            ) from error
+            remedy = "If the input is sound, this is a fault of that plugin; `--traceback` shows where."
+            raise PluginError(f"{self} failed while {doing}: {cause.rstrip('.')}.", remedy=remedy) from error
 
 
 @dataclass(eq=False, repr=False)
@@ -69,8 +67,8 @@ class PluginTable(Generic[DescriptionT]):
 
     def get(self, name: object) -> Registered[DescriptionT]:
         if not isinstance(name, str) or name not in self.by_name:
-            message = unknown(self.kind.__name__.lower(), name, sorted(self.by_name))
-            raise InputError(" ".join([message, *(f"Note that {note.message}" for note in self.failures)]))
+            remedy = " ".join(f"Note that {note.message}" for note in self.failures)
+            raise InputError(unknown(self.kind.__name__.lower(), name, sorted(self.by_name)), remedy=remedy)
         return self.by_name[name]
 
     def add(self, item: object, package: str) -> None:
@@ -78,14 +76,14 @@ class PluginTable(Generic[DescriptionT]):
         if not isinstance(item, self.kind):
             raise PluginError(f"{package} provides {quoted(item)} where a detbench.plugin.{kind} is needed.")
         if not (isinstance(item.options, type) and issubclass(item.options, Options)):
-            raise PluginError(f"{package}: the options of {item.name!r} must be a subclass of detbench.plugin.Options.")
+            raise PluginError(f"the options of {item.name!r} must subclass detbench.plugin.Options.", place=package)
         if isinstance(item, Metric) and not isinstance(item.reference, Reference | None):
-            raise PluginError(f"{package}: the reference of {item.name!r} must be a detbench.plugin.Reference.")
+            raise PluginError(f"the reference of {item.name!r} must be a detbench.plugin.Reference.", place=package)
         if item.name in self.by_name:
-            raise PluginError(
-                f"both {self.by_name[item.name].package} and {package} provide a {kind.lower()} named "
-                f"{item.name!r}. Rename one or remove it."
+            cause = (
+                f"both {self.by_name[item.name].package} and {package} provide a {kind.lower()} named {item.name!r}."
             )
+            raise PluginError(cause, remedy="Rename one or remove it.")
         self.by_name[item.name] = Registered(item, package)
 
 
@@ -111,8 +109,8 @@ class Registry:
         try:
             plugin = load()
         except (Exception, SystemExit) as error:
-            message = f"the plugin {package} could not be imported and is left out: {type(error).__name__}: {error}"
-            self.failures.append(Note("plugin-failed", 1, message))
+            cause = f"the plugin {package} could not be imported and is left out: {type(error).__name__}: {error}"
+            self.failures.append(Note.of("plugin-failed", 1, "plugin", cause))
             return
         if self._manager.is_registered(plugin):
             return
@@ -122,19 +120,20 @@ class Registry:
             raise PluginError(f"{package} declares a hook wrongly: hooks take no arguments. {error}") from error
         callers = self._manager.get_hookcallers(plugin) or []
         if not callers:
-            raise PluginError(f"{package} implements no hook. Put @hookimpl on one of: {', '.join(HOOKS)}.")
+            raise PluginError(f"{package} implements no hook.", remedy=f"Put @hookimpl on one of: {', '.join(HOOKS)}.")
         for caller in callers:
             if not caller.has_spec():
-                raise PluginError(f"{package}: {unknown('hook', caller.name, HOOKS)}")
+                raise PluginError(unknown("hook", caller.name, HOOKS), place=package)
             self._collect(plugin, package, caller)
 
     def _collect(self, plugin: object, package: str, caller: pluggy.HookCaller) -> None:
         """Calls a hook for one plugin alone, so that what it provides is known to be that package's."""
-        hook, own = caller.name, [impl for impl in caller.get_hookimpls() if impl.plugin is plugin]
+        hook = caller.name
+        impls = [impl for impl in caller.get_hookimpls() if impl.plugin is plugin]
         try:
-            items = [item for impl in own for item in cast(Iterable[object] | None, impl.function()) or ()]
+            items = [item for impl in impls for item in cast(Iterable[object] | None, impl.function()) or ()]
         except Exception as error:
-            raise PluginError(f"{package}: {hook} must return a list: {type(error).__name__}: {error}") from error
+            raise PluginError(f"{hook} must return a list: {type(error).__name__}: {error}", place=package) from error
         for item in items:
             (self.formats, self.metrics, self.reports)[HOOKS.index(hook)].add(item, package)
 
@@ -155,9 +154,9 @@ def _installed_only() -> Registry:
 
 
 def _installed() -> list[tuple[str, EntryPoint]]:
-    found = sorted(entry_points(group=hookspecs.PROJECT), key=lambda entry_point: entry_point.value)
-    names = {dist: f"{dist.name} {dist.version}" for dist in {entry_point.dist for entry_point in found} if dist}
-    return [(names[entry_point.dist] if entry_point.dist else entry_point.value, entry_point) for entry_point in found]
+    points = sorted(entry_points(group=hookspecs.PROJECT), key=lambda entry_point: entry_point.value)
+    names = {dist: f"{dist.name} {dist.version}" for dist in {entry_point.dist for entry_point in points} if dist}
+    return [(names[entry_point.dist] if entry_point.dist else entry_point.value, entry_point) for entry_point in points]
 
 
 def is_plugin_file(plugin: object) -> bool:
@@ -168,7 +167,8 @@ def _local_loader(plugin: object) -> tuple[str, Callable[[], object]]:
     if is_plugin_file(plugin):
         path = Path(str(plugin))
         if not path.is_file():
-            raise InputError(f"{path}: there is no such plugin file. Correct the path under `plugins`.")
+            remedy = "Correct the path under `plugins`."
+            raise InputError("there is no such plugin file.", place=path, remedy=remedy, setting="plugins")
         return str(path), partial(_import_file, path.resolve(), path.stat().st_mtime_ns)
     if isinstance(plugin, str):
         return plugin, partial(importlib.import_module, plugin)

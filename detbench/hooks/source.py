@@ -44,7 +44,7 @@ class Source:
         self.split: str | None = None
         self.splits: tuple[str, ...] = ()
         self._listings: dict[Path, Listing] = {}
-        self._found: dict[tuple[Path, tuple[str, ...]], list[str]] = {}
+        self._files_by_suffix: dict[tuple[Path, tuple[str, ...]], list[str]] = {}
 
     def data(self, file: FilePath | None = None) -> bytes:
         return text.read_bytes(self._noted(file))
@@ -56,8 +56,7 @@ class Source:
             return opened.read(-1 if stop is None else stop - start)
 
     def text(self, file: FilePath | None = None) -> str:
-        remedy = f"Set {self.origin.setting('encoding')} (such as cp1252 or gbk), or save it as UTF-8"
-        return text.read_text(self._noted(file), self.origin.options.encoding, remedy)
+        return text.read_text(self._noted(file), self.origin.options.encoding, self.origin.config_key("encoding"))
 
     def head(self, file: FilePath | None = None) -> str:
         """The first few thousand characters, for `recognize`. A folder has none."""
@@ -96,15 +95,16 @@ class Source:
         folder = folder or self.path
         if not folder.is_dir():
             return [str(folder)] if folder.is_file() and folder.name.lower().endswith(suffixes) else []
-        if (folder, suffixes) not in self._found:  # Each format that looks at the folder asks again.
+        if (folder, suffixes) not in self._files_by_suffix:  # Each format that looks at the folder asks again.
             prefix = os.path.join(folder, "") if folder.parts else ""
-            own = (name for name in self._listing(folder).files if name.lower().endswith(suffixes))
-            self._found[folder, suffixes] = [prefix + name for name in own if not _CLUTTER.match(name)]
-        return self._found[folder, suffixes].copy()
+            names = (name for name in self._listing(folder).files if name.lower().endswith(suffixes))
+            self._files_by_suffix[folder, suffixes] = [prefix + name for name in names if not _CLUTTER.match(name)]
+        return self._files_by_suffix[folder, suffixes].copy()
 
     def files_below(self, *suffixes: str, folder: Path | None = None) -> list[str]:
         """As `files`, and then those of each subfolder that is not hidden. Links are followed, each folder once."""
-        files, seen = [], set()
+        files = []
+        seen = set()
         pending = [folder or self.path]
         while pending:
             current = pending.pop()
@@ -132,7 +132,7 @@ class Source:
                         elif not entry.name.startswith(_HIDDEN_FOLDERS):
                             folders.append(entry.name)
             except OSError as error:
-                raise InputError(f"{folder}: cannot be listed ({error.strerror}).") from error
+                raise InputError(f"cannot be listed ({error.strerror}).", place=folder) from error
             self._listings[folder] = Listing(sorted(files), sorted(folders))
         return self._listings[folder]
 
@@ -177,7 +177,7 @@ class Source:
             return None
         lines = [line.strip() for line in self.text(path).splitlines() if line.strip()]
         if not lines:
-            raise InputError(f"{path}: lists no image. Check {self.origin.setting('image_set')}.")
+            raise self.origin.error("lists no image.", "Check {setting}.", "image_set", place=path)
         # The devkit's per-class sets have a second column, which says whether the class is present.
         split = [line.rsplit(None, 1) for line in lines]
         if all(len(parts) == 2 and parts[1] in ("1", "0", "-1") for parts in split):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from detbench.base.errors import InputError
 from detbench.base.wording import quoted
 from detbench.schema.origin import Origin
 
@@ -26,17 +25,15 @@ def is_split_name(name: str) -> bool:
 
 def choose_split(available: Sequence[str], origin: Origin) -> str:
     """The split that the `split` option names. Without it: the only one, or else the validation split."""
-    stated = origin.options.split
-    if stated in available:
-        return str(stated)
-    if stated is None and len(available) == 1:
+    requested = origin.options.split
+    if requested in available:
+        return str(requested)
+    if requested is None and len(available) == 1:
         return available[0]
-    wanted = usual_name(stated or "val")
+    wanted = usual_name(requested or "val")
     fitting = [split for split in available if usual_name(split) == wanted]
-    if len(fitting) == 1 and (stated or UNSPLIT not in available):
+    if len(fitting) == 1 and (requested or UNSPLIT not in available):
         return fitting[0]
-    problem = "has several splits" if stated is None else f"has no split {quoted(stated)}"
-    raise InputError(
-        f"{origin}: {problem}. Set {origin.setting('split')} to one of: {', '.join(available) or '(it has none)'}.",
-        code="bad-setting",
-    )
+    cause = "has several splits." if requested is None else f"has no split {quoted(requested)}."
+    remedy = f"Set {{setting}} to one of: {', '.join(available) or '(it has none)'}."
+    raise origin.error(cause, remedy, "split", code="bad-setting")

@@ -1,11 +1,17 @@
 """COCO JSON: a whole dataset, or a list of results."""
 
-from pathlib import Path
+import os
+import re
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Annotated, Literal
 
-from detbench.plugin import Dataset, Format, Source, WriteOptions, Written, about, hookimpl
-from detbench_formats.coco.reader import holds_coco, json_files, read
+from detbench.hooks.helpers import deferred
+from detbench.plugin import Format, Source, WriteOptions, about, hookimpl
 from detbench_formats.shared.runs import run_output
+
+_COCO_KEYS = re.compile(r'"(category_id|category_name|categories|licenses)"\s*:|"images"\s*:\s*\[\s*\{[^{]*"file_name"')
+MOST_FILES = 20
 
 
 class CocoWriteOptions(WriteOptions):
@@ -21,10 +27,10 @@ def provide_formats() -> list[Format]:
         Format(
             name="coco",
             summary="COCO instances JSON and results JSON.",
-            read=read,
+            read=deferred("detbench_formats.coco.reader:read"),
             recognize=recognize,
             score_advice="Add a `score` to each record.",
-            write=write,
+            write=deferred("detbench_formats.coco.writer:write"),
             write_options=CocoWriteOptions,
             stores=["score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "extras.ignore"],
         )
@@ -37,7 +43,25 @@ def recognize(source: Source) -> bool:
     return any(json_files(source)) if source.path.is_dir() else holds_coco(source, str(source.path))
 
 
-def write(dataset: Dataset, path: Path, options: CocoWriteOptions) -> Written:
-    from detbench_formats.coco.writer import write_file
+def holds_coco(source: Source, file: str) -> bool:
+    head = source.head(file)
+    if not (head.lstrip().startswith(("{", "[")) or file.lower().endswith(".json")):
+        return False
+    if _is_label_studio_notes(file, head):
+        return False
+    if _COCO_KEYS.search(head) or "".join(head.split()) == "[]":
+        return True
+    return any(map(_COCO_KEYS.search, source.chunks(2**20, file)))
 
-    return write_file(dataset, path, options)
+
+def _is_label_studio_notes(file: str, head: str) -> bool:
+    """Label Studio's YOLO export lists the `categories` in a notes.json."""
+    return os.path.basename(file).lower() == "notes.json" and not re.search(r'"(images|annotations|bbox)"', head)
+
+
+def json_files(source: Source) -> Iterator[str]:
+    """The COCO files in a folder and below it. Many JSON files in one folder are judged by the first."""
+    for _, group in groupby(source.files_below(".json"), os.path.dirname):
+        files = list(group)
+        if len(files) <= MOST_FILES or holds_coco(source, files[0]):
+            yield from (file for file in files if holds_coco(source, file))

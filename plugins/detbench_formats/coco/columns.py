@@ -7,18 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detbench.hooks.helpers import Floats, Ints, Key, KeyIndex, factorize, plain_key
-from detbench.plugin import InputError
 from detbench_formats.decoders.coco_records import FLOAT_COLUMNS, RARE_COLUMNS, Batch, Column, Id
-from detbench_formats.shared.values import parse_number
+from detbench_formats.shared.values import parse_each, parse_number
 
 SHORTEST_RECORD = len('{"image_id":0,"category_id":0,"bbox":[0,0,0,0]}')
 POINTERS = ("image_id", "category_id")
 
 
-def as_key(stated: Id) -> Key:
-    if isinstance(stated, float):
-        return int(stated) if stated.is_integer() else str(stated)
-    return stated
+def as_key(value: Id) -> Key:
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else str(value)
+    return value
 
 
 class Columns:
@@ -40,9 +39,9 @@ class Columns:
                 numbers = np.frombuffer(column) if isinstance(column, bytes) else self._numbers(column, name)
                 self._fill(name, numbers.reshape(count, FLOAT_COLUMNS[name]))
             elif name in POINTERS:
-                stated, position = factorize(_as_array(column))
+                ids, position = factorize(_as_array(column))
                 # 1, 1.0 and "1" are one id.
-                keys = stated if isinstance(column, bytes) else [plain_key(as_key(key)) for key in stated]
+                keys = ids if isinstance(column, bytes) else [plain_key(as_key(key)) for key in ids]
                 self._fill(name, self._ids[name].positions(keys)[position, None])
             elif name in RARE_COLUMNS:
                 self._add_rare(name, list(column))
@@ -79,17 +78,17 @@ class Columns:
         """Whole numbers, or objects if any value is not one."""
         return np.concatenate(self._parts.pop(name))
 
-    def _numbers(self, stated: list[Any], name: str) -> Floats:
+    def _numbers(self, values: list[Any], name: str) -> Floats:
         """None becomes NaN."""
         try:
-            return np.fromiter(stated, np.float64, len(stated))
+            return np.fromiter(values, np.float64, len(values))
         except ValueError:
-            for at, value in enumerate(stated):
-                try:
-                    parse_number("nan" if value is None else str(value), name)
-                except ValueError as error:
-                    raise InputError(f"{self.place} {self.rows + at // FLOAT_COLUMNS[name] + 1}: {error}") from None
-            raise
+            return parse_each(
+                values,
+                lambda value: parse_number("nan" if value is None else str(value), name),
+                np.float64,
+                lambda index: f"{self.place} {self.rows + index // FLOAT_COLUMNS[name] + 1}",
+            )
 
 
 def _as_array(column: Column) -> NDArray[Any]:

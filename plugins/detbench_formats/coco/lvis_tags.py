@@ -21,7 +21,7 @@ def lvis_tags(images: Sequence[Image], categories: Sequence[Category]) -> dict[s
         listed = [getattr(image, key) for image in images]
         if listed.count(None) < len(listed):
             label = look_up(plain_keys(class_ids), plain_keys(list(chain.from_iterable(filter(None, listed)))))
-            image = np.repeat(np.arange(len(images)), [len(own or ()) for own in listed])
+            image = np.repeat(np.arange(len(images)), [len(class_list or ()) for class_list in listed])
             tags[name] = Tags(label[label >= 0], image[label >= 0])
     for name, letter in FREQUENCIES.items():
         if len(label := np.flatnonzero([text_of(category.frequency) == letter for category in categories])):

@@ -1,14 +1,15 @@
 """The names that records carry themselves: `file_name` (Ultralytics) and `category_name` (SAHI)."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from detbench.hooks.helpers import Ints, Key, KeyIndex, quoted
+from detbench.hooks.helpers import Ints, Key, quoted
 from detbench.plugin import InputError, Places
 from detbench_formats.coco.columns import Columns, as_key
 from detbench_formats.decoders.coco_records import NAME_COLUMNS
+from detbench_formats.shared.values import distinct
 
 
 class Pointers(NamedTuple):
@@ -19,11 +20,11 @@ class Pointers(NamedTuple):
     position: Ints  # (rows,)
 
 
-def stated_pairs(columns: Columns, id_key: str) -> tuple[list[tuple[Key | None, str | None]], Ints]:
+def id_name_pairs(columns: Columns, id_key: str) -> tuple[list[tuple[Key | None, str | None]], Ints]:
     """Each distinct id and name, and each row's position among them."""
     ids, id_position = columns.pointers(id_key)
-    stated, name_position = columns.rare(NAME_COLUMNS[id_key])
-    names = [None if name in (None, "") else str(as_key(name)) for name in stated]
+    spellings, name_position = columns.rare(NAME_COLUMNS[id_key])
+    names = [None if name in (None, "") else str(as_key(name)) for name in spellings]
     codes, position = np.unique(id_position * len(names) + name_position, return_inverse=True)
     return [(ids[code // len(names)], names[code % len(names)]) for code in codes.tolist()], position
 
@@ -33,7 +34,7 @@ def named_pointers(columns: Columns, id_key: str, places: Places) -> Pointers:
     name_key = NAME_COLUMNS[id_key]
     if not columns.has(name_key):
         return _bare(columns, id_key, places)
-    pairs, position = stated_pairs(columns, id_key)
+    pairs, position = id_name_pairs(columns, id_key)
     names_of: dict[Key | None, set[str]] = defaultdict(set)
     for key, name in pairs:
         if name is not None:
@@ -44,19 +45,16 @@ def named_pointers(columns: Columns, id_key: str, places: Places) -> Pointers:
     completed = []
     for number, (key, name) in enumerate(pairs):
         if name is None and (key is None or len(names_of[key]) != 1):
-            raise InputError(
-                f"{places.describe(np.argmax(position == number))}: has no `{name_key}`, though other records have, "
-                f"and they do not tell what its `{id_key}` ({quoted(key)}) stands for. Add it to every record."
-            )
+            cause = f"has no `{name_key}`, and no other record tells what its `{id_key}` ({quoted(key)}) stands for."
+            place = places.describe(np.argmax(position == number))
+            raise InputError(cause, place=place, remedy="Add it to every record.")
         completed.append((key, name or next(iter(names_of[key]))))
-    distinct = KeyIndex()
-    position = distinct.positions(completed)[position]
-    ids, names = [key for key, _ in distinct], [name for _, name in distinct]
-
+    ids: list[Any] = [key for key, _ in dict.fromkeys(completed)]
+    names = [name for _, name in dict.fromkeys(completed)]
     if None in ids or len(set(ids)) < len(ids):
-        by_name = KeyIndex()
-        position = by_name.positions(names)[position]
-        return Pointers(None, list(by_name), position)
+        names, position_of_pair = distinct([name for _, name in completed])
+        return Pointers(None, names, position_of_pair[position])
+    position = distinct(completed)[1][position]
     # Frames of several videos share a base name, and a model without class names repeats its numbers.
     says_less = len(set(names)) < len(names) if id_key == "image_id" else names == list(map(str, ids))
     return Pointers(ids, None if says_less else names, position)
@@ -66,7 +64,8 @@ def _bare(columns: Columns, id_key: str, places: Places) -> Pointers:
     ids, position = columns.pointers(id_key)
     if columns.has(NAME_COLUMNS[id_key]) and None in ids:
         row = np.argmax(position == ids.index(None))  # type: ignore[arg-type]
-        raise InputError(f"{places.describe(row)}: has neither `{id_key}` nor `{NAME_COLUMNS[id_key]}`. Add one.")
+        cause = f"has neither `{id_key}` nor `{NAME_COLUMNS[id_key]}`."
+        raise InputError(cause, place=places.describe(row), remedy="Add one.")
     return Pointers(ids, None, position)
 
 
@@ -75,17 +74,17 @@ def listed_pointers(columns: Columns, id_key: str, listed: dict[Key, str], place
     name_key = NAME_COLUMNS[id_key]
     if not columns.has(name_key):
         return _bare(columns, id_key, places)
-    pairs, position = stated_pairs(columns, id_key)
+    pairs, position = id_name_pairs(columns, id_key)
     id_of = {name: key for key, name in listed.items()}
-    ids = []
+    ids: list[Key] = []
     for number, (key, name) in enumerate(pairs):
         meant = id_of.get(name or "") if key is None else key
         if meant is None or (name in id_of and listed.get(meant, name) != name):
-            raise InputError(
-                f"{places.describe(np.argmax(position == number))}: by the file's own list, its `{id_key}` "
-                f"({quoted(key)}) and its `{name_key}` ({quoted(name)}) do not go together. Correct the wrong one."
+            cause = (
+                f"by the file's list, its `{id_key}` ({quoted(key)}) is not that of its `{name_key}` ({quoted(name)})."
             )
+            place = places.describe(np.argmax(position == number))
+            raise InputError(cause, place=place, remedy="Correct the wrong one.")
         ids.append(meant)
-    distinct = KeyIndex()
-    position = distinct.positions(ids)[position]
-    return Pointers(list(distinct), None, position)
+    ids, position_of_pair = distinct(ids)
+    return Pointers(ids, None, position_of_pair[position])

@@ -1,5 +1,6 @@
 """Gets a COCO file's records a batch at a time, which keeps memory flat and lets other cores help."""
 
+import os
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,7 +9,7 @@ import msgspec
 
 from detbench.hooks.helpers import decode_json
 from detbench.plugin import InputError, Source
-from detbench_formats.decoders.coco import UNDECODABLE, plan, version_of
+from detbench_formats.decoders.coco import UNDECODABLE, plan
 from detbench_formats.decoders.coco_records import Batch, Id, Loose, RecordDecoder
 
 # Put at a cut, this shows which list the cut is in.
@@ -17,7 +18,7 @@ MARKER = b'"\\u0000"'
 
 class Image(msgspec.Struct, gc=False):
     id: Id
-    stated_name: str | int | None = msgspec.field(default=None, name="file_name")
+    name: str | int | None = msgspec.field(default=None, name="file_name")
     filename: str | int | None = None
     width: Loose = None
     height: Loose = None
@@ -28,7 +29,7 @@ class Image(msgspec.Struct, gc=False):
 
 class Category(msgspec.Struct, gc=False):
     id: Id
-    stated_name: str | int | None = msgspec.field(default=None, name="name")
+    name: str | int | None = None
     supercategory: msgspec.Raw = msgspec.Raw()  # Undecoded, since any value will do, even NaN.
     frequency: msgspec.Raw = msgspec.Raw()
 
@@ -40,24 +41,24 @@ class Document(msgspec.Struct):
 
 
 def read_records(
-    source: Source, file: str, whole: bool, add: Callable[[Batch], None]
+    source: Source, file: str, is_dataset: bool, add: Callable[[Batch], None]
 ) -> tuple[list[Image], list[Category]]:
-    """Hands the records to `add`, in order. A `whole` dataset also has images and categories; a list of results not.
+    """Hands the records to `add`, in order. A dataset also has images and categories; a list of results has none.
 
     The long middle of the list is decoded in runs. What lies before, between and after them is made valid JSON again
     by adding brackets, so every cut is verified rather than trusted.
     """
-    opening, closing = (b'{"annotations": [', b"]}") if whole else (b"[", b"]")
-    version = version_of(file)
+    opening, closing = (b'{"annotations": [', b"]}") if is_dataset else (b"[", b"]")
+    version = _version_of(file)
     answers = () if source.origin.options.encoding else source.map(*plan(file))
     runs = (run for answer in answers for run in answer)
-
-    decoder = RecordDecoder(whole)
+    decoder = RecordDecoder(is_dataset)
 
     def decoded(data: bytes) -> Document:
-        return decode_json(data, Document) if whole else Document(decode_json(data, msgspec.Raw))
+        return decode_json(data, Document) if is_dataset else Document(decode_json(data, msgspec.Raw))
 
-    head, done = Document(msgspec.Raw()), 0
+    head = Document(msgspec.Raw())
+    done = 0  # bytes
     for run in runs:
         try:
             if not done:
@@ -80,25 +81,30 @@ def read_records(
             tail = decoded(opening + MARKER + source.stretch(file, done))
             records = bytes(tail.annotations)
             if not records.startswith(b"[" + MARKER + b","):
-                raise InputError(f"{file}: it has the key `annotations` twice. Join the two lists, or remove one.")
+                remedy = "Join the two lists, or remove one."
+                raise InputError("it has the key `annotations` twice.", place=file, remedy=remedy)
             last = decoder.decode(b"[" + records.removeprefix(b"[" + MARKER + b","))
         else:
-            tail = _all_at_once(source, file, whole)
+            tail = _all_at_once(source, file, is_dataset)
             last = decoder.decode(tail.annotations)
     except UNDECODABLE as error:
         _raise_with_place(source, file, decoder)
-        raise InputError(
-            f"{file}: in the `attributes` of an annotation, a flag or score is not finite. Correct it."
-        ) from error
+        cause = "in the `attributes` of an annotation, a flag or score is not finite."
+        raise InputError(cause, place=file, remedy="Correct it.") from error
     finally:
-        if version_of(file) != version:  # The pieces may be of two files.
-            raise InputError(f"{file}: it changed while it was being read. Run again once it is written.")
+        if _version_of(file) != version:  # The pieces may be of two files.
+            raise InputError("it changed while it was being read.", place=file, remedy="Run again once it is written.")
     add(last)
     return tail.images or head.images or [], tail.categories or head.categories or []
 
 
-def _all_at_once(source: Source, file: str, whole: bool) -> Document:
-    return source.json(Document, file) if whole else Document(source.json(msgspec.Raw, file))
+def _version_of(file: str) -> tuple[int, int]:
+    status = os.stat(file)
+    return status.st_size, status.st_mtime_ns
+
+
+def _all_at_once(source: Source, file: str, is_dataset: bool) -> Document:
+    return source.json(Document, file) if is_dataset else Document(source.json(msgspec.Raw, file))
 
 
 def _raise_with_place(source: Source, file: str, decoder: RecordDecoder) -> None:

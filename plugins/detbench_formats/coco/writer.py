@@ -16,12 +16,14 @@ from detbench_formats.shared.file_names import extension_notes
 Columns = Mapping[str, Sequence[Any]]
 NOT_IN_RESULTS = ("area", "crowd", "difficult", "empty-images", "image-sizes", "extras.ignore")
 HOW_TO_GET_IDS = "Set `target.ground_truth` to the COCO ground truth, which has the ids to write."
+IDS_SETTING = "target.ground_truth"
 
 
-def write_file(dataset: Dataset, path: Path, options: CocoWriteOptions) -> Written:
+def write(dataset: Dataset, path: Path, options: CocoWriteOptions) -> Written:
     as_results = _is_results(dataset, options)
     dataset = dataset.in_units(normalized=False)
-    image_ids, class_ids = _ids(dataset.images, "images"), _ids(dataset.classes, "classes")
+    image_ids = _ids(dataset.images, "images")
+    class_ids = _ids(dataset.classes, "classes")
     columns = {
         "image_id": picked(image_ids, dataset.image),
         "category_id": picked(class_ids, dataset.label),
@@ -43,29 +45,33 @@ def write_file(dataset: Dataset, path: Path, options: CocoWriteOptions) -> Writt
     path.write_bytes(msgspec.json.encode(document))
     notes = extension_notes(dataset)
     if dataset.score is not None and options.style == "auto":
-        message = f"Written as a whole dataset, not as the list that pycocotools takes. {HOW_TO_GET_IDS}"
-        notes.append(Note("not-a-results-list", len(dataset), message))
+        cause = "Wrote {count} as a whole dataset, not as the list that pycocotools takes."
+        notes.append(
+            Note.of("not-a-results-list", len(dataset), "detection", cause, remedy=HOW_TO_GET_IDS, setting=IDS_SETTING)
+        )
     return Written(notes)
 
 
 def _is_results(dataset: Dataset, options: CocoWriteOptions) -> bool:
     """A list of results means something only by the ground truth's ids, so none is ever made up for one."""
     catalogs = dataset.images, dataset.classes
-    has_ids = not len(dataset) or all(own.ids is not None for own in catalogs)
+    has_ids = not len(dataset) or all(catalog.ids is not None for catalog in catalogs)
     if options.style == "auto":
-        ids_are_meant = options.ground_truth is not None or not any(own.names for own in catalogs)
+        ids_are_meant = options.ground_truth is not None or not any(catalog.names for catalog in catalogs)
         return dataset.score is not None and has_ids and ids_are_meant
     if options.style == "results" and dataset.score is None:
-        raise InputError(f"{dataset.origin}: has no scores, and a list of results needs them. Remove `target.style`.")
+        cause = "has no scores, and a list of results needs them."
+        raise InputError(cause, place=dataset.origin, remedy="Remove `target.style`.", setting="target.style")
     if options.style == "results" and not has_ids:
-        raise InputError(f"{dataset.origin}: has names, but a list of results needs ids. {HOW_TO_GET_IDS}")
+        cause = "has names, but a list of results needs ids."
+        raise InputError(cause, place=dataset.origin, remedy=HOW_TO_GET_IDS, setting=IDS_SETTING)
     return options.style == "results"
 
 
 def _names_notes(dataset: Dataset, options: CocoWriteOptions) -> list[Note]:
-    names = sum(len(own.names or ()) for own in (dataset.images, dataset.classes))
-    message = "A list of results does not store the names of images and classes, only their ids."
-    return [Note("not-stored", names, message)] if names and options.ground_truth is None else []
+    names = sum(len(catalog.names or ()) for catalog in (dataset.images, dataset.classes))
+    cause = "A list of results does not store the names of images and classes, only their ids."
+    return [Note.of("not-stored", names, "name", cause)] if names and options.ground_truth is None else []
 
 
 def _ids(catalog: Images | Classes, what: str) -> Sequence[Key]:
@@ -75,7 +81,7 @@ def _ids(catalog: Images | Classes, what: str) -> Sequence[Key]:
         numbers: list[int] = (np.argsort(sorted(range(len(names)), key=names.__getitem__)) + 1).tolist()
         return numbers
     if len(set(plain_keys(catalog.ids))) < len(catalog):
-        raise InputError(f"two {what} have one id, which COCO does not allow. Give each its own.")
+        raise InputError(f"two {what} have one id, which COCO does not allow.", remedy="Give each its own.")
     return catalog.ids
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from functools import lru_cache, reduce
+from functools import reduce
 from itertools import pairwise
 from operator import iadd
 from typing import Any, NamedTuple
@@ -30,24 +30,18 @@ class Run(NamedTuple):
 
 class Span(NamedTuple):
     file: str
-    version: tuple[int, ...]  # What was read ahead of another version is of no use.
-    annotations: bool  # as against results
+    decoder: RecordDecoder  # One for all of a file's spans, so that each process learns the keys once.
     start: int
     stop: int
 
 
-def version_of(file: str) -> tuple[int, ...]:
-    status = os.stat(file)
-    return status.st_size, status.st_mtime_ns
-
-
 def plan(file: str) -> tuple[Callable[[Span], list[Run]], list[Span], float]:
     """The arguments of `Source.map`. There are no jobs for a file that is small, or is not JSON in UTF-8."""
-    version = version_of(file)
     with open(file, "rb") as opened:
         first = opened.read(PIECE).removeprefix(BOM_UTF8).lstrip()[:1]
         size = opened.seek(0, os.SEEK_END) if first in (b"[", b"{") else 0
-    spans = [Span(file, version, first == b"{", start, start + SPAN) for start in range(0, size - PIECE, SPAN)]
+    decoder = RecordDecoder(annotations=first == b"{")
+    spans = [Span(file, decoder, start, start + SPAN) for start in range(0, size - PIECE, SPAN)]
     return decode_span, spans, size / BYTES_A_SECOND
 
 
@@ -56,16 +50,15 @@ def decode_span(span: Span) -> list[Run]:
 
     A piece that is cut inside a string or a nested record, or holds other things, fails to decode and is left out.
     """
-    file, version, annotations, start, stop = span
-    decoder = _decoder_for(file, version, annotations)
+    file, decoder, start, stop = span
     with open(file, "rb", buffering=0) as opened:
         opened.seek(start)
         data = bytearray(stop - start + PIECE)
         size = opened.readinto(data)
-    found = (_BETWEEN_OBJECTS.search(data, at, at + PIECE) for at in range(0, size, PIECE))
+    cuts = (_BETWEEN_OBJECTS.search(data, offset, offset + PIECE) for offset in range(0, size, PIECE))
     view = memoryview(data)
     runs: list[tuple[int, int, list[Batch]]] = []
-    for after, before in pairwise([cut.start(1) for cut in found if cut]):
+    for after, before in pairwise([cut.start(1) for cut in cuts if cut]):
         if data.find(b'"bbox"', after, before) < 0:
             continue  # The decoder must not learn the keys of `images`.
         data[after], data[before] = b"[]"
@@ -76,12 +69,6 @@ def decode_span(span: Span) -> list[Run]:
         first, _, batches = runs.pop() if runs and runs[-1][1] == after else (after, after, [])
         runs.append((first, before, [*batches, batch]))
     return [Run(start + after, start + before, _joined(batches)) for after, before, batches in runs]
-
-
-@lru_cache(maxsize=4)
-def _decoder_for(file: str, version: tuple[int, ...], annotations: bool) -> RecordDecoder:
-    """One for all of a file's spans, so that its keys are learnt once."""
-    return RecordDecoder(annotations)
 
 
 def _joined(batches: list[Batch]) -> Batch:

@@ -64,6 +64,10 @@ class RecordDecoder:
         self.list_type: Any = list[self._plain_type]  # type: ignore[name-defined]
         self._decoder = msgspec.json.Decoder(self.list_type, strict=False)
 
+    def __reduce__(self) -> tuple[type, tuple[bool]]:
+        """A helper process starts afresh."""
+        return RecordDecoder, (self.annotations,)
+
     def decode(self, data: Any) -> Batch:
         """`data` is a JSON list. Raises msgspec's errors."""
         try:
@@ -74,14 +78,15 @@ class RecordDecoder:
         batch = _as_batch(records, self.annotations)
         for field, column in self._read_keys.items():
             values = list(map(attrgetter(field), records))
-            for name, stated in (_of_attributes(values) if column == "attributes" else {column: values}).items():
-                _fill_gaps(batch, name, stated)
+            for name, filling in (_of_attributes(values) if column == "attributes" else {column: values}).items():
+                _fill_gaps(batch, name, filling)
         return batch
 
     def _learn(self, keys: set[str]) -> None:
         self._keys |= keys - set(self._plain_type.__struct_fields__)
         fields: list[tuple[str, Any, Any]] = []
-        key_of, read_keys = {}, {}
+        key_of = {}
+        read_keys = {}
         for number, key in enumerate(sorted(self._keys)):
             field = f"key_{number}"
             if column := self._field_of.get(meaning_of(key)):

@@ -95,7 +95,7 @@ def require_one_side(scored: Flags, places: Places, source: Source) -> None:
             raise source.origin.error(cause, remedy, "path", code="bad-path", place=places.files[with_scores[stem]])
 
 
-def attribute_scores(values: Sequence[object], places: Places, source: Source) -> Floats | None:
+def attribute_scores(values: Values, places: Places, source: Source) -> Floats | None:
     """The scores in a labelling tool's attribute. In ground truth they are left from pre-labelling."""
     numbers = np.array(list(map(number_or_nan, values)), dtype=np.float64)
     require_one_side(~np.isnan(numbers), places, source)

@@ -15,7 +15,9 @@ def read_document(source: Source, file: Path) -> dict[str, Any]:
     """The file's keys, less those that are null."""
     document = source.yaml(file)
     if not isinstance(document, dict):
-        raise InputError(f"{file}: is not a YOLO dataset file. It needs `names` and a split such as `val`.")
+        raise InputError(
+            "is not a YOLO dataset file.", place=file, remedy="It needs `names` and a split such as `val`."
+        )
     return {key: value for key, value in document.items() if value and value not in NULLS}
 
 
@@ -40,19 +42,17 @@ def split_places(source: Source, file: Path) -> tuple[list[Path], list[Note]]:
         places = _places(entry, root, file)
         if not places:
             under = f" under `path: {root}`" if root else ""
-            raise InputError(
-                f"{file}: the {split} split is at {quoted(entry)}, which does not exist{under}. Correct it, or give "
-                f"the labels folder as {source.origin.setting('path')} and this file as "
-                f"{source.origin.setting('classes')}.",
-                code="bad-path",
-            )
+            cause = f"the {split} split is at {quoted(entry)}, which does not exist{under}."
+            classes = source.origin.setting("classes")
+            remedy = f"Correct it, or give the labels folder as {{setting}} and this file as {classes}."
+            raise source.origin.error(cause, remedy, "path", code="bad-path", place=file)
         chosen.append(places[0])
         if len(places) > 1:
-            message = f"{file}: read {places[0]}, as Ultralytics would, and not {places[1]}, which fits as well."
-            notes.append(Note("dataset-path", 1, message))
+            cause = f"{file}: read {places[0]}, as Ultralytics would, and not {places[1]}, which fits as well."
+            notes.append(Note.of("dataset-path", 1, "path", cause))
         elif root and not _roots(root, file):
-            message = f"{file}: `path: {root}` does not exist, so {places[0]} was read."
-            notes.append(Note("dataset-path", 1, message))
+            cause = f"{file}: `path: {root}` does not exist, so {places[0]} was read."
+            notes.append(Note.of("dataset-path", 1, "path", cause))
     return chosen, notes
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from detbench.hooks.helpers import counted, examples, file_stem, folders_below, list_images, path_key
+from detbench.hooks.helpers import examples, list_images, path_key
 from detbench.plugin import InputError, Note, Source
+from detbench_formats.yolo.layout import label_files
 from detbench_formats.yolo.paths import locate, swapped
 
 
@@ -16,29 +17,24 @@ class Entry(NamedTuple):
     image: Path | None
 
 
-class Found(NamedTuple):
+class Listing(NamedTuple):
     entries: list[Entry]
     notes: tuple[Note, ...] = ()
     folder: Path = Path()  # The names are relative to it.
     from_yaml: bool = False
 
 
-def label_files(source: Source, folder: Path, below: bool = False) -> list[str]:
-    folders = [own for own, _ in folders_below(folder)] if below and folder.is_dir() else [folder]
-    return [
-        file for own in folders for file in source.files(".txt", folder=own) if file_stem(file).lower() != "classes"
-    ]
-
-
-def of_label_folder(source: Source, folder: Path) -> Found:
+def of_label_folder(source: Source, folder: Path) -> Listing:
     """Every label file, and every image among them or in the matching images folder."""
     beside = swapped(Path(os.path.abspath(folder)), "labels", "images")
-    image_folder, images = (beside, images) if (images := list_images(beside)) else (folder, list_images(folder))
+    images = list_images(beside)
+    image_folder = beside if images else folder
+    images = images or list_images(folder)
     entries, unpaired = _paired(image_folder, images, folder, label_files(source, folder, below=True))
-    return Found(sorted([*entries, *unpaired], key=lambda entry: entry.label or ""), folder=folder)
+    return Listing(sorted([*entries, *unpaired], key=lambda entry: entry.label or ""), folder=folder)
 
 
-def of_image_folder(source: Source, folder: Path) -> Found:
+def of_image_folder(source: Source, folder: Path) -> Listing:
     images = list_images(folder, every_link=True)
     if not images:  # The labels were copied without the images.
         inside = folder / "labels"
@@ -46,44 +42,49 @@ def of_image_folder(source: Source, folder: Path) -> Found:
     entries = sorted(_with_labels(source, folder, images, resolve=True), key=lambda entry: entry.name)
     _require_labels(entries, folder)
     unused = _unused_labels(source, folder, entries)
-    message = f"Left out {counted(len(unused), 'label file')} that no image in {folder} leads to ({examples(unused)})."
-    return Found(entries, (Note("labels-without-images", len(unused), message),) if unused else (), folder)
+    cause = f"Left out {{count}} that no image in {folder} leads to ({examples(unused)})."
+    return Listing(
+        entries, (Note.of("labels-without-images", len(unused), "label file", cause),) if unused else (), folder
+    )
 
 
-def of_image_list(source: Source, file: Path) -> Found:
+def of_image_list(source: Source, file: Path) -> Listing:
     lines = dict.fromkeys(line.strip().replace("\\", "/") for line in source.text(file).splitlines() if line.strip())
     parts = []
-    for stated, names in _by_folder(lines).items():
-        folder = _listed_folder(stated, names[0], file)
-        entries = _with_labels(source, folder, names, resolve=False)
-        entries = [own if own.image and os.path.isfile(own.image) else own._replace(image=None) for own in entries]
-        parts.append(Found(entries, folder=folder))
-    found = gather(parts)
-    _require_labels(found.entries, file)
-    return found
+    for written, names in _by_folder(lines).items():
+        folder = _listed_folder(written, names[0], file)
+        entries = [
+            entry if entry.image and os.path.isfile(entry.image) else entry._replace(image=None)
+            for entry in _with_labels(source, folder, names, resolve=False)
+        ]
+        parts.append(Listing(entries, folder=folder))
+    listing = gather(parts)
+    _require_labels(listing.entries, file)
+    return listing
 
 
-def _listed_folder(stated: str, image: str, file: Path) -> Path:
+def _listed_folder(written: str, image: str, file: Path) -> Path:
     """In Ultralytics a line that starts with ./ is relative to the list, and any other to the working folder."""
-    if stated.partition("/")[0] != "." and os.path.isfile(os.path.join(stated, image)):
-        return Path(stated)
+    if written.partition("/")[0] != "." and os.path.isfile(os.path.join(written, image)):
+        return Path(written)
     homes = (file.resolve().parent, file.parent) if file.is_symlink() else (file.parent,)
     for home in homes:
-        if folder := locate(stated, home, fewest_parts=1):
+        if folder := locate(written, home, fewest_parts=1):
             return folder
-    raise InputError(f"{file}: lists images in {stated!r}, which does not exist. Correct the paths.", code="bad-path")
+    cause = f"lists images in {written!r}, which does not exist."
+    raise InputError(cause, "bad-path", place=file, remedy="Correct the paths.")
 
 
-def gather(parts: Sequence[Found]) -> Found:
+def gather(parts: Sequence[Listing]) -> Listing:
     """Names get as much of their folders as it takes to tell the parts apart."""
     if len(parts) < 2:
-        return parts[0] if parts else Found([])
+        return parts[0] if parts else Listing([])
     common = Path(os.path.commonpath([os.path.abspath(part.folder) for part in parts]))
     entries = []
     for part in parts:
-        prefix = "".join(f"{own}/" for own in Path(os.path.abspath(part.folder)).relative_to(common).parts)
+        prefix = "".join(f"{name}/" for name in Path(os.path.abspath(part.folder)).relative_to(common).parts)
         entries += [entry._replace(name=prefix + entry.name) for entry in part.entries]
-    return Found(entries, tuple(note for part in parts for note in part.notes), common)
+    return Listing(entries, tuple(note for part in parts for note in part.notes), common)
 
 
 def _with_labels(source: Source, folder: Path, images: list[str], resolve: bool) -> list[Entry]:
@@ -140,7 +141,8 @@ def _by_real_folder(files: Iterable[str]) -> dict[str, set[str]]:
 
 def _require_labels(entries: list[Entry], where: Path) -> None:
     if not any(entry.label for entry in entries):
-        raise InputError(f"{where}: none of its images has a label file. They belong beside them, or in `labels`.")
+        remedy = "Put the label files beside the images, or in `labels`."
+        raise InputError("none of its images has a label file.", place=where, remedy=remedy)
 
 
 def _paired(folder: Path, images: list[str], label_folder: Path, labels: list[str]) -> tuple[list[Entry], list[Entry]]:
@@ -149,13 +151,11 @@ def _paired(folder: Path, images: list[str], label_folder: Path, labels: list[st
     skip = len(os.path.join(root, "")) if root.parts else 0
     label_of = {path_key(file[skip : -len(".txt")]): file for file in labels}
     image_of = {path_key(image): image for image in images}
-    for stated, kept in ((images, image_of), (labels, label_of)):
-        if len(kept) < len(stated):
-            lost = next(iter(set(stated) - set(kept.values())))
-            raise InputError(
-                f"{folder}: {lost!r} differs from another file in its extension alone. Rename or remove one.",
-                code="name-clash",
-            )
+    for files, kept in ((images, image_of), (labels, label_of)):
+        if len(kept) < len(files):
+            lost = next(iter(set(files) - set(kept.values())))
+            cause = f"{lost!r} differs from another file in its extension alone."
+            raise InputError(cause, "name-clash", place=folder, remedy="Rename or remove one.")
 
     spare = {key: file for key, file in label_of.items() if key not in image_of}
     by_folded_case = {key.casefold(): key for key in spare}  # As on Windows and macOS, where the data was made.

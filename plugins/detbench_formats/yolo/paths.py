@@ -17,8 +17,8 @@ def holds_data(place: Path) -> bool:
     return os.path.exists(place) or os.path.isdir(swapped(place, "images", "labels"))
 
 
-def locate(stated: str, base: Path, fewest_parts: int = 2) -> Path | None:
+def locate(written: str, base: Path, fewest_parts: int = 2) -> Path | None:
     """A path as it is written or, since datasets get moved, the longest tail of it that exists under `base`."""
-    parts = Path(stated.replace("\\", "/")).parts
+    parts = Path(written.replace("\\", "/")).parts
     tails = [parts, *(parts[skip:] for skip in range(1, len(parts) - fewest_parts + 1))]
     return next(filter(holds_data, (base.joinpath(*tail) for tail in tails)), None)

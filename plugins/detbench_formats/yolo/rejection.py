@@ -3,7 +3,8 @@
 import numpy as np
 
 from detbench.hooks.helpers import Ints
-from detbench_formats.yolo.pairing import Entry
+from detbench.plugin import Source
+from detbench_formats.yolo.pairing import Entry, Listing
 from detbench_formats.yolo.rows import Rows
 
 LOADED_SUFFIXES = (
@@ -13,8 +14,18 @@ LOWEST = np.float32(-0.01)
 HIGHEST = np.float32(1.01)
 
 
-def with_bad_labels(entries: list[Entry], image: Ints, rows: Rows) -> set[str]:
-    """Images with a number out of range, or with both box and polygon rows. `image` is each row's entry."""
+def rejected_images(source: Source, listing: Listing, image: Ints, rows: Rows) -> set[str]:
+    """Only labels in Ultralytics' own form are judged by its rules. `image` is each row's entry."""
+    options = source.origin.options
+    is_ground_truth = rows.score is None and source.origin.role != "detections"
+    if not is_ground_truth or options.normalized is False or options.box_format not in (None, "cxcywh"):
+        return set()
+    bad_files = _with_bad_files(listing.entries) if listing.from_yaml else set()
+    return _with_bad_labels(listing.entries, image, rows) | bad_files
+
+
+def _with_bad_labels(entries: list[Entry], image: Ints, rows: Rows) -> set[str]:
+    """Images with a number out of range, or with both box and polygon rows."""
     with np.errstate(over="ignore"):
         boxes = rows.boxes.astype(np.float32)
     out_of_range = ((boxes < LOWEST) | (boxes > HIGHEST)).any(axis=1) | (boxes[:, 2:] < 0).any(axis=1)
@@ -24,7 +35,7 @@ def with_bad_labels(entries: list[Entry], image: Ints, rows: Rows) -> set[str]:
     return {entries[position].name for position in bad}
 
 
-def with_bad_files(entries: list[Entry]) -> set[str]:
+def _with_bad_files(entries: list[Entry]) -> set[str]:
     """Images of a type that it does not load, and listed ones that are missing."""
     if not any(entry.image for entry in entries):  # The labels were copied without the images.
         return set()

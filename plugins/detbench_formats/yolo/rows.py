@@ -6,15 +6,16 @@ import numpy as np
 
 from detbench.hooks.helpers import Flags, Floats, Ints, Origin
 from detbench.plugin import InputError, Places
+from detbench_formats.shared.drawings import extremes
 from detbench_formats.shared.lines import read_numbers_by_width
-from detbench_formats.yolo.options import YoloOptions
+from detbench_formats.yolo import YoloOptions
 
 BOX_WIDTH = 5  # class, cx, cy, w, h
 SMALLEST_POLYGON = 7
 
 
 class Rows(NamedTuple):
-    number: Ints  # the class
+    class_id: Ints
     boxes: Floats
     score: Floats | None
     is_polygon: Flags
@@ -33,47 +34,43 @@ def parse_rows(lines: list[str], places: Places, options: YoloOptions, keypoints
         ]
     scored = _check_widths(tables, places, options, origin)
 
-    number, score, boxes = np.empty(len(lines)), np.empty(len(lines)), np.empty((len(lines), 4))
+    class_id = np.empty(len(lines))
+    score = np.empty(len(lines))
+    boxes = np.empty((len(lines), 4))
     is_polygon = np.zeros(len(lines), dtype=np.bool_)
     for rows, table in tables:
-        number[rows], coordinates = table[:, 0], table[:, 1:]
-        if scored and options.score_column == "last":
-            score[rows], coordinates = table[:, -1], table[:, 1:-1]
-        elif scored:
-            score[rows], coordinates = table[:, 1], table[:, 2:]
-        if coordinates.shape[1] > 4:
-            coordinates = _enclosing_boxes(coordinates)
-            is_polygon[rows] = True
-        boxes[rows] = coordinates
+        class_id[rows] = table[:, 0]
+        coordinates = table[:, 1:]
+        if scored:
+            is_last = options.score_column == "last"
+            score[rows] = coordinates[:, -1 if is_last else 0]
+            coordinates = coordinates[:, :-1] if is_last else coordinates[:, 1:]
+        is_polygon[rows] = coordinates.shape[1] > 4
+        boxes[rows] = _enclosing_boxes(coordinates) if coordinates.shape[1] > 4 else coordinates
 
-    if len(odd := np.flatnonzero(~((number >= 0) & (number < 2**53) & (number == np.floor(number))))):
-        raise InputError(
-            f"{places.describe(odd[0])}: a row starts with its class, a whole number from 0, but this one starts with "
-            f"{number[odd[0]]:g}. Correct it, or check {origin.setting('format')}."
-        )
+    is_index = (class_id >= 0) & (class_id < 2**53) & (class_id == np.floor(class_id))
+    if not is_index.all():
+        row = is_index.argmin()
+        cause = f"a row starts with its class, a whole number from 0, but this one starts with {class_id[row]:g}."
+        raise origin.error(cause, "Correct it, or check {setting}.", "format", place=places.describe(row))
     if origin.options.normalized is False and origin.options.box_format is None and not is_polygon.all():
-        raise InputError(
-            f"{origin}: rows in pixels are not YOLO's own, so their four numbers could be corners, a corner and a "
-            f"size, or a centre and a size. Set {origin.setting('box_format')} to xyxy, xywh or cxcywh, whichever "
-            "the tool that wrote them uses.",
-            code="ambiguous-rows",
-        )
+        cause = "YOLO has no rows in pixels, so these could be corners, a corner and a size, or a centre and a size."
+        remedy = "Set {setting} to xyxy, xywh or cxcywh, whichever the tool that wrote them uses."
+        raise origin.error(cause, remedy, "box_format", code="ambiguous-rows")
     if scored and score.max() > 1 and (score == np.floor(score)).all() and boxes.max() < 2 and options.rows != "tracks":
-        raise InputError(
-            f"{places.describe(int(score.argmax()))}: the sixth column holds whole numbers such as {score.max():g}, "
-            f"which are not scores. If they are track ids, set {origin.setting('rows', 'tracks')}.",
-            code="ambiguous-rows",
+        cause = f"the sixth column holds whole numbers such as {score.max():g}, which are not scores."
+        remedy = "If they are track ids, set {setting}."
+        raise origin.error(
+            cause, remedy, "rows", "tracks", code="ambiguous-rows", place=places.describe(score.argmax())
         )
-    return Rows(number.astype(np.int64), boxes, score if scored else None, is_polygon)
+    return Rows(class_id.astype(np.int64), boxes, score if scored else None, is_polygon)
 
 
 def _without_keypoints(table: Floats, keypoints: int, place: str, options: YoloOptions) -> Floats:
     spare = table.shape[1] - BOX_WIDTH - keypoints
     if spare not in (0, 1):
-        raise InputError(
-            f"{place}: has {table.shape[1]} columns, where a box and its keypoints take {BOX_WIDTH + keypoints}, and "
-            "a score one more. Correct the row or `kpt_shape`."
-        )
+        cause = f"has {table.shape[1]} columns; a box and its keypoints take {BOX_WIDTH + keypoints}, a score one more."
+        raise InputError(cause, place=place, remedy="Correct the row or `kpt_shape`.")
     first = BOX_WIDTH + (spare if options.score_column == "second" else 0)
     return np.delete(table, np.s_[first : first + keypoints], axis=1)
 
@@ -87,26 +84,27 @@ def _check_widths(tables: list[tuple[Ints, Floats]], places: Places, options: Yo
     # Polygons differ in length. Rows of one length could as well be poses, rotated boxes or tracks.
     ambiguous = len(long_rows) == 1 and (len(tables) == 1 or long_rows[0] >= 3) and options.rows != "polygons"
     for rows, table in reversed(tables):
-        width, place = table.shape[1], places.describe(rows[0])
+        width = table.shape[1]
+        place = places.describe(rows[0])
         if width < BOX_WIDTH:
-            raise InputError(f"{place}: has {width} of the 5 columns of `class cx cy w h`. Correct it.")
+            raise InputError(f"has {width} of the 5 columns of `class cx cy w h`.", place=place, remedy="Correct it.")
         if width >= SMALLEST_POLYGON and ambiguous:
-            raise InputError(
-                f"{place}: every long row has {width} columns, which could mean several things. Set "
-                f"{origin.setting('rows', 'polygons')} to take the box around a polygon or a rotated box, "
-                f"{origin.setting('kpt_shape')} for poses, or {origin.setting('rows', 'tracks')} for a track id last.",
-                code="ambiguous-rows",
+            cause = f"every long row has {width} columns, which could mean several things."
+            remedy = (
+                "Set {setting} to take the box around a polygon or a rotated box, "
+                f"{origin.setting('kpt_shape')} for poses, or {origin.setting('rows', 'tracks')} for a track id last."
             )
+            raise origin.error(cause, remedy, "rows", "polygons", code="ambiguous-rows", place=place)
         if (width % 2 == 0) != scored:
-            raise InputError(
-                f"{place}: has {width} columns, which does not fit the other rows: they have "
-                f"{'a score each' if scored else 'no scores'}. Correct it."
-            )
+            others = "a score each" if scored else "no scores"
+            cause = f"has {width} columns, which does not fit the other rows: they have {others}."
+            raise InputError(cause, place=place, remedy="Correct it.")
     return scored
 
 
 def _enclosing_boxes(coordinates: Floats) -> Floats:
-    points = coordinates.reshape(len(coordinates), -1, 2)
-    low, high = points.min(axis=1), points.max(axis=1)
+    """(rows, 4) as cxcywh, from (rows, 2 * points)."""
+    points = coordinates.reshape(-1, 2)
+    low, high = extremes(points, np.arange(0, len(points), coordinates.shape[1] // 2))
     with np.errstate(invalid="ignore"):  # Infinities are reported later, with their place.
         return np.hstack([(low + high) / 2, high - low])
