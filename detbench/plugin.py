@@ -4,7 +4,7 @@ from detbench.base.errors import InputError, MisreadError
 from detbench.base.options import Options, about
 from detbench.hooks.format import Format
 from detbench.hooks.hookspecs import hookimpl
-from detbench.hooks.metric import Fault, Metric, Reference, ReferenceResult, Stages
+from detbench.hooks.metric import Fault, FromMatches, Metric, Reference, ReferenceResult, Stages
 from detbench.hooks.report import Report
 from detbench.hooks.source import Source
 from detbench.report.tables import draw
@@ -20,8 +20,39 @@ from detbench.schema.tags import Tags
 from detbench.schema.target import WriteOptions, Written
 
 __all__ = [
-    "Bars", "BoxFormat", "Boxes", "Classes", "Curve", "Dataset", "Fault", "Format", "Images", "InputError", "Interval",
-    "Mark", "Matrix", "Metric", "MetricResult", "MisreadError", "Note", "Options", "Pair", "Picture", "Places",
-    "Reference", "ReferenceResult", "Report", "Result", "Source", "Stages", "Table", "Tags", "WriteOptions", "Written",
-    "about", "draw", "hookimpl",
+    "Bars",
+    "BoxFormat",
+    "Boxes",
+    "Classes",
+    "Curve",
+    "Dataset",
+    "Fault",
+    "Format",
+    "FromMatches",
+    "Images",
+    "InputError",
+    "Interval",
+    "Mark",
+    "Matrix",
+    "Metric",
+    "MetricResult",
+    "MisreadError",
+    "Note",
+    "Options",
+    "Pair",
+    "Picture",
+    "Places",
+    "Reference",
+    "ReferenceResult",
+    "Report",
+    "Result",
+    "Source",
+    "Stages",
+    "Table",
+    "Tags",
+    "WriteOptions",
+    "Written",
+    "about",
+    "draw",
+    "hookimpl",
 ]  # fmt: skip

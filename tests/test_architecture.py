@@ -35,6 +35,7 @@ def test_the_core_imports_no_plugin(tree):
 @pytest.mark.parametrize("tree", [*sources("detbench/engine/*.py"), *sources("detbench/geometry/*.py")])
 def test_the_engine_does_no_io(tree):
     pure = (
+        "abc",
         "collections",
         "contextlib",
         "dataclasses",

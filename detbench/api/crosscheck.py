@@ -9,7 +9,8 @@ from detbench.base.wording import examples
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Fault, Metric, Reference, ReferenceResult
 from detbench.hooks.registry import Registry
-from detbench.measure.metrics import measure, plain_as, plain_figures
+from detbench.measure.metrics import measure
+from detbench.measure.plain import plain_as, plain_figures
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
 from detbench.schema.result import SCHEMA_VERSION, Figures, MetricResult

@@ -69,21 +69,22 @@ def places_in_runs(values: Ints) -> Ints:
     return np.arange(len(values)) - run_starts(values)[run_numbers(values)]
 
 
-def owners(length: Ints) -> Ints:
+def repeat_indices(length: Ints) -> Ints:
     """For [2, 0, 1], gives [0, 0, 2]. Unlike `np.repeat`, it lets other threads run."""
     filled = np.flatnonzero(length != 0)
     ends = np.cumsum(length[filled])
     step = np.zeros(ends[-1] if len(ends) else 0, dtype=np.int64)
-    step[:1], step[ends[:-1]] = filled[:1], filled[1:] - filled[:-1]
+    step[:1] = filled[:1]
+    step[ends[:-1]] = filled[1:] - filled[:-1]
     return np.cumsum(step)
 
 
 def expand_ranges(start: Ints, length: Ints) -> tuple[Ints, Ints]:
     """Lists each range's members, as (index of the range, member)."""
-    owner = owners(length)
-    member = (start - (np.cumsum(length) - length))[owner]
-    member += np.arange(len(owner))
-    return owner, member
+    range_index = repeat_indices(length)
+    member = (start - (np.cumsum(length) - length))[range_index]
+    member += np.arange(len(range_index))
+    return range_index, member
 
 
 def split_by_weight(weights: Ints, limit: int) -> list[tuple[int, int]]:

@@ -1,7 +1,7 @@
-"""Builds curves on the workers, from the takers and from counts of the other detections.
+"""Builds curves on the workers, from the matched detections and from counts of the other detections.
 
-Classes are worked in spans. Only a span's takers are brought together. Each share counts its own detections
-between them, and the curves are then built a few lanes at a time.
+Classes are worked in spans. Only a span's matched detections are brought together. Each share counts its own
+detections between them, and the curves are then built a few lanes at a time.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -16,32 +16,34 @@ from numpy.typing import NDArray
 
 from detbench.base.arrays import Flags, Floats, Ints
 from detbench.base.sorting import split_by_weight
-from detbench.cluster.parts import Columns, taken
 from detbench.cluster.workers import Held, Workers
 from detbench.engine import Curves, Protocol
-from detbench.engine.counting import Ladder, count_between, ladder_of
-from detbench.engine.curves import Takers, build_curves, count_so_far
+from detbench.engine.counting import RankIndex, count_between, rank_index
+from detbench.engine.curves import MatchedDetections, build_curves, count_above
 
-SPAN_TAKERS = 1_000_000
-BLOCK_CELLS = 4_000_000  # takers times lanes
+SPAN_MATCHED = 1_000_000
+BLOCK_CELLS = 4_000_000  # matched detections times lanes
 SHARES_A_SUM = 8
+
+Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """The curves of one span of classes, in one band, at a few thresholds."""
+    """The curves of one span of classes, in one range, at a few thresholds."""
 
-    band: int
+    size_range: int
     thresholds: range
     classes: range
     objects: Ints  # (1, classes)
     threshold_count: int
-    caps: Sequence[int]
+    max_detections: Sequence[int]
     epsilon: float
 
     def cells(self) -> tuple[slice, ...]:
-        """Its place in a (bands, thresholds, classes) array."""
-        return slice(self.band, self.band + 1), *(slice(own.start, own.stop) for own in (self.thresholds, self.classes))
+        """Its place in a (ranges, thresholds, classes) array."""
+        spans = (range(self.size_range, self.size_range + 1), self.thresholds, self.classes)
+        return tuple(slice(span.start, span.stop) for span in spans)
 
 
 class HeldCurves(Curves):
@@ -54,19 +56,20 @@ class HeldCurves(Curves):
         vars(self).update(_workers=workers, objects=objects, _blocks=blocks)
 
     @cached_property
-    def hits(self) -> Ints:
-        return self._ask(attrgetter("hits"))
+    def tp(self) -> Ints:
+        return self._ask(attrgetter("tp"))
 
     @cached_property
-    def hits_by_cap(self) -> Ints:
-        return self._ask(attrgetter("hits_by_cap"), leading=1)
+    def tp_by_limit(self) -> Ints:
+        return self._ask(attrgetter("tp_by_limit"), leading=1)
 
     @cached_property
     def start(self) -> Ints:
-        start, earlier_hits = self._ask(attrgetter("start")), 0
+        start = self._ask(attrgetter("start"))
+        earlier_tp = 0
         for block, _ in self._blocks:
-            start[block.cells()] += earlier_hits
-            earlier_hits += int(self.hits[block.cells()].sum())
+            start[block.cells()] += earlier_tp
+            earlier_tp += int(self.tp[block.cells()].sum())
         return start
 
     @cached_property
@@ -87,7 +90,7 @@ class HeldCurves(Curves):
         return self._workers.fetch_each(steps, len(self._blocks), "the curves")
 
     def _ask(self, question: Callable[[Curves], NDArray[Any]], leading: int = 0) -> NDArray[Any]:
-        """Each block's answer has the axes (bands, thresholds, classes), after so many leading ones."""
+        """Each block's answer has the axes (ranges, thresholds, classes), after so many leading ones."""
         whole = None
         for (block, _), part in zip(self._blocks, self._answers(question), strict=True):
             if whole is None:
@@ -103,57 +106,65 @@ def _answer(fields: dict[str, Any], question: Callable[[Curves], NDArray[Any]]) 
 
 
 def build_curves_on(
-    workers: Workers, matched: list[Held], objects: Ints, takers: Ints, protocol: Protocol
+    workers: Workers, shares: list[Held], objects: Ints, matched_by_class: Ints, protocol: Protocol
 ) -> HeldCurves:
-    """`takers` is their count in each class. Empties `matched`, so that the workers can let each share go."""
-    spans = split_by_weight(takers, SPAN_TAKERS) or [(0, 0)]
-    edges = [*(first for first, _ in spans), len(takers)]
-    pieces: dict[str, list[list[Held]]] = {kind: [[] for _ in spans] for kind in ("takers", "ranked")}
-    while matched:
-        share = matched.pop()
+    """`objects` is (ranges, classes). Empties `shares`, so that the workers can let each one go."""
+    spans = split_by_weight(matched_by_class, SPAN_MATCHED) or [(0, 0)]
+    edges = [*(first for first, _ in spans), len(matched_by_class)]
+    pieces: dict[str, list[list[Held]]] = {kind: [[] for _ in spans] for kind in ("matched", "ranked")}
+    while shares:
+        share = shares.pop()
         for kind, by_span in pieces.items():
             cut = workers.submit(_cut_by_span, share, kind, edges)
-            for number, own in enumerate(by_span):
-                own.append(workers.submit(getitem, cut, number))
+            for number, span_pieces in enumerate(by_span):
+                span_pieces.append(workers.submit(getitem, cut, number))
 
-    blocks, threshold_count = [], len(protocol.thresholds)
+    blocks = []
+    thresholds = range(len(protocol.thresholds))
     for first, stop in spans:
-        merged = workers.submit(_merge_takers, *pieces["takers"].pop(0))
-        ladder = workers.submit(_ladder, merged)
-        counts = [workers.submit(_count, ladder, ranked) for ranked in pieces["ranked"].pop(0)]
-        taker_count = int(takers[first:stop].sum())
-        at_once = max(BLOCK_CELLS // max(taker_count, 1), 1)
-        for band in range(len(objects)):
+        matched = workers.submit(_merge_matched, *pieces["matched"].pop(0))
+        index = workers.submit(_rank_index, matched)
+        counts = [workers.submit(_count, index, ranked) for ranked in pieces["ranked"].pop(0)]
+        matched_count = int(matched_by_class[first:stop].sum())
+        thresholds_a_block = max(BLOCK_CELLS // max(matched_count, 1), 1)
+        for size_range in range(len(objects)):
             between = None
             for start in range(0, len(counts), SHARES_A_SUM):
-                between = workers.submit(_add_counts, between, taker_count, band, *counts[start : start + SHARES_A_SUM])
-            so_far = workers.submit(_so_far, between, merged)
-            for start in range(0, threshold_count, at_once):
-                lanes = band, range(threshold_count)[start : start + at_once]
-                own_objects = objects[[band], first:stop]
-                block = Block(*lanes, range(first, stop), own_objects, threshold_count, protocol.caps, protocol.epsilon)
-                blocks.append((block, workers.submit(_build, block, merged, so_far)))
+                some_counts = counts[start : start + SHARES_A_SUM]
+                between = workers.submit(_add_counts, between, matched_count, size_range, *some_counts)
+            detections_above = workers.submit(_detections_above, between, matched)
+            for start in thresholds[::thresholds_a_block]:
+                block = Block(
+                    size_range=size_range,
+                    thresholds=thresholds[start : start + thresholds_a_block],
+                    classes=range(first, stop),
+                    objects=objects[[size_range], first:stop],
+                    threshold_count=len(thresholds),
+                    max_detections=protocol.max_detections,
+                    epsilon=protocol.epsilon,
+                )
+                blocks.append((block, workers.submit(_build, block, matched, detections_above)))
     return HeldCurves(workers, objects, blocks)
 
 
-def packed_flags(takers: Takers) -> NDArray[np.uint8]:
-    """(takers, bytes): for each band, a bit for `in_band`, then one a threshold for `hit` and for `excused`."""
-    by_band = np.concatenate([takers.in_band[:, None], takers.hit, takers.excused], axis=1)
-    return np.ascontiguousarray(np.packbits(np.concatenate(by_band), axis=0, bitorder="little").T)
+def packed_flags(matched: MatchedDetections) -> NDArray[np.uint8]:
+    """(matched, bytes): for each range, a bit for `in_range`, then one a threshold for `tp` and `matched_ignored`."""
+    by_range = np.concatenate([matched.in_range[:, None], matched.tp, matched.matched_ignored], axis=1)
+    return np.ascontiguousarray(np.packbits(np.concatenate(by_range), axis=0, bitorder="little").T)
 
 
 def _unpacked(flags: NDArray[np.uint8], bits: Sequence[int]) -> Flags:
-    """(1, bits, takers)"""
+    """(1, bits, matched)"""
     return np.array([[flags[:, bit // 8] & (1 << bit % 8) != 0 for bit in bits]])
 
 
 def _cut_by_span(share: dict[str, Columns], kind: str, edges: list[int]) -> list[Columns]:
     """Copies, so that each can be let go or moved on its own."""
     cuts = np.searchsorted(share[kind]["label"], edges)
-    return [taken(share[kind], np.arange(start, stop)) for start, stop in pairwise(cuts)]
+    return [{name: column[start:stop].copy() for name, column in share[kind].items()} for start, stop in pairwise(cuts)]
 
 
-def _merge_takers(*pieces: Columns) -> Columns:
+def _merge_matched(*pieces: Columns) -> Columns:
     """The step that needs the most memory, so it sorts frugally and copies one column at a time."""
 
     def column(name: str) -> NDArray[Any]:
@@ -163,37 +174,38 @@ def _merge_takers(*pieces: Columns) -> Columns:
     return {name: column(name)[order] for name in pieces[0]}
 
 
-def _ladder(takers: Columns) -> Ladder:
-    return ladder_of(takers["label"], takers["score"], takers["tie"])
+def _rank_index(matched: Columns) -> RankIndex:
+    return rank_index(matched["label"], matched["score"], matched["tie"])
 
 
-def _count(ladder: Ladder, ranked: Columns) -> tuple[Ints, NDArray[np.int32]]:
-    return count_between(ladder, ranked["label"], ranked["score"], ranked["tie"], ranked["in_band"].T)
+def _count(index: RankIndex, ranked: Columns) -> tuple[Ints, NDArray[np.int32]]:
+    return count_between(index, ranked["label"], ranked["score"], ranked["tie"], ranked["in_range"].T)
 
 
-def _add_counts(before: Ints | None, taker_count: int, band: int, *counts: tuple[Ints, NDArray[np.int32]]) -> Ints:
-    total = np.zeros(taker_count, dtype=np.int64) if before is None else before.copy()
-    for taker, by_band in counts:
-        total[taker] += by_band[band]
+def _add_counts(before: Ints | None, length: int, size_range: int, *counts: tuple[Ints, NDArray[np.int32]]) -> Ints:
+    total = np.zeros(length, dtype=np.int64) if before is None else before.copy()
+    for positions, by_range in counts:
+        total[positions] += by_range[size_range]
     return total
 
 
-def _so_far(between: Ints, takers: Columns) -> Ints:
-    return count_so_far(between, takers["label"], np.arange(len(between)))
+def _detections_above(between: Ints, matched: Columns) -> Ints:
+    return count_above(between, matched["label"], np.arange(len(between)))
 
 
-def _build(block: Block, takers: Columns, so_far: Ints) -> dict[str, Any]:
+def _build(block: Block, matched: Columns, detections_above: Ints) -> dict[str, Any]:
     """The fields of the block's `Curves`, as a dict, which Dask can weigh."""
-    first_bit = block.band * (1 + 2 * block.threshold_count)
-    hit_bits = [first_bit + 1 + threshold for threshold in block.thresholds]
-    hit = _unpacked(takers["flags"], hit_bits)
-    excused = _unpacked(takers["flags"], [bit + block.threshold_count for bit in hit_bits])
-    rows = np.flatnonzero((hit | excused).any(axis=(0, 1)))  # In these lanes the others are like any detection.
-    own = Takers(
-        label=takers["label"][rows].astype(np.int64) - block.classes.start,
-        place=takers["place"][rows].astype(np.int64),
-        in_band=_unpacked(takers["flags"][rows], [first_bit])[0],
-        hit=hit.take(rows, axis=-1),
-        excused=excused.take(rows, axis=-1),
+    first_bit = block.size_range * (1 + 2 * block.threshold_count)
+    tp_bits = [first_bit + 1 + threshold for threshold in block.thresholds]
+    tp = _unpacked(matched["flags"], tp_bits)
+    matched_ignored = _unpacked(matched["flags"], [bit + block.threshold_count for bit in tp_bits])
+    rows = np.flatnonzero((tp | matched_ignored).any(axis=(0, 1)))  # In these lanes the others matched nothing.
+    in_block = MatchedDetections(
+        label=matched["label"][rows].astype(np.int64) - block.classes.start,
+        rank_in_image=matched["rank_in_image"][rows].astype(np.int64),
+        in_range=_unpacked(matched["flags"][rows], [first_bit])[0],
+        tp=tp.take(rows, axis=-1),
+        matched_ignored=matched_ignored.take(rows, axis=-1),
     )
-    return vars(build_curves(own, so_far[None, rows], block.objects, block.caps, block.epsilon))
+    curves = build_curves(in_block, detections_above[None, rows], block.objects, block.max_detections, block.epsilon)
+    return vars(curves)

@@ -22,18 +22,21 @@ WEIGHED = 20_000  # Rows enough to judge each class's share by.
 
 def compute_curves(objects: Objects, detections: Detections, class_count: int, protocol: Protocol) -> Curves:
     """The precision-recall curves of every class under one protocol."""
-    return join_curves(
-        _by_parts(Task(objects, detections, class_count, protocol), lambda matching, *rows: matching.curves())
-    )
+    task = Task(objects, detections, class_count, protocol)
+    # Each part's matching is let go as soon as it has given its curves, which keeps memory flat.
+    return join_curves(_by_parts(task, lambda matching, *rows: matching.curves()))
 
 
 def compute_matching(objects: Objects, detections: Detections, class_count: int, protocol: Protocol) -> Matching:
-    """Which detection takes which object under one protocol."""
-    return join_matchings(_by_parts(Task(objects, detections, class_count, protocol), _in_whole_rows))
+    """Which detection matches which object under one protocol."""
+    task = Task(objects, detections, class_count, protocol)
 
+    def in_whole_rows(part: Matching, object_rows: Ints, detection_rows: Ints) -> Matching:
+        matches = part.matches._replace(object=object_rows[part.matches.object])
+        whole = task._replace(class_count=part.task.class_count)  # Lets go of the part's copy of the rows.
+        return replace(part, task=whole, row=detection_rows[part.row], matches=matches)
 
-def _in_whole_rows(part: Matching, object_rows: Ints, rows: Ints) -> Matching:
-    return replace(part, row=rows[part.row], grants=part.grants._replace(object=object_rows[part.grants.object]))
+    return join_matchings(task, _by_parts(task, in_whole_rows))
 
 
 def _by_parts(task: Task, finish: Callable[[Matching, Ints, Ints], T]) -> list[T]:
@@ -42,17 +45,20 @@ def _by_parts(task: Task, finish: Callable[[Matching, Ints, Ints], T]) -> list[T
     per_class = np.bincount(label[:: len(label) // WEIGHED | 1], minlength=task.class_count)
     spans = split_by_weight(per_class, int(per_class.sum()) // min(part_count(len(label)), MOST_PARTS) + 1)
     if len(spans) < 2:
-        return [finish(match_part(*task), np.arange(len(task.objects.label)), np.arange(len(label)))]
+        return [finish(match_part(task), np.arange(len(task.objects)), np.arange(len(label)))]
     part_of_class = np.repeat(np.arange(len(spans), dtype=np.uint8), [stop - first for first, stop in spans])
-    object_part, detection_part = part_of_class[task.objects.label], part_of_class.take(label)
+    object_part = part_of_class[task.objects.label]
+    detection_part = part_of_class.take(label)
 
-    def work(part: int) -> T:
-        rows = np.flatnonzero(object_part == part), np.flatnonzero(detection_part == part)
-        objects, detections, (first, stop) = task.objects.take(rows[0]), task.detections.take(rows[1]), spans[part]
-        for own in (objects.label, detections.label):
-            own -= first
-        return finish(match_part(objects, detections, stop - first, task.protocol), *rows)
+    def work(number: int) -> T:
+        first_class, stop = spans[number]
+        object_rows = np.flatnonzero(object_part == number)
+        detection_rows = np.flatnonzero(detection_part == number)
+        part = task.take(object_rows, detection_rows)._replace(class_count=stop - first_class)
+        for copied_label in (part.objects.label, part.detections.label):
+            copied_label -= first_class
+        return finish(match_part(part), object_rows, detection_rows)
 
-    heaviest_first = sorted(range(len(spans)), key=lambda part: -int(per_class[slice(*spans[part])].sum()))
+    heaviest_first = sorted(range(len(spans)), key=lambda number: -int(per_class[slice(*spans[number])].sum()))
     done = dict(zip(heaviest_first, map_in_threads(work, heaviest_first), strict=True))
-    return [done[part] for part in range(len(spans))]
+    return [done[number] for number in range(len(spans))]

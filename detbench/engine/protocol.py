@@ -1,10 +1,13 @@
-"""What the engine takes: a protocol's rules, and the columns of the two sides."""
+"""The rules of an evaluation protocol, as data."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from math import inf
-from typing import Literal
+from typing import Any, Literal
 
-from detbench.geometry.boxes import BoxOverlap
+from detbench.geometry.overlap import Overlap
+
+ANY_AREA = (-inf, inf)
 
 
 @dataclass(frozen=True)
@@ -13,7 +16,7 @@ class Protocol:
 
     thresholds: tuple[float, ...]
     """Overlaps at which to match, each above 0."""
-    overlap: BoxOverlap
+    overlap: Overlap[Any]
     choice: Literal["best-free", "best-overall"]
     """Whether a detection looks past its best object when that one is taken."""
     equal_overlaps: Literal["first", "last"]
@@ -22,9 +25,12 @@ class Protocol:
     """Whether equal scores rank by row alone, or by image and then row."""
     strict: bool = False
     """Whether an overlap exactly at the threshold fails."""
-    caps: tuple[int, ...] = ()
+    max_detections: tuple[int, ...] = ()
     """Limits on the detections of one image and class. Recall is given at each, precision at the largest."""
-    bands: tuple[tuple[float, float], ...] = ((-inf, inf),)
-    """Ranges of area, both ends included."""
+    size_ranges: Mapping[str, tuple[float, float]] = field(default_factory=lambda: {"all": ANY_AREA})
+    """Named ranges of area, both ends included."""
     epsilon: float = 0.0
     """Added to the denominator of precision."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "thresholds", tuple(self.thresholds))  # An array would break `==`.

@@ -1,16 +1,22 @@
-"""How boxes overlap, and which pairs of boxes overlap enough to matter."""
+"""The IoU of upright boxes, in the arithmetic of each reference."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detbench.base.arrays import Flags, Floats, Ints
 from detbench.base.sorting import expand_ranges, split_by_weight
 from detbench.geometry.grid import Reach, windows
+from detbench.geometry.overlap import Overlap
 from detbench.schema.shapes.boxes import Boxes
 
 BLOCK_PAIRS = 64_000  # A block's temporary arrays stay in the processor's cache.
+UNION_EPSILON = np.float32(1e-7)
+NOMINAL_PIXELS = 640  # Ultralytics' default input size. Beside areas that are fractions, the epsilon is not small.
+LARGEST_FLOAT32 = 1e18  # Areas stay finite in single precision.
 
 
 class Rectangles(NamedTuple):
@@ -20,87 +26,81 @@ class Rectangles(NamedTuple):
     bottom: Floats
     area: Floats
 
-    def take(self, rows: Ints | slice) -> "Rectangles":
+    def take(self, rows: Ints) -> "Rectangles":
         return Rectangles(*(column[rows] for column in self))
 
 
-class Pairs(NamedTuple):
-    """(detection, object, overlap) triples: all that the matcher knows of shapes."""
-
-    detection: Ints
-    object: Ints
-    overlap: Floats
-
-    def take(self, rows: Ints) -> "Pairs":
-        return Pairs(self.detection[rows], self.object[rows], self.overlap[rows])
-
-
 @dataclass(frozen=True)
-class BoxOverlap:
+class BoxOverlap(Overlap[Rectangles]):
     """Intersection over union, in a reference's own order of floating-point operations."""
 
     basis: Literal["corners", "sizes"]
     """Which numbers the reference stores; it derives the others."""
     padding: float = 0.0
     """Added to every width and height: 1 where the last pixel belongs to the box."""
+    _slack: ClassVar[float] = 0.0
+    """How much further `candidates` must look, since it allows for the rounding of double precision only."""
 
-    def rectangles(self, boxes: Boxes) -> Rectangles:
+    def prepare(self, shapes: Boxes, area: Floats | None = None) -> Rectangles:
         if self.basis == "sizes":
-            left, top, width, height = boxes.corner_and_size()
+            left, top, width, height = shapes.corner_and_size()
             right, bottom = left + width, top + height
         else:
-            left, top, right, bottom = boxes.corners()
+            left, top, right, bottom = shapes.corners()
             width, height = right - left, bottom - top
         if self.padding:
             width, height = width + self.padding, height + self.padding
         return Rectangles(left, top, right, bottom, width * height)
 
-    def between(self, found: Rectangles, truth: Rectangles, region: Flags | None = None) -> Floats:
-        """The overlap of each detection with the object in the same row."""
-        width = np.minimum(found.right, truth.right) - np.maximum(found.left, truth.left) + self.padding
-        height = np.minimum(found.bottom, truth.bottom) - np.maximum(found.top, truth.top) + self.padding
-        shared = np.maximum(width, 0) * np.maximum(height, 0)
-        whole = found.area + truth.area - shared
+    def between(
+        self, detections: Rectangles, detection_rows: Ints, objects: Rectangles, object_rows: Ints, region: Flags | None
+    ) -> Floats:
+        detections = detections.take(detection_rows)
+        objects = objects.take(object_rows)
+        intersection = self._intersection(detections, objects)
+        union = detections.area + objects.area - intersection
         if region is not None:
-            np.copyto(whole, found.area, where=region)
+            np.copyto(union, detections.area, where=region)
         # Boxes that share nothing may have no area at all; any positive divisor gives them 0.
-        overlap: Floats = shared / np.maximum(whole, np.finfo(np.float64).tiny)
-        return overlap
+        iou: Floats = intersection / np.maximum(union, np.finfo(np.float64).tiny)
+        return iou
 
-    def pairs(
+    def candidates(
         self,
-        found: Rectangles,
-        found_group: Ints,
-        truth: Rectangles,
-        truth_group: Ints,
+        detections: Rectangles,
+        detection_group: Ints,
+        objects: Rectangles,
+        object_group: Ints,
         region: Flags,
-        least: float,
-    ) -> Pairs:
-        """Every pair within one group that overlaps by `least` or more, in the order of the objects."""
-        blocks = [Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
-        if len(found_group) and len(truth_group):
-            across = self._reach(truth.left, truth.right, region, least)
-            down = self._reach(truth.top, truth.bottom, region, least)
-            centres = (found.left + found.right) / 2, (found.top + found.bottom) / 2
-            by_cell, owner, start, length = windows(*centres, found_group, across, down, truth_group)
-            top, bottom = found.top[by_cell], found.bottom[by_cell]
-            highest_bottom, lowest_top = self._must_span(truth.top, truth.bottom, region, least)
-            for first, stop in split_by_weight(length, BLOCK_PAIRS):
-                window, member = expand_ranges(start[first:stop], length[first:stop])
-                target = owner[first:stop][window]
-                near = np.flatnonzero((bottom[member] >= highest_bottom[target]) & (top[member] <= lowest_top[target]))
-                detection, target = by_cell[member[near]], target[near]
-                overlap = self.between(found.take(detection), truth.take(target), region[target])
-                blocks.append(Pairs(detection, target, overlap).take(np.flatnonzero(overlap >= least)))
-        return Pairs(*(np.concatenate(column) for column in zip(*blocks, strict=True)))
+        min_overlap: float,
+    ) -> Iterator[tuple[Ints, Ints]]:
+        min_iou = min_overlap * (1 - self._slack)
+        across = self._reach(objects.left, objects.right, region, min_iou)
+        down = self._reach(objects.top, objects.bottom, region, min_iou)
+        x = (detections.left + detections.right) / 2
+        y = (detections.top + detections.bottom) / 2
+        by_cell, window_object, start, length = windows(x, y, detection_group, across, down, object_group)
 
-    def _must_span(self, low: Floats, high: Floats, region: Flags, least: float) -> tuple[Floats, Floats]:
+        top, bottom = detections.top[by_cell], detections.bottom[by_cell]
+        highest_bottom, lowest_top = self._must_span(objects.top, objects.bottom, region, min_iou)
+        for first, stop in split_by_weight(length, BLOCK_PAIRS):
+            window, member = expand_ranges(start[first:stop], length[first:stop])
+            rows = window_object[first:stop][window]
+            near = np.flatnonzero((bottom[member] >= highest_bottom[rows]) & (top[member] <= lowest_top[rows]))
+            yield by_cell[member[near]], rows[near]
+
+    def _intersection(self, first: Rectangles, second: Rectangles) -> NDArray[Any]:
+        width = np.minimum(first.right, second.right) - np.maximum(first.left, second.left) + self.padding
+        height = np.minimum(first.bottom, second.bottom) - np.maximum(first.top, second.top) + self.padding
+        return np.asarray(np.maximum(width, 0) * np.maximum(height, 0))
+
+    def _must_span(self, low: Floats, high: Floats, region: Flags, min_iou: float) -> tuple[Floats, Floats]:
         """At an IoU of t, a detection covers t of the object's length, so it reaches that far in from either end."""
         length = high - low + self.padding
-        inward = length * least * ~region - self.padding - 1e-9 * (length + np.abs(low))
+        inward = length * min_iou * ~region - self.padding - 1e-9 * (length + np.abs(low))
         return low + inward, high - inward
 
-    def _reach(self, low: Floats, high: Floats, region: Flags, least: float) -> Reach:
+    def _reach(self, low: Floats, high: Floats, region: Flags, min_iou: float) -> Reach:
         """At an IoU of t, a detection is at most 1 / t times as long as the object along either axis.
 
         Its centre is then furthest off when the two share an edge: by length * (1 - t) / 2t.
@@ -108,6 +108,37 @@ class BoxOverlap:
         centre = (low + high) / 2
         length = np.maximum(high - low + self.padding, 0)  # An object that is inside out overlaps nothing.
         rounding = 1e-9 * (length + np.abs(centre))
-        distance = (length * (1 - least) / 2 + rounding) / least
+        distance = (length * (1 - min_iou) / 2 + rounding) / min_iou
         distance[region] = np.inf
         return Reach(centre, distance)
+
+
+@dataclass(frozen=True)
+class Float32BoxOverlap(BoxOverlap):
+    """Ultralytics' IoU. Its single precision decides the matches that lie on a threshold. It knows no regions."""
+
+    basis: Literal["corners"] = "corners"
+    _slack = 1e-5
+
+    def prepare(self, shapes: Boxes, area: Floats | None = None) -> Rectangles:
+        """Single-precision values, in the double-precision columns that `candidates` needs."""
+        scale = NOMINAL_PIXELS if shapes.normalized else 1
+        edges = ((edge * scale).clip(-LARGEST_FLOAT32, LARGEST_FLOAT32) for edge in shapes.corners())
+        left, top, right, bottom = (edge.astype(np.float32) for edge in edges)
+        columns = (left, top, right, bottom, (right - left) * (bottom - top))
+        return Rectangles(*(column.astype(np.float64) for column in columns))
+
+    def between(
+        self, detections: Rectangles, detection_rows: Ints, objects: Rectangles, object_rows: Ints, region: Flags | None
+    ) -> Floats:
+        detections = _in_float32(detections.take(detection_rows))
+        objects = _in_float32(objects.take(object_rows))
+        intersection = self._intersection(detections, objects)
+        union = detections.area + objects.area - intersection + UNION_EPSILON
+        # Only a box that is inside out, and so shares nothing, makes a smaller union.
+        iou: Floats = (intersection / np.maximum(union, UNION_EPSILON)).astype(np.float64)
+        return iou
+
+
+def _in_float32(rectangles: Rectangles) -> Rectangles:
+    return Rectangles._make(column.astype(np.float32) for column in rectangles)

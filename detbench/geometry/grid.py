@@ -19,41 +19,45 @@ class Reach(NamedTuple):
 
 
 class Windows(NamedTuple):
+    """Each object has one window in each row of the grid that is within its reach."""
+
     by_cell: Ints  # (detections,): their order by group, row and column
-    owner: Ints  # (windows,): an object, rising. It has one window in each row within its reach.
+    object: Ints  # (windows,), rising
     start: Ints  # (windows,): a stretch of `by_cell`
     length: Ints
 
 
-def windows(x: Floats, y: Floats, found_group: Ints, across: Reach, down: Reach, truth_group: Ints) -> Windows:
-    """`x` and `y` are the detections' centres."""
-    group_count = int(max(found_group.max(), truth_group.max())) + 1
+def windows(x: Floats, y: Floats, detection_group: Ints, across: Reach, down: Reach, object_group: Ints) -> Windows:
+    """`x` and `y` are the detections' centres. A *line* is one row of one group's grid."""
+    group_count = int(max(detection_group.max(), object_group.max())) + 1
     row_bits = bits_for(int((len(x) / group_count / DETECTIONS_A_ROW_SQUARED) ** 0.5))
     column_bits = FEWEST_COLUMN_BITS + row_bits // 2
-    column, first_column, last_column = _cells(x, across, column_bits)
-    owner, line, found_line = np.arange(len(truth_group)), truth_group, found_group  # A line is one row of one group.
+    cell, first_column, last_column = _cells(x, across, column_bits)
     if row_bits:
         row, first_row, last_row = _cells(y, down, row_bits)
-        owner, line = expand_ranges(shifted(truth_group, row_bits) | first_row, last_row - first_row + 1)
-        found_line, first_column, last_column = (
-            shifted(found_group, row_bits) | row,
-            first_column[owner],
-            last_column[owner],
-        )
+        detection_line = shifted(detection_group, row_bits) | row
+        first_line = shifted(object_group, row_bits) | first_row
+        window_object, window_line = expand_ranges(first_line, last_row - first_row + 1)
+        first_column = first_column[window_object]
+        last_column = last_column[window_object]
+    else:
+        detection_line = detection_group
+        window_object = np.arange(len(object_group))
+        window_line = object_group
 
     bits = bits_for(group_count) + row_bits + column_bits
-    column |= shifted(found_line, column_bits)
-    keys, by_cell = sort_with_order(SortKey(column, bits))
+    cell |= shifted(detection_line, column_bits)
+    sorted_cell, by_cell = sort_with_order(SortKey(cell, bits))
     # Searching for values in rising order is several times quicker.
-    lowest, order = sort_with_order(SortKey(shifted(line, column_bits) | first_column, bits))
-    highest = lowest + (last_column - first_column)[order]
+    first_cell, order = sort_with_order(SortKey(shifted(window_line, column_bits) | first_column, bits))
+    last_cell = first_cell + (last_column - first_column)[order]
     start, stop = np.empty((2, len(order)), dtype=np.int64)
-    start[order] = np.searchsorted(keys, lowest, side="left")
-    stop[order] = np.searchsorted(keys, highest, side="right")
-    return Windows(by_cell, owner, start, stop - start)
+    start[order] = np.searchsorted(sorted_cell, first_cell, side="left")
+    stop[order] = np.searchsorted(sorted_cell, last_cell, side="right")
+    return Windows(by_cell, window_object, start, stop - start)
 
 
-def _cells(found: Floats, reach: Reach, bits: int) -> tuple[Ints, Ints, Ints]:
+def _cells(centres: Floats, reach: Reach, bits: int) -> tuple[Ints, Ints, Ints]:
     """Along one axis: each detection's cell, and the first and last within each object's reach."""
     origin = reach.centre.min()
     cells_per_unit = 2**bits / max(reach.centre.max() - origin, 1e-6)
@@ -64,4 +68,4 @@ def _cells(found: Floats, reach: Reach, bits: int) -> tuple[Ints, Ints, Ints]:
         np.clip(scaled, 0, 2**bits - 1, out=scaled)
         return np.asarray(scaled, dtype=np.int64)
 
-    return cell(found), cell(reach.centre - reach.distance), cell(reach.centre + reach.distance)
+    return cell(centres), cell(reach.centre - reach.distance), cell(reach.centre + reach.distance)

@@ -5,7 +5,9 @@ from detbench.base.image_files import folders_below, list_images
 from detbench.base.image_headers import size_as_shown
 from detbench.base.image_names import IMAGE_SUFFIXES, image_stem, path_key
 from detbench.base.options import to_plain
+from detbench.base.sorting import places_in_runs, run_starts
 from detbench.base.text import decode_json
+from detbench.base.threads import map_in_threads
 from detbench.base.wording import counted, examples, nearest, printable, quoted, unknown
 from detbench.hooks.deferred import deferred
 from detbench.hooks.source import file_stem
@@ -41,13 +43,16 @@ __all__ = [
     "is_split_name",
     "list_images",
     "look_up",
+    "map_in_threads",
     "nearest",
     "path_key",
+    "places_in_runs",
     "plain_key",
     "plain_keys",
     "printable",
     "quoted",
     "repeated_rows",
+    "run_starts",
     "size_as_shown",
     "to_plain",
     "unknown",

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from detbench.base.arrays import Floats
-from detbench.engine import Curves, Task, compute_curves
+from detbench.engine import Curves, Matching, Task, compute_curves, compute_matching
 from detbench.hooks.description import Description
+from detbench.hooks.sharing import computed_once
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair, class_counts
@@ -55,7 +56,7 @@ class Stages:
     summarize: Callable[[Curves, Pair, Any], MetricResult]
     """Of the pair it may use the classes, units and origins, but not the rows or images."""
     class_figures: Callable[[Curves, Any], Mapping[str, Floats]]
-    """The figures that get intervals, each (classes,), from curves of the first band alone.
+    """The figures that get intervals, each (classes,), from curves of the first size range alone.
 
     The summary's figure of the same name is the mean over the classes that are not NaN; `mX` there is `X` per class.
     Each class must be treated on its own: the curves may hold several resamples as further classes.
@@ -64,8 +65,25 @@ class Stages:
 
     def compute(self, pair: Pair, options: Any) -> MetricResult:
         task = self.task(pair, options)
-        result = self.summarize(compute_curves(*task), pair, options)
+        result = self.summarize(computed_once(compute_curves, task, pair), pair, options)
         return replace(result, counts=counts_of(task, pair.class_names), notes=list(self.notes(pair, options)))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FromMatches:
+    """The `compute` of a metric that is a task and a summary of its matches. Equal tasks are matched only once."""
+
+    task: Callable[[Pair, Any], Task]
+    summarize: Callable[[Matching, Pair, Any], MetricResult]
+    """Must not write to the matching, which other metrics get too."""
+    prepare: Callable[[Pair, Any], tuple[Pair, Sequence[Note]]] = lambda pair, options: (pair, ())
+    """For a protocol that adds or drops ground truth first. `task` and `summarize` get the pair that it returns."""
+
+    def __call__(self, pair: Pair, options: Any) -> MetricResult:
+        prepared, notes = self.prepare(pair, options)
+        matching = computed_once(compute_matching, self.task(prepared, options), prepared)
+        result = self.summarize(matching, prepared, options)
+        return replace(result, notes=[*notes, *result.notes])
 
 
 def counts_of(task: Task, class_names: Sequence[str]) -> dict[str, dict[str, int]]:

@@ -30,13 +30,13 @@ class Margins(NamedTuple):
 
     figures: Sequence[str]
     classes: Ints
-    own: Floats  # (models, figures, 1 + classes)
+    per_model: Floats  # (models, figures, 1 + classes)
     difference: Floats  # (models - 1, figures, 1 + classes): the first model less each other one
 
 
 def draw_weights(image_count: int, seed: int, resamples: range) -> Ints:
     """(resamples, images). Each resample has its own generator, so it is the same however the work is divided."""
-    draws = (np.random.default_rng([seed, own]).integers(image_count, size=image_count) for own in resamples)
+    draws = (np.random.default_rng([seed, number]).integers(image_count, size=image_count) for number in resamples)
     return np.array([np.bincount(drawn, minlength=image_count) for drawn in draws])
 
 
@@ -52,8 +52,8 @@ def compute_margins(models: Sequence[Model], class_figures: ClassFigures, bootst
 
     def values(weights: Ints) -> Floats:
         """(models and then differences, figures, resamples, 1 + classes)"""
-        own = np.array([_figures_of(model, weights, class_figures, figures) for model in models])
-        return np.concatenate([own, own[:1] - own[1:]])
+        per_model = np.array([_figures_of(model, weights, class_figures, figures) for model in models])
+        return np.concatenate([per_model, per_model[:1] - per_model[1:]])
 
     observed = values(np.ones((1, image_count), dtype=np.int64))
 
@@ -74,8 +74,8 @@ def compute_margins(models: Sequence[Model], class_figures: ClassFigures, bootst
 def _rounds(resamples: int, batch: int) -> Iterator[list[range]]:
     """A round's sums are added up before the next begins, so memory does not grow with the resamples."""
     starts = range(0, resamples, batch)
-    for at in range(0, len(starts), BATCHES_A_ROUND):
-        yield [range(start, min(start + batch, resamples)) for start in starts[at : at + BATCHES_A_ROUND]]
+    for first in range(0, len(starts), BATCHES_A_ROUND):
+        yield [range(start, min(start + batch, resamples)) for start in starts[first : first + BATCHES_A_ROUND]]
 
 
 def _figures_of(model: Model, weights: Ints, class_figures: ClassFigures, figures: Sequence[str]) -> Floats:

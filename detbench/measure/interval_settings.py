@@ -23,10 +23,11 @@ class Bootstrap(Options):
         return f"{100 * self.confidence:g}%"
 
 
-def parse_bootstrap(stated: object, where: str = "intervals") -> Bootstrap | None:
-    if isinstance(stated, bool):
-        return Bootstrap() if stated else None
-    if not isinstance(stated, Mapping):
-        raise InputError(f"{where}: expected True, False or settings as in {{'resamples': 200}}, got {quoted(stated)}.")
-    reject_unknown(stated, list(Bootstrap.__struct_fields__), where)
-    return parse_options(Bootstrap, stated, where)
+def parse_bootstrap(given: object, where: str = "intervals") -> Bootstrap | None:
+    if isinstance(given, bool):
+        return Bootstrap() if given else None
+    if not isinstance(given, Mapping):
+        cause = f"expected True, False or settings as in {{'resamples': 200}}, got {quoted(given)}."
+        raise InputError(cause, place=where, setting=where)
+    reject_unknown(given, list(Bootstrap.__struct_fields__), where)
+    return parse_options(Bootstrap, given, where)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress, takewhile
 from math import isnan
 from typing import NamedTuple
 
 import numpy as np
 
-from detbench.api.compare.models import common_start
 from detbench.base.arrays import Floats, Ints
 from detbench.base.image_names import image_stem
 from detbench.base.options import to_plain
-from detbench.base.wording import counted, examples
+from detbench.base.wording import examples
 from detbench.engine.resampling import Resampler
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric
@@ -31,7 +31,7 @@ class Noise(NamedTuple):
 
 
 class MetricNoise(NamedTuple):
-    own: Sequence[Noise]  # for each model
+    per_model: Sequence[Noise]
     difference: Sequence[Noise]  # for the first model less each other one
     notes: Sequence[Note]
 
@@ -40,23 +40,22 @@ def with_intervals(result: Result, pair: Pair, metrics: Sequence[Choice[Metric]]
     """The result that `measure` gave for this pair and these metrics, with its intervals filled in."""
     for metric in metrics:
         noise = measure_noise([pair], result[metric.label], metric, bootstrap)
-        result = with_noise(result, metric.label, noise.own[0], noise.notes, bootstrap)
-        if (own := result[metric.label]).intervals:
-            titled = replace(own, title=f"{own.title}, with {bootstrap.level} intervals")
+        result = with_noise(result, metric.label, noise.per_model[0], noise.notes, bootstrap)
+        if (measured := result[metric.label]).intervals:
+            titled = replace(measured, title=f"{measured.title}, with {bootstrap.level} intervals")
             result = replace(result, metrics={**result.metrics, metric.label: titled})
     return result
 
 
 def with_noise(result: Result, label: str, noise: Noise, notes: Sequence[Note], bootstrap: Bootstrap) -> Result:
-    own = result[label]
+    measured = result[label]
     if noise.summary:
-        own = replace(
-            own,
-            intervals=_intervals(own.summary, noise.summary),
-            class_intervals={name: _intervals(own.per_class[name], half) for name, half in noise.per_class.items()},
-            settings={**own.settings, "intervals": to_plain(bootstrap)},
-        )
-    return replace(result, metrics={**result.metrics, label: own}, notes=tuple(dict.fromkeys([*result.notes, *notes])))
+        by_class = {name: _intervals(measured.per_class[name], margins) for name, margins in noise.per_class.items()}
+        settings = {**measured.settings, "intervals": to_plain(bootstrap)}
+        intervals = _intervals(measured.summary, noise.summary)
+        measured = replace(measured, intervals=intervals, class_intervals=by_class, settings=settings)
+    distinct_notes = tuple(dict.fromkeys([*result.notes, *notes]))
+    return replace(result, metrics={**result.metrics, label: measured}, notes=distinct_notes)
 
 
 def around(value: float, margin: float, least: float) -> Interval:
@@ -75,30 +74,30 @@ def measure_noise(
     stages = metric.registered.item.stages
     nothing = [Noise({}, {})] * len(pairs)
     if stages is None:
-        message = f"{metric.label} cannot be resampled, so its figures have no intervals."
-        return MetricNoise(nothing, nothing[1:], [Note("no-intervals", 1, message)])
+        cause = f"{metric.label} cannot be resampled, so its figures have no intervals."
+        return MetricNoise(nothing, nothing[1:], [Note.of("no-intervals", 1, "", cause)])
     with metric.registered.attribute_errors("computing its intervals"):
         models = [
             Model(Resampler.of(stages.task(pair, metric.options)), drawn_as)
             for pair, drawn_as in zip(pairs, _shared_images(pairs), strict=True)
         ]
         if len(np.unique(models[0].resampler.object_image)) < FEWEST_IMAGES:
-            message = f"{metric.label} has no intervals: they need objects on at least {FEWEST_IMAGES} images."
-            return MetricNoise(nothing, nothing[1:], [Note("too-few-images", 1, message)])
+            cause = f"{metric.label} has no intervals: they need objects on at least {FEWEST_IMAGES} images."
+            return MetricNoise(nothing, nothing[1:], [Note.of("too-few-images", 1, "", cause)])
         margins = compute_margins(models, lambda curves: stages.class_figures(curves, metric.options), bootstrap)
     names = [pairs[0].class_names[label] for label in margins.classes.tolist()]
-    own = [_named(half, margins, names, result) for half in margins.own]
+    per_model = [_named(half, margins, names, result) for half in margins.per_model]
     difference = [_named(half, margins, names, result) for half in margins.difference]
-    return MetricNoise(own, difference, list(_rare_classes(margins, names, result)))
+    return MetricNoise(per_model, difference, list(_rare_classes(margins, names, result)))
 
 
 def _shared_images(pairs: Sequence[Pair]) -> Iterator[Ints]:
     """Numbers the images of all pairs alike. They differ only at the end, in the background images that models add."""
     keys = [pair.truth.images.keys for pair in pairs]
-    common = common_start(keys)
+    common = sum(1 for _ in takewhile(lambda alike: len(set(alike)) == 1, zip(*keys, strict=False)))
     added: dict[str, int] = {}
-    for own in keys:
-        rest = [added.setdefault(image_stem(str(key)), common + len(added)) for key in own[common:]]
+    for model_keys in keys:
+        rest = [added.setdefault(image_stem(str(key)), common + len(added)) for key in model_keys[common:]]
         yield np.append(np.arange(common), np.array(rest, dtype=np.int64))
 
 
@@ -107,20 +106,24 @@ def _named(half: Floats, margins: Margins, names: Sequence[str], result: MetricR
 
     def known(column: Sequence[float], figures: Figures) -> dict[str, float]:
         # What the summary calls mAP is, for one class, its AP.
-        own_names = (name if name in figures else name.removeprefix("m") for name in margins.figures)
-        pairs = zip(own_names, column, strict=True)
-        return {name: margin for name, margin in pairs if figures.get(name) is not None and not isnan(margin)}
+        figure_names = (name if name in figures else name.removeprefix("m") for name in margins.figures)
+        named = zip(figure_names, column, strict=True)
+        return {name: margin for name, margin in named if figures.get(name) is not None and not isnan(margin)}
 
     overall, *by_class = half.T.tolist()
-    per_class = {name: known(own, result.per_class.get(name, {})) for name, own in zip(names, by_class, strict=True)}
-    return Noise(known(overall, result.summary), {name: own for name, own in per_class.items() if own})
+    per_class = {
+        name: class_margins
+        for name, column in zip(names, by_class, strict=True)
+        if (class_margins := known(column, result.per_class.get(name, {})))
+    }
+    return Noise(known(overall, result.summary), per_class)
 
 
 def _rare_classes(margins: Margins, names: Sequence[str], result: MetricResult) -> Iterator[Note]:
-    without = np.isnan(margins.own[0, 0, 1:]).tolist()
-    if rare := [name for name, bare in zip(names, without, strict=True) if bare and name in result.per_class]:
-        message = (
-            f"No intervals for {len(rare):,} of {counted(len(names), 'class')} ({examples(rare)}), with "
-            f"objects on fewer than {FEWEST_IMAGES} images each. They count in the mean, and AP runs high on so few."
+    without_interval = compress(names, np.isnan(margins.per_model[0, 0, 1:]))
+    if rare := [name for name in without_interval if name in result.per_class]:
+        cause = (
+            f"No intervals for {{count}} of {len(names):,} ({examples(rare)}), with objects on fewer than "
+            f"{FEWEST_IMAGES} images each. They count in the mean, and AP runs high on so few."
         )
-        yield Note("rare-classes", len(rare), message)
+        yield Note.of("rare-classes", len(rare), "class", cause)

@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
 from detbench.schema.dataset import Dataset
+from detbench.schema.task import Detections, Objects, Task
+
+if TYPE_CHECKING:
+    from detbench.engine.protocol import Protocol
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,34 @@ class Pair:
         """Whether boxes are fractions of their images, which they stay only when sizes are unknown."""
         return self.truth.boxes.normalized
 
+    def task(
+        self,
+        protocol: "Protocol",
+        *,
+        ignored: Flags | None = None,
+        reusable: Flags | None = None,
+        region: Flags | None = None,
+        optional: Flags | None = None,
+    ) -> Task:
+        """The engine's input, with every row of both sides.
+
+        `optional` flags detections and the others flag objects, as `Detections` and `Objects` describe them.
+        """
+        truth = self.truth
+        no_object = np.zeros(len(truth), dtype=np.bool_)
+        objects = Objects(
+            truth.image,
+            truth.label,
+            truth.boxes,
+            truth.areas(),
+            ignored=no_object if ignored is None else ignored,
+            reusable=no_object if reusable is None else reusable,
+            region=no_object if region is None else region,
+        )
+        detections = self.detections
+        scored = Detections(detections.image, detections.label, detections.boxes, self.scores, optional)
+        return Task(objects, scored, len(self.class_names), protocol)
+
     def counts(self, countable: Flags | None = None) -> dict[str, dict[str, int]]:
         """The objects and detections of each class. `countable` marks the objects to count."""
         labels = self.truth.label if countable is None else self.truth.label[countable]
@@ -40,5 +73,6 @@ class Pair:
 
 
 def class_counts(names: Sequence[str], object_label: Ints, detection_label: Ints) -> dict[str, dict[str, int]]:
-    objects, detections = (np.bincount(own, minlength=len(names)).tolist() for own in (object_label, detection_label))
+    objects = np.bincount(object_label, minlength=len(names)).tolist()
+    detections = np.bincount(detection_label, minlength=len(names)).tolist()
     return {name: {"objects": objects[label], "detections": detections[label]} for label, name in enumerate(names)}

@@ -1,56 +1,64 @@
-"""The engine's input: the columns of the two sides."""
+"""The engine's input: the columns of the two sides, and the protocol to match them by."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints, widen_indices
-from detbench.schema.shapes.boxes import Boxes
+from detbench.schema.shapes import Shapes
 
 if TYPE_CHECKING:
     from detbench.engine.protocol import Protocol
 
+RowsT = TypeVar("RowsT", bound="_Rows")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Objects:
+class _Rows:
+    image: Ints
+    label: Ints
+    shapes: Shapes
+
+    def __post_init__(self) -> None:
+        widen_indices(self, "image", "label")
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    def take(self: RowsT, rows: Ints) -> RowsT:
+        return replace(self, **{name: _take(column, rows) for name, column in vars(self).items()})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Objects(_Rows):
     """The ground truth, one row an object."""
 
-    image: Ints
-    label: Ints
-    boxes: Boxes
     area: Floats
-    """Places the object in size bands."""
+    """Puts the object in size ranges."""
     ignored: Flags
-    """Need not be found, and a detection that takes it counts neither way."""
+    """Need not be detected. A detection that matches it is neither a TP nor an FP."""
     reusable: Flags
-    """Can be taken any number of times. Only for ignored objects."""
+    """Can be matched any number of times. Only for ignored objects."""
     region: Flags
     """Overlap with it is the share of the detection that it covers."""
-
-    def __post_init__(self) -> None:
-        widen_indices(self, "image", "label")
-
-    def take(self, rows: Ints) -> "Objects":
-        flags = self.ignored[rows], self.reusable[rows], self.region[rows]
-        return Objects(self.image[rows], self.label[rows], self.boxes.take(rows), self.area[rows], *flags)
+    slices: Mapping[str, Flags] = field(default_factory=dict)
+    """Further ranges, after the size ranges. In each, the objects without its flag are ignored."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Detections:
+class Detections(_Rows):
     """The detections, one row each."""
 
-    image: Ints
-    label: Ints
-    boxes: Boxes
     score: Floats
     optional: Flags | None = None
-    """Counts neither way if it takes no object."""
+    """Is ignored, rather than an FP, if it matches no object."""
+    area: Floats | None = None
+    """Puts the detection in size ranges. None stands for the areas of the shapes."""
 
-    def __post_init__(self) -> None:
-        widen_indices(self, "image", "label")
-
-    def take(self, rows: Ints) -> "Detections":
-        optional = None if self.optional is None else self.optional[rows]
-        return Detections(self.image[rows], self.label[rows], self.boxes.take(rows), self.score[rows], optional)
+    def areas(self) -> Floats:
+        return self.shapes.areas() if self.area is None else self.area
 
 
 class Task(NamedTuple):
@@ -60,3 +68,42 @@ class Task(NamedTuple):
     detections: Detections
     class_count: int
     protocol: "Protocol"
+
+    def take(self, objects: Ints | None = None, detections: Ints | None = None) -> "Task":
+        """With only these rows of either side. None keeps all of that side."""
+        return self._replace(
+            objects=self.objects if objects is None else self.objects.take(objects),
+            detections=self.detections if detections is None else self.detections.take(detections),
+        )
+
+    def class_agnostic(self) -> "Task":
+        """With all classes merged into one."""
+        objects = replace(self.objects, label=np.zeros_like(self.objects.label))
+        detections = replace(self.detections, label=np.zeros_like(self.detections.label))
+        return Task(objects, detections, 1, self.protocol)
+
+    def range_names(self) -> list[str]:
+        """The labels of the `ranges` axis of a matching and of its curves."""
+        return [*self.protocol.size_ranges, *self.objects.slices]
+
+    def equals(self, other: "Task") -> bool:
+        """Shapes are equal only if they are the same column, since comparing them could cost more than matching."""
+        return (
+            self.protocol == other.protocol
+            and self.class_count == other.class_count
+            and self.range_names() == other.range_names()
+            and _equal(vars(self.objects), vars(other.objects))
+            and _equal(vars(self.detections), vars(other.detections))
+        )
+
+
+def _take(column: Any, rows: Ints) -> Any:
+    if isinstance(column, Mapping):
+        return {name: flags[rows] for name, flags in column.items()}
+    return None if column is None else column.take(rows)
+
+
+def _equal(first: Any, second: Any) -> bool:
+    if isinstance(first, Mapping):
+        return all(_equal(column, second[name]) for name, column in first.items())
+    return first is second or (isinstance(first, np.ndarray) and np.array_equal(first, second))

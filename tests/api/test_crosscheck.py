@@ -10,7 +10,7 @@ from scenes import as_datasets, awkward_scene, street_scene
 WRONG_METRIC = """
 from dataclasses import replace
 from detbench.plugin import hookimpl
-from detbench_metrics import coco
+from detbench_metrics.protocols import coco
 
 (COCO,) = coco.provide_metrics()
 

@@ -289,7 +289,7 @@ def test_a_broader_class_beside_the_true_one_is_no_synonym(run):
 def test_sound_input_is_compared_with_the_ground_truth_once(run, monkeypatch):
     calls, between = [], BoxOverlap.between
     counting = SimpleNamespace(
-        rectangles=sample_module._IOU.rectangles,
+        prepare=sample_module._IOU.prepare,
         between=lambda *sides: calls.append(1) or between(BoxOverlap("sizes"), *sides),
     )
     monkeypatch.setattr(sample_module, "_IOU", counting)

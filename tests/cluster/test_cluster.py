@@ -45,7 +45,7 @@ def tiny_limits(files, monkeypatch):
     monkeypatch.setattr(schema, "PART_ROWS", 40)
     monkeypatch.setattr(survey, "BATCH_ROWS", 60)
     monkeypatch.setattr(shuffle, "SHARE_ROWS", 70)
-    monkeypatch.setattr(curves, "SPAN_TAKERS", 40)
+    monkeypatch.setattr(curves, "SPAN_MATCHED", 40)
     monkeypatch.setattr(curves, "BLOCK_CELLS", 200)
     monkeypatch.setattr(curves, "SHARES_A_SUM", 2)
 
@@ -91,7 +91,7 @@ def test_the_same_bits_with_ties_caps_and_crowds(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     for module, limit in [(schema, "PART_ROWS"), (survey, "BATCH_ROWS"), (shuffle, "SHARE_ROWS")]:
         monkeypatch.setattr(module, limit, int(rng.integers(8, 30)))
-    monkeypatch.setattr(curves, "SPAN_TAKERS", int(rng.integers(3, 30)))
+    monkeypatch.setattr(curves, "SPAN_MATCHED", int(rng.integers(3, 30)))
     others = [{"max_detections": [1, 2, 4]}, {"class_agnostic": True}, {"difficult": "ignore", "iou": [0.3, 0.6]}]
     metrics = [*PROTOCOLS, {"coco": {"name": "other", **others[seed % 3]}}]
     assert_same_figures(saved(*as_datasets(*awkward_scene(seed, most_boxes=30)), metrics, checks=False))
@@ -285,7 +285,7 @@ def test_no_step_holds_all_the_boxes_of_one_large_class(monkeypatch):
 
 PLUGIN = """
 from detbench.plugin import Metric, Stages, hookimpl
-from detbench_metrics import voc12
+from detbench_metrics.protocols import voc12
 import dataclasses, numpy
 
 (VOC,) = voc12.provide_metrics()

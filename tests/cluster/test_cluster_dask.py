@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pyte
 FATAL_PLUGIN = """
 import dataclasses, os, pathlib
 from detbench.plugin import hookimpl
-from detbench_metrics import coco
+from detbench_metrics.protocols import coco
 
 (COCO,) = coco.provide_metrics()
 

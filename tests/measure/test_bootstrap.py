@@ -74,7 +74,7 @@ def test_detections_that_are_judged_only_if_they_match_are_resampled_rightly():
 
     def task_of(pair):
         task = stages.task(pair, options)
-        return task._replace(detections=replace(task.detections, optional=task.detections.boxes.values[:, 0] < 200))
+        return task._replace(detections=replace(task.detections, optional=task.detections.shapes.values[:, 0] < 200))
 
     pair, stages, options = prepared(truth, results, "coco")
     copies, _ = read_pair(*really_resampled(truth, results, weights[0]), REGISTRY, checks=False)

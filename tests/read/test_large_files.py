@@ -53,7 +53,9 @@ def rows(dataset):
 
 
 def expected(listed):
-    return [(record["image_id"], int(record["category_id"]), record["bbox"], float(record["score"])) for record in listed]
+    return [
+        (record["image_id"], int(record["category_id"]), record["bbox"], float(record["score"])) for record in listed
+    ]
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -85,9 +85,9 @@ class Sample:
         """(pairs,) IoU; 0 where an image size is needed but unknown."""
         found = self.boxes_in_truth_units()
         with np.errstate(over="ignore", invalid="ignore"):  # A wrong reading can make nonsense of the numbers.
-            return np.fmax(
-                _IOU.between(_IOU.rectangles(found.take(self.detection_row)), _IOU.rectangles(self.object_boxes)), 0
-            )
+            detected, objects = _IOU.prepare(found), _IOU.prepare(self.object_boxes)
+            iou = _IOU.between(detected, self.detection_row, objects, np.arange(len(self.object_boxes)), None)
+        return np.fmax(iou, 0)
 
     @cached_property
     def best_iou(self) -> Floats:

@@ -7,18 +7,18 @@ from typing import Annotated
 import numpy as np
 
 from detbench import engine
-from detbench.hooks.helpers import Flags, Floats, Ints, counted
+from detbench.hooks.helpers import Floats
 from detbench.plugin import Dataset, Metric, MetricResult, Note, Options, Pair, Stages, Tags, about, hookimpl
-from detbench_metrics.protocols.coco import metric as coco
-from detbench_metrics.protocols.coco.input_checks import check_areas, max_detections_notes
-from detbench_metrics.protocols.coco.options import Cap, CocoOptions
+from detbench_metrics.shared import coco
+from detbench_metrics.shared.coco_checks import check_areas, max_detections_notes, size_notes
+from detbench_metrics.shared.coco_options import CocoOptions, Limit
 from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged, no_labels_note
 
 FREQUENCIES = {"APr": "rare", "APc": "common", "APf": "frequent"}
 
 
 class LvisOptions(Options):
-    max_detections: Annotated[Cap, about("The cap on the detections of one image, over all classes.")] = 300
+    max_detections: Annotated[Limit, about("The most detections of one image, over all classes.")] = 300
 
     @property
     def coco(self) -> CocoOptions:
@@ -47,31 +47,20 @@ def _is_lvis(truth: Dataset) -> bool:
 
 
 def _task(pair: Pair, options: LvisOptions) -> engine.Task:
-    truth, found = pair.truth, pair.detections
-    never = np.zeros(len(truth), dtype=np.bool_)
-    ignored = truth.extras.get("ignore", never).astype(np.bool_)
-    objects = engine.Objects(truth.image, truth.label, truth.boxes, truth.areas(), ignored, never, never)
+    truth = pair.truth
+    ignored = truth.extras["ignore"].astype(np.bool_) if "ignore" in truth.extras else None
+    task = pair.task(coco.protocol(options.coco, pair.normalized), ignored=ignored)
     # The reference loads nothing that has no area, on either side.
-    objects = objects.take(np.flatnonzero(objects.area > 0))
+    task = task.take(objects=np.flatnonzero(task.objects.area > 0))
 
-    judged = _within_cap(found.image, pair.scores, options.max_detections)
+    is_scored = engine.top_of_each(task.detections.image, task.detections.score, options.max_detections)
     if is_federated(truth):
-        judged &= is_tagged(
-            found.image, found.label, [Tags(objects.label, objects.image), *image_tags(truth, "absent")]
-        )
-    detections = engine.Detections(found.image, found.label, found.boxes, pair.scores).take(np.flatnonzero(judged))
-    optional = is_tagged(detections.image, detections.label, image_tags(truth, "incomplete"))
-    detections = replace(detections, optional=optional).take(np.flatnonzero(detections.boxes.areas() > 0))
-    return engine.Task(objects, detections, len(pair.class_names), coco.protocol(options.coco, pair.normalized))
-
-
-def _within_cap(image: Ints, score: Floats, cap: int) -> Flags:
-    """Whether each detection is among the best of its image."""
-    within: Flags = (np.bincount(image) <= cap)[image]
-    crowded = np.flatnonzero(~within)
-    ranked = crowded[engine.rank_order(image[crowded], score[crowded])]
-    within[ranked] = engine.places_in_runs(image[ranked]) < cap
-    return within
+        verified = [Tags(task.objects.label, task.objects.image), *image_tags(truth, "absent")]
+        is_scored &= is_tagged(task.detections, verified)
+    detections = task.detections.take(np.flatnonzero(is_scored))
+    optional = is_tagged(detections, image_tags(truth, "incomplete"))
+    area = detections.areas()
+    return task._replace(detections=replace(detections, optional=optional, area=area).take(np.flatnonzero(area > 0)))
 
 
 def _summarize(curves: engine.Curves, pair: Pair, options: LvisOptions) -> MetricResult:
@@ -101,11 +90,9 @@ def _class_figures(curves: engine.Curves, options: LvisOptions) -> dict[str, Flo
 def _notes(pair: Pair, options: LvisOptions) -> Iterator[Note]:
     truth = pair.truth
     if not is_federated(truth):
-        yield no_labels_note(truth, "lvis", "use the LVIS file whose images have `neg_category_ids`")
+        yield no_labels_note(truth, "lvis", "Use the LVIS file whose images have `neg_category_ids`.")
     if count := int((truth.flags("crowd") | truth.flags("difficult")).sum()):
-        message = (
-            f"lvis has no rule for crowds or difficult objects, and counts {counted(count, 'such object')} as usual."
-        )
-        yield Note("flags-counted", count, message)
+        cause = "lvis has no rule for crowds or difficult objects, and counts {count} as usual."
+        yield Note.of("flags-counted", count, "such object", cause)
     yield from max_detections_notes(pair, "lvis", options.max_detections, per_class=False)
-    yield from coco.size_notes(pair, "lvis")
+    yield from size_notes(pair, "lvis")

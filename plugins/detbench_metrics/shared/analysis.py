@@ -1,39 +1,39 @@
 """What the analyses share. Only their options are here, since every run imports them."""
 
-from collections.abc import Callable
-from importlib import import_module
 from math import isfinite
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from detbench.plugin import Metric, MetricResult, Options, Pair, about
+from detbench import engine
+from detbench.hooks.helpers import deferred
+from detbench.plugin import FromMatches, Metric, Options, about
 
 
 class MatchOptions(Options):
     iou: Annotated[float, Meta(gt=0, le=1), about("The IoU at which a detection matches.")] = 0.5
     difficult: Annotated[Literal["ignore", "count"], about("What to do with objects marked difficult.")] = "ignore"
 
-    def in_words(self) -> str:
-        return f"IoU >= {self.iou:g}" + (", difficult counted" if self.difficult == "count" else "")
+    def in_words(self, task: engine.Task) -> str:
+        difficult = ", difficult counted" if self.difficult == "count" else ""
+        return f"{task.protocol.overlap.name} >= {self.iou:g}{difficult}"
 
 
 class ScoreOptions(MatchOptions):
-    score: Annotated[float, about("Detections with this score or more are kept.")] = 0.25
+    score: Annotated[float, about("Detections with this confidence score or more are kept.")] = 0.25
 
     def __post_init__(self) -> None:
         if not isfinite(self.score):
             raise ValueError(f"`score` must be a finite number, not {self.score}.")
 
-    def in_words(self) -> str:
-        return f"score >= {self.score}, {super().in_words()}"
+    def in_words(self, task: engine.Task) -> str:
+        return f"score >= {self.score}, {super().in_words(task)}"
 
 
 def analysis(name: str, summary: str, options: type[MatchOptions], package: str) -> Metric:
-    """A metric whose code, `compute` in the package's `metric` module, is imported only when it runs."""
-
-    def compute(pair: Pair, chosen: MatchOptions) -> MetricResult:
-        own: Callable[[Pair, MatchOptions], MetricResult] = import_module(f"{package}.metric").compute
-        return own(pair, chosen)
-
+    """A metric on the shared matching. Its `summarize`, in the package's `metric` module, is imported when it runs."""
+    compute = FromMatches(
+        task=deferred("detbench_metrics.shared.matches:analysis_task"),
+        summarize=deferred(f"{package}.metric:summarize"),
+    )
     return Metric(name=name, summary=summary, options=options, compute=compute)

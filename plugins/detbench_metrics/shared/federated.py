@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from detbench.hooks.helpers import Flags, Ints
+from detbench import engine
+from detbench.hooks.helpers import Flags
 from detbench.plugin import Dataset, Note, Tags
 
 KEY_FACTOR = 2_654_435_761  # Above any class count, and odd, which spreads images over the low bits.
@@ -20,11 +21,11 @@ def image_tags(truth: Dataset, *facts: str) -> list[Tags]:
     return [truth.tags[fact] for fact in facts if fact in truth.tags]
 
 
-def is_tagged(image: Ints, label: Ints, tags: Sequence[Tags]) -> Flags:
-    """Whether any of the tags holds for each (image, class)."""
-    keys = [own.image * KEY_FACTOR + own.label for own in tags if own.image is not None]
+def is_tagged(detections: Dataset | engine.Detections, tags: Sequence[Tags]) -> Flags:
+    """Whether any of the tags holds for each detection's image and class."""
+    keys = [tag.image * KEY_FACTOR + tag.label for tag in tags if tag.image is not None]
     listed = np.sort(np.concatenate([*keys, [np.iinfo(np.int64).max]]))  # The last one ends every search.
-    wanted = image * KEY_FACTOR + label
+    wanted = detections.image * KEY_FACTOR + detections.label
     # A small table rules out most, which spares them the search.
     occupied = np.zeros(2 ** (16 * len(listed)).bit_length(), dtype=np.bool_)
     occupied[listed & (len(occupied) - 1)] = True
@@ -34,9 +35,9 @@ def is_tagged(image: Ints, label: Ints, tags: Sequence[Tags]) -> Flags:
     return tagged
 
 
-def no_labels_note(truth: Dataset, metric: str, remedy: str) -> Note:
-    message = (
+def no_labels_note(truth: Dataset, metric: str, remedy: str, setting: str = "") -> Note:
+    cause = (
         f"{truth.origin} has no verified labels, so {metric} takes every image as labelled for every class. "
-        f"If it is not, the figures are too low, and not comparable with published ones: {remedy}."
+        "If it is not, the figures are too low, and not comparable with published ones."
     )
-    return Note("no-verified-labels", 1, message)
+    return Note.of("no-verified-labels", 1, "", cause, remedy=remedy, setting=setting)

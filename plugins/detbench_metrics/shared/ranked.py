@@ -10,7 +10,8 @@ class RankedScores:
     """Scores by class and then from high to low."""
 
     def __init__(self, label: Ints, score: Floats, class_count: int) -> None:
-        self.label, self.score = label, score
+        self.label = label
+        self.score = score
         self.class_start = np.searchsorted(label, np.arange(class_count + 1))
         self._keys = _rising(label, score)
 

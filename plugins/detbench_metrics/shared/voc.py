@@ -1,6 +1,6 @@
-"""What the two PASCAL VOC protocols share: everything but how the curve is summed."""
+"""PASCAL VOC's rules. Its two protocols differ only in how the curve is summed, and Open Images builds on them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import numpy as np
@@ -8,9 +8,8 @@ from msgspec import Meta
 
 from detbench import engine
 from detbench.hooks.helpers import Floats
-from detbench.plugin import Curve, InputError, Metric, MetricResult, Options, Pair, Stages, about
-
-CURVE_RECALLS = np.linspace(0, 1, 101)
+from detbench.plugin import Curve, Metric, MetricResult, Options, Pair, Stages, about
+from detbench_metrics.shared.coco import RECALLS
 
 
 class VocOptions(Options):
@@ -21,54 +20,46 @@ class VocOptions(Options):
 
 def voc_metric(name: str, summary: str, title: str, average: Callable[[engine.Curves], Floats]) -> Metric:
     """`average` gives the AP of each curve."""
-    stages = Stages(
-        task=_task,
-        summarize=lambda curves, pair, options: _result(curves, average(curves)[0, 0], pair, options, title),
-        class_figures=lambda curves, options: {"mAP": average(curves)[0, 0]},
-    )
+
+    def summarize(curves: engine.Curves, pair: Pair, options: VocOptions) -> MetricResult:
+        iou = f"IoU {'>' if options.strict_iou else '>='} {options.iou:g}"
+        pixels = "inclusive" if options.inclusive_pixels else "exclusive"
+        return ap_result(curves, average(curves)[0, 0], pair.class_names, f"{title}, {iou}, {pixels} pixels")
+
+    stages = Stages(task=_task, summarize=summarize, class_figures=lambda curves, _: {"mAP": average(curves)[0, 0]})
     return Metric(name=name, summary=summary, options=VocOptions, compute=stages.compute, stages=stages)
 
 
-def _task(pair: Pair, options: VocOptions) -> engine.Task:
-    truth, found = pair.truth, pair.detections
-    if pair.normalized and options.inclusive_pixels:
-        raise InputError(
-            f"{truth.origin}: the VOC metrics add a pixel to each box, but the boxes are fractions and image sizes "
-            f"are unknown. Set {truth.origin.setting('images')} to the folder of images, or give the metric "
-            "`inclusive_pixels: false`."
-        )
-    difficult = truth.flags("difficult") | truth.flags("crowd")
-    objects = engine.Objects(
-        truth.image,
-        truth.label,
-        truth.boxes,
-        truth.areas(),
-        ignored=difficult,
-        reusable=difficult,
-        region=np.zeros_like(difficult),
-    )
-    protocol = engine.Protocol(
-        thresholds=(options.iou,),
-        overlap=engine.BoxOverlap("corners", padding=float(options.inclusive_pixels)),
+def matching_rules(iou: float, inclusive_pixels: bool = False, strict: bool = False) -> engine.Protocol:
+    return engine.Protocol(
+        thresholds=(iou,),
+        overlap=engine.BoxOverlap("corners", padding=float(inclusive_pixels)),
         choice="best-overall",
         equal_overlaps="first",
         equal_scores="row",
-        strict=options.strict_iou,
+        strict=strict,
     )
-    detections = engine.Detections(found.image, found.label, found.boxes, pair.scores)
-    return engine.Task(objects, detections, len(pair.class_names), protocol)
 
 
-def _result(curves: engine.Curves, per_class: Floats, pair: Pair, options: VocOptions, title: str) -> MetricResult:
-    defined = per_class[~np.isnan(per_class)]
-    pixels = "inclusive" if options.inclusive_pixels else "exclusive"
+def _task(pair: Pair, options: VocOptions) -> engine.Task:
+    truth = pair.truth
+    if pair.normalized and options.inclusive_pixels:
+        raise truth.origin.error(
+            "the VOC metrics add a pixel to each box, but the boxes are fractions and image sizes are unknown.",
+            "Set {setting} to the folder of images, or give the metric `inclusive_pixels: false`.",
+            "images",
+        )
+    difficult = truth.flags("difficult") | truth.flags("crowd")
+    protocol = matching_rules(options.iou, options.inclusive_pixels, options.strict_iou)
+    return pair.task(protocol, ignored=difficult, reusable=difficult)
+
+
+def ap_result(curves: engine.Curves, ap: Floats, names: Sequence[str], title: str) -> MetricResult:
+    """`ap` is (classes,), with NaN for a class without objects."""
+    defined = ap[~np.isnan(ap)]
     return MetricResult(
         summary={"mAP": defined.mean() if len(defined) else None},
-        per_class={name: {"AP": value} for name, value in zip(pair.class_names, per_class.tolist(), strict=True)},
-        title=f"{title}, IoU {'>' if options.strict_iou else '>='} {options.iou:g}, {pixels} pixels",
-        curves={
-            "precision": Curve(
-                "recall", CURVE_RECALLS, curves.precision_at(CURVE_RECALLS)[0, 0], {"class": pair.class_names}
-            )
-        },
+        per_class={name: {"AP": value} for name, value in zip(names, ap.tolist(), strict=True)},
+        title=title,
+        curves={"precision": Curve("recall", RECALLS, curves.precision_at(RECALLS)[0, 0], {"class": names})},
     )

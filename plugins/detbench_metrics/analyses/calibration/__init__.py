@@ -9,7 +9,7 @@ from detbench_metrics.shared.analysis import ScoreOptions, analysis
 
 
 class CalibrationOptions(ScoreOptions):
-    score: Annotated[float, Meta(ge=0, le=1), about("Detections with this score or more are kept.")] = 0.0
+    score: Annotated[float, Meta(ge=0, le=1), about("Detections with this confidence score or more are kept.")] = 0.0
     bins: Annotated[int, Meta(ge=1, le=100), about("Bins of equal width between the scores 0 and 1.")] = 10
 
 

@@ -10,7 +10,7 @@ from detbench_metrics.shared.analysis import MatchOptions, analysis
 
 class ErrorOptions(MatchOptions):
     background_iou: Annotated[float, Meta(gt=0, lt=1), about("Up to this IoU a detection is on background.")] = 0.1
-    max_detections: Annotated[int, Meta(ge=1, le=2**31), about("The cap on the detections of one image.")] = 100
+    max_detections: Annotated[int, Meta(ge=1, le=2**31), about("The most detections of one image.")] = 100
 
     def __post_init__(self) -> None:
         if self.background_iou >= self.iou:

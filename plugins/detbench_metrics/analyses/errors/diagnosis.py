@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detbench import engine
-from detbench.hooks.helpers import Flags, Floats, Ints
-from detbench_metrics.shared.judging import judge
+from detbench.hooks.helpers import Flags, Floats, Ints, map_in_threads
+
+PART_DETECTIONS = 65_000  # So many fit the processor's cache.
 
 
 class Kind(IntEnum):
@@ -18,76 +19,96 @@ class Kind(IntEnum):
     Both = 2
     Dupe = 3
     Bkg = 4
-    Hit = 5
+    TP = 5
 
 
 class Diagnosis(NamedTuple):
     kind: NDArray[np.int8]  # (detections,)
-    excused: Flags  # (detections,): an error that AP ignores
-    promoted: Ints  # the rows, rising, of the Cls and Loc errors that a fix turns into hits
-    promoted_label: Ints  # the class of the object that each would then find
-    missed_label: Ints  # the class of each object that neither a hit nor a fix finds
+    ignored: Flags  # (detections,): an error that AP ignores
+    promoted: Ints  # the rows, rising, of the Cls and Loc errors that a fix turns into TPs
+    promoted_label: Ints  # the class of the object that each would then match
+    missed_label: Ints  # the class of each object that neither a TP nor a fix matches
 
 
-def diagnose(task: engine.Task, background_iou: float) -> Diagnosis:
-    """The detections must be in image order. Images are independent, so they are worked in parts that fit the cache."""
-    objects, detections = task.objects.take(np.argsort(task.objects.image, kind="stable")), task.detections
-    step = len(detections.image) // engine.part_count(len(detections.image)) + 1
-    first_images = detections.image[step::step]
-    object_rows, rows = (
-        np.split(np.arange(len(side.image)), np.searchsorted(side.image, first_images))
-        for side in (objects, detections)
-    )
+def diagnose(task: engine.Task, tp: Flags, missed: Flags, background_iou: float) -> Diagnosis:
+    """`tp` flags the detections, which must be in image order, and `missed` the objects.
 
-    def work(object_rows: Ints, rows: Ints) -> Diagnosis:
-        own = task._replace(objects=objects.take(object_rows), detections=detections.take(rows))
-        part = _diagnose_part(own, background_iou)
-        return part._replace(promoted=rows[part.promoted])
+    Images are independent, so they are worked in parts that fit the cache.
+    """
+    image = task.detections.image
+    first_images = image[PART_DETECTIONS::PART_DETECTIONS]
+    by_image = np.argsort(task.objects.image, kind="stable")
+    objects_by_part = np.split(by_image, np.searchsorted(task.objects.image[by_image], first_images))
+    detections_by_part = np.split(np.arange(len(image)), np.searchsorted(image, first_images))
 
-    parts = engine.map_in_threads(lambda own: work(*own), zip(object_rows, rows, strict=True))
+    def work(part: int) -> Diagnosis:
+        object_rows = objects_by_part[part]
+        rows = detections_by_part[part]
+        diagnosis = _diagnose_part(task.take(object_rows, rows), tp[rows], missed[object_rows], background_iou)
+        return diagnosis._replace(promoted=rows[diagnosis.promoted])
+
+    parts = map_in_threads(work, range(len(detections_by_part)))
     return Diagnosis(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _diagnose_part(task: engine.Task, background_iou: float) -> Diagnosis:
+def _diagnose_part(task: engine.Task, tp: Flags, missed: Flags, background_iou: float) -> Diagnosis:
     """A detection gets the first type that fits, so each step looks only at those that are still open."""
-    detections, (iou,) = task.detections, task.protocol.thresholds
-    objects = task.objects.take(np.flatnonzero(~task.objects.ignored))
-    counted = task._replace(objects=objects, protocol=replace(task.protocol, equal_overlaps="first"))
-    kind = np.full(len(detections.label), Kind.Bkg, dtype=np.int8)
+    (iou,) = task.protocol.thresholds
+    counted = task.take(objects=np.flatnonzero(~task.objects.ignored))
+    objects, detections, _, _ = counted
+    missed = missed[~task.objects.ignored]
+    same_class = _pairs(counted, background_iou, same_class=True)
+    _settle_ties(counted, same_class.take(np.flatnonzero(same_class.overlap >= iou)), tp, missed)
 
-    own = _closest(_pairs(counted, background_iou, same_class=True), len(kind))
-    judged = judge(counted, np.sort(own.detection[own.overlap >= iou]))
-    kind[judged.row] = Kind.Dupe
-    loose = own.take(np.flatnonzero(own.overlap <= iou))
+    kind = np.full(len(detections), Kind.Bkg, dtype=np.int8)
+    closest = _closest(same_class, len(kind))
+    kind[closest.detection] = Kind.Dupe
+    loose = closest.take(np.flatnonzero(closest.overlap <= iou))
     kind[loose.detection] = Kind.Loc
-    kind[judged.row[judged.hit]] = Kind.Hit
+    kind[tp] = Kind.TP
 
     still_open = np.flatnonzero((kind == Kind.Bkg) | (kind == Kind.Dupe))
     near = _pairs(counted, background_iou, same_class=False, rows=still_open)
     touching = near.detection[near.overlap > background_iou]
     kind[touching[kind[touching] == Kind.Bkg]] = Kind.Both
     near = near.take(np.flatnonzero(near.overlap >= iou))
-    other = near.take(np.flatnonzero(detections.label[near.detection] != objects.label[near.object]))
-    other = _closest(other, len(kind))
-    kind[other.detection] = Kind.Cls
+    other_class = near.take(np.flatnonzero(detections.label[near.detection] != objects.label[near.object]))
+    other_class = _closest(other_class, len(kind))
+    kind[other_class.detection] = Kind.Cls
 
     aimed_at = np.full(len(kind), -1)
-    aimed_at[loose.detection], aimed_at[other.detection] = loose.object, other.object
-    aimed_at[kind == Kind.Hit] = -1
-    missed = judged.missed()
+    aimed_at[loose.detection] = loose.object
+    aimed_at[other_class.detection] = other_class.object
+    aimed_at[tp] = -1
     promoted = _best_for_each(aimed_at, missed, detections.score)
     missed[aimed_at[promoted]] = False
-    excused = _excused(task) & (kind != Kind.Hit)
-    return Diagnosis(kind, excused, promoted, objects.label[aimed_at[promoted]], objects.label[missed])
+    return Diagnosis(kind, _ignored(task) & ~tp, promoted, objects.label[aimed_at[promoted]], objects.label[missed])
 
 
-def _pairs(task: engine.Task, least: float, same_class: bool, rows: Ints | None = None) -> engine.Pairs:
+def _settle_ties(task: engine.Task, close: engine.Pairs, tp: Flags, missed: Flags) -> None:
+    """Corrects `tp` and `missed` on the few images where a detection overlaps two objects equally.
+
+    The shared matching gives it the last of them, as COCO does, and TIDE the first.
+    """
+    close = close.take(engine.rank_order(close.detection, close.overlap))
+    is_tied = (np.diff(close.detection) == 0) & (np.diff(close.overlap) == 0)
+    if not is_tied.any():
+        return
+    images = task.detections.image[close.detection[1:][is_tied]]
+    object_rows, rows = (np.flatnonzero(np.isin(side.image, images)) for side in (task.objects, task.detections))
+    tied = task.take(object_rows, rows)._replace(protocol=replace(task.protocol, equal_overlaps="first"))
+    matching = engine.compute_matching(*tied)
+    tp[rows[matching.row]] = matching.verdicts().hit
+    missed[object_rows] = matching.missed()
+
+
+def _pairs(task: engine.Task, min_overlap: float, same_class: bool, rows: Ints | None = None) -> engine.Pairs:
     """The overlaps within each image, of all detections or of those in `rows`."""
-    objects, detections, class_count, protocol = task
-    sides = (detections if rows is None else detections.take(rows), objects)
-    found, truth = (protocol.overlap.rectangles(side.boxes) for side in sides)
-    found_group, truth_group = (side.image * class_count + side.label if same_class else side.image for side in sides)
-    pairs = protocol.overlap.pairs(found, found_group, truth, truth_group, objects.region, least)
+    objects, detections, class_count, protocol = task.take(detections=rows)
+    detection_group, object_group = (
+        side.image * class_count + side.label if same_class else side.image for side in (detections, objects)
+    )
+    pairs = protocol.overlap.pairs(detections.shapes, detection_group, objects, object_group, min_overlap)
     return pairs if rows is None else pairs._replace(detection=rows[pairs.detection])
 
 
@@ -96,11 +117,10 @@ def _winners(group: Ints, merit: Floats, position: Ints, group_count: int) -> In
     most = np.full(group_count, -np.inf)
     np.maximum.at(most, group, merit)
     best = np.flatnonzero(merit == most[group])
-    group, position = group[best], position[best]
     lowest = np.full(group_count, np.iinfo(np.int64).max)
-    np.minimum.at(lowest, group, position)
-    first: Flags = position == lowest[group]
-    return best[first]
+    np.minimum.at(lowest, group[best], position[best])
+    is_first: Flags = position[best] == lowest[group[best]]
+    return best[is_first]
 
 
 def _closest(pairs: engine.Pairs, detection_count: int) -> engine.Pairs:
@@ -114,13 +134,14 @@ def _best_for_each(aimed_at: Ints, missed: Flags, score: Floats) -> Ints:
     return rows[_winners(aimed_at[rows], score[rows], rows, len(missed))]
 
 
-def _excused(task: engine.Task) -> Flags:
-    """(detections,): counts neither way unless it is a hit."""
-    (iou,), optional = task.protocol.thresholds, task.detections.optional
-    excused = np.zeros(len(task.detections.label), dtype=np.bool_) if optional is None else optional.copy()
-    ignored = task.objects.take(np.flatnonzero(task.objects.ignored))
-    rows = np.flatnonzero(np.isin(task.detections.image, ignored.image))
-    pairs = _pairs(task._replace(objects=ignored), iou, same_class=True, rows=rows)
+def _ignored(task: engine.Task) -> Flags:
+    """(detections,): is ignored unless it is a TP."""
+    (iou,) = task.protocol.thresholds
+    optional = task.detections.optional
+    ignored = np.zeros(len(task.detections), dtype=np.bool_) if optional is None else optional.copy()
+    task = task.take(objects=np.flatnonzero(task.objects.ignored))
+    rows = np.flatnonzero(np.isin(task.detections.image, task.objects.image))
+    pairs = _pairs(task, iou, same_class=True, rows=rows)
     # Unlike COCO, TIDE wants a crowd to cover more than the threshold.
-    excused[pairs.detection[(pairs.overlap > iou) | ~ignored.region[pairs.object]]] = True
-    return excused
+    ignored[pairs.detection[(pairs.overlap > iou) | ~task.objects.region[pairs.object]]] = True
+    return ignored

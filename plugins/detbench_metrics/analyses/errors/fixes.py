@@ -6,50 +6,55 @@ from functools import partial
 import numpy as np
 
 from detbench import engine
-from detbench.hooks.helpers import Flags, Floats, Ints
+from detbench.hooks.helpers import Flags, Floats, Ints, map_in_threads, places_in_runs
 from detbench_metrics.analyses.errors.diagnosis import Diagnosis, Kind
 from detbench_metrics.shared.ranked import RankedScores
 
 RECALLS = np.arange(101) / 100  # TIDE's grid, which differs from COCO's in the last bit.
-EXCUSED, PROMOTED = len(Kind), len(Kind) + 1  # A promoted detection is coded PROMOTED plus its kind.
+IGNORED = len(Kind)
+PROMOTED = IGNORED + 1  # A promoted detection is coded PROMOTED plus its kind.
 
 
-def class_aps(task: engine.Task, diagnosis: Diagnosis) -> dict[str, Floats]:
+def class_aps(task: engine.Task, objects: Ints, diagnosis: Diagnosis) -> dict[str, Floats]:
     """Each class's AP: the `baseline`, and with each fix. The rows must be in image order, which breaks ties."""
-    objects = np.bincount(task.objects.label[~task.objects.ignored], minlength=task.class_count)
     ranking = _Ranking(task, diagnosis)
-    hits, false = ranking.positions(Kind.Hit), np.flatnonzero(ranking.code < Kind.Hit)
-    hit_label, false_count = ranking.scores.label[hits], ranking.by_class(false)
-    # After any fix, TIDE ranks a hit below every error with the same score.
-    behind_ties = ranking.scores.end_of(hit_label, ranking.scores.score[hits])
-    ahead = ranking.ahead(false, behind_ties, hit_label)
+    tp = ranking.positions(Kind.TP)
+    fp = np.flatnonzero(ranking.code < Kind.TP)
+    tp_label = ranking.scores.label[tp]
+    fp_count = ranking.by_class(fp)
+    # After any fix, TIDE ranks a TP below every error with the same score.
+    below_ties = ranking.scores.end_of(tp_label, ranking.scores.score[tp])
+    fp_above = ranking.above(fp, below_ties, tp_label)
 
     def with_fix(kind: Kind) -> Floats:
-        fixed, promoted = ranking.positions(kind), ranking.positions(PROMOTED + kind)
-        promoted_label, slot = ranking.scores.label[promoted], np.searchsorted(behind_ties, promoted, side="right")
-        at, label = np.insert(behind_ties, slot, promoted), np.insert(hit_label, slot, promoted_label)
-        still_ahead = np.insert(ahead, slot, ranking.ahead(false, promoted, promoted_label))
-        still_ahead -= ranking.ahead(fixed, at, label)
-        return _ap(label, still_ahead, false_count - ranking.by_class(fixed), objects)
+        fixed = ranking.positions(kind)
+        promoted = ranking.positions(PROMOTED + kind)
+        promoted_label = ranking.scores.label[promoted]
+        slot = np.searchsorted(below_ties, promoted, side="right")
+        label = np.insert(tp_label, slot, promoted_label)
+        still_above = np.insert(fp_above, slot, ranking.above(fp, promoted, promoted_label))
+        still_above -= ranking.above(fixed, np.insert(below_ties, slot, promoted), label)
+        return _ap(label, still_above, fp_count - ranking.by_class(fixed), objects)
 
     missed = np.bincount(diagnosis.missed_label, minlength=task.class_count)
     ways: dict[str, Callable[[], Floats]] = {
-        "baseline": lambda: _ap(hit_label, ranking.ahead(false, hits, hit_label), false_count, objects),
+        "baseline": lambda: _ap(tp_label, ranking.above(fp, tp, tp_label), fp_count, objects),
         **{kind.name: partial(with_fix, kind) for kind in (Kind.Cls, Kind.Loc, Kind.Both, Kind.Dupe, Kind.Bkg)},
-        "Miss": partial(_ap, hit_label, ahead, false_count, objects - missed),
-        "FalsePos": partial(_ap, hit_label, np.zeros_like(ahead), false_count, objects),
-        "FalseNeg": partial(_ap, hit_label, ahead, false_count, ranking.by_class(hits)),
+        "Miss": partial(_ap, tp_label, fp_above, fp_count, objects - missed),
+        "FalsePos": partial(_ap, tp_label, np.zeros_like(fp_above), fp_count, objects),
+        "FalseNeg": partial(_ap, tp_label, fp_above, fp_count, ranking.by_class(tp)),
     }
-    return dict(zip(ways, engine.map_in_threads(lambda way: way(), ways.values()), strict=True))
+    return dict(zip(ways, map_in_threads(lambda way: way(), ways.values()), strict=True))
 
 
 class _Ranking:
     """The detections by class and falling score. A promoted one stands there twice: as it is, and as fixed."""
 
     def __init__(self, task: engine.Task, diagnosis: Diagnosis) -> None:
-        detections, promoted = task.detections, diagnosis.promoted
+        detections = task.detections
+        promoted = diagnosis.promoted
         code = diagnosis.kind.copy()
-        code[diagnosis.excused] = EXCUSED
+        code[diagnosis.ignored] = IGNORED
         code = np.insert(code, promoted, PROMOTED + diagnosis.kind[promoted])
         label = np.insert(detections.label, promoted, diagnosis.promoted_label)
         score = np.insert(detections.score, promoted, detections.score[promoted])
@@ -64,17 +69,15 @@ class _Ranking:
     def by_class(self, positions: Ints) -> Ints:
         return np.diff(np.searchsorted(positions, self.scores.class_start))
 
-    def ahead(self, positions: Ints, at: Ints, label: Ints) -> Ints:
-        """For each place `at` in the class `label`, how many of the positions come before it in that class."""
+    def above(self, positions: Ints, position: Ints, label: Ints) -> Ints:
+        """For each `position` in the class `label`, how many of the `positions` come before it in that class."""
         before_class: Ints = np.searchsorted(positions, self.scores.class_start)
-        return np.searchsorted(positions, at) - before_class[label]
+        return np.searchsorted(positions, position) - before_class[label]
 
 
-def _ap(hit_label: Ints, false_ahead: Ints, false_count: Ints, objects: Ints) -> Floats:
+def _ap(tp_label: Ints, fp_above: Ints, fp_count: Ints, objects: Ints) -> Floats:
     """(classes,). As in TIDE, a class without objects scores 0 if it has false positives, and else is undefined."""
-    hits = np.ones((1, 1, len(hit_label)), dtype=np.bool_)
-    takers = engine.Takers(hit_label, np.zeros_like(hit_label), in_band=hits[0], hit=hits, excused=~hits)
-    so_far = false_ahead + engine.places_in_runs(hit_label) + 1
-    ap: Floats = engine.build_curves(takers, so_far[None], objects[None]).precision_at(RECALLS)[0, 0].mean(axis=-1)
-    ap[(objects == 0) & (false_count > 0)] = 0
+    rank = fp_above + places_in_runs(tp_label) + 1
+    ap: Floats = engine.curves_of_ranks(tp_label, rank, objects).precision_at(RECALLS)[0, 0].mean(axis=-1)
+    ap[(objects == 0) & (fp_count > 0)] = 0
     return ap

@@ -3,12 +3,12 @@
 import numpy as np
 
 from detbench import engine
-from detbench.hooks.helpers import Cell, Floats, counted
+from detbench.hooks.helpers import Cell, Flags, Floats
 from detbench.plugin import Bars, MetricResult, Note, Pair, Table
 from detbench_metrics.analyses.errors import ErrorOptions
 from detbench_metrics.analyses.errors.diagnosis import Diagnosis, Kind, diagnose
 from detbench_metrics.analyses.errors.fixes import class_aps
-from detbench_metrics.shared.judging import per_class, share, task_notes, task_of
+from detbench_metrics.shared.matches import per_class, ratio, unverified_notes
 
 TYPES = {
     "Cls": "right place, wrong class",
@@ -26,37 +26,37 @@ LEGEND = {
 }
 
 
-def compute(pair: Pair, options: ErrorOptions) -> MetricResult:
-    task = task_of(pair, options)
-    notes = task_notes(task)
-    task = task._replace(detections=_capped_in_image_order(task.detections, options.max_detections))
-    if beyond := len(pair.detections) - len(task.detections.label):
-        message = (
-            f"errors leaves out {counted(beyond, 'detection')} beyond the top {options.max_detections} of an image"
-        )
-        notes.append(Note("beyond-image-cap", beyond, f"{message}. Its `max_detections` sets that cap."))
-    diagnosis = diagnose(task, options.background_iou)
-    aps = class_aps(task, diagnosis)
+def summarize(matching: engine.Matching, pair: Pair, options: ErrorOptions) -> MetricResult:
+    notes = unverified_notes(matching.task)
+    is_top = engine.top_of_each(pair.detections.image, pair.scores, options.max_detections)
+    if beyond := int(np.count_nonzero(~is_top)):
+        matching = matching.where(is_top[matching.row])
+        cause = f"errors leaves out {{count}} beyond the top {options.max_detections} of an image."
+        remedy = "Its `max_detections` sets that limit."
+        setting = "metrics.errors.max_detections"
+        notes.append(Note.of("beyond-image-cap", beyond, "detection", cause, remedy=remedy, setting=setting))
+    task, tp = _in_image_order(matching, is_top)
+    diagnosis = diagnose(task, tp, matching.missed(), options.background_iou)
+    objects = matching.objects[0]
+    aps = class_aps(task, objects, diagnosis)
 
-    names, countable = pair.class_names, ~task.objects.ignored
-    objects = np.bincount(task.objects.label[countable], minlength=len(names))
-    if strays := int((~np.isnan(aps["baseline"]) & (objects == 0)).sum()):
-        message = (
-            f"As TIDE does, errors gives an AP of 0 to {counted(strays, 'class')} with detections but no objects, "
+    if without_objects := int((~np.isnan(aps["baseline"]) & (objects == 0)).sum()):
+        cause = (
+            "As TIDE does, errors gives an AP of 0 to {count} with detections but no objects, "
             "which the AP metrics leave out. Its baseline is lower than their figure for that reason."
         )
-        notes.append(Note("classes-without-objects", strays, message))
-    means = {name: share(np.nansum(ap), np.count_nonzero(~np.isnan(ap))) for name, ap in aps.items()}
+        notes.append(Note.of("classes-without-objects", without_objects, "class", cause))
+    means = {name: ratio(np.nansum(ap), np.count_nonzero(~np.isnan(ap))) for name, ap in aps.items()}
     summary = {
         name: float(loss) if objects.any() and not np.isnan(loss) else None for name, loss in _losses(means).items()
     }
     return MetricResult(
         summary=summary,
-        per_class=per_class(names, objects, _losses(aps)),
-        title=f"TIDE errors, {options.in_words()}, top {options.max_detections} an image",
+        per_class=per_class(pair.class_names, objects, _losses(aps)),
+        title=f"TIDE errors, {options.in_words(matching.task)}, top {options.max_detections} an image",
         legend=LEGEND,
         lower_is_better=[*TYPES, "FalsePos", "FalseNeg"],
-        counts=pair.counts(countable),
+        counts=pair.counts(matching.counted[0]),
         shown=list(TYPES),
         tables=[_count_table(diagnosis)],
         bars={"AP lost": Bars("AP lost", {name: summary[name] for name in TYPES})},
@@ -64,13 +64,16 @@ def compute(pair: Pair, options: ErrorOptions) -> MetricResult:
     )
 
 
-def _capped_in_image_order(detections: engine.Detections, cap: int) -> engine.Detections:
-    """Equal scores of one image keep their order."""
-    image = detections.image
-    if (image[1:] >= image[:-1]).all() and (image[cap:] != image[:-cap]).all():
-        return detections
-    order = engine.rank_order(image, detections.score)
-    return detections.take(order[engine.places_in_runs(image[order]) < cap])
+def _in_image_order(matching: engine.Matching, kept: Flags) -> tuple[engine.Task, Flags]:
+    """The task with its kept detections by image, and whether each of those is a TP."""
+    tp = np.zeros_like(kept)
+    tp[matching.row] = matching.verdicts().hit
+    image = matching.task.detections.image
+    if kept.all() and (image[1:] >= image[:-1]).all():
+        return matching.task, tp
+    rows = np.flatnonzero(kept)
+    rows = rows[np.argsort(image[rows], kind="stable")]
+    return matching.task.take(detections=rows), tp[rows]
 
 
 def _losses(aps: dict[str, Floats]) -> dict[str, Floats]:
@@ -80,9 +83,8 @@ def _losses(aps: dict[str, Floats]) -> dict[str, Floats]:
 
 
 def _count_table(diagnosis: Diagnosis) -> Table:
-    errors, excused = (
-        np.bincount(kind, minlength=len(Kind)).tolist() for kind in (diagnosis.kind, diagnosis.kind[diagnosis.excused])
-    )
-    counts = {kind.name: (errors[kind], excused[kind]) for kind in Kind} | {"Miss": (len(diagnosis.missed_label), 0)}
+    errors = np.bincount(diagnosis.kind, minlength=len(Kind)).tolist()
+    ignored = np.bincount(diagnosis.kind[diagnosis.ignored], minlength=len(Kind)).tolist()
+    counts = {kind.name: (errors[kind], ignored[kind]) for kind in Kind} | {"Miss": (len(diagnosis.missed_label), 0)}
     rows: list[list[Cell]] = [[name, *counts[name], meaning] for name, meaning in TYPES.items()]
     return Table("Errors by type", ["type", "count", "of which ignored", "meaning"], rows)

@@ -2,38 +2,40 @@
 
 import numpy as np
 
+from detbench import engine
 from detbench.hooks.helpers import Flags, Floats
 from detbench.plugin import Curve, MetricResult, Pair
 from detbench_metrics.analyses.thresholds import ThresholdOptions
 from detbench_metrics.analyses.thresholds.points import Tally
 from detbench_metrics.analyses.thresholds.result import ThresholdResult
-from detbench_metrics.shared.judging import judge, per_class, task_of
+from detbench_metrics.shared.matches import class_counts, per_class, unverified_notes
 from detbench_metrics.shared.ranked import RankedScores
 
 CURVE_STEPS = 100
 
 
-def compute(pair: Pair, options: ThresholdOptions) -> MetricResult:
-    judged = judge(task_of(pair, options))
-    names, score = pair.class_names, pair.scores[judged.row]
+def summarize(matching: engine.Matching, pair: Pair, options: ThresholdOptions) -> MetricResult:
+    names = pair.class_names
+    score = pair.scores[matching.row]
 
     def ranked(chosen: Flags) -> RankedScores:
-        at = np.flatnonzero(chosen)
-        return RankedScores(judged.label[at], score[at], len(names))
+        positions = np.flatnonzero(chosen)
+        return RankedScores(matching.label[positions], score[positions], len(names))
 
-    by_class = Tally(ranked(judged.hit | judged.false), ranked(judged.hit), judged.to_find)
+    tp, fp, _ = matching.verdicts()
+    by_class = Tally(ranked(tp | fp), ranked(tp), matching.objects[0])
     pooled = by_class.pooled()
     summary = {name: values.item() for name, values in pooled.figures(options).items()}
     thresholds = [name for name in summary if name.endswith(".threshold")]
     return ThresholdResult(
         summary=summary,
-        per_class=per_class(names, judged.to_find, by_class.figures(options)),
-        title=f"Operating points, {options.in_words()}",
+        per_class=per_class(names, by_class.objects, by_class.figures(options)),
+        title=f"Operating points, {options.in_words(matching.task)}",
         legend=_legend(options),
-        counts=judged.counts(names),
+        counts=class_counts(matching, names),
         shown=["precision", "recall", "best.F1", *thresholds],
-        curves=_curves(pooled, by_class, _grid(pooled.judged.score), names),
-        notes=judged.notes,
+        curves=_curves(pooled, by_class, _grid(pooled.tp_and_fp.score), names),
+        notes=unverified_notes(matching.task),
     )
 
 
@@ -45,11 +47,12 @@ def _grid(falling_scores: Floats) -> Floats:
 
 
 def _curves(pooled: Tally, by_class: Tally, grid: Floats, names: tuple[str, ...]) -> dict[str, Curve]:
-    overall, own = (tally.at(np.arange(len(tally.objects))[:, None], grid) for tally in (pooled, by_class))
-    own["precision"][by_class.objects == 0] = np.nan
+    overall = pooled.figures_at(np.array([[0]]), grid)
+    of_classes = by_class.figures_at(np.arange(len(names))[:, None], grid)
+    of_classes["precision"][by_class.objects == 0] = np.nan
     axes = {"class": ["all classes", *names]}
     return {
-        name: Curve("score", grid, np.vstack([overall[name], own[name]]), axes)
+        name: Curve("score", grid, np.vstack([overall[name], of_classes[name]]), axes)
         for name in ("F1", "precision", "recall")
     }
 

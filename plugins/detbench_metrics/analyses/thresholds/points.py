@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench import engine
-from detbench.hooks.helpers import Flags, Floats, Ints
+from detbench.hooks.helpers import Flags, Floats, Ints, run_starts
 from detbench_metrics.analyses.thresholds import ThresholdOptions
-from detbench_metrics.shared.judging import share
+from detbench_metrics.shared.matches import ratio
 from detbench_metrics.shared.ranked import RankedScores
 
 MOST_DECIMALS = 15
@@ -18,27 +17,28 @@ GAP_BELOW_LOWEST = 1e-4  # Files are often cut at some score, so nothing is know
 class Tally(NamedTuple):
     """The detections that count, class by class or pooled as one class."""
 
-    judged: RankedScores
-    hits: RankedScores
+    tp_and_fp: RankedScores
+    tp: RankedScores
     objects: Ints  # (classes,)
 
     def pooled(self) -> "Tally":
-        def as_one(own: RankedScores) -> RankedScores:
-            return RankedScores(np.zeros(len(own.score), dtype=np.int64), np.sort(own.score)[::-1], 1)
+        def as_one(scores: RankedScores) -> RankedScores:
+            return RankedScores(np.zeros(len(scores.score), dtype=np.int64), np.sort(scores.score)[::-1], 1)
 
-        return Tally(as_one(self.judged), as_one(self.hits), self.objects.sum(keepdims=True))
+        return Tally(as_one(self.tp_and_fp), as_one(self.tp), self.objects.sum(keepdims=True))
 
-    def at(self, label: Ints, threshold: Floats | float) -> dict[str, Floats]:
+    def figures_at(self, label: Ints, threshold: Floats | float) -> dict[str, Floats]:
         """The figures of the classes at the thresholds. The two broadcast."""
-        kept, hits = self.judged.reaching(label, threshold), self.hits.reaching(label, threshold)
+        kept = self.tp_and_fp.reaching(label, threshold)
+        tp = self.tp.reaching(label, threshold)
         objects = np.where(self.objects > 0, self.objects, np.nan)[label]
-        return {"precision": share(hits, kept), "recall": hits / objects, "F1": 2 * hits / (kept + objects)}
+        return {"precision": ratio(tp, kept), "recall": tp / objects, "F1": 2 * tp / (kept + objects)}
 
     def figures(self, options: ThresholdOptions) -> dict[str, Floats]:
         """Each is (classes,)."""
-        label = self.hits.label
-        # Lowering a threshold helps only where it lets in a hit, so the hits' scores are the only candidates.
-        candidates = self.at(label, self.hits.score)
+        label = self.tp.label
+        # Lowering a threshold helps only where it lets in a TP, so the TPs' scores are the only candidates.
+        candidates = self.figures_at(label, self.tp.score)
         choices = {"best": self._first_with_most(candidates["F1"])}
         if options.min_precision is not None:
             enough = candidates["precision"] >= options.min_precision
@@ -46,25 +46,25 @@ class Tally(NamedTuple):
         if options.min_recall is not None:
             choices["min_recall"] = self._first(candidates["recall"] >= options.min_recall)
 
-        figures = self.at(np.arange(len(self.objects)), options.score)
+        figures = self.figures_at(np.arange(len(self.objects)), options.score)
         for point, chosen in choices.items():
-            score = self.hits.score[chosen]
-            threshold = shortest_decimal(self.judged.next_below(label[chosen], score), score)
-            for name, values in {"threshold": threshold, **self.at(label[chosen], threshold)}.items():
+            score = self.tp.score[chosen]
+            threshold = shortest_decimal(self.tp_and_fp.next_below(label[chosen], score), score)
+            for name, values in {"threshold": threshold, **self.figures_at(label[chosen], threshold)}.items():
                 figures[f"{point}.{name}"] = np.full(len(self.objects), np.nan)
                 figures[f"{point}.{name}"][label[chosen]] = values
         figures["best.F1"][np.isnan(figures["best.F1"]) & (self.objects > 0)] = 0  # No threshold finds anything.
         return figures
 
     def _first(self, fits: Flags) -> Ints:
-        """Of each class's hits, the first that fits, if any does."""
+        """Of each class's TPs, the first that fits, if any does."""
         fitting = np.flatnonzero(fits)
-        return fitting[engine.run_starts(self.hits.label[fitting])]
+        return fitting[run_starts(self.tp.label[fitting])]
 
     def _first_with_most(self, merit: Floats) -> Ints:
         most = np.zeros(len(self.objects))
-        np.maximum.at(most, self.hits.label, merit)
-        return self._first((merit == most[self.hits.label]) & (merit > 0))
+        np.maximum.at(most, self.tp.label, merit)
+        return self._first((merit == most[self.tp.label]) & (merit > 0))
 
 
 def shortest_decimal(below: Floats, score: Floats) -> Floats:
@@ -73,7 +73,8 @@ def shortest_decimal(below: Floats, score: Floats) -> Floats:
     It stays above `below` in float32 too, in which models compare, unless that cannot tell the two scores apart.
     """
     below = np.where(np.isnan(below), score - GAP_BELOW_LOWEST, below)
-    shortest, same_in_float32 = score.copy(), _float32(score) == _float32(below)
+    shortest = score.copy()
+    same_in_float32 = _float32(score) == _float32(below)
     for decimals in range(MOST_DECIMALS, -1, -1):
         scale = 10.0**decimals
         steps = np.rint(score * scale)  # Not floor: 0.29 * 100 falls just short of 29.

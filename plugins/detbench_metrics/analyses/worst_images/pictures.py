@@ -5,18 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from detbench.hooks.helpers import Flags, Ints, counted, examples, size_as_shown
+from detbench.hooks.helpers import Flags, Ints, examples, size_as_shown
 from detbench.plugin import InputError, Mark, Note, Pair, Picture
 from detbench_metrics.analyses.worst_images.verdicts import CORNERS, Columns
 
 
 def pictures_of(pair: Pair, worst: Ints, columns: Mapping[str, Columns], most: int) -> tuple[list[Picture], list[Note]]:
     """`worst` holds the images' positions, in the order of `columns["images"]`."""
-    files, images = pair.truth.images.files, columns["images"]
+    files = pair.truth.images.files
+    images = columns["images"]
     if files is None:
         return [], []
-    with_file = [(rank, at, file) for rank, at in enumerate(worst.tolist()) if (file := files[at])]
-    pictures, unreadable = [], []
+    with_file = [(rank, image, file) for rank, image in enumerate(worst.tolist()) if (file := files[image])]
+    pictures = []
+    unreadable = []
     for rank, image, file in with_file[:most]:
         try:
             size = _size(pair, image, file)
@@ -29,15 +31,16 @@ def pictures_of(pair: Pair, worst: Ints, columns: Mapping[str, Columns], most: i
         ]
         caption = f"{images['missed'][rank]} missed, {images['false'][rank]} false, {images['hits'][rank]} found"
         pictures.append(Picture(images["image"][rank], file, caption, marks))
-    message = f"{counted(len(unreadable), 'image')} among the worst cannot be read, or drawn ({examples(unreadable)})."
-    return pictures, [Note("unreadable-images", len(unreadable), message)] if unreadable else []
+    cause = f"{{count}} among the worst cannot be read, or drawn ({examples(unreadable)})."
+    return pictures, [Note.of("unreadable-images", len(unreadable), "image", cause)] if unreadable else []
 
 
 def _marks(side: Columns, in_image: Flags, size: tuple[float, float], drawn: tuple[str, ...]) -> Iterator[Mark]:
     for row in np.flatnonzero(in_image).tolist():
         if (verdict := side["verdict"][row]) in drawn:
             left, top, right, bottom = (float(side[corner][row]) for corner in CORNERS)
-            name, score = side["class"][row], side["score"][row]
+            name = side["class"][row]
+            score = side["score"][row]
             corners = (left / size[0], top / size[1], right / size[0], bottom / size[1])
             yield Mark(corners, verdict, name if np.isnan(score) else f"{name} {score:.2f}")
 

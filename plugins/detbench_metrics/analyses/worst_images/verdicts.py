@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.hooks.helpers import Floats, Ints
+from detbench import engine
+from detbench.hooks.helpers import Ints
 from detbench.plugin import Dataset, Pair
-from detbench_metrics.shared.judging import Judged
 
 Columns = dict[str, NDArray[Any]]
 CORNERS = ("left", "top", "right", "bottom")
 VERDICTS = ("hit", "false", "missed", "ignored", "dropped")
-HIT, FALSE, MISSED, IGNORED, DROPPED = range(len(VERDICTS))
+TP, FP, FN, IGNORED, DROPPED = range(len(VERDICTS))
 
 
 def texts(values: Sequence[object]) -> NDArray[np.object_]:
@@ -21,41 +21,36 @@ def texts(values: Sequence[object]) -> NDArray[np.object_]:
     return np.array(list(map(str, values)), dtype=np.object_)
 
 
-def verdict_columns(pair: Pair, judged: Judged, image_names: NDArray[np.object_]) -> dict[str, Columns]:
+def verdict_columns(pair: Pair, matching: engine.Matching, image_names: NDArray[np.object_]) -> dict[str, Columns]:
     def described(side: Dataset) -> Columns:
         names = {"image": image_names.take(side.image), "class": texts(pair.class_names).take(side.label)}
         return {"row": np.arange(len(side)), **names, **dict(zip(CORNERS, side.boxes.corners(), strict=True))}
 
-    takers = np.flatnonzero(judged.object >= 0)
-    detection, target, hit = judged.row[takers], judged.object[takers], judged.hit[takers]
-    iou = _overlaps(judged, detection, target)
+    tp, fp, matched_object = matching.verdicts()
+    overlap = matching.overlaps()
+    detection_count = len(pair.detections)
+    detection_verdict = _spread(np.select([tp, fp], [TP, FP], IGNORED), matching.row, detection_count, DROPPED)
 
-    verdict = np.full(len(pair.detections), DROPPED)
-    verdict[judged.row] = np.select([judged.hit, judged.false], [HIT, FALSE], IGNORED)
-    fate = np.select([judged.task.objects.ignored, judged.missed()], [IGNORED, MISSED], HIT)
+    object_count = len(pair.truth)
+    object_verdict = np.select([~matching.counted[0], matching.missed()], [IGNORED, FN], TP)
+    tp_row = matching.row[tp]
+    tp_object = matched_object[tp]
     return {
         "detections": {
             **described(pair.detections),
             "score": pair.scores,
-            "verdict": texts(VERDICTS).take(verdict),
-            "object": _spread(target, detection, len(verdict), -1),
-            "iou": _spread(iou, detection, len(verdict), np.nan),
+            "verdict": texts(VERDICTS).take(detection_verdict),
+            "object": _spread(matched_object, matching.row, detection_count, -1),
+            "iou": _spread(overlap, matching.row, detection_count, np.nan),
         },
         "objects": {
             **described(pair.truth),
-            "verdict": texts(VERDICTS).take(fate),
-            "detection": _spread(detection[hit], target[hit], len(fate), -1),
-            "score": _spread(pair.scores[detection[hit]], target[hit], len(fate), np.nan),
-            "iou": _spread(iou[hit], target[hit], len(fate), np.nan),
+            "verdict": texts(VERDICTS).take(object_verdict),
+            "detection": _spread(tp_row, tp_object, object_count, -1),
+            "score": _spread(pair.scores[tp_row], tp_object, object_count, np.nan),
+            "iou": _spread(overlap[tp], tp_object, object_count, np.nan),
         },
     }
-
-
-def _overlaps(judged: Judged, detection: Ints, target: Ints) -> Floats:
-    objects, detections, _, protocol = judged.task
-    found = protocol.overlap.rectangles(detections.boxes.take(detection))
-    truth = protocol.overlap.rectangles(objects.boxes.take(target))
-    return protocol.overlap.between(found, truth, objects.region[target])
 
 
 def _spread(values: NDArray[Any], rows: Ints, length: int, elsewhere: float) -> NDArray[Any]:

@@ -13,34 +13,29 @@ from pycocotools.cocoeval import COCOeval
 
 from detbench.hooks.helpers import counted
 from detbench.plugin import Fault, Pair, ReferenceResult
-from detbench_metrics.protocols.coco.options import STANDARD_BANDS, CocoOptions, Figure
 from detbench_metrics.protocols.coco.reference_inputs import Inputs, reference_inputs
+from detbench_metrics.shared.coco_options import STANDARD_SIZE_RANGES, CocoOptions, Figure
 
-PRINTED_CAP = 100  # Its summary looks for the headline AP under this cap, whatever the caps are.
+PRINTED_LIMIT = 100  # Its summary looks for the headline AP under this maxDets, whatever they are set to.
 
 
 def compute_reference(pair: Pair, options: CocoOptions) -> ReferenceResult:
     inputs = reference_inputs(pair, options)
     id_faults = list(_id_faults(inputs))
-    cap_faults = list(_cap_faults(options))
-    faults = [*id_faults, *cap_faults]
+    limit_faults = list(_limit_faults(options))
+    faults = [*id_faults, *limit_faults]
     if not inputs.results:
-        faults.append(
-            Fault(
-                "empty-results",
-                "it raises IndexError on an empty list of results.",
-                "giving it an empty result set directly",
-            )
-        )
+        message = "it raises IndexError on an empty list of results."
+        faults.append(Fault("empty-results", message, "giving it an empty result set directly"))
 
     unaided_differs = bool(faults)
     faults += _reproduced_faults(inputs)
 
     with redirect_stdout(io.StringIO()):
         as_is = _evaluate(inputs, options, pair.normalized)
-        unaided = _summary(as_is, options) if inputs.results and len(options.caps) >= 3 else None
+        unaided = _summary(as_is, options) if inputs.results and len(options.limits) >= 3 else None
         aided = _evaluate(_renumbered(inputs), options, pair.normalized) if id_faults else as_is
-        summary = _from_arrays(aided, options) if cap_faults else _summary(aided, options)
+        summary = _from_arrays(aided, options) if limit_faults else _summary(aided, options)
 
     position_of = {key: position for position, key in enumerate(aided.params.catIds)}
     per_class = {
@@ -70,18 +65,18 @@ def _reproduced_faults(inputs: Inputs) -> Iterator[Fault]:
         yield Fault("ignore-flag", f"it overwrites `ignore` (set on {counted(count, 'annotation')}) with `iscrowd`.")
 
 
-def _cap_faults(options: CocoOptions) -> Iterator[Fault]:
-    if len(options.caps) < 3:
-        message = "its summary raises IndexError with fewer than three caps."
-    elif len(options.caps) > 3 or options.caps[-1] != PRINTED_CAP:
-        message = f"its summary reads AP at a cap of {PRINTED_CAP} (else -1), and the rest at the third cap."
+def _limit_faults(options: CocoOptions) -> Iterator[Fault]:
+    if len(options.limits) < 3:
+        message = "its summary raises IndexError with fewer than three maxDets."
+    elif len(options.limits) > 3 or options.limits[-1] != PRINTED_LIMIT:
+        message = f"its summary reads AP at maxDets {PRINTED_LIMIT} (else -1), and the rest at the third maxDets."
     else:
         return
-    yield Fault("caps", message, "averaging its precision and recall arrays at the largest cap")
+    yield Fault("caps", message, "averaging its precision and recall arrays at the largest maxDets")
 
 
 def _renumbered(inputs: Inputs) -> Inputs:
-    annotations = [own | {"id": number} for number, own in enumerate(inputs.truth["annotations"], 1)]
+    annotations = [annotation | {"id": number} for number, annotation in enumerate(inputs.truth["annotations"], 1)]
     return inputs._replace(truth=inputs.truth | {"annotations": annotations})
 
 
@@ -94,16 +89,16 @@ def _indexed(dataset: dict[str, Any]) -> Any:
 
 def _evaluate(inputs: Inputs, options: CocoOptions, normalized: bool) -> Any:
     truth = _indexed(inputs.truth)
-    found = truth.loadRes(inputs.results) if inputs.results else _indexed(inputs.truth | {"annotations": []})
-    evaluation = COCOeval(truth, found, "bbox")
+    results = truth.loadRes(inputs.results) if inputs.results else _indexed(inputs.truth | {"annotations": []})
+    evaluation = COCOeval(truth, results, "bbox")
     params = evaluation.params
-    # Its own defaults stand wherever ours are in force, so that those are checked too.
+    # Its defaults stand wherever the options are at theirs, so that those are checked too.
     if options.iou is not None:
         params.iouThrs = np.array(options.thresholds)
-    if normalized or list(options.size_bands.items()) != list(STANDARD_BANDS.items()):
-        bands = options.bands(normalized)
-        params.areaRngLbl, params.areaRng = list(bands), list(map(list, bands.values()))
-    params.maxDets = list(options.caps)
+    if normalized or list(options.size_bands.items()) != list(STANDARD_SIZE_RANGES.items()):
+        size_ranges = options.size_ranges(normalized)
+        params.areaRngLbl, params.areaRng = list(size_ranges), list(map(list, size_ranges.values()))
+    params.maxDets = list(options.limits)
     params.useCats = int(not options.class_agnostic)
     evaluation.evaluate()
     evaluation.accumulate()
@@ -113,18 +108,8 @@ def _evaluate(inputs: Inputs, options: CocoOptions, normalized: bool) -> Any:
 def _summary(evaluation: Any, options: CocoOptions) -> dict[str, float | None]:
     """The twelve figures that it prints, and from its arrays any that it does not."""
     evaluation.summarize()
-    names = [
-        "AP",
-        "AP50",
-        "AP75",
-        "APs",
-        "APm",
-        "APl",
-        *(f"AR{cap}" for cap in options.caps[:3]),
-        "ARs",
-        "ARm",
-        "ARl",
-    ]
+    recall_names = [f"AR{limit}" for limit in options.limits[:3]]
+    names = ["AP", "AP50", "AP75", "APs", "APm", "APl", *recall_names, "ARs", "ARm", "ARl"]
     printed = dict(zip(names, evaluation.stats.tolist(), strict=True))
     figures = _from_arrays(evaluation, options)
     # It prints -1 for an undefined figure, but also for one that it fails to find.
@@ -140,10 +125,11 @@ def _from_arrays(evaluation: Any, options: CocoOptions, label: int | None = None
 
 def _mean(evaluation: Any, figure: Figure, label: int | None) -> float | None:
     params = evaluation.params
-    if figure.band not in params.areaRngLbl:
+    if figure.size_range not in params.areaRngLbl:
         return None
+    size_range = params.areaRngLbl.index(figure.size_range)
     # (thresholds, recalls, classes) or (thresholds, classes)
-    values = evaluation.eval[figure.of][..., params.areaRngLbl.index(figure.band), params.maxDets.index(figure.cap)]
+    values = evaluation.eval[figure.of][..., size_range, params.maxDets.index(figure.limit)]
     if figure.threshold is not None:
         values = values[params.iouThrs == figure.threshold]
     if label is not None:

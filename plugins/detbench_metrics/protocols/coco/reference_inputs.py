@@ -9,7 +9,7 @@ import numpy as np
 
 from detbench.hooks.helpers import Origin, plain_keys
 from detbench.plugin import Dataset, Pair
-from detbench_metrics.protocols.coco.options import CocoOptions
+from detbench_metrics.shared.coco_options import CocoOptions
 
 Record = dict[str, Any]
 COCO_KEYS = {"id", "image_id", "category_id", "bbox", "score", "area", "iscrowd", "ignore", "segmentation", "keypoints"}
@@ -94,13 +94,13 @@ def _require_same_meaning(pair: Pair, annotations: list[Record], results: list[R
         ("category_id", detections.classes.ids or (), detections.label),
     ):
         joined_ids = [ids[position] for position in positions.tolist()]
-        if plain_keys(joined_ids) != plain_keys(_stated(key, results, detections)):
+        if plain_keys(joined_ids) != plain_keys(_in_file(key, results, detections)):
             raise _Unfit(f"the results are joined by name, and their `{key}` says otherwise")
-    if pair.truth.flags("crowd").tolist() != list(map(bool, _stated("iscrowd", annotations, pair.truth))):
+    if pair.truth.flags("crowd").tolist() != list(map(bool, _in_file("iscrowd", annotations, pair.truth))):
         raise _Unfit("some crowds are marked under another key than `iscrowd`")
 
 
-def _stated(key: str, records: list[Record], dataset: Dataset) -> list[Any]:
+def _in_file(key: str, records: list[Record], dataset: Dataset) -> list[Any]:
     """What the file has under a key, for each row that was kept."""
     numbers = dataset.places.number if dataset.places else range(1, len(records) + 1)
     return [records[number - 1][key] for number in numbers]
@@ -130,7 +130,7 @@ def _altering_options(origin: Origin) -> list[str]:
 def _converted(pair: Pair, options: CocoOptions, description: str) -> Inputs:
     area = pair.truth.areas()
     if options.difficult == "ignore":
-        area = np.where(pair.truth.flags("difficult"), -1, area)  # Outside every size band, and so ignored.
+        area = np.where(pair.truth.flags("difficult"), -1, area)  # Outside every size range, and so ignored.
     class_ids = list(range(len(pair.class_names)))
     truth = {
         "images": [{"id": image} for image in range(len(pair.truth.images))],

@@ -1,19 +1,32 @@
 """The protocol of the Open Images detection challenge."""
 
-from detbench.plugin import Dataset, Metric, MetricResult, Pair, hookimpl
-from detbench_metrics.protocols.open_images.options import OpenImagesOptions
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from detbench.hooks.helpers import deferred
+from detbench.plugin import Dataset, FromMatches, Metric, Options, about, hookimpl
 from detbench_metrics.shared.federated import is_federated
+
+
+class OpenImagesOptions(Options):
+    iou: Annotated[float, Meta(gt=0, le=1), about("The overlap at which a detection matches.")] = 0.5
+    group_weight: Annotated[
+        int, Meta(ge=0, le=1), about("1 counts a group-of box as one object; 0 makes it a region to ignore.")
+    ] = 1
+    hierarchy: Annotated[Path | None, about("The JSON file of the class hierarchy, to expand the ground truth.")] = None
 
 
 @hookimpl
 def provide_metrics() -> list[Metric]:
-    summary = "Open Images challenge mAP: verified labels, group-of boxes and the class hierarchy."
+    steps = {step: deferred(f"{__name__}.metric:{step}") for step in ("prepare", "task", "summarize")}
     return [
         Metric(
             name="open-images",
-            summary=summary,
+            summary="Open Images challenge mAP: verified labels, group-of boxes and the class hierarchy.",
             options=OpenImagesOptions,
-            compute=_compute,
+            compute=FromMatches(**steps),
             is_made_for=_is_open_images,
         )
     ]
@@ -23,9 +36,3 @@ def _is_open_images(truth: Dataset) -> bool:
     """Other datasets get converted to its CSV too, but have neither verified labels nor its class ids."""
     has_its_ids = any(str(key).startswith("/m/") for key in truth.classes.ids or ())
     return "present" in truth.tags and (is_federated(truth) or has_its_ids)
-
-
-def _compute(pair: Pair, options: OpenImagesOptions) -> MetricResult:
-    from detbench_metrics.protocols.open_images.metric import compute
-
-    return compute(pair, options)

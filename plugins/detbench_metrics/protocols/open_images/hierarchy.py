@@ -1,16 +1,13 @@
 """Expands ground truth along the class hierarchy: a cat is also an animal, and where no animal is, no cat is."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from detbench import engine
-from detbench.hooks.helpers import Ints, Key, Origin, counted, examples, repeated_rows
-from detbench.plugin import InputError, Note, Pair, Source, Tags
+from detbench.hooks.helpers import Ints, Key, Origin, examples, places_in_runs
+from detbench.plugin import Classes, InputError, Note, Pair, Source, Tags
 
 DEEPEST = 50  # Open Images' own has six levels.
 
@@ -28,48 +25,44 @@ class Root(msgspec.Struct, rename="pascal"):
     subcategory: list[Node]
 
 
-class Labelling(NamedTuple):
-    """The ground truth, as far as the hierarchy bears on it."""
-
-    class_names: Sequence[str]
-    objects: engine.Objects
-    present: list[Tags]
-    absent: list[Tags]
-
-
-def expand(labelling: Labelling, pair: Pair, file: Path) -> tuple[Labelling, list[Note]]:
+def expand(pair: Pair, file: Path) -> tuple[Pair, list[Note]]:
     """Ancestors that neither side has become classes too, after the pair's."""
     ancestors = _read_ancestors(file)
     entries = _entries_of_classes(pair, ancestors, file)
     label_of = {entry: label for label, entry in enumerate(entries) if entry is not None}
-    above = {ancestor for entry in label_of for ancestor in ancestors[entry]}
-    added = sorted(above - set(label_of))
-    label_of |= {entry: len(entries) + at for at, entry in enumerate(added)}
-    links = [(label, label_of[own]) for entry, label in label_of.items() for own in ancestors[entry] if own in label_of]
+    added = sorted({ancestor for entry in label_of for ancestor in ancestors[entry]} - set(label_of))
+    label_of |= {entry: label for label, entry in enumerate(added, len(entries))}
+    links = [(label, label_of[up]) for entry, label in label_of.items() for up in ancestors[entry] if up in label_of]
     child, ancestor = np.array(sorted(links), dtype=np.int64).reshape(-1, 2).T
 
-    objects, notes = labelling.objects, []
-    rows, label = _with_relatives(objects.label, child, ancestor)
-    expanded = replace(objects.take(rows), label=label)
-    repeats = repeated_rows([expanded.image, expanded.label, *expanded.boxes.values.T])
-    if 0 < len(rows) - len(objects.label) == np.count_nonzero(repeats >= len(objects.label)):
-        expanded = objects
-        message = f"Every box has its ancestors' boxes already, so {file} added none."
-        notes.append(Note("already-expanded", 1, message))
+    notes = []
+    rows, label = _with_relatives(pair.truth.label, child, ancestor)
+    truth = replace(pair.truth.take(rows), label=label)
+    if 0 < len(truth) - len(pair.truth) == np.count_nonzero(truth.duplicate_rows() >= len(pair.truth)):
+        truth = pair.truth
+        cause = f"Every box has its ancestors' boxes already, so {file} added none."
+        notes.append(Note.of("already-expanded", 1, "", cause))
 
-    boxed = np.bincount(expanded.label, minlength=len(entries) + len(added)) > 0
-    if unseen := [entry for entry in added if boxed[label_of[entry]]]:
-        message = (
-            f"{file} gives objects to {counted(len(unseen), 'ancestor class')} that neither side has "
-            f"({examples(unseen)}). Each scores 0: Open Images expects a detection for every level."
+    class_names = (*pair.class_names, *added)
+    has_objects = np.bincount(truth.label, minlength=len(class_names)) > 0
+    if unseen := [entry for entry in added if has_objects[label_of[entry]]]:
+        cause = (
+            f"{file} gives objects to {{count}} that neither side has ({examples(unseen)}). "
+            "Each scores 0: Open Images expects a detection for every level."
         )
-        notes.append(Note("undetected-ancestors", len(unseen), message))
+        notes.append(Note.of("undetected-ancestors", len(unseen), "ancestor class", cause))
     if outside := [name for name, entry in zip(pair.class_names, entries, strict=True) if entry is None]:
-        message = f"{file} lacks {counted(len(outside), 'class')} ({examples(outside)}), scored without relatives."
-        notes.append(Note("outside-hierarchy", len(outside), message))
-    present = [_spread(tags, child, ancestor) for tags in labelling.present]
-    absent = [_spread(tags, ancestor, child) for tags in labelling.absent]
-    return Labelling([*labelling.class_names, *added], expanded, present, absent), notes
+        cause = f"{file} lacks {{count}} ({examples(outside)}), scored without relatives."
+        notes.append(Note.of("outside-hierarchy", len(outside), "class", cause))
+
+    tags = dict(truth.tags)
+    for fact, direction in {"present": (child, ancestor), "absent": (ancestor, child)}.items():
+        if fact in tags:
+            tags[fact] = _spread(tags[fact], *direction)
+    classes = Classes(names=class_names)
+    truth = replace(truth, classes=classes, tags=tags)
+    detections = replace(pair.detections, classes=classes)
+    return replace(pair, truth=truth, detections=detections, class_names=class_names), notes
 
 
 def _read_ancestors(file: Path) -> dict[str, set[str]]:
@@ -78,10 +71,10 @@ def _read_ancestors(file: Path) -> dict[str, set[str]]:
 
     def visit(nodes: list[Node], path: list[str]) -> None:
         if len(path) > DEEPEST:
-            raise InputError(f"{file}: the hierarchy is more than {DEEPEST} levels deep. Check the file.")
+            raise InputError(f"the hierarchy is more than {DEEPEST} levels deep.", place=file, remedy="Check the file.")
         for node in nodes:
             entry = str(node.label_name)
-            ancestors.setdefault(entry, set()).update(own for own in path if own != entry)
+            ancestors.setdefault(entry, set()).update(above for above in path if above != entry)
             visit(node.subcategory, [*path, entry])
 
     visit(Source(Origin(path=file)).json(Root).subcategory, [])
@@ -93,14 +86,17 @@ def _entries_of_classes(pair: Pair, ancestors: dict[str, set[str]], file: Path) 
     ids = pair.truth.classes.ids or pair.class_names
     folded = {entry.casefold(): entry for entry in ancestors}
     entries = [
-        next((own for own in (str(key), name) if own in ancestors), folded.get(name.casefold()))
+        next((entry for entry in (str(key), name) if entry in ancestors), folded.get(name.casefold()))
         for key, name in zip(ids, pair.class_names, strict=True)
     ]
     if entries and not any(entries):
         raise InputError(
-            f"{file} has no class in common with {pair.truth.origin}: it has {examples(ancestors)}, against "
-            f"{examples(pair.class_names)}. Use annotations that have those ids, or a hierarchy of names.",
+            f"it has no class in common with {pair.truth.origin}: it has {examples(ancestors)}, against "
+            f"{examples(pair.class_names)}.",
             code="hierarchy-mismatch",
+            place=file,
+            remedy="Use annotations that have those ids, or a hierarchy of names.",
+            setting="metrics.open-images.hierarchy",
         )
     return entries
 
@@ -111,7 +107,7 @@ def _with_relatives(label: Ints, source: Ints, relative: Ints) -> tuple[Ints, In
     start, stop = (np.searchsorted(source[by_source], label, side) for side in ("left", "right"))
     rows = np.arange(len(label))
     copied = np.repeat(rows, stop - start)
-    link = by_source[start[copied] + engine.places_in_runs(copied)]
+    link = by_source[start[copied] + places_in_runs(copied)]
     return np.concatenate([rows, copied]), np.concatenate([label, relative[link]])
 
 

@@ -1,4 +1,4 @@
-"""Computes the Open Images figures."""
+"""Computes the Open Images figures. Detections try the single objects first, and the unmatched then try the groups."""
 
 from dataclasses import replace
 
@@ -6,99 +6,84 @@ import numpy as np
 
 from detbench import engine
 from detbench.hooks.helpers import Flags
-from detbench.plugin import Curve, MetricResult, Note, Pair, Tags
-from detbench_metrics.protocols.coco.metric import RECALLS
-from detbench_metrics.protocols.open_images.hierarchy import Labelling, expand
-from detbench_metrics.protocols.open_images.options import OpenImagesOptions
+from detbench.plugin import MetricResult, Note, Pair, Tags
+from detbench_metrics.protocols.open_images import OpenImagesOptions
+from detbench_metrics.protocols.open_images.hierarchy import expand
 from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged, no_labels_note
+from detbench_metrics.shared.matches import named_counts
+from detbench_metrics.shared.voc import ap_result, matching_rules
 
 LOWEST_SCORE = -10  # The reference drops detections at or below it.
-MOST_DETECTIONS = 10_000  # of one image and class
+MAX_DETECTIONS = 10_000  # of one image and class
 
 
-def compute(pair: Pair, options: OpenImagesOptions) -> MetricResult:
-    truth, group = pair.truth, pair.truth.flags("crowd")
-    objects = engine.Objects(truth.image, truth.label, truth.boxes, truth.areas(), group, reusable=group, region=group)
-    labelling = Labelling(pair.class_names, objects, image_tags(truth, "present"), image_tags(truth, "absent"))
+def prepare(pair: Pair, options: OpenImagesOptions) -> tuple[Pair, list[Note]]:
     notes: list[Note] = []
     if options.hierarchy:
-        labelling, notes = expand(labelling, pair, options.hierarchy)
-    if not is_federated(truth):
-        remedy = f"read it as Open Images CSV, with {truth.origin.setting('labels')} set to the image-level labels"
-        notes.append(no_labels_note(truth, "open-images", remedy))
+        pair, notes = expand(pair, options.hierarchy)
+    if not is_federated(pair.truth):
+        origin = pair.truth.origin
+        remedy = f"Read it as Open Images CSV, with {origin.setting('labels')} set to the image-level labels."
+        notes.append(no_labels_note(pair.truth, "open-images", remedy, origin.config_key("labels")))
+    return pair, notes
 
-    names, detections = labelling.class_names, _judged(pair, labelling)
-    curves = _curves(labelling.objects, detections, len(names), options)
-    average, to_find = curves.area()[0, 0], curves.objects[0]
-    detected = np.bincount(detections.label, minlength=len(names))
+
+def task(pair: Pair, options: OpenImagesOptions) -> engine.Task:
+    """Matches the single objects."""
+    truth = pair.truth
+    _, _, width, height = pair.detections.boxes.corner_and_size()
+    is_scored = (width > 0) & (height > 0) & (pair.scores > LOWEST_SCORE)
+    if is_federated(truth):
+        verified = [Tags(truth.label, truth.image), *image_tags(truth, "present", "absent")]
+        is_scored &= is_tagged(pair.detections, verified)
+    protocol = matching_rules(options.iou)
+    if np.bincount(pair.detections.image).max(initial=0) > MAX_DETECTIONS:  # The limit costs a sort.
+        protocol = replace(protocol, max_detections=(MAX_DETECTIONS,))
+    return pair.task(protocol).take(np.flatnonzero(~truth.flags("crowd")), np.flatnonzero(is_scored))
+
+
+def summarize(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) -> MetricResult:
+    curves = _curves_with_groups(matching, pair, options)
     title = [
         "Open Images all-point AP",
-        f"IoU >= {options.iou:g}",
-        "verified labels" if is_federated(truth) else "no verified labels",
+        f"{matching.task.protocol.overlap.name} >= {options.iou:g}",
+        "verified labels" if is_federated(pair.truth) else "no verified labels",
         "groups counted" if options.group_weight else "groups ignored",
         "with hierarchy" if options.hierarchy else "no hierarchy",
     ]
-    return MetricResult(
-        summary={"mAP": average[to_find > 0].mean() if to_find.any() else None},
-        per_class={name: {"AP": value} for name, value in zip(names, average.tolist(), strict=True)},
-        title=", ".join(title),
-        counts={
-            name: {"objects": own, "detections": theirs}
-            for name, own, theirs in zip(names, to_find.tolist(), detected.tolist(), strict=True)
-        },
-        curves={"precision": Curve("recall", RECALLS, curves.precision_at(RECALLS)[0, 0], {"class": names})},
-        notes=notes,
-    )
+    result = ap_result(curves, curves.area()[0, 0], pair.class_names, ", ".join(title))
+    detections = np.bincount(matching.task.detections.label, minlength=len(pair.class_names))
+    return replace(result, counts=named_counts(pair.class_names, curves.objects[0], detections))
 
 
-def _judged(pair: Pair, labelling: Labelling) -> engine.Detections:
-    found, objects = pair.detections, labelling.objects
-    _, _, width, height = found.boxes.corner_and_size()
-    judged = (width > 0) & (height > 0) & (pair.scores > LOWEST_SCORE)
-    if is_federated(pair.truth):
-        verified = [Tags(objects.label, objects.image), *labelling.present, *labelling.absent]
-        judged &= is_tagged(found.image, found.label, verified)
-    return engine.Detections(found.image, found.label, found.boxes, pair.scores).take(np.flatnonzero(judged))
+def _curves_with_groups(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) -> engine.Curves:
+    is_group = pair.truth.flags("crowd")
+    with_groups = pair.task(matching_rules(options.iou), ignored=is_group, reusable=is_group, region=is_group)
+    groups = with_groups.objects.take(np.flatnonzero(is_group))
+    detections = matching.task.detections
 
+    tp, _, _ = matching.verdicts()
+    beside_group = is_tagged(detections, [Tags(groups.label, groups.image)])
+    positions = np.flatnonzero(~tp & beside_group[matching.row])
+    unmatched = detections.take(matching.row[positions])
+    in_group = np.zeros_like(tp)
+    in_group[positions], is_best = _in_groups(with_groups._replace(objects=groups, detections=unmatched))
 
-def _curves(
-    objects: engine.Objects, detections: engine.Detections, class_count: int, options: OpenImagesOptions
-) -> engine.Curves:
-    """Detections try the single objects first, and those that get none then try the groups."""
-    protocol = engine.Protocol(
-        thresholds=(options.iou,),
-        overlap=engine.BoxOverlap("corners"),
-        choice="best-overall",
-        equal_overlaps="first",
-        equal_scores="row",
-    )
-    may_pass_cap = np.bincount(detections.image).max(initial=0) > MOST_DETECTIONS  # A cap costs a sort.
-    capped = replace(protocol, caps=(MOST_DETECTIONS,) if may_pass_cap else ())
-    singles, groups = (objects.take(np.flatnonzero(own)) for own in (~objects.region, objects.region))
-    matching = engine.compute_matching(singles, detections, class_count, capped)
-    hit, beside_group = (
-        matching.verdicts().hit,
-        is_tagged(detections.image, detections.label, [Tags(groups.label, groups.image)]),
-    )
-
-    left = np.flatnonzero(~hit & beside_group[matching.row])
-    unplaced, inside = detections.take(matching.row[left]), np.zeros_like(hit)
-    inside[left], best = _in_groups(groups, unplaced, class_count, protocol)
+    objects = matching.objects[0]
     if options.group_weight:
-        hit[left] = best & (unplaced.score > 0)  # The reference takes a score of 0 for a group that nothing hit.
-    to_find = matching.objects[0] + options.group_weight * np.bincount(groups.label, minlength=class_count)
-    counted = hit | ~inside
-    return engine.curves_of(matching.label[counted], hit[counted], to_find)
+        tp[positions] = is_best & (unmatched.score > 0)  # The reference takes a score of 0 for an undetected group.
+        objects = objects + np.bincount(groups.label, minlength=len(objects))
+    counts = tp | ~in_group
+    return engine.curves_of(matching.label[counts], tp[counts], objects)
 
 
-def _in_groups(
-    groups: engine.Objects, detections: engine.Detections, class_count: int, protocol: engine.Protocol
-) -> tuple[Flags, Flags]:
+def _in_groups(task: engine.Task) -> tuple[Flags, Flags]:
     """Whether each detection lies in a group, and whether it is the most confident one there."""
-    matching = engine.compute_matching(groups, detections, class_count, protocol)
-    group = matching.verdicts().object
-    rows, group = matching.row[group >= 0], group[group >= 0]
-    inside, best = np.zeros((2, len(detections.label)), dtype=np.bool_)
-    inside[rows] = True
-    best[rows[np.unique(group, return_index=True)[1]]] = True
-    return inside, best
+    matching = engine.compute_matching(*task)
+    _, _, group = matching.verdicts()
+    rows = matching.row[group >= 0]
+    _, first_of_group = np.unique(group[group >= 0], return_index=True)
+    in_group, is_best = np.zeros((2, len(task.detections)), dtype=np.bool_)
+    in_group[rows] = True
+    is_best[rows[first_of_group]] = True
+    return in_group, is_best

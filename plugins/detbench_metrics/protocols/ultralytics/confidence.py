@@ -1,4 +1,4 @@
-"""Precision and recall at the one confidence, shared by all classes, that gives the best F1."""
+"""Precision and recall at the one confidence score, shared by all classes, that gives the best F1."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,23 +19,24 @@ class OperatingPoint(NamedTuple):
     mean_f1: Floats  # (confidences,)
 
 
-def operating_point(label: Ints, score: Floats, hit: Flags, objects: Ints) -> OperatingPoint:
+def operating_point(label: Ints, score: Floats, tp: Flags, objects: Ints) -> OperatingPoint:
     """Detections come by class and then by falling score. `objects` is (classes,)."""
     edges = np.searchsorted(label, np.arange(len(objects) + 1))
-    hits_before = np.concatenate([[0], np.cumsum(hit)])
+    tp_before = np.concatenate([[0], np.cumsum(tp)])
     first = edges[label]
-    hits = hits_before[1:] - hits_before[first]
-    precision_so_far = hits / (np.arange(1, len(label) + 1) - first)
-    recall_so_far = hits / np.maximum(objects, 1)[label]
-    doubt = -score  # Rises within a class, as interpolation needs.
+    tp_so_far = tp_before[1:] - tp_before[first]
+    precision_so_far = tp_so_far / (np.arange(1, len(label) + 1) - first)
+    recall_so_far = tp_so_far / np.maximum(objects, 1)[label]
+    negated_score = -score  # Rises within a class, as interpolation needs.
     detected = np.flatnonzero((objects > 0) & (np.diff(edges) > 0)).tolist()
 
     def sampled(confidences: Floats) -> Iterator[tuple[Floats, Floats]]:
         """Class by class, since a table of all classes and confidences can outweigh the detections."""
-        for own in (slice(edges[at], edges[at + 1]) for at in detected):
+        for class_label in detected:
+            rows = slice(edges[class_label], edges[class_label + 1])
             yield (
-                np.interp(-confidences, doubt[own], precision_so_far[own], left=1),
-                np.interp(-confidences, doubt[own], recall_so_far[own], left=0),
+                np.interp(-confidences, negated_score[rows], precision_so_far[rows], left=1),
+                np.interp(-confidences, negated_score[rows], recall_so_far[rows], left=0),
             )
 
     total_f1 = np.zeros(len(CONFIDENCES))

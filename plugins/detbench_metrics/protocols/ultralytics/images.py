@@ -23,16 +23,11 @@ def skipped_images(truth: Dataset) -> tuple[Flags, list[Note]]:
         f"under {SHORTEST_SIDE} pixels or of a type that it does not load"
     )
     if skipped.all():
-        raise InputError(
-            f"{truth.origin}: `yolo val` would skip every image ({names}): {causes}. Correct them, or use another "
-            "metric.",
-            code="bad-file",
-        )
-    message = (
-        f"ultralytics skips {counted(int(skipped.sum()), 'image')} ({names}) with "
-        f"{counted(int(skipped[truth.image].sum()), 'object')}, as `yolo val` does: {causes}."
-    )
-    return skipped, [Note("images-skipped", int(skipped.sum()), message)]
+        cause = f"`yolo val` would skip every image ({names}): {causes}."
+        raise InputError(cause, "bad-file", place=truth.origin, remedy="Correct them, or use another metric.")
+    objects = counted(int(skipped[truth.image].sum()), "object")
+    cause = f"ultralytics skips {{count}} ({names}) with {objects}, as `yolo val` does: {causes}."
+    return skipped, [Note.of("images-skipped", int(skipped.sum()), "image", cause)]
 
 
 def clipping_notes(detections: Dataset) -> list[Note]:
@@ -44,8 +39,8 @@ def clipping_notes(detections: Dataset) -> list[Note]:
     on_edge = int((np.abs(beyond_edge) <= EDGE_TOLERANCE).sum())
     if not on_edge or (beyond_edge > EDGE_TOLERANCE).any():
         return []
-    message = (
-        f"The detections look clipped to their images ({on_edge:,} of {len(detections):,} end on an edge). "
+    cause = (
+        f"The detections look clipped to their images (on an edge: {{count}} of {len(detections):,}). "
         "`yolo val` scores boxes before it clips and saves them, so it may print a different mAP, mostly a lower one."
     )
-    return [Note("clipped-detections", on_edge, message)]
+    return [Note.of("clipped-detections", on_edge, "detection", cause)]

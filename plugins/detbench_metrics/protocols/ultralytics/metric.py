@@ -5,100 +5,97 @@ from dataclasses import replace
 import numpy as np
 
 from detbench import engine
-from detbench.hooks.helpers import Flags, Floats, Ints, counted, repeated_rows
-from detbench.plugin import Curve, Dataset, MetricResult, Note, Pair
-from detbench_metrics.protocols.coco.metric import RECALLS
-from detbench_metrics.protocols.coco.options import STANDARD_THRESHOLDS
+from detbench.hooks.helpers import Floats, Ints
+from detbench.plugin import Curve, MetricResult, Note, Pair
 from detbench_metrics.protocols.ultralytics.confidence import CONFIDENCES, operating_point
 from detbench_metrics.protocols.ultralytics.images import clipping_notes, skipped_images
 from detbench_metrics.protocols.ultralytics.options import Rules, UltralyticsOptions, rules_of
-from detbench_metrics.protocols.ultralytics.overlap import SingleOverlap, single
+from detbench_metrics.shared.coco import RECALLS
+from detbench_metrics.shared.coco_options import STANDARD_THRESHOLDS
+from detbench_metrics.shared.matches import per_class
 
-THRESHOLDS = tuple(single(np.array(STANDARD_THRESHOLDS)).tolist())
+THRESHOLDS = tuple(np.array(STANDARD_THRESHOLDS, dtype=np.float32).tolist())
+LARGEST_SCORE = 1e18  # Stays finite in single precision.
 
 
-def compute(pair: Pair, options: UltralyticsOptions) -> MetricResult:
-    skipped, skip_notes = skipped_images(pair.truth)
+def prepare(pair: Pair, options: UltralyticsOptions) -> tuple[Pair, list[Note]]:
+    """Drops what does not pass Ultralytics' converters and its loader."""
+    skipped, notes = skipped_images(pair.truth)
+    truth, detections = pair.truth, pair.detections
     if skipped.any():
-        pair = replace(pair, truth=_without(pair.truth, skipped), detections=_without(pair.detections, skipped))
-    truth, found, class_count = pair.truth, pair.detections, len(pair.class_names)
-    never = np.zeros(len(truth), dtype=np.bool_)
-    objects = engine.Objects(truth.image, truth.label, truth.boxes, truth.areas(), never, never, never)
-    loaded, notes = _loaded(objects, truth, options)
+        truth, detections = (side.take(np.flatnonzero(~skipped[side.image])) for side in (truth, detections))
+    flagged = truth.flags("crowd") | (truth.flags("difficult") & (options.difficult == "drop"))
+    if flagged.any():
+        truth = truth.take(np.flatnonzero(~flagged))
+        cause = "ultralytics drops {count}, as Ultralytics' converters do, so detections of them are false positives."
+        notes.append(Note.of("flags-dropped", int(flagged.sum()), "crowd or difficult object", cause))
+    if len(repeated := replace(truth, score=None).duplicate_rows()):
+        truth = truth.take(np.delete(np.arange(len(truth)), repeated))
+        cause = "ultralytics drops {count}, as `yolo val` does."
+        notes.append(Note.of("duplicate-labels-dropped", len(repeated), "duplicate label", cause))
+    return replace(pair, truth=truth, detections=detections), notes
+
+
+def task(pair: Pair, options: UltralyticsOptions) -> engine.Task:
     rules = rules_of(str(options.version))
     protocol = engine.Protocol(
         thresholds=THRESHOLDS,
-        overlap=SingleOverlap("corners"),
+        overlap=engine.Float32BoxOverlap(),
         choice="best-free" if rules.takes_best_free else "best-overall",
         equal_overlaps="first" if rules.takes_best_free else "last",
         equal_scores="row",
     )
-    detections = engine.Detections(found.image, found.label, found.boxes, pair.scores)
-    matching = engine.compute_matching(objects.take(np.flatnonzero(loaded)), detections, class_count, protocol)
+    return pair.task(protocol)
 
-    to_find, detected = matching.objects[0], np.bincount(found.label, minlength=class_count)
-    precision = _precision(matching.curves(), detected, rules)
-    average = _trapezoids(precision).T  # (classes, thresholds)
-    score = single(pair.scores[matching.row]).astype(np.float64)
-    point = operating_point(matching.label, score, matching.verdicts().hit, to_find)
+
+def summarize(matching: engine.Matching, pair: Pair, options: UltralyticsOptions) -> MetricResult:
+    has_objects = matching.objects[0] > 0
+    detections = np.bincount(matching.label, minlength=len(has_objects))
+    precision = _precision(matching.curves(), detections, rules_of(str(options.version)))
+    ap = _trapezoids(precision).T  # (classes, thresholds)
+    float32_score = pair.scores[matching.row].clip(-LARGEST_SCORE, LARGEST_SCORE).astype(np.float32)
+    tp, _, _ = matching.verdicts()
+    point = operating_point(matching.label, float32_score.astype(np.float64), tp, matching.objects[0])
     figures = {  # each (classes, values)
-        "mAP50": average[:, :1],
-        "mAP50-95": average,
+        "mAP50": ap[:, :1],
+        "mAP50-95": ap,
         "precision": point.precision[:, None],
         "recall": point.recall[:, None],
     }
-    by_class = np.column_stack([np.ascontiguousarray(values).mean(axis=1) for values in figures.values()]).tolist()
-    at_point = f"IoU 0.50, confidence {point.confidence:.3f} (best mean F1)"
+    by_class = {name: np.ascontiguousarray(values).mean(axis=1) for name, values in figures.items()}
+    summary = {name: values[has_objects].ravel().mean() for name, values in figures.items() if has_objects.any()}
+    overlap = matching.task.protocol.overlap.name
+    at_point = f"{overlap} 0.50, confidence {point.confidence:.3f} (best mean F1)"
     return MetricResult(
-        summary={name: own[to_find > 0].ravel().mean() if to_find.any() else None for name, own in figures.items()},
-        per_class={
-            name: dict(zip(figures, own, strict=True)) for name, own in zip(pair.class_names, by_class, strict=True)
-        },
+        summary=summary or dict.fromkeys(figures),
+        per_class=per_class(pair.class_names, matching.objects[0], by_class),
         title=f"mAP as in Ultralytics {options.version}",
-        legend={"mAP50": "IoU 0.50", "mAP50-95": "IoU 0.50:0.95", "precision": at_point, "recall": at_point},
-        counts=pair.counts(loaded),
+        legend={
+            "mAP50": f"{overlap} 0.50",
+            "mAP50-95": f"{overlap} 0.50:0.95",
+            "precision": at_point,
+            "recall": at_point,
+        },
+        counts=pair.counts(),
         curves={
             "precision": Curve("recall", RECALLS, precision, {"iou": STANDARD_THRESHOLDS, "class": pair.class_names}),
             "F1": Curve("confidence", CONFIDENCES, point.mean_f1, {}),
         },
-        notes=[*skip_notes, *notes, *clipping_notes(found)],
+        notes=clipping_notes(pair.detections),
     )
 
 
-def _without(dataset: Dataset, skipped: Flags) -> Dataset:
-    return dataset.take(np.flatnonzero(~skipped[dataset.image]))
-
-
-def _loaded(objects: engine.Objects, truth: Dataset, options: UltralyticsOptions) -> tuple[Flags, list[Note]]:
-    """Whether each object passes Ultralytics' converters and its loader."""
-    notes = []
-    loaded = ~(truth.flags("crowd") | (truth.flags("difficult") & (options.difficult == "drop")))
-    if count := int((~loaded).sum()):
-        message = (
-            f"ultralytics drops {counted(count, 'crowd or difficult object')}, as Ultralytics' converters do, "
-            "so detections of them are false."
-        )
-        notes.append(Note("flags-dropped", count, message))
-    rows = np.flatnonzero(loaded)
-    kept = objects.take(rows)
-    if len(repeated := rows[repeated_rows([kept.image, kept.label, *kept.boxes.values.T])]):
-        loaded[repeated] = False
-        message = f"ultralytics drops {counted(len(repeated), 'duplicate label')}, as `yolo val` does."
-        notes.append(Note("duplicate-labels-dropped", len(repeated), message))
-    return loaded, notes
-
-
-def _precision(curves: engine.Curves, detected: Ints, rules: Rules) -> Floats:
-    """(thresholds, classes, recalls). `detected` counts the detections of each class.
+def _precision(curves: engine.Curves, detections: Ints, rules: Rules) -> Floats:
+    """(thresholds, classes, recalls). `detections` counts the detections of each class.
 
     Ultralytics draws lines between all points of the envelope. Those are level up to each true positive, and at its
     very recall they have dropped already: so they give the envelope where a recall is first *passed*.
     """
     precision: Floats = curves.precision_at(np.nextafter(RECALLS, 2))[0]
     if rules.credits_unreached_recall:
-        hits = curves.hits[0][..., None]  # (thresholds, classes, 1)
-        last_recall = hits / np.maximum(curves.objects[0], 1)[:, None]
-        last_precision = hits / np.maximum(detected, 1)[:, None]
+        tp = curves.tp[0][..., None]  # (thresholds, classes, 1)
+        last_recall = tp / np.maximum(curves.objects[0], 1)[:, None]
+        last_precision = tp / np.maximum(detections, 1)[:, None]
         slope = -last_precision / np.where(last_recall < 1, 1 - last_recall, 1)
         unreached = (last_recall <= RECALLS) & (RECALLS < 1)
         precision += unreached * (slope * (RECALLS - last_recall) + last_precision)

@@ -6,7 +6,7 @@ import numpy as np
 
 from detbench.hooks.helpers import Floats, Ints, counted, examples
 from detbench.plugin import Dataset, MisreadError, Note, Pair
-from detbench_metrics.protocols.coco.options import CocoOptions
+from detbench_metrics.shared.coco_options import CocoOptions
 
 EDGE_PIXELS = 2  # Masks and inclusive corners reach this much beyond a box.
 PLACEHOLDER_AREA = 1  # Converters write 0, 1 or a fraction of the image where they know no area.
@@ -25,18 +25,18 @@ def check_areas(pair: Pair, options: CocoOptions) -> None:
     moved = impossible[_size_range(truth.area[impossible], options) != _size_range(box_area, options)]
     if len(moved) < max(1, LEAST_SHARE_MOVED * len(truth)):
         return
-    origin, row = truth.origin, int(moved[0])
-    remedy = "Leave `area` out to use the boxes' own areas, or pass `checks=False`"
-    if origin.path:
-        remedy = (
-            f"Set {origin.setting('area', 'box')} to use the boxes' own areas, or `stored` to do as pycocotools does"
-        )
-    raise MisreadError(
-        f"{truth.place(row)}: the stored area is {truth.area[row]:g}, which no shape in a box of {width[row]:g} x "
-        f"{height[row]:g} has. Such areas put {len(moved):,} of {counted(len(truth), 'object')} in another size range. "
-        f"{remedy}.",
-        code="impossible-areas",
+    row = int(moved[0])
+    cause = (
+        f"the stored area is {truth.area[row]:g}, which no shape in a box of {width[row]:g} x {height[row]:g} has. "
+        f"Such areas put {len(moved):,} of {counted(len(truth), 'object')} in another size range."
     )
+    remedy = "Leave `area` out to use the areas of the boxes, or pass `checks=False`."
+    setting = ""
+    if truth.origin.path:
+        use_boxes = truth.origin.setting("area", "box")
+        remedy = f"Set {use_boxes} to use the areas of the boxes, or `stored` to do as pycocotools does."
+        setting = truth.origin.config_key("area")
+    raise MisreadError(cause, "impossible-areas", place=truth.place(row), remedy=remedy, setting=setting)
 
 
 def _size_range(area: Floats, options: CocoOptions) -> Ints:
@@ -46,8 +46,7 @@ def _size_range(area: Floats, options: CocoOptions) -> Ints:
 
 def max_detections_notes(pair: Pair, metric: str, limit: int, per_class: bool) -> Iterator[Note]:
     """Where more objects than `max_detections` share one limit, even a perfect detector misses some."""
-    truth, detections = pair.truth, pair.detections
-    crowded_images = np.bincount(truth.image, minlength=len(truth.images)) > limit
+    crowded_images = np.bincount(pair.truth.image, minlength=len(pair.truth.images)) > limit
     if not crowded_images.any():
         return
     class_count = len(pair.class_names) if per_class else 1
@@ -57,11 +56,22 @@ def max_detections_notes(pair: Pair, metric: str, limit: int, per_class: bool) -
         groups, sizes = np.unique(side.image[rows] * class_count + side.label[rows] % class_count, return_counts=True)
         return groups[sizes > limit]
 
-    images = np.unique(np.intersect1d(groups_over_limit(truth), groups_over_limit(detections)) // class_count).tolist()
-    if images:
-        message = (
-            f"On {counted(len(images), 'image')} ({examples(truth.images.keys[image] for image in images)}), there are "
-            f"more than {limit:,} objects{' of one class' if per_class else ''}, and {metric} keeps only that many "
-            f"detections. To count them all, raise its `max_detections`."
+    groups = np.intersect1d(groups_over_limit(pair.truth), groups_over_limit(pair.detections))
+    if images := np.unique(groups // class_count).tolist():
+        yield Note.of(
+            "cut-by-max-detections",
+            len(images),
+            "image",
+            f"On {{count}} ({examples(pair.truth.images.keys[image] for image in images)}), there are more than "
+            f"{limit:,} objects{' of one class' if per_class else ''}, and {metric} keeps only that many detections.",
+            remedy="To count them all, raise its `max_detections`.",
+            setting=f"metrics.{metric}.max_detections",
         )
-        yield Note("cut-by-max-detections", len(images), message)
+
+
+def size_notes(pair: Pair, metric: str) -> Iterator[Note]:
+    if pair.normalized:
+        origin = pair.truth.origin
+        cause = f"Boxes are fractions of images of unknown size, so {metric}'s size ranges are undefined."
+        remedy = f"Set {origin.setting('images')} to the folder of images." if origin.path else ""
+        yield Note.of("no-image-sizes", 1, "", cause, remedy=remedy, setting=remedy and origin.config_key("images"))
