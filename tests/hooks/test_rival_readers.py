@@ -53,7 +53,7 @@ def test_it_wins_its_own_files_against_text(kitti):
 
 def test_its_attributes_reach_the_pair(kitti):
     detbench.evaluate("truth", "model", metrics=["spy"], plugins=[kitti])
-    truth = kitti.pairs[0].ground_truth
+    truth = kitti.pairs[0].truth
     assert truth.extras["occluded"].tolist() == [2]
     assert dict(zip(truth.images.names, truth.images.attributes["frame"], strict=True)) == {"000001": 1, "000007": 7}
 

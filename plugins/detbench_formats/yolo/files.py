@@ -17,12 +17,12 @@ from detbench_formats.yolo.layout import (
     label_files,
     split_folders,
 )
-from detbench_formats.yolo.pairing import Listing, gather, of_image_folder, of_image_list, of_label_folder
+from detbench_formats.yolo.pairing import ImageListing, gather, of_image_folder, of_image_list, of_label_folder
 
 NAMES_FILES = ("classes.txt", "_darknet.labels")
 
 
-def find_files(source: Source) -> Listing:
+def find_files(source: Source) -> ImageListing:
     path = source.path
     if dataset_file := dataset_file_of(source):
         places, notes = split_places(source, dataset_file)

@@ -17,24 +17,24 @@ class Entry(NamedTuple):
     image: Path | None
 
 
-class Listing(NamedTuple):
+class ImageListing(NamedTuple):
     entries: list[Entry]
     notes: tuple[Note, ...] = ()
     folder: Path = Path()  # The names are relative to it.
     from_yaml: bool = False
 
 
-def of_label_folder(source: Source, folder: Path) -> Listing:
+def of_label_folder(source: Source, folder: Path) -> ImageListing:
     """Every label file, and every image among them or in the matching images folder."""
     beside = swapped(Path(os.path.abspath(folder)), "labels", "images")
     images = list_images(beside)
     image_folder = beside if images else folder
     images = images or list_images(folder)
     entries, unpaired = _paired(image_folder, images, folder, label_files(source, folder, below=True))
-    return Listing(sorted([*entries, *unpaired], key=lambda entry: entry.label or ""), folder=folder)
+    return ImageListing(sorted([*entries, *unpaired], key=lambda entry: entry.label or ""), folder=folder)
 
 
-def of_image_folder(source: Source, folder: Path) -> Listing:
+def of_image_folder(source: Source, folder: Path) -> ImageListing:
     images = list_images(folder, every_link=True)
     if not images:  # The labels were copied without the images.
         inside = folder / "labels"
@@ -43,12 +43,12 @@ def of_image_folder(source: Source, folder: Path) -> Listing:
     _require_labels(entries, folder)
     unused = _unused_labels(source, folder, entries)
     cause = f"Left out {{count}} that no image in {folder} leads to ({examples(unused)})."
-    return Listing(
+    return ImageListing(
         entries, (Note.of("labels-without-images", len(unused), "label file", cause),) if unused else (), folder
     )
 
 
-def of_image_list(source: Source, file: Path) -> Listing:
+def of_image_list(source: Source, file: Path) -> ImageListing:
     lines = dict.fromkeys(line.strip().replace("\\", "/") for line in source.text(file).splitlines() if line.strip())
     parts = []
     for written, names in _by_folder(lines).items():
@@ -57,7 +57,7 @@ def of_image_list(source: Source, file: Path) -> Listing:
             entry if entry.image and os.path.isfile(entry.image) else entry._replace(image=None)
             for entry in _with_labels(source, folder, names, resolve=False)
         ]
-        parts.append(Listing(entries, folder=folder))
+        parts.append(ImageListing(entries, folder=folder))
     listing = gather(parts)
     _require_labels(listing.entries, file)
     return listing
@@ -75,16 +75,16 @@ def _listed_folder(written: str, image: str, file: Path) -> Path:
     raise InputError(cause, "bad-path", place=file, remedy="Correct the paths.")
 
 
-def gather(parts: Sequence[Listing]) -> Listing:
+def gather(parts: Sequence[ImageListing]) -> ImageListing:
     """Names get as much of their folders as it takes to tell the parts apart."""
     if len(parts) < 2:
-        return parts[0] if parts else Listing([])
+        return parts[0] if parts else ImageListing([])
     common = Path(os.path.commonpath([os.path.abspath(part.folder) for part in parts]))
     entries = []
     for part in parts:
         prefix = "".join(f"{name}/" for name in Path(os.path.abspath(part.folder)).relative_to(common).parts)
         entries += [entry._replace(name=prefix + entry.name) for entry in part.entries]
-    return Listing(entries, tuple(note for part in parts for note in part.notes), common)
+    return ImageListing(entries, tuple(note for part in parts for note in part.notes), common)
 
 
 def _with_labels(source: Source, folder: Path, images: list[str], resolve: bool) -> list[Entry]:

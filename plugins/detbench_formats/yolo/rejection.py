@@ -4,7 +4,7 @@ import numpy as np
 
 from detbench.hooks.helpers import Ints
 from detbench.plugin import Source
-from detbench_formats.yolo.pairing import Entry, Listing
+from detbench_formats.yolo.pairing import Entry, ImageListing
 from detbench_formats.yolo.rows import Rows
 
 LOADED_SUFFIXES = (
@@ -14,7 +14,7 @@ LOWEST = np.float32(-0.01)
 HIGHEST = np.float32(1.01)
 
 
-def rejected_images(source: Source, listing: Listing, image: Ints, rows: Rows) -> set[str]:
+def rejected_images(source: Source, listing: ImageListing, image: Ints, rows: Rows) -> set[str]:
     """Only labels in Ultralytics' own form are judged by its rules. `image` is each row's entry."""
     options = source.origin.options
     is_ground_truth = rows.score is None and source.origin.role != "detections"
