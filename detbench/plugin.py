@@ -1,5 +1,6 @@
 """What a plugin provides, is handed and returns. Conveniences are in `detbench.hooks.helpers`."""
 
+from detbench.base.arrays import Floats
 from detbench.base.errors import InputError, MisreadError
 from detbench.base.options import Options, about
 from detbench.hooks.format import Format
@@ -20,39 +21,8 @@ from detbench.schema.tags import Tags
 from detbench.schema.target import WriteOptions, Written
 
 __all__ = [
-    "Bars",
-    "BoxFormat",
-    "Boxes",
-    "Classes",
-    "Curve",
-    "Dataset",
-    "Fault",
-    "Format",
-    "FromMatches",
-    "Images",
-    "InputError",
-    "Interval",
-    "Mark",
-    "Matrix",
-    "Metric",
-    "MetricResult",
-    "MisreadError",
-    "Note",
-    "Options",
-    "Pair",
-    "Picture",
-    "Places",
-    "Reference",
-    "ReferenceResult",
-    "Report",
-    "Result",
-    "Source",
-    "Stages",
-    "Table",
-    "Tags",
-    "WriteOptions",
-    "Written",
-    "about",
-    "draw",
-    "hookimpl",
+    "Bars", "BoxFormat", "Boxes", "Classes", "Curve", "Dataset", "Fault", "Floats", "Format", "FromMatches", "Images",
+    "InputError", "Interval", "Mark", "Matrix", "Metric", "MetricResult", "MisreadError", "Note", "Options", "Pair",
+    "Picture", "Places", "Reference", "ReferenceResult", "Report", "Result", "Source", "Stages", "Table", "Tags",
+    "WriteOptions", "Written", "about", "draw", "hookimpl",
 ]  # fmt: skip

@@ -66,10 +66,14 @@ class Pair:
         scored = Detections(detections.image, detections.label, detections.boxes, self.scores, optional)
         return Task(objects, scored, len(self.class_names), protocol)
 
-    def counts(self, countable: Flags | None = None) -> dict[str, dict[str, int]]:
-        """The objects and detections of each class. `countable` marks the objects to count."""
-        labels = self.truth.label if countable is None else self.truth.label[countable]
-        return class_counts(self.class_names, labels, self.detections.label)
+    def counts(self, countable: Flags | None = None, detection_label: Ints | None = None) -> dict[str, dict[str, int]]:
+        """The objects and detections of each class.
+
+        `countable` flags the objects to count, and `detection_label` has the classes of the detections to count.
+        """
+        object_label = self.truth.label if countable is None else self.truth.label[countable]
+        detection_label = self.detections.label if detection_label is None else detection_label
+        return class_counts(self.class_names, object_label, detection_label)
 
 
 def class_counts(names: Sequence[str], object_label: Ints, detection_label: Ints) -> dict[str, dict[str, int]]:

@@ -55,16 +55,6 @@ def from_score(matching: engine.Matching, min_score: float) -> tuple[engine.Matc
     return kept, notes
 
 
-def class_counts(matching: engine.Matching, names: Sequence[str]) -> dict[str, dict[str, int]]:
-    detections = np.diff(np.searchsorted(matching.label, np.arange(len(names) + 1)))
-    return named_counts(names, matching.objects[0], detections)
-
-
-def named_counts(names: Sequence[str], objects: Ints, detections: Ints) -> dict[str, dict[str, int]]:
-    totals = zip(names, objects.tolist(), detections.tolist(), strict=True)
-    return {name: {"objects": objects, "detections": detections} for name, objects, detections in totals}
-
-
 def per_class(names: Sequence[str], objects: Ints, figures: Mapping[str, Floats]) -> dict[str, Figures]:
     """`objects` and each figure are (classes,). As under every metric, a class without objects is undefined."""
     by_class = np.where(objects > 0, list(figures.values()), np.nan).T.tolist()

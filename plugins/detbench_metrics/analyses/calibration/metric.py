@@ -8,7 +8,7 @@ from detbench import engine
 from detbench.hooks.helpers import Floats, counted
 from detbench.plugin import Curve, MetricResult, Note, Pair, Table
 from detbench_metrics.analyses.calibration import CalibrationOptions
-from detbench_metrics.shared.matches import class_counts, from_score, per_class, ratio
+from detbench_metrics.shared.matches import from_score, per_class, ratio
 
 LEGEND = {
     "ECE": "mean gap between a bin's score and precision, by detections",
@@ -46,7 +46,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: CalibrationOptions
         title=title,
         legend=LEGEND,
         lower_is_better=["ECE", "MCE"],
-        counts=class_counts(matching, names),
+        counts=pair.counts(matching.counted[0], matching.label),
         tables=[Table("Reliability by score", ["scores", "detections", "mean score", "precision"], rows)],
         curves={"reliability": Curve("score", mean_score[filled], precision[filled], {})},
         notes=notes,

@@ -6,7 +6,7 @@ from detbench import engine
 from detbench.hooks.helpers import Flags, Ints
 from detbench.plugin import Matrix, MetricResult, Pair, Table
 from detbench_metrics.analyses.confusion import ConfusionOptions
-from detbench_metrics.shared.matches import class_counts, from_score, per_class, ratio
+from detbench_metrics.shared.matches import from_score, per_class, ratio
 
 LEGEND = {
     "correct": "share of objects found as their own class",
@@ -42,7 +42,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: ConfusionOptions) 
         title=f"Class confusion, {options.in_words(matching.task)}",
         legend=LEGEND,
         lower_is_better=["confused", "missed", "spurious"],
-        counts=class_counts(matching, names),
+        counts=pair.counts(matching.counted[0], matching.label),
         tables=[
             _largest("Largest confusions between classes", matrix, confused, options.top),
             _largest("Largest confusions with background", matrix, missed | spurious, options.top),

@@ -8,7 +8,7 @@ from detbench.plugin import Curve, MetricResult, Pair
 from detbench_metrics.analyses.thresholds import ThresholdOptions
 from detbench_metrics.analyses.thresholds.points import Tally
 from detbench_metrics.analyses.thresholds.result import ThresholdResult
-from detbench_metrics.shared.matches import class_counts, per_class, unverified_notes
+from detbench_metrics.shared.matches import per_class, unverified_notes
 from detbench_metrics.shared.ranked import RankedScores
 
 CURVE_STEPS = 100
@@ -32,7 +32,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: ThresholdOptions) 
         per_class=per_class(names, by_class.objects, by_class.figures(options)),
         title=f"Operating points, {options.in_words(matching.task)}",
         legend=_legend(options),
-        counts=class_counts(matching, names),
+        counts=pair.counts(matching.counted[0], matching.label),
         shown=["precision", "recall", "best.F1", *thresholds],
         curves=_curves(pooled, by_class, _grid(pooled.tp_and_fp.score), names),
         notes=unverified_notes(matching.task),

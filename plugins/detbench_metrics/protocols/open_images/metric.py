@@ -10,7 +10,6 @@ from detbench.plugin import MetricResult, Note, Pair, Tags
 from detbench_metrics.protocols.open_images import OpenImagesOptions
 from detbench_metrics.protocols.open_images.hierarchy import expand
 from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged, no_labels_note
-from detbench_metrics.shared.matches import named_counts
 from detbench_metrics.shared.voc import ap_result, matching_rules
 
 LOWEST_SCORE = -10  # The reference drops detections at or below it.
@@ -52,8 +51,8 @@ def summarize(matching: engine.Matching, pair: Pair, options: OpenImagesOptions)
         "with hierarchy" if options.hierarchy else "no hierarchy",
     ]
     result = ap_result(curves, curves.area()[0, 0], pair.class_names, ", ".join(title))
-    detections = np.bincount(matching.task.detections.label, minlength=len(pair.class_names))
-    return replace(result, counts=named_counts(pair.class_names, curves.objects[0], detections))
+    countable = None if options.group_weight else ~pair.truth.flags("crowd")
+    return replace(result, counts=pair.counts(countable, matching.task.detections.label))
 
 
 def _curves_with_groups(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) -> engine.Curves:
