@@ -144,7 +144,9 @@ class Source:
 
     def track(self, items: Sequence[T]) -> Iterable[T]:
         """Loops over items, and moves the progress bar."""
-        return self._tracked(items) if self._progress else items
+        for done, item in enumerate(items):
+            self._advance(done, len(items))
+            yield item
 
     def map(self, function: Callable[[Job], T], jobs: Sequence[Job], seconds: float) -> Iterator[T]:
         """As `map`, but other processes help if the jobs would take one core many `seconds`. Moves the progress bar.
@@ -163,11 +165,6 @@ class Source:
     def _advance(self, done: int, total: int) -> None:
         if self._progress:
             self._progress(str(self.path), done, total)
-
-    def _tracked(self, items: Sequence[T]) -> Iterator[T]:
-        for done, item in enumerate(items):
-            self._advance(done, len(items))
-            yield item
 
     @cached_property
     def image_set(self) -> list[str] | None:

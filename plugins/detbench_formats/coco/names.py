@@ -32,15 +32,13 @@ def id_name_pairs(columns: Columns, id_key: str) -> tuple[list[tuple[Key | None,
 def named_pointers(columns: Columns, id_key: str, places: Places) -> Pointers:
     """Names tell images apart where ids do not: Ultralytics gives 01.jpg and 1.jpg the id 1."""
     name_key = NAME_COLUMNS[id_key]
-    if not columns.has(name_key):
-        return _bare(columns, id_key, places)
     pairs, position = id_name_pairs(columns, id_key)
     names_of: dict[Key | None, set[str]] = defaultdict(set)
     for key, name in pairs:
         if name is not None:
             names_of[key].add(name)
     if not names_of:
-        return _bare(columns, id_key, places)
+        return id_pointers(columns, id_key, places)
 
     completed = []
     for number, (key, name) in enumerate(pairs):
@@ -60,7 +58,7 @@ def named_pointers(columns: Columns, id_key: str, places: Places) -> Pointers:
     return Pointers(ids, None if says_less else names, position)
 
 
-def _bare(columns: Columns, id_key: str, places: Places) -> Pointers:
+def id_pointers(columns: Columns, id_key: str, places: Places) -> Pointers:
     ids, position = columns.pointers(id_key)
     if columns.has(NAME_COLUMNS[id_key]) and None in ids:
         row = np.argmax(position == ids.index(None))  # type: ignore[arg-type]
@@ -72,8 +70,6 @@ def _bare(columns: Columns, id_key: str, places: Places) -> Pointers:
 def listed_pointers(columns: Columns, id_key: str, listed: dict[Key, str], places: Places) -> Pointers:
     """For a file that lists its images or categories by name. A record's own name must not be another entry's."""
     name_key = NAME_COLUMNS[id_key]
-    if not columns.has(name_key):
-        return _bare(columns, id_key, places)
     pairs, position = id_name_pairs(columns, id_key)
     id_of = {name: key for key, name in listed.items()}
     ids: list[Key] = []

@@ -14,7 +14,7 @@ from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Note, O
 from detbench_formats.coco import json_files
 from detbench_formats.coco.columns import Columns, as_key
 from detbench_formats.coco.lvis_tags import lvis_tags
-from detbench_formats.coco.names import Pointers, id_name_pairs, listed_pointers, named_pointers
+from detbench_formats.coco.names import Pointers, id_name_pairs, id_pointers, listed_pointers, named_pointers
 from detbench_formats.coco.records import Category, Image, read_records, text_of
 from detbench_formats.decoders.coco_records import NAME_COLUMNS, Id
 from detbench_formats.shared.subfolders import of_one_split
@@ -62,10 +62,10 @@ def read(source: Source, options: Options) -> Dataset:
 
 
 def _pointers(columns: Columns, id_key: str, listed: list[Listed], places: Places) -> Pointers:
+    if not columns.has(NAME_COLUMNS[id_key]):
+        return id_pointers(columns, id_key, places)
     if not listed:
         return named_pointers(columns, id_key, places)
-    if not columns.has(NAME_COLUMNS[id_key]):
-        return listed_pointers(columns, id_key, {}, places)
     if not any(entry.name for entry in listed):  # The list takes its names from the records.
         name_of = {key: name for key, name in id_name_pairs(columns, id_key)[0] if name}
         for entry in listed:

@@ -1,4 +1,4 @@
-"""Decodes any stretch of a file of COCO records."""
+"""Decodes any span of a file of COCO records."""
 
 import os
 import re
