@@ -8,7 +8,7 @@ from detbench.base.options import to_plain
 from detbench.base.sorting import places_in_runs, run_starts
 from detbench.base.text import decode_json
 from detbench.base.threads import map_in_threads
-from detbench.base.wording import counted, examples, nearest, printable, quoted, unknown
+from detbench.base.wording import counted, examples, printable, quoted, unknown
 from detbench.hooks.deferred import deferred
 from detbench.hooks.source import file_stem
 from detbench.hooks.splits import UNSPLIT, is_split_name
@@ -44,7 +44,6 @@ __all__ = [
     "list_images",
     "look_up",
     "map_in_threads",
-    "nearest",
     "path_key",
     "places_in_runs",
     "plain_key",
