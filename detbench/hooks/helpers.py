@@ -15,7 +15,6 @@ from detbench.hooks.splits import UNSPLIT, is_split_name
 from detbench.schema.catalog_builder import CatalogBuilder
 from detbench.schema.catalogs import Key, look_up, plain_key, plain_keys, valid_sizes
 from detbench.schema.columns import KeyIndex, factorize
-from detbench.schema.duplicates import repeated_rows
 from detbench.schema.origin import Origin
 from detbench.schema.result import Cell, Figures, cell_text
 
@@ -50,7 +49,6 @@ __all__ = [
     "plain_keys",
     "printable",
     "quoted",
-    "repeated_rows",
     "run_starts",
     "size_as_shown",
     "to_plain",
