@@ -3,20 +3,22 @@
 import re
 import shlex
 import shutil
+from importlib import import_module
 
 import pytest
 
 from conftest import EXAMPLE, ROOT
+from detbench.testing import check_metric
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", EXAMPLE / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
-    found = re.findall(
+    code = re.findall(
         rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
     )
-    assert found
-    return found
+    assert code
+    return code
 
 
 @pytest.fixture
@@ -58,14 +60,49 @@ def test_the_plugin_page_shows_the_example_as_it_is(cli, tmp_path, monkeypatch):
     assert cli(*shlex.split(blocks("docs/plugins.md", "sh")[0])[1:]).status == 0
 
 
+def test_the_engine_example_is_a_sound_metric():
+    namespace = {}
+    exec(blocks("docs/engine.md", "python")[0], namespace)
+    check_metric(namespace["metric"])
+
+
+@pytest.mark.parametrize(
+    ("module", "pages"),
+    [
+        ("detbench", ["python.md", "compare.md", "convert.md", "inspect.md"]),
+        ("detbench.plugin", ["plugin-api.md"]),
+        ("detbench.hooks.helpers", ["helpers.md"]),
+        ("detbench.engine", ["engine.md"]),
+    ],
+)
+def test_every_exported_name_is_documented(module, pages):
+    text = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in pages)
+    documented = set(re.findall(r"(?:`|\bdetbench\.)(?=(\w+))", text))
+    assert set(import_module(module).__all__) - documented == set()
+
+
 def test_every_note_code_is_documented():
     sources = [*ROOT.glob("detbench/**/*.py"), *ROOT.glob("plugins/**/*.py")]
-    codes = {code for file in sources for code in re.findall(r'Note\(\s*"([\w-]+)"', file.read_text(encoding="utf-8"))}
+    note = re.compile(r'Note(?:\.of)?\(\s*"([\w-]+)"')
+    codes = {code for file in sources for code in note.findall(file.read_text(encoding="utf-8"))}
     page = (ROOT / "docs/codes.md").read_text(encoding="utf-8")
     assert {code for code in codes if f"`{code}`" in page} == codes != set()
 
 
+def anchors(page):
+    """The link targets that GitHub makes of a page's headings."""
+    headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_the_readme_links_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in readme] == []
