@@ -1,1 +1,1 @@
-"""Joins two datasets' images, classes and units, and finds input that was misread."""
+"""Plans how two datasets come to share images, classes and units, and applies that plan to their rows."""

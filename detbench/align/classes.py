@@ -2,18 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
-from detbench.align.class_prefix import set_name_prefix
 from detbench.base.arrays import Ints
 from detbench.base.errors import InputError
-from detbench.base.wording import counted, examples, quoted
-from detbench.read.class_options import unnamed_class_error
+from detbench.base.wording import examples, quoted
+from detbench.read.class_options import require_named
 from detbench.schema.catalogs import composed, plain_key
-from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
+from detbench.schema.plan import Plan
 
 
 class ClassJoin(NamedTuple):
@@ -21,81 +21,106 @@ class ClassJoin(NamedTuple):
     notes: tuple[Note, ...] = ()
 
 
-def join_classes(truth: Dataset, detections: Dataset) -> ClassJoin:
+def join_classes(truth: Plan, detections: Plan) -> ClassJoin:
     """By name where both sides have names, else by the ground truth's ids."""
-    ours, theirs = truth.classes, detections.classes
-    if not len(ours) or not len(detections):
-        return ClassJoin(np.full(len(theirs), -1))
-    same_format = truth.origin.format == detections.origin.format
-    if ours.names is not None and theirs.names is not None:
-        if theirs.ids is None and all(map(str.isdecimal, theirs.names)) and not any(map(str.isdecimal, ours.names)):
-            raise _needs_names(detections, truth)
-        prefix = set_name_prefix(theirs.names, ours.names) if theirs.prefixed else ""
-        join = _by_name(truth, detections, ours.names, [name.removeprefix(prefix) for name in theirs.names])
-        if not prefix:
-            return join
-        message = f"In the files' names, {quoted(prefix)} is taken for part of the image set's name, not the class's."
-        return ClassJoin(join.position, (*join.notes, Note("class-spelling", len(theirs), message)))
-    ours, theirs = ours.with_digits_as_ids(), theirs.with_digits_as_ids()
-    if theirs.names is None and (ours.ids is None or (theirs.positional and not same_format)):
+    if not len(truth.classes) or not len(detections):
+        return ClassJoin(np.full(len(detections.classes), -1))
+    truth_names = truth.classes.names
+    detected_names = detections.classes.names
+    if truth_names is None or detected_names is None:
+        return ClassJoin(_by_id(truth, detections))
+    only_digits = detections.classes.ids is None and all(map(str.isdecimal, detected_names))
+    if only_digits and not any(map(str.isdecimal, truth_names)):
         raise _needs_names(detections, truth)
-    if ours.names is None and (
-        theirs.ids is None or (ours.positional and detections.classes.names and not same_format)
-    ):
+    prefix = _set_name_prefix(detected_names, truth_names) if detections.classes.prefixed else ""
+    join = _by_name(truth, truth_names, [name.removeprefix(prefix) for name in detected_names])
+    if not prefix:
+        return join
+    cause = f"In the files' names, {quoted(prefix)} is taken for part of the image set's name, not the class's."
+    return ClassJoin(join.position, (*join.notes, Note.of("class-spelling", len(detected_names), "class", cause)))
+
+
+def _by_id(truth: Plan, detections: Plan) -> Ints:
+    """A position in a list of names is no id in another format."""
+    truth_classes = truth.classes.with_digits_as_ids()
+    detected = detections.classes.with_digits_as_ids()
+    formats_differ = truth.origin.format != detections.origin.format
+    if detected.names is None and (truth_classes.ids is None or (detected.positional and formats_differ)):
+        raise _needs_names(detections, truth)
+    truth_has_only_positions = truth_classes.positional and detected.names and formats_differ
+    if truth_classes.names is None and (detected.ids is None or truth_has_only_positions):
         raise _needs_names(truth, detections)
 
-    position_of = ours.positions_by_id()
-    numbers = list(map(plain_key, theirs.ids or ()))
+    position_of = truth_classes.positions_by_id()
+    numbers = list(map(plain_key, detected.ids or ()))
     position = np.array([position_of.get(number, -1) for number in numbers], dtype=np.int64)
-    if theirs.positional and ours.names is not None and position.min() < 0:
-        row = int(np.argmin(position[detections.label]))
-        raise unnamed_class_error(detections, row, len(position_of), list(map(int, numbers)))
-    return ClassJoin(position)
+    if detected.positional and truth_classes.names is not None and position.min() < 0:
+        require_named(detections, position < 0, list(map(int, numbers)), len(position_of))
+    return position
 
 
-def _needs_names(bare: Dataset, other: Dataset) -> InputError:
-    ordered = other.origin.role == "ground_truth" and other.classes.ids is not None and bare.origin.path
-    return InputError(
-        f"{bare.origin}: its classes are bare numbers ({examples(bare.classes.keys)}), which cannot be joined to "
-        f"those of {other.origin} ({examples(other.classes.keys)}). Set {bare.origin.setting('classes')} to their "
-        f"names: a list{', a names file or a data.yaml' if bare.origin.path else ' or a mapping'}"
-        f"{', or `ground-truth` if they count its classes in id order' if ordered else ''}.",
-        code="no-class-names",
+def _needs_names(bare: Plan, other: Plan) -> InputError:
+    cause = (
+        f"its classes are bare numbers ({examples(bare.classes.keys)}), which cannot be joined to "
+        f"those of {other.origin} ({examples(other.classes.keys)})."
     )
+    forms = "a list, a names file or a data.yaml" if bare.origin.path else "a list or a mapping"
+    if bare.origin.path and other.origin.role == "ground_truth" and other.classes.ids is not None:
+        forms += ", or `ground-truth` if they count its classes in id order"
+    return bare.origin.error(cause, f"Set {{setting}} to their names: {forms}.", "classes", code="no-class-names")
+
+
+def _set_name_prefix(detected_names: Sequence[str], truth_names: Sequence[str]) -> str:
+    """Where the image set's name ends in the names of VOC result files: `night_` of `night_cat`.
+
+    Only the ground truth can tell that det_val_night_cat.txt is for `cat`, and det_val_hot_dog.txt is not for `dog`.
+    """
+    known = {name.casefold() for name in truth_names}
+    candidates = accumulate((f"{word}_" for word in detected_names[0].split("_")[:-1]), initial="")
+    shared = takewhile(lambda prefix: all(name.startswith(prefix) for name in detected_names), candidates)
+    return max(shared, key=lambda prefix: sum(name.removeprefix(prefix).casefold() in known for name in detected_names))
+
+
+def _by_name(truth: Plan, truth_names: Sequence[str], detected_names: Sequence[str]) -> ClassJoin:
+    truth_names = list(map(composed, truth_names))
+    detected_names = list(map(composed, detected_names))
+    if truth_names == detected_names:
+        return ClassJoin(np.arange(len(truth_names)))
+    exact = _positions_by_name(truth, truth_names)
+
+    # Case and spaces are overlooked, unless one side tells two classes apart by them.
+    truth_spellings = Counter(map(_folded, exact))
+    detected_spellings = Counter(map(_folded, set(detected_names)))
+    loose = {_folded(name): position for name, position in exact.items() if truth_spellings[_folded(name)] == 1}
+    respelt = {
+        name: loose[_folded(name)]
+        for name in detected_names
+        if name not in exact and _folded(name) in loose and detected_spellings[_folded(name)] == 1
+    }
+    positions = np.array([exact.get(name, respelt.get(name, -1)) for name in detected_names], dtype=np.int64)
+    if not respelt:
+        return ClassJoin(positions)
+    pairs = ", ".join(f"{quoted(name)} as {quoted(truth_names[respelt[name]])}" for name in list(respelt)[:3])
+    cause = f"{{count}} joined despite case or spaces: {pairs}."
+    return ClassJoin(positions, (Note.of("class-spelling", len(respelt), "detected class", cause),))
+
+
+def _positions_by_name(truth: Plan, names: Sequence[str]) -> dict[str, int]:
+    """Of classes that share a name, the one with objects gets it."""
+    position_of = {name: position for position, name in enumerate(names)}
+    if len(position_of) == len(names):
+        return position_of
+    object_counts = truth.count_by_class()
+    position_of = {}
+    for position, name in enumerate(names):
+        if name in position_of and object_counts[position] and object_counts[position_of[name]]:
+            cause = f"two classes are named {quoted(name)}, so detections cannot be joined to them by name."
+            remedy = "Give them distinct names, or merge them with {setting}."
+            raise truth.origin.error(cause, remedy, "rename", {name: name}, code="name-clash")
+        if name not in position_of or object_counts[position]:
+            position_of[name] = position
+    return position_of
 
 
 def _folded(name: str) -> str:
     return name.strip().casefold()
-
-
-def _by_name(truth: Dataset, detections: Dataset, ours: Sequence[str], theirs: Sequence[str]) -> ClassJoin:
-    ours = list(map(composed, ours))
-    theirs = list(map(composed, theirs))
-    if ours == theirs:
-        return ClassJoin(np.arange(len(ours)))
-    objects = np.bincount(truth.label, minlength=len(ours))
-    exact: dict[str, int] = {}
-    for position, name in enumerate(ours):
-        if name in exact and objects[position] and objects[exact[name]]:
-            raise InputError(
-                f"{truth.origin}: two classes are named {quoted(name)}, so detections cannot be joined to them by "
-                f"name. Give them distinct names, or merge them with {truth.origin.setting('rename', {name: name})}.",
-                code="name-clash",
-            )
-        if name not in exact or objects[position]:
-            exact[name] = position
-
-    # Case and spaces are overlooked, unless one side tells two classes apart by them.
-    our_spellings, their_spellings = Counter(map(_folded, exact)), Counter(map(_folded, set(theirs)))
-    loose = {_folded(name): position for name, position in exact.items() if our_spellings[_folded(name)] == 1}
-    respelt = {
-        name: loose[_folded(name)]
-        for name in theirs
-        if name not in exact and _folded(name) in loose and their_spellings[_folded(name)] == 1
-    }
-    joined = np.array([exact.get(name, respelt.get(name, -1)) for name in theirs], dtype=np.int64)
-    if not respelt:
-        return ClassJoin(joined)
-    pairs = ", ".join(f"{quoted(name)} as {quoted(ours[at])}" for name, at in list(respelt.items())[:3])
-    message = f"{counted(len(respelt), 'detected class')} joined despite case or spaces: {pairs}."
-    return ClassJoin(joined, (Note("class-spelling", len(respelt), message),))

@@ -2,27 +2,31 @@
 
 import numpy as np
 
+from detbench.base.arrays import Flags
 from detbench.base.wording import counted, examples
+from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
 from detbench.schema.pair import Pair
 
 
-def missed_image_notes(pair: Pair) -> list[Note]:
-    if not len(pair.detections):
-        return [Note("no-detections", 1, "There are no detections, so every object is missed.")]
-    images = pair.truth.images
-    missed = np.zeros(len(images), dtype=np.bool_)
+def missed_images(pair: Pair) -> Flags:
+    missed = np.zeros(len(pair.truth.images), dtype=np.bool_)
     missed[pair.truth.image] = True
     missed[pair.detections.image] = False
+    return missed
+
+
+def missed_image_notes(truth: Dataset, missed: Flags, detection_count: int) -> list[Note]:
+    if not detection_count:
+        return [Note.of("no-detections", 1, "run", "There are no detections, so every object is missed.")]
     if not (count := int(missed.sum())):
         return []
-    names = examples(images.keys[position] for position in np.flatnonzero(missed).tolist())
-    message = (
-        f"No detections on {count:,} of {counted(len(images), 'image')} ({names}); their objects are missed. "
-        f"If the detector was not run on them, {image_set_advice(pair.truth.origin)}."
-    )
-    return [Note("images-without-detections", count, message)]
+    names = examples(truth.images.keys[image] for image in np.flatnonzero(missed).tolist())
+    cause = f"No detections on {count:,} of {counted(len(truth.images), 'image')} ({names}); their objects are missed."
+    remedy = f"If the detector was not run on them, {image_set_advice(truth.origin)}."
+    setting = truth.origin.config_key("image_set") if truth.origin.path else ""
+    return [Note.of("images-without-detections", count, "image", cause, remedy=remedy, setting=setting)]
 
 
 def image_set_advice(truth: Origin) -> str:

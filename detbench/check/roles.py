@@ -7,67 +7,75 @@ from detbench.base.errors import InputError, MisreadError
 from detbench.base.wording import counted
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
+from detbench.schema.plan import Plan
 
 
-def check_roles(truth: Dataset, detections: Dataset) -> None:
-    unscored = detections.score is None and len(detections) > 0
-    if truth.score is not None and len(truth) and (unscored or not truth.images.complete):
+def check_roles(truth: Plan, detections: Plan) -> None:
+    unscored = not detections.has_scores and len(detections) > 0
+    if truth.has_scores and len(truth) and (unscored or not truth.images.complete):
         remedy = "The two look swapped: give the ground truth first." if unscored else "Check which is which."
-        raise InputError(f"{truth.origin}: was given as the ground truth, but holds scores. {remedy}", code="swapped")
+        cause = "was given as the ground truth, but holds scores."
+        raise InputError(cause, code="swapped", place=truth.origin, remedy=remedy)
     if unscored:
-        advice = detections.origin.score_advice or "Add a score to each."
-        raise InputError(
-            f"{detections.place(0)}: the detections have no scores, and AP needs them. {advice}", code="no-scores"
-        )
+        place, _ = detections.first()
+        remedy = detections.origin.score_advice or "Add a score to each."
+        cause = "the detections have no scores, and AP needs them."
+        raise InputError(cause, code="no-scores", place=place, remedy=remedy)
     if not len(truth.images):
-        raise InputError(f"{truth.origin}: the ground truth has no images. Check the path.", code="bad-path")
+        raise truth.origin.error("the ground truth has no images.", "Check the path.", "path", code="bad-path")
 
 
-def check_sizes(truth: Dataset, detections: Dataset) -> Dataset:
-    """Negative sizes are an error in ground truth. In detections they are noted and scored as they are."""
+def check_sizes(truth: Dataset) -> None:
+    """Negative sizes are an error in ground truth."""
     if len(negative := np.flatnonzero(truth.boxes.has_negative_size())):
         raise _negative_size_error(truth, negative)
     if truth.area is not None and len(negative := np.flatnonzero(truth.area < 0)):
-        raise InputError(
-            f"{truth.place(int(negative[0]))}: the area is negative. Correct it, or set "
-            f"{truth.origin.setting('area', 'box')}.",
-            code="bad-file",
-        )
-    _, _, width, height = detections.boxes.corner_and_size()
-    if not len(flat := np.flatnonzero((width <= 0) | (height <= 0))):
-        return detections
-    message = (
-        f"{counted(len(flat), 'detection')} with a zero or negative size, kept and scored by each "
-        f"protocol's own arithmetic, which may not count them as false. The first: {detections.place(int(flat[0]))}."
-    )
-    return detections.noted(Note("degenerate-detections", len(flat), message))
+        place = truth.place(int(negative[0]))
+        remedy = "Correct it, or set {setting}."
+        raise truth.origin.error("the area is negative.", remedy, "area", "box", code="bad-file", place=place)
 
 
 def _negative_size_error(truth: Dataset, rows: Ints) -> InputError:
-    origin, row = truth.origin, int(rows[0])
-    problem = (
-        f"{truth.place(row)}: the box {truth.boxes.values[row].tolist()}, read as {truth.boxes.format}, has a "
+    origin = truth.origin
+    place = truth.place(int(rows[0]))
+    cause = (
+        f"the box {truth.boxes.values[rows[0]].tolist()}, read as {truth.boxes.format}, has a "
         f"negative width or height ({counted(len(rows), 'such box')} in all)."
     )
-    way_on = f"set {origin.setting('bad_boxes')} to `drop`, or to `flip` if they were drawn from another corner"
+    tolerate = f"set {origin.setting('bad_boxes')} to `drop`, or to `flip` if they were drawn from another corner"
     if len(rows) >= max(3, 0.1 * len(truth)):
         remedy = f"So many point to another {origin.setting('box_format')}."
-        remedy += f" If that is right as it is, {way_on}." if origin.path else ""
-        return MisreadError(f"{problem} {remedy}", code="misread-box-format")
-    remedy = f"Check {origin.setting('box_format')}. If that is right, correct the box"
-    return InputError(f"{problem} {remedy}{f', or {way_on}' if origin.path else ''}.", code="bad-file")
+        remedy += f" If that is right as it is, {tolerate}." if origin.path else ""
+        setting = origin.config_key("box_format")
+        return MisreadError(cause, code="misread-box-format", place=place, remedy=remedy, setting=setting)
+    remedy = f"Check {{setting}}. If that is right, correct the box{f', or {tolerate}' if origin.path else ''}."
+    return origin.error(cause, remedy, "box_format", code="bad-file", place=place)
 
 
-def note_doubtful_sizes(truth: Dataset, detections: Dataset) -> Dataset:
-    """Where image sizes turn the detections into pixels, an object outside its image casts doubt on that size."""
-    if (
-        truth.boxes.normalized
-        or not detections.boxes.normalized
-        or not len(rows := np.flatnonzero(truth.outside_image()))
-    ):
-        return truth
-    message = (
-        f"The stated image size, which scales the detections, is too small for {counted(len(rows), 'object')}. "
-        f"The first: {truth.place(int(rows[0]))}. Set {truth.origin.setting('images')} to use the real sizes."
+def degenerate_notes(detections: Dataset) -> list[Note]:
+    """Detections without a positive size are scored as they are."""
+    _, _, width, height = detections.boxes.corner_and_size()
+    if not len(rows := np.flatnonzero((width <= 0) | (height <= 0))):
+        return []
+    cause = (
+        "{count} with a zero or negative size, kept and scored by each protocol's own arithmetic, "
+        "which may not count them as false positives."
     )
-    return truth.noted(Note("objects-outside-image", len(rows), message))
+    return [Note.of("degenerate-detections", len(rows), "detection", cause, place=detections.place(int(rows[0])))]
+
+
+def doubtful_size_notes(truth: Dataset, detections: Dataset) -> list[Note]:
+    """Where image sizes turn the detections into pixels, an object outside its image casts doubt on that size."""
+    sizes_scale_detections = detections.boxes.normalized and not truth.boxes.normalized
+    if not sizes_scale_detections or not len(rows := np.flatnonzero(truth.outside_image())):
+        return []
+    note = Note.of(
+        "objects-outside-image",
+        len(rows),
+        "object",
+        "The stated image size, which scales the detections, is too small for {count}.",
+        place=truth.place(int(rows[0])),
+        remedy=f"Set {truth.origin.setting('images')} to use the real sizes.",
+        setting=truth.origin.config_key("images"),
+    )
+    return [note]

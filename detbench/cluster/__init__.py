@@ -4,17 +4,16 @@ from importlib.util import find_spec
 
 from detbench.api.config import Config
 from detbench.base.errors import InputError
-from detbench.cluster.checking import check_reading_of_sample
-from detbench.cluster.joining import join
+from detbench.check.pairing import checked_pair
+from detbench.cluster.checking import checked_sample
+from detbench.cluster.joining import SurveyedSide, join
 from detbench.cluster.matching import MetricRun
-from detbench.cluster.notes import added_up
 from detbench.cluster.parts import Parts
+from detbench.cluster.row_checks import check_share, notes_of
 from detbench.cluster.shuffle import shares_of
-from detbench.cluster.survey import Survey, surveyed
 from detbench.cluster.workers import Workers
 from detbench.hooks.source import Progress
 from detbench.measure.metrics import check_for_metrics, measure
-from detbench.read.announcing import announce
 from detbench.read.unfinished import require_finished
 from detbench.schema.pair import Pair
 from detbench.schema.result import Result
@@ -27,8 +26,8 @@ def evaluate_on_cluster(config: Config, progress: Progress | None = None) -> tup
     assert config.cluster is not None
     runs, sides = plan(config)
     if not find_spec("distributed"):
-        message = "cluster: it needs Dask. Install the extra: pip install 'detbench[cluster]'."
-        raise InputError(message, code="missing-extra")
+        remedy = "Install the extra: pip install 'detbench[cluster]'."
+        raise InputError("it needs Dask.", code="missing-extra", place="cluster", remedy=remedy)
     from detbench.cluster.connection import connected
 
     with connected(config.cluster, progress) as workers:
@@ -42,28 +41,24 @@ def plan(config: Config) -> tuple[list[MetricRun], list[Parts]]:
     return runs, [Parts.of(origin, config.registry) for origin in (config.ground_truth, config.detections)]
 
 
-def _announced_survey(parts: Parts, workers: Workers, config: Config) -> Survey:
-    survey = surveyed(parts, workers, config.registry)
-    announce(workers.progress, survey.frame, int(survey.image_rows.sum()))
-    return survey
-
-
 def evaluate_on(workers: Workers, config: Config, runs: list[MetricRun], sides: list[Parts]) -> tuple[Pair, Result]:
-    truth, detections = (_announced_survey(parts, workers, config) for parts in sides)
-    joined = join(truth, detections, workers, config)
+    truth, detections = (SurveyedSide.of(parts, workers, config.registry) for parts in sides)
+    joined = join(truth, detections)
+    sample = checked_sample(joined, truth, detections) if config.checks else None
+    joined.require_common_class()  # Only now, since a misreading would explain more.
+    pair = checked_pair(joined, truth.loaded(), detections.loaded(), checks=False)
     for run in runs:
-        run.prepare(joined.pair)
-    if config.checks:
-        check_for_metrics(check_reading_of_sample(joined, workers, config.registry), config.metrics)
+        run.prepare(pair)
+    if sample is not None:
+        check_for_metrics(sample, config.metrics)
 
-    findings = []
-    for number, (share, share_notes) in enumerate(shares_of(joined, workers)):
-        findings.append(share_notes)
+    checks = []
+    for number, share in enumerate(shares_of(joined, truth, detections, workers)):
+        checks.append(workers.submit(check_share, *share))
         for run in runs:
             run.submit(share, number, workers)
     del share  # What is held here stays in the workers' memory.
 
-    truth_notes, detection_notes = zip(*workers.fetch_each(findings, len(findings), "the shares"), strict=True)
-    notes = [*config.registry.failures, *added_up(truth_notes), *added_up(detection_notes), *joined.notes]
-    metrics = [run.finished(joined.pair, workers) for run in runs]
-    return joined.pair, measure(joined.pair, metrics, notes)
+    notes = notes_of(pair, list(workers.fetch_each(checks, len(checks), "the shares")))
+    metrics = [run.finished(pair, workers) for run in runs]
+    return pair, measure(pair, metrics, [*config.registry.failures, *notes])

@@ -30,7 +30,7 @@ LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 60
 LEAST_MEMORY = "500MB"
-LOST = "the connection to the scheduler was lost. Check its log, and run again"
+LOST = ("the connection to the scheduler was lost.", "Check its log, and run again.")
 LOCAL_SETTINGS = {
     # A step's own arrays cannot be spilled, so held values go to disk earlier than by default.
     "distributed.worker.memory.target": 0.3,
@@ -40,7 +40,8 @@ LOCAL_SETTINGS = {
 
 class DaskWorkers(Workers):
     def __init__(self, client: Any, progress: Progress | None) -> None:
-        self.client, self.progress = client, progress
+        self.client = client
+        self.progress = progress
 
     def submit(self, step: Callable[..., object], *arguments: object) -> Held:
         with warnings.catch_warnings(), self._reported():
@@ -65,24 +66,24 @@ class DaskWorkers(Workers):
         try:
             self.client.wait_for_workers(1, timeout=WORKERLESS_SECONDS)
         except distributed.TimeoutError as error:
-            raise _failed(f"the scheduler has had no worker for {WORKERLESS_SECONDS} seconds. Start some") from error
+            raise _failed(
+                f"the scheduler has had no worker for {WORKERLESS_SECONDS} seconds.", "Start some."
+            ) from error
 
     def require_this_release(self) -> None:
         """The scheduler needs detbench too, since it unpacks the steps."""
-        ours = version("detbench")
+        release = version("detbench")
         with self._reported():
-            theirs = {
-                f"the worker {name}": own
-                for name, own in self.client.run(version, "detbench", on_error="return").items()
-            }
+            by_worker = self.client.run(version, "detbench", on_error="return")
+            installed = {f"the worker {name}": answer for name, answer in by_worker.items()}
             try:
-                theirs["the scheduler"] = self.client.run_on_scheduler(version, "detbench")
+                installed["the scheduler"] = self.client.run_on_scheduler(version, "detbench")
             except ImportError as error:
-                theirs["the scheduler"] = error
-        for who, own in theirs.items():
-            if own != ours:
-                has = f"has detbench {own}" if isinstance(own, str) else "lacks detbench"
-                raise _failed(f"{who} {has}. Install 'detbench[cluster]=={ours}' on the scheduler and every worker")
+                installed["the scheduler"] = error
+        for process, answer in installed.items():
+            if answer != release:
+                cause = f"{process} has detbench {answer}." if isinstance(answer, str) else f"{process} lacks detbench."
+                raise _failed(cause, f"Install 'detbench[cluster]=={release}' on the scheduler and every worker.")
 
     @contextmanager
     def _reported(self) -> Iterator[None]:
@@ -90,13 +91,13 @@ class DaskWorkers(Workers):
             yield
         except distributed.KilledWorker as error:
             raise _failed(
-                "one step ended every worker that tried it, most likely for want of memory. Give each more"
+                "one step ended every worker that tried it, most likely for want of memory.", "Give each more."
             ) from error
         except (CancelledError, CommClosedError) as error:
-            raise _failed(LOST) from error
+            raise _failed(*LOST) from error
         except Exception as error:
             if self.client.status != "running":  # What a closed client raises differs between releases.
-                raise _failed(LOST) from error
+                raise _failed(*LOST) from error
             raise
 
 
@@ -111,8 +112,9 @@ def connected(options: ClusterOptions, progress: Progress | None = None) -> Iter
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, TypeError) as error:
             raise _failed(
-                f"no Dask scheduler can be reached at {quoted(address)} ({str(error).rstrip('.')}). "
-                "Check `cluster.address`, and that `dask scheduler` runs there"
+                f"no Dask scheduler can be reached at {quoted(address)} ({str(error).rstrip('.')}).",
+                "Check `cluster.address`, and that `dask scheduler` runs there.",
+                setting="cluster.address",
             ) from error
         workers = DaskWorkers(stack.enter_context(client), progress)
         with signals.interruptible():
@@ -167,18 +169,18 @@ def _ctrl_c_blocked() -> Iterator[Callable[[], None]]:
         yield stack.close
 
 
-def _memory_limit(stated: str | None) -> int | str:
-    if stated is None:
+def _memory_limit(size: str | None) -> int | str:
+    if size is None:
         return "auto"
     try:
-        limit = parse_bytes(stated)
+        limit = parse_bytes(size)
     except (ValueError, OverflowError):
         limit = 0
     if limit < parse_bytes(LEAST_MEMORY):
-        message = f"cluster.memory: expected a size of at least {LEAST_MEMORY}, such as 2GB, got {quoted(stated)}."
-        raise InputError(message, code="bad-setting")
+        cause = f"expected a size of at least {LEAST_MEMORY}, such as 2GB, got {quoted(size)}."
+        raise InputError(cause, code="bad-setting", place="cluster.memory", setting="cluster.memory")
     return limit
 
 
-def _failed(problem: str) -> InputError:
-    return InputError(f"cluster: {problem}.", code="cluster-failed")
+def _failed(cause: str, remedy: str, setting: str = "") -> InputError:
+    return InputError(cause, code="cluster-failed", place="cluster", remedy=remedy, setting=setting)

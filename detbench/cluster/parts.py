@@ -7,18 +7,19 @@ from typing import Any, SupportsInt
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.base.arrays import Flags, Ints
+from detbench.base.arrays import Ints
 from detbench.base.errors import InputError
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Source
 from detbench.schema.catalogs import Classes, Images, Key, plain_keys
-from detbench.schema.dataset import OPTIONAL_COLUMNS, Dataset
+from detbench.schema.dataset import Dataset, RowColumn
 from detbench.schema.origin import Origin, Places
+from detbench.schema.shapes import Shapes
 
+RowColumns = dict[str, Any]
+"""Those of `Dataset.columns()`, and `row`: each row's number in its side."""
 Columns = dict[str, NDArray[Any]]
-"""Dask can weigh a dict of arrays, and so knows when to move it to disk. The first axis is the rows."""
-EXTRA = "extras."
-NO_ROWS = np.empty(0, dtype=np.int64)
+"""What workers hold. Dask can weigh a dict of arrays, and so knows when to move it to disk."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,26 +31,20 @@ class Parts:
     def of(cls, origin: Origin, registry: Registry) -> "Parts":
         entry = registry.formats.get(origin.format)
         if entry.item.parts is None:
-            able = ", ".join(own.item.name for own in registry.formats if own.item.parts)
-            raise InputError(
-                f"{origin}: the format {entry.item.name} cannot be read in parts, which a cluster needs. "
-                f"Use `detbench convert` to make it {able}, or leave `cluster` out.",
-                code="not-on-cluster",
-            )
+            able = ", ".join(other.item.name for other in registry.formats if other.item.parts)
+            cause = f"the format {entry.item.name} cannot be read in parts, which a cluster needs."
+            remedy = f"Use `detbench convert` to make it {able}, or leave `cluster` out."
+            raise InputError(cause, code="not-on-cluster", place=origin, remedy=remedy, setting="cluster")
         source = Source(replace(origin, path=origin.path and origin.path.absolute()))  # Workers start elsewhere.
         with entry.attribute_errors(f"reading {origin}"):
             readers = list(entry.item.parts(source, origin.format_options))
-        return cls(replace(origin, files_read=frozenset(source.files_read)), readers)
+        origin = replace(origin, split=source.split, splits=source.splits, files_read=frozenset(source.files_read))
+        return cls(origin, readers)
 
     def read(self, part: int) -> Dataset:
         dataset = replace(self.readers[part](), origin=self.origin)
         dataset.validate()
         return dataset
-
-
-def identities(catalog: Images | Classes) -> Sequence[Key]:
-    """What makes an image or a class of one part the same as that of another."""
-    return catalog.keys if catalog.ids is None else plain_keys(catalog.ids)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,25 +56,35 @@ class Whole:
     image_position: Mapping[Key, int]
     class_position: Mapping[Key, int]
 
-    def read(self, batch: Iterable[int]) -> Columns:
+    def read(self, batch: Iterable[int]) -> RowColumns:
         return stacked([self._read(part) for part in batch])
 
-    def _read(self, part: int) -> Columns:
+    def _read(self, part: int) -> RowColumns:
         dataset = self.parts.read(part)
-        image = list(map(self.image_position.get, identities(dataset.images)))
-        label = list(map(self.class_position.get, identities(dataset.classes)))
-        if len(dataset) != self.first_row[part + 1] - self.first_row[part] or None in image or None in label:
-            message = f"{self.parts.origin}: changed while it was being read. Run again once it is written."
-            raise InputError(message, code="bad-file")
-        return columns_of(dataset) | {
-            "row": self.first_row[part] + np.arange(len(dataset)),
-            "image": np.array(image, dtype=np.int64)[dataset.image],
-            "label": np.array(label, dtype=np.int64)[dataset.label],
-        }
+        image = _positions(dataset.images, self.image_position)
+        label = _positions(dataset.classes, self.class_position)
+        row = np.arange(self.first_row[part], self.first_row[part + 1])
+        if len(dataset) != len(row) or (image < 0).any() or (label < 0).any():
+            remedy = "Run again once it is written."
+            raise InputError("changed while it was being read.", code="bad-file", place=dataset.origin, remedy=remedy)
+        return dataset.columns() | {"row": row, "image": image[dataset.image], "label": label[dataset.label]}
 
     def place(self, row: int) -> str:
         part = int(np.searchsorted(self.first_row, row, side="right")) - 1
         return self.parts.read(part).place(row - int(self.first_row[part]))
+
+    def filled(self, catalogs: Dataset, pieces: Iterable[Columns]) -> Dataset:
+        """Puts `flattened` rows into a dataset that has none. That decides which columns are kept, and their units."""
+        templates = catalogs.columns() | {"row": catalogs.image}
+        restored = [{name: _restored(name, empty, piece) for name, empty in templates.items()} for piece in pieces]
+        columns = stacked(restored or [templates])
+        row = columns.pop("row")
+        return catalogs.with_columns(columns, RowPlaces((), row, row, whole=self))
+
+
+def _positions(catalog: Images | Classes, position_of: Mapping[Key, int]) -> Ints:
+    keys = catalog.keys if catalog.ids is None else plain_keys(catalog.ids)
+    return np.array([position_of.get(key, -1) for key in keys], dtype=np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,38 +98,35 @@ class RowPlaces(Places):
         return self.whole.place(int(self.number[int(row)]))
 
 
-def columns_of(dataset: Dataset) -> Columns:
-    optional = {name: column for name in OPTIONAL_COLUMNS if (column := getattr(dataset, name)) is not None}
-    extras = {EXTRA + name: column for name, column in dataset.extras.items()}
-    own = {"row": np.arange(len(dataset)), "image": dataset.image, "label": dataset.label}
-    return {**own, "boxes": dataset.boxes.values, **optional, **extras}
+def flattened(columns: RowColumns) -> Columns:
+    """With the arrays of each column of shapes in its place, named as in `boxes/values`."""
+    arrays: Columns = {}
+    for name, column in columns.items():
+        if isinstance(column, Shapes):
+            arrays |= {f"{name}/{key}": array for key, array in column.arrays().items()}
+        else:
+            arrays[name] = column
+    return arrays
 
 
-def filled(frame: Dataset, columns: Columns, whole: Whole) -> Dataset:
-    """Puts rows into a dataset that has none. It decides which optional columns are kept."""
-    optional: dict[str, Any] = {name: columns[name] for name in OPTIONAL_COLUMNS if getattr(frame, name) is not None}
-    return replace(
-        frame,
-        image=columns["image"].astype(np.int64, copy=False),
-        label=columns["label"].astype(np.int64, copy=False),
-        boxes=replace(frame.boxes, values=columns["boxes"]),
-        extras={name: columns[EXTRA + name] for name in frame.extras},
-        places=RowPlaces((), columns["row"], columns["row"], whole=whole),
-        **optional,
-    )
+def _restored(name: str, template: RowColumn, arrays: Columns) -> RowColumn:
+    if isinstance(template, Shapes):
+        return template.with_arrays({key: arrays[f"{name}/{key}"] for key in template.arrays()})
+    return arrays[name]
 
 
-def emptied(dataset: Dataset) -> Dataset:
-    return replace(dataset.take(NO_ROWS), places=None)
+def taken(columns: RowColumns, rows: Ints) -> RowColumns:
+    return {name: column.take(rows) for name, column in columns.items()}
 
 
-def taken(columns: Columns, rows: Ints | Flags) -> Columns:
-    return {name: column[rows] for name, column in columns.items()}
-
-
-def stacked(pieces: Sequence[Columns]) -> Columns:
+def stacked(pieces: Sequence[RowColumns]) -> RowColumns:
     """One after the other, with the columns that all of them have."""
-    if len(pieces) == 1:
-        return pieces[0]
-    names = [name for name in pieces[0] if all(name in piece for piece in pieces)]
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in names}
+    first, *others = pieces
+    if not others:
+        return first
+    columns: RowColumns = {}
+    for name, column in first.items():
+        if all(name in piece for piece in others):
+            rest = [piece[name] for piece in others]
+            columns[name] = column.concat(rest) if isinstance(column, Shapes) else np.concatenate([column, *rest])
+    return columns

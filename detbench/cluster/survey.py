@@ -1,6 +1,6 @@
 """Learns one side's images and classes, and how many rows each has, without gathering the rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,45 +9,17 @@ import numpy as np
 from detbench.base.arrays import Flags, Floats, Ints
 from detbench.base.errors import ArrayError, InputError
 from detbench.base.sorting import split_by_weight
-from detbench.base.wording import quoted
-from detbench.cluster.notes import added_up
-from detbench.cluster.parts import NO_ROWS, Columns, Parts, Whole, columns_of, emptied, identities, stacked, taken
+from detbench.cluster.parts import Parts, Whole
 from detbench.cluster.workers import Held, Workers
 from detbench.hooks.registry import Registry
-from detbench.schema.catalogs import Classes, Images, Key
-from detbench.schema.columns import KeyIndex
+from detbench.read.row_options import largest_area, with_box_options
+from detbench.schema.catalog_builder import CatalogBuilder
+from detbench.schema.catalogs import Classes, Images
 from detbench.schema.dataset import Dataset
-from detbench.schema.notes import Note
+from detbench.schema.notes import Note, added_up
+from detbench.schema.plan import NO_ROWS
 
 BATCH_ROWS = 1_000_000
-
-
-def first_rows(columns: Columns, by: str) -> Columns:
-    """The first row of each `image` or `label`, with the count of all its rows."""
-    _, first, count = np.unique(columns[by], return_index=True, return_counts=True)
-    return {name: columns[name][first] for name in ("row", "image", "label")} | {"count": count}
-
-
-class Tally:
-    """Adds up `first_rows`, part after part."""
-
-    def __init__(self, by: str) -> None:
-        self._by = by
-        self._counts = NO_ROWS
-        self._firsts: list[Columns] = [dict.fromkeys(("row", "image", "label"), NO_ROWS)]
-
-    def add(self, firsts: Columns) -> None:
-        position = firsts[self._by]
-        if (needed := position.max(initial=-1) + 1) > len(self._counts):
-            self._counts = self.counts(2 * needed)
-        self._firsts.append(taken(firsts, self._counts[position] == 0))
-        self._counts[position] += firsts["count"]
-
-    def counts(self, length: int) -> Ints:
-        return np.pad(self._counts[:length], (0, max(length - len(self._counts), 0)))
-
-    def firsts(self) -> Columns:
-        return stacked(self._firsts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,143 +33,157 @@ class Batch:
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    frame: Dataset
+    """The `Rows` of a side on a cluster. What its counts cannot answer, it asks of the workers."""
+
+    catalogs: Dataset
     """The dataset as the format would read it, less its rows."""
     whole: Whole
-    held: Held
-    """`whole`, on the workers."""
+    held_whole: Held
+    workers: Workers
     batches: list[Batch]
-    image_rows: Ints  # (images,)
-    class_rows: Ints  # (classes,)
-    witnesses: Columns
-    """The first row of each image and class: its number, image and class."""
-    largest_area: float
+    image_counts: Ints  # (images,)
+    class_counts: Ints  # (classes,)
 
-    def over(self, images: Flags, workers: Workers, step: Callable[..., object], *arguments: object) -> Iterator[Any]:
-        """The results of `step(whole, parts, *arguments)` on every batch that may have rows on these images."""
+    def over(self, images: Flags, step: Callable[..., object], *arguments: object) -> Iterator[Any]:
+        """The results of `step(whole, parts, images, *arguments)` on every batch that may have rows on these images."""
         batches = [batch for batch in self.batches if images[batch.images].any()]
-        steps = (workers.submit(step, self.held, batch.parts, *arguments) for batch in batches)
-        return workers.fetch_each(steps, len(batches), str(self.frame.origin))
+        held = [self.workers.hold(argument) for argument in (images, *arguments)]
+        steps = (self.workers.submit(step, self.held_whole, batch.parts, *held) for batch in batches)
+        return self.workers.fetch_each(steps, len(batches), str(self.catalogs.origin))
+
+    def __len__(self) -> int:
+        return int(self.whole.first_row[-1])
+
+    def count_by_image(self) -> Ints:
+        return self.image_counts
+
+    def count_by_class(self, images: Flags) -> Ints:
+        if not self.image_counts[~images].any():
+            return self.class_counts
+        return sum(self.over(images, _count_by_class), np.zeros_like(self.class_counts))
+
+    def first(self, images: Flags, classes: Flags) -> tuple[str, int]:
+        first: tuple[str, int] = next(filter(None, self.over(images, _first_row, classes)))
+        return first
 
 
-class _Roll:
-    """The images or classes of all parts, in the order first seen."""
+def _count_by_class(whole: Whole, parts: list[int], images: Flags) -> Ints:
+    rows = whole.read(parts)
+    return np.bincount(rows["label"][images[rows["image"]]], minlength=len(whole.class_position))
 
-    def __init__(self, kind: str, first: Images | Classes) -> None:
-        self.kind, self.index = kind, KeyIndex()
-        self.ids: list[Key] | None = None if first.ids is None else []
-        self.names: list[str] | None = None if first.names is None else []
 
-    def add(self, part: Dataset, catalog: Images | Classes) -> Ints:
-        known, position = len(self.index), self.index.positions(identities(catalog))
-        new = np.flatnonzero(position >= known).tolist()
-        if self.ids is not None:
-            self.ids += map((catalog.ids or ()).__getitem__, new)
-        if self.names is not None and catalog.names:
-            self.names += map(catalog.names.__getitem__, new)
-            if (held := list(map(self.names.__getitem__, position.tolist()))) != list(catalog.names):
-                at = next(at for at, name in enumerate(catalog.names) if name != held[at])
-                raise InputError(
-                    f"{part.origin}: the {self.kind} id {quoted(identities(catalog)[at])} stands for both "
-                    f"{quoted(held[at])} and {quoted(catalog.names[at])}. Give each its own id, or leave the ids out.",
-                    code="name-clash",
-                )
-        return position
+def _first_row(whole: Whole, parts: list[int], images: Flags, classes: Flags) -> tuple[str, int] | None:
+    rows = whole.read(parts)
+    chosen = np.flatnonzero(images[rows["image"]] & classes[rows["label"]])
+    return (whole.place(int(rows["row"][chosen[0]])), int(rows["label"][chosen[0]])) if len(chosen) else None
 
 
 @dataclass(frozen=True, eq=False)
 class _PartSurvey:
-    frame: Dataset
-    rows: int
+    catalogs: Dataset
+    image_counts: Ints
+    class_counts: Ints
     first_place: str
-    firsts: dict[str, Columns]
     largest_area: float
 
 
 def _survey_part(parts: Parts, number: int) -> _PartSurvey:
     dataset = parts.read(number)
-    firsts = {by: first_rows(columns_of(dataset), by) for by in ("image", "label")}
-    largest_area = 0.0 if dataset.area is None else float(np.fmax.reduce(dataset.area, initial=0))
-    return _PartSurvey(emptied(dataset), len(dataset), dataset.place(0) if len(dataset) else "", firsts, largest_area)
+    return _PartSurvey(
+        replace(dataset.take(NO_ROWS), places=None),
+        np.bincount(dataset.image, minlength=len(dataset.images)),
+        np.bincount(dataset.label, minlength=len(dataset.classes)),
+        dataset.place(0) if len(dataset) else "",
+        largest_area(dataset),
+    )
 
 
 def surveyed(parts: Parts, workers: Workers, registry: Registry) -> Survey:
-    held, count = workers.hold(parts), len(parts.readers)
-    steps = (workers.submit(_survey_part, held, number) for number in range(count))
+    held_parts = workers.hold(parts)
+    steps = (workers.submit(_survey_part, held_parts, number) for number in range(len(parts.readers)))
     with registry.formats.get(parts.origin.format).attribute_errors(f"reading {parts.origin}"):
-        found = workers.fetch_each(steps, count, str(parts.origin))
-        surveyor = _Surveyor(next(found))
-        for part in found:
-            surveyor.add(part)
+        part_surveys = workers.fetch_each(steps, len(parts.readers), str(parts.origin))
+        surveyor = _Surveyor(next(part_surveys))
+        for part_survey in part_surveys:
+            surveyor.add(part_survey)
     return surveyor.survey(parts, workers)
+
+
+class _CountedCatalog(CatalogBuilder):
+    def __init__(self, kind: str, first: Images | Classes) -> None:
+        super().__init__(kind, has_ids=first.ids is not None, has_names=first.names is not None)
+        self._counts = np.zeros(0, dtype=np.int64)
+
+    def add_counted(self, catalog: Images | Classes, counts: Ints, place: object) -> Ints:
+        positions = self.add(catalog.ids, catalog.names, place)
+        if len(self._counts) < len(self):
+            self._counts = np.pad(self._counts, (0, len(self)))  # With room to spare, so that few parts cause a copy.
+        np.add.at(self._counts, positions, counts)
+        return positions
+
+    def counts(self) -> Ints:
+        return self._counts[: len(self)]
 
 
 class _Surveyor:
     """Takes in the parts' surveys in order, and keeps only what is new in each."""
 
     def __init__(self, first: _PartSurvey) -> None:
-        self.first = first.frame
-        self.images, self.classes = _Roll("image", first.frame.images), _Roll("class", first.frame.classes)
-        self.sizes = np.empty((0, 2))
-        self.tallies = {"image": Tally("image"), "label": Tally("label")}
+        self.first = first.catalogs
+        self.images = _CountedCatalog("image", self.first.images)
+        self.classes = _CountedCatalog("class", self.first.classes)
         self.first_row = [0]
         self.spans: list[tuple[int, int, int, int]] = []
-        self.notes: list[Sequence[Note]] = []
+        self.notes: list[Note] = []
         self.largest_area = 0.0
-        self.first_place: dict[bool, str] = {}  # With a score, and without.
+        self.first_place: dict[bool, str] = {}  # Of a row with a score, and of one without.
         self.add(first)
 
-    def add(self, found: _PartSurvey) -> None:
-        part, number, start = found.frame, len(self.notes), self.first_row[-1]
+    def add(self, survey: _PartSurvey) -> None:
+        part = survey.catalogs
+        number = len(self.first_row) - 1
         if _layout(part) != _layout(self.first) or (number and part.tags):
             raise ArrayError("its parts must have the same columns, and only the first may have tags")
-        image, label = self.images.add(part, part.images), self.classes.add(part, part.classes)
+        image_positions = self.images.add_counted(part.images, survey.image_counts, part.origin)
+        self.classes.add_counted(part.classes, survey.class_counts, part.origin)
+        self.images.add_attributes(image_positions, part.images.attributes)
         if part.images.sizes is not None:
-            self.sizes = _with_room(self.sizes, len(self.images.index))
-            self.sizes[image] = np.where(np.isnan(self.sizes[image]), part.images.sizes, self.sizes[image])
-        for by, own in found.firsts.items():
-            in_whole = {"row": own["row"] + start, "image": image[own["image"]], "label": label[own["label"]]}
-            self.tallies[by].add(own | in_whole)
-        if found.rows:
-            self.first_place.setdefault(part.score is not None, found.first_place)
-            used = image[found.firsts["image"]["image"]]
-            self.spans.append((number, found.rows, used.min(), used.max() + 1))
-        self.first_row.append(start + found.rows)
-        self.notes.append(part.notes)
-        self.largest_area = max(self.largest_area, found.largest_area)
+            self.images.add_sizes(image_positions, part.images.sizes)
+        if row_count := int(survey.image_counts.sum()):
+            self.first_place.setdefault(part.score is not None, survey.first_place)
+            with_rows = image_positions[survey.image_counts > 0]
+            self.spans.append((number, row_count, with_rows.min(), with_rows.max() + 1))
+        self.first_row.append(self.first_row[-1] + row_count)
+        self.notes += part.notes
+        self.largest_area = max(self.largest_area, survey.largest_area)
 
     def survey(self, parts: Parts, workers: Workers) -> Survey:
-        images, classes, first = self.images, self.classes, self.first
-        image_count = len(images.index)
-        sizes = _with_room(self.sizes, image_count)[:image_count] if len(self.sizes) else None
-        frame = replace(
-            first,
-            images=replace(first.images, ids=images.ids, names=images.names, sizes=sizes),
-            classes=replace(first.classes, ids=classes.ids, names=classes.names),
+        images = replace(self.first.images, ids=self.images.ids, names=self.images.names)
+        catalogs = replace(
+            self.first,
+            images=replace(images, sizes=self.images.sizes(), attributes=self.images.attributes()),
+            classes=replace(self.first.classes, ids=self.classes.ids, names=self.classes.names),
             score=self._score(),
             notes=tuple(added_up(self.notes)),
         )
-        whole = Whole(parts, np.array(self.first_row), dict(images.index), dict(classes.index))
-        counts = self.tallies["image"].counts(image_count), self.tallies["label"].counts(len(classes.index))
-        witnesses = stacked([tally.firsts() for tally in self.tallies.values()])
-        return Survey(frame, whole, workers.hold(whole), _batches(self.spans), *counts, witnesses, self.largest_area)
+        catalogs = with_box_options(catalogs, self.largest_area)
+        whole = Whole(parts, np.array(self.first_row), dict(self.images.position_of), dict(self.classes.position_of))
+        counts = self.images.counts(), self.classes.counts()
+        return Survey(catalogs, whole, workers.hold(whole), workers, _batches(self.spans), *counts)
 
     def _score(self) -> Floats | None:
         """An empty column, if every row has a score."""
         if len(self.first_place) == 2 and self.first.origin.role == "detections":
-            raise InputError(f"{self.first_place[False]}: the score is missing or NaN. Correct it.", code="bad-file")
+            place = self.first_place[False]
+            raise InputError("the score is missing or NaN.", code="bad-file", place=place, remedy="Correct it.")
         if not self.first_place:
             return self.first.score
         return None if False in self.first_place else np.empty(0)
 
 
 def _layout(part: Dataset) -> object:
-    keys = [own is None for catalog in (part.images, part.classes) for own in (catalog.ids, catalog.names)]
-    return part.boxes.format, part.boxes.normalized, keys, set(columns_of(part)) - {"score"}
-
-
-def _with_room(sizes: Floats, images: int) -> Floats:
-    return sizes if len(sizes) >= images else np.vstack([sizes, np.full((images, 2), np.nan)])
+    lacks = [keys is None for catalog in (part.images, part.classes) for keys in (catalog.ids, catalog.names)]
+    return part.boxes.format, part.boxes.normalized, lacks, set(part.columns()) - {"score"}
 
 
 def _batches(spans: list[tuple[int, int, int, int]]) -> list[Batch]:

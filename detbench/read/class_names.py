@@ -17,19 +17,16 @@ def read_class_names(classes: object, source: Source) -> dict[int, str]:
     if not isinstance(classes, Path):
         return _numbered(classes, source.origin.setting("classes"))
     if not os.path.isfile(classes):
-        raise InputError(
-            f"{classes}: there is no such file. {source.origin.setting('classes')} takes a names file, a data.yaml, "
-            "a list such as [cat, dog], or ground-truth.",
-            code="bad-path",
-        )
+        remedy = "{setting} takes a names file, a data.yaml, a list such as [cat, dog], or ground-truth."
+        raise source.origin.error("there is no such file.", remedy, "classes", code="bad-path", place=classes)
     if classes.suffix.lower() in (".yaml", ".yml"):
         document = source.yaml(classes)
         if not isinstance(document, dict) or "names" not in document:
-            raise InputError(f"{classes}: has no `names`. Add the list of class names.")
+            raise InputError("has no `names`.", place=classes, remedy="Add the list of class names.")
         return _numbered(document["names"], f"{classes}, names")
     lines = [line.strip() for line in source.text(classes).splitlines()]
     if not any(lines):
-        raise InputError(f"{classes}: the file is empty. Write one class name a line.")
+        raise InputError("the file is empty.", place=classes, remedy="Write one class name a line.")
     _require_even_spacing(lines, classes)
     return _numbered(list(filter(None, lines)), str(classes))
 
@@ -41,22 +38,23 @@ def _require_even_spacing(lines: list[str], file: Path) -> None:
     if len(set(steps.values())) > 1:
         before_gap = max(steps, key=steps.__getitem__)
         raise InputError(
-            f"{file}, line {before_gap + 1}: is blank, so the numbers of the later classes are in doubt. Remove the "
-            "line or, if it stands for a class number, write a name on it."
+            "is blank, so the numbers of the later classes are in doubt.",
+            place=f"{file}, line {before_gap + 1}",
+            remedy="Remove the line or, if it stands for a class number, write a name on it.",
         )
 
 
-def _numbered(names: object, where: str) -> dict[int, str]:
+def _numbered(names: object, place: str) -> dict[int, str]:
     if isinstance(names, list | tuple):
         names = dict(enumerate(names))
     if not isinstance(names, Mapping) or not names:
-        raise InputError(f"{where}: expected class names, as a list or by number, got {quoted(names)}.")
+        raise InputError(f"expected class names, as a list or by number, got {quoted(names)}.", place=place)
     numbered = {}
     for key, name in names.items():
         number = plain_key(key)
         if not isinstance(number, int):
-            raise InputError(f"{where}: {quoted(key)} is not a class number. Write each class as `0: name`.")
+            raise InputError(f"{quoted(key)} is not a class number.", place=place, remedy="Write each as `0: name`.")
         if isinstance(name, bool) or not isinstance(name, str | int):
-            raise InputError(f"{where}: class {number} is {quoted(name)}, not a name. Put the name in quotes.")
+            raise InputError(f"class {number} is {quoted(name)}, not a name.", place=place, remedy="Put it in quotes.")
         numbered[number] = str(name)
     return dict(sorted(numbered.items()))

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress, takewhile
-from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,28 +13,26 @@ from detbench.base.wording import examples
 from detbench.schema.catalogs import Images, Key, look_up, plain_keys
 
 
-class ImageJoin(NamedTuple):
-    position: Ints  # for each of the other side's images, its position on the base side, or -1
-    rule: Literal["id", "name"]
+def join_images(base: Images, other: Images, base_name: str, other_name: str, by_name: bool = False) -> Ints:
+    """For each of the other images, its position among the base images, or -1.
 
-
-def join_images(base: Images, other: Images, base_name: str, other_name: str, by_name: bool = False) -> ImageJoin:
-    """By name where both sides have names. Bare ids join by id or, where more of them fit so, by name."""
+    Images join by name where both sides have names. Bare ids join by id or, where more of them fit so, by name.
+    """
     if by_name or (base.names is not None and other.names is not None):
-        return ImageJoin(_by_name(base, other, base_name, other_name), "name")
+        return _by_name(base, other, base_name, other_name)
     by_id = np.full(len(other), -1)
     if base.ids is not None and other.ids is not None:
         by_id = look_up(plain_keys(base.ids), plain_keys(other.ids))
         # An id outside the image set fits too, or a subset could tip the whole file over to names.
         if base.left_out_ids.issuperset(compress(plain_keys(other.ids), by_id < 0)):
-            return ImageJoin(by_id, "id")
+            return by_id
     try:
         as_names = _by_name(base, other, base_name, other_name)
     except InputError:
         if (by_id < 0).all():
             raise
-        return ImageJoin(by_id, "id")
-    return ImageJoin(as_names, "name") if (as_names >= 0).sum() > (by_id >= 0).sum() else ImageJoin(by_id, "id")
+        return by_id
+    return as_names if (as_names >= 0).sum() > (by_id >= 0).sum() else by_id
 
 
 def as_number(name: str) -> Key:
@@ -47,7 +44,7 @@ def as_number(name: str) -> Key:
 def _by_name(base: Images, other: Images, base_name: str, other_name: str) -> Ints:
     """Uses the first form of the names that tells the images apart and joins the most."""
     best = None
-    clash = ""
+    clash = None
     for base_keys, other_keys in _name_forms(base, other):
         if new_clash := _clash(base, base_keys, base_name) or _clash(other, other_keys, other_name):
             clash = clash or new_clash
@@ -59,7 +56,8 @@ def _by_name(base: Images, other: Images, base_name: str, other_name: str) -> In
         if best is not None and joined == min(len(base), len(other)):
             break
     if best is None:
-        raise InputError(clash, code="name-clash")
+        assert clash is not None
+        raise clash
     return best
 
 
@@ -82,12 +80,13 @@ def _below_common_folder(paths: list[str]) -> list[str]:
     return [path.split("/", depth)[-1] for path in paths]
 
 
-def _clash(images: Images, keys: Sequence[Key], where: str) -> str:
+def _clash(images: Images, keys: Sequence[Key], place: str) -> InputError | None:
     if len(set(keys)) == len(keys):
-        return ""
+        return None
     shared = Counter(keys).most_common(1)[0][0]
-    twins = [str(name) for name, key in zip(images.keys, keys, strict=True) if key == shared]
+    namesakes = [str(name) for name, key in zip(images.keys, keys, strict=True) if key == shared]
     remedy = "Rename or remove one."
-    if len(set(map(path_key, twins))) == len(twins) and any("/" in name for name in twins):
+    if len(set(map(path_key, namesakes))) == len(namesakes) and any("/" in name for name in namesakes):
         remedy = "Keep the folders in the other side's names, as the `labels` folder of a `yolo val` run does."
-    return f"{where}: the images {examples(twins)} have one name, so they cannot be joined by name. {remedy}"
+    cause = f"the images {examples(namesakes)} have one name, so they cannot be joined by name."
+    return InputError(cause, code="name-clash", place=place, remedy=remedy)

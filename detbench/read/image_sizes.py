@@ -17,9 +17,9 @@ def with_header_sizes(images: Images) -> Images:
     if images.files is None:
         return images
     sizes = images.known_sizes().copy()
-    unsized = [at for at in np.flatnonzero(np.isnan(sizes[:, 0])).tolist() if images.files[at]]
-    files = [str(images.files[at]) for at in unsized]
+    unsized = [image for image in np.flatnonzero(np.isnan(sizes[:, 0])).tolist() if images.files[image]]
+    files = [str(images.files[image]) for image in unsized]
     jobs = [files[start : start + FILES_A_JOB] for start in range(0, len(files), FILES_A_JOB)]
-    read = map_in_processes(sizes_as_shown, jobs, len(files) / FILES_A_SECOND)
-    sizes[unsized] = np.reshape([size for part in read for size in part], (-1, 2))
+    sizes_by_job = map_in_processes(sizes_as_shown, jobs, len(files) / FILES_A_SECOND)
+    sizes[unsized] = np.reshape([size for job_sizes in sizes_by_job for size in job_sizes], (-1, 2))
     return replace(images, sizes=sizes)

@@ -47,26 +47,52 @@ def _claims(source: Source, registry: Registry) -> tuple[list[Registered[Format]
             if entry.item.recognize and entry.item.recognize(source):
                 claims.append(entry)
         except Exception as error:  # One plugin's stumble over another's files must not stop the run.
-            crashes.append(f" Note that {entry} failed to look at it: {error}")
+            crashes.append(f"{entry} failed to look at it: {error}")
     return claims, crashes
+
+
+def best_claim(
+    origin: Origin, claims: list[Registered[Format]], crashes: list[str], registry: Registry
+) -> Registered[Format]:
+    """Takes what `claims_on` returns."""
+    highest = max((entry.item.priority for entry in claims), default=0)
+    claims = [entry for entry in claims if entry.item.priority == highest]
+    if len(claims) == 1:
+        return claims[0]
+
+    names = ", ".join(entry.item.name for entry in claims or registry.formats)
+    if claims:
+        remedy = f"Set {{setting}} to one of: {names}."
+        raise origin.error("could be in several formats.", remedy, "format", code="unknown-format")
+    source = Source(origin)
+    if source.path.is_file() and not source.head().strip():
+        raise InputError("the file is empty.", code="bad-file", place=origin, remedy="Write or copy it again.")
+    failures = "".join(f" Note that {text}" for text in [*crashes, *(note.message for note in registry.failures)])
+    remedy = f"Check the path, or set {{setting}} to one of: {names}.{failures}"
+    raise origin.error("the format is not recognised.", remedy, "format", code="unknown-format")
+
+
+def recognize(origin: Origin, registry: Registry) -> Registered[Format]:
+    return best_claim(origin, *claims_on(origin, registry), registry)
 
 
 def require_one_format(origin: Origin, claims: list[Registered[Format]], registry: Registry) -> None:
     """For a format that was recognised, not stated."""
     if other := next(_left_out(origin, claims, registry), None):
-        raise InputError(
-            f"{origin}: holds {origin.format} files, and {other}. To use all the images, convert one kind to the "
-            f"other. To use one kind only, set {origin.setting('format')} to {origin.format} or {other.format}.",
-            code="unknown-format",
+        remedy = (
+            "To use all the images, convert one kind to the other. "
+            f"To use one kind only, set {{setting}} to {origin.format} or {other.format}."
         )
+        raise origin.error(f"holds {origin.format} files, and {other}.", remedy, "format", code="unknown-format")
 
 
 def left_out_notes(origin: Origin, registry: Registry) -> list[Note]:
     """For a format that was stated."""
     if not (origin.format_stated and origin.path and origin.path.is_dir()):
         return []
+    reading = f"{origin} is read as {origin.format}"
     return [
-        Note("other-format", len(other.images), f"{origin} is read as {origin.format}, which leaves out {other}.")
+        Note.of("other-format", len(other.images), "image", f"{reading}, which leaves out {other}.")
         for other in _left_out(origin, claims_on(origin, registry)[0], registry)
     ]
 

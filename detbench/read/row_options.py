@@ -1,12 +1,25 @@
-"""The common options that act on each row: `bad_boxes`, `duplicates`, `area` and `crowds`."""
+"""The options that act on rows: `box_format`, `normalized`, `bad_boxes`, `duplicates`, `area` and `crowds`."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from detbench.base.wording import counted
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
+
+
+def largest_area(dataset: Dataset) -> float:
+    return 0.0 if dataset.area is None else float(np.fmax.reduce(dataset.area, initial=0))
+
+
+def with_box_options(dataset: Dataset, largest_stored_area: float) -> Dataset:
+    """Says how the numbers are meant, and changes none of them."""
+    options = dataset.origin.options
+    normalized = dataset.boxes.normalized if options.normalized is None else options.normalized
+    if normalized and largest_stored_area <= 1:
+        dataset = replace(dataset, area=None)  # Stored areas are fractions too, and so say nothing about size.
+    boxes = replace(dataset.boxes, format=options.box_format or dataset.boxes.format, normalized=normalized)
+    return replace(dataset, boxes=boxes)
 
 
 def with_row_options(dataset: Dataset) -> Dataset:
@@ -24,7 +37,6 @@ def _without_negative_sizes(dataset: Dataset) -> Dataset:
     negative = dataset.boxes.has_negative_size()
     if not negative.any():
         return dataset
-    count = int(negative.sum())
     first = dataset.place(int(negative.argmax()))
     if dataset.origin.options.bad_boxes == "drop":
         verb = "Dropped"
@@ -32,8 +44,8 @@ def _without_negative_sizes(dataset: Dataset) -> Dataset:
     else:
         verb = "Flipped"
         dataset = replace(dataset, boxes=dataset.boxes.with_positive_sizes())
-    message = f"{verb} {counted(count, 'box')} with a negative width or height. The first: {first}."
-    return dataset.noted(Note("bad-boxes", count, message))
+    cause = f"{verb} {{count}} with a negative width or height."
+    return dataset.noted(Note.of("bad-boxes", int(negative.sum()), "box", cause, place=first))
 
 
 def _with_duplicates_handled(dataset: Dataset) -> Dataset:
@@ -41,10 +53,8 @@ def _with_duplicates_handled(dataset: Dataset) -> Dataset:
     if not len(repeats):
         return dataset
     drop = dataset.origin.options.duplicates == "drop"
-    message = (
-        f"{dataset.origin} has {counted(len(repeats), 'exact duplicate')} of earlier rows, all "
-        f"{'dropped' if drop else 'kept'}. The first: {dataset.place(int(repeats[0]))}."
-    )
+    cause = f"{dataset.origin} has {{count}} of earlier rows, all {'dropped' if drop else 'kept'}."
+    note = Note.of("duplicate-rows", len(repeats), "exact duplicate", cause, place=dataset.place(int(repeats[0])))
     if drop:
         dataset = dataset.take(np.delete(np.arange(len(dataset)), repeats))
-    return dataset.noted(Note("duplicate-rows", len(repeats), message))
+    return dataset.noted(note)

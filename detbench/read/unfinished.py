@@ -37,9 +37,10 @@ def unfinished_folders(paths: Paths) -> list[Path]:
 def require_finished(paths: Paths) -> None:
     for folder in unfinished_folders(paths):
         raise InputError(
-            f"{folder}: a conversion into this folder was killed, or is still running, so old and new files are "
-            "mixed. Run that `detbench convert` again: it first puts the old files back.",
+            "a conversion into this folder was killed, or is still running, so old and new files are mixed.",
             code="unfinished-conversion",
+            place=folder,
+            remedy="Run that `detbench convert` again: it first puts the old files back.",
         )
 
 

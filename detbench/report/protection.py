@@ -11,7 +11,7 @@ from detbench.base.image_names import IMAGE_SUFFIXES
 from detbench.base.writing import is_stream
 from detbench.hooks.registry import Registry, registry_with
 from detbench.hooks.source import Source
-from detbench.read.spec import claims_on
+from detbench.read.recognise import claims_on
 from detbench.schema.origin import Origin
 
 STANDARD_OUTPUT = "-"

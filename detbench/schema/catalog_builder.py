@@ -1,8 +1,10 @@
 """Builds one catalog of images or classes from those of several parts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detbench.base.arrays import Floats, Ints
 from detbench.base.errors import InputError
@@ -14,7 +16,7 @@ from detbench.schema.columns import KeyIndex
 class CatalogBuilder:
     """Images or classes in the order first seen. Each is identified by its id or, without ids, by its name.
 
-    `kind` is "image" or "class", for messages. The result is in `ids`, `names` and `sizes()`.
+    `kind` is "image" or "class", for messages. The result is in `ids`, `names`, `sizes()` and `attributes()`.
     """
 
     def __init__(self, kind: str, *, has_ids: bool, has_names: bool) -> None:
@@ -23,6 +25,7 @@ class CatalogBuilder:
         self.names: list[str] | None = [] if has_names else None
         self.position_of = KeyIndex()
         self._sizes: Floats | None = None
+        self._attributes: dict[str, dict[int, object]] = {}
 
     def __len__(self) -> int:
         return len(self.position_of)
@@ -57,6 +60,20 @@ class CatalogBuilder:
     def sizes(self) -> Floats | None:
         """(images, 2), with NaN where unknown. None if no part had sizes."""
         return None if self._sizes is None else self._padded_sizes(len(self))
+
+    def add_attributes(self, positions: Ints, attributes: Mapping[str, NDArray[Any]]) -> None:
+        """The first value that is not None is kept."""
+        for name, column in attributes.items():
+            value_of = self._attributes.setdefault(name, {})
+            for position, value in zip(positions.tolist(), column.tolist(), strict=True):
+                if value is not None:
+                    value_of.setdefault(position, value)
+
+    def attributes(self) -> dict[str, NDArray[Any]]:
+        return {
+            name: np.fromiter(map(value_of.get, range(len(self))), dtype=object)
+            for name, value_of in self._attributes.items()
+        }
 
     def _padded_sizes(self, length: int) -> Floats:
         sizes = np.full((length, 2), np.nan)

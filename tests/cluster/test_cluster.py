@@ -12,7 +12,7 @@ import detbench
 from detbench import cluster
 from detbench.api.config import RawConfig
 from detbench.api.evaluate import read_pair
-from detbench.cluster import checking, curves, shuffle, survey
+from detbench.cluster import checking, curves, joining, parts, shuffle, survey
 from detbench.cluster.workers import Workers
 from detbench.measure.metrics import measure
 from detbench.plugin import Boxes, Classes, Images, Tags
@@ -33,7 +33,7 @@ class Here(Workers):
         value = pickle.loads(pickle.dumps(step(*arguments)))
         for piece in value if isinstance(value, list) else [value]:
             if isinstance(piece, dict):
-                self.most_boxes = max(self.most_boxes, len(piece.get("boxes", ())))
+                self.most_boxes = max(self.most_boxes, len(piece.get("boxes/values", ())))
         return value
 
     def fetch(self, held):
@@ -304,3 +304,29 @@ def test_a_metric_whose_ties_cannot_be_kept_says_so(files):
     files({"local.py": PLUGIN})
     with pytest.raises(detbench.InputError, match="reversed cannot run on a cluster: it ranks equal scores by row"):
         in_shares(saved(*street(), ["reversed"], plugins=["local.py"]))
+
+
+def test_a_class_of_crowds_is_judged_on_all_shares():
+    truth, detections = street()
+    crowd = truth.label <= 1
+    crowd[np.flatnonzero(truth.label == 1)[-1]] = False
+    result, _ = assert_same_figures(saved(replace(truth, crowd=crowd), detections))
+    assert [note.count for note in result.notes if note.code == "class-of-crowds"] == [1]
+
+
+def test_shapes_and_image_attributes_reach_each_share(monkeypatch):
+    read_part = parts.Parts.read
+
+    def with_more(self, number):
+        part = read_part(self, number)
+        images = replace(part.images, attributes={"twice": 2 * np.array(part.images.ids)})
+        return replace(part, images=images, shapes={"larger": Boxes(part.boxes.values + 1, "xywh")})
+
+    monkeypatch.setattr(parts.Parts, "read", with_more)
+    config, workers = saved(*street()), Here()
+    sides = [joining.SurveyedSide.of(side, workers, config.registry) for side in cluster.plan(config)[1]]
+    pairs = [shuffle.pair_of(*share) for share in shuffle.shares_of(joining.join(*sides), *sides, workers)]
+    assert len(pairs) > 1
+    for side in [side for pair in pairs for side in (pair.truth, pair.detections)]:
+        assert np.array_equal(side.shapes["larger"].values, side.boxes.values + 1)
+        assert side.images.attributes["twice"].tolist() == [2 * key for key in side.images.ids]

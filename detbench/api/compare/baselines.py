@@ -11,7 +11,8 @@ from detbench.base.errors import InputError
 from detbench.base.options import resolve_path, working_folder
 from detbench.base.text import parse_yaml
 from detbench.hooks.registry import Registry
-from detbench.read.spec import parse_source, recognize
+from detbench.read.recognise import recognize
+from detbench.read.spec import parse_source
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
 

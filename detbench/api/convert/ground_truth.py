@@ -10,7 +10,8 @@ from detbench.api.convert.target import Target
 from detbench.base.errors import InputError
 from detbench.hooks.registry import Registry
 from detbench.read.load import read_dataset
-from detbench.read.spec import claims_on, parse_source
+from detbench.read.recognise import claims_on
+from detbench.read.spec import parse_source
 from detbench.read.unfinished import annotation_files
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Origin

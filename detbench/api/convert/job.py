@@ -152,7 +152,7 @@ def _looked_over(dataset: Dataset, checks: bool) -> Dataset:
     if checks and len(dataset):
         check_alone(dataset)
     if checks and dataset.score is None:
-        check_sizes(dataset, dataset)
+        check_sizes(dataset)
     if len(rows := np.flatnonzero(dataset.outside_image())):
         message = (
             f"Written as they are: {counted(len(rows), 'box')} inside out or well outside the image. The first: "

@@ -10,12 +10,14 @@ from detbench.align.truth_classes import with_truth_classes
 from detbench.base.errors import InputError
 from detbench.base.wording import counted, examples, unknown
 from detbench.check.pairing import align
+from detbench.read.class_options import with_accents_merged
 from detbench.read.image_lookup import join_images
-from detbench.read.image_set import waits_for_truth
+from detbench.read.image_options import waits_for_truth
 from detbench.schema.catalogs import Classes, plain_keys
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.origin import FROM_TRUTH, ReadOptions
+from detbench.schema.plan import NO_ROWS, Plan
 
 SCORING_NOTES = ("unknown-classes", "degenerate-detections")
 """Notes of the join that speak of a score, which is not computed here."""
@@ -25,15 +27,11 @@ def require_standalone(dataset: Dataset) -> None:
     """Refuses the options that wait for a ground truth."""
     origin = dataset.origin
     if origin.options.classes == FROM_TRUTH:
-        raise InputError(
-            f"{origin}: {origin.setting('classes', FROM_TRUTH)} names nothing here. Give the names instead, or set "
-            f"{origin.setting('ground_truth')}."
-        )
+        cause = f"{origin.setting('classes', FROM_TRUTH)} names nothing here."
+        raise origin.error(cause, "Give the names instead, or set {setting}.", "ground_truth")
     if waits_for_truth(dataset):
-        raise InputError(
-            f"{origin}: has bare image ids, so its `image_set` needs a ground truth. Leave it out, or set "
-            f"{origin.setting('ground_truth')}."
-        )
+        cause = "has bare image ids, so its `image_set` needs a ground truth."
+        raise origin.error(cause, "Leave it out, or set {setting}.", "ground_truth")
 
 
 def joined(dataset: Dataset, truth: Dataset, checks: bool, take_classes: bool, drop: bool) -> Dataset:
@@ -41,52 +39,50 @@ def joined(dataset: Dataset, truth: Dataset, checks: bool, take_classes: bool, d
     is_truth = dataset.score is None
     pair, _ = align(truth, replace(dataset, score=np.ones(len(dataset))) if is_truth else dataset, checks)
     notes = (*pair.truth.notes, *(note for note in pair.detections.notes if note.code not in SCORING_NOTES))
-    spent = ReadOptions(unknown_images=dataset.origin.options.unknown_images)
-    result = replace(pair.detections, notes=notes, origin=replace(dataset.origin, options=spent, listed_images=()))
+    options_left = ReadOptions(unknown_images=dataset.origin.options.unknown_images)
+    origin = replace(dataset.origin, options=options_left, listed_images=())
+    result = replace(pair.detections, notes=notes, origin=origin)
     if is_truth:
-        result = _with_own_images(replace(result, score=None), dataset, truth)
+        result = _on_source_images(replace(result, score=None), dataset, truth)
 
-    named = with_truth_classes(dataset, truth)
+    truth_plan = with_accents_merged(Plan.of(truth))
+    named = with_truth_classes(Plan.of(dataset), truth_plan)
     if take_classes or (dataset.classes.names is None and truth.classes.names is not None):
-        result = result.noted(*_unlisted(named, join_classes(truth, named), truth.classes, str(truth.origin), drop))
-        position = np.arange(len(result.classes))
-        position[len(truth.classes) :] = -1  # Classes that the ground truth lacks come last.
-        return result.reindexed("label", position, classes=_first(result.classes, len(truth.classes)))
+        unlisted = _unlisted_notes(named, join_classes(truth_plan, named), truth.classes, str(truth.origin), drop)
+        return _in_first_classes(result, len(truth_plan.classes)).noted(*unlisted)
     return result.reindexed("label", _join_to(named.classes, result).position, classes=named.classes)
 
 
-def _first(classes: Classes, count: int) -> Classes:
-    return replace(classes, ids=classes.ids and classes.ids[:count], names=classes.names and classes.names[:count])
+def _in_first_classes(dataset: Dataset, count: int) -> Dataset:
+    """In a pair, the classes that the ground truth lacks come last."""
+    classes = dataset.classes
+    position = np.arange(len(classes))
+    position[count:] = -1
+    classes = replace(classes, ids=classes.ids and classes.ids[:count], names=classes.names and classes.names[:count])
+    return dataset.reindexed("label", position, classes=classes)
 
 
-def _with_own_images(result: Dataset, own: Dataset, truth: Dataset) -> Dataset:
+def _on_source_images(result: Dataset, source: Dataset, truth: Dataset) -> Dataset:
     """An image without boxes means something in ground truth, so none may be added or lost."""
-    options = own.origin.options
-    found = join_images(result.images, own.images, str(truth.origin), str(own.origin), options.image_ids == "names")
-    if len(missing := np.flatnonzero(found.position < 0)) and options.unknown_images != "drop":
-        raise InputError(
-            f"{own.origin}: has {counted(len(missing), 'image')} that {truth.origin} lacks "
-            f"({examples(own.images.keys[at] for at in missing.tolist())}). "
-            f"Set {own.origin.setting('unknown_images', 'drop')} to leave them out.",
-            code="unknown-images",
-        )
-    kept = np.unique(found.position[found.position >= 0])
-    new_position = np.full(len(result.images), -1)
-    new_position[kept] = np.arange(len(kept))
-    return result.reindexed("image", new_position, images=result.images.take(kept.tolist()))
+    origin = source.origin
+    by_name = origin.options.image_ids == "names"
+    position = join_images(result.images, source.images, str(truth.origin), str(origin), by_name)
+    if len(missing := np.flatnonzero(position < 0)) and origin.options.unknown_images != "drop":
+        names = examples(source.images.keys[image] for image in missing.tolist())
+        cause = f"has {counted(len(missing), 'image')} that {truth.origin} lacks ({names})."
+        raise origin.error(cause, "Set {setting} to leave them out.", "unknown_images", "drop", code="unknown-images")
+    return Plan.of(result).keeping_images(np.unique(position[position >= 0])).apply(result)
 
 
 def in_classes(dataset: Dataset, names: Mapping[int, str], drop: bool) -> Dataset:
     """With these classes and numbers in place of its own."""
-    origin = dataset.origin
     if dataset.classes.names is None and len(dataset):
-        raise InputError(
-            f"{origin}: its classes are bare numbers ({examples(dataset.classes.keys)}), and `target.classes` puts "
-            f"names in order. Name them with {origin.setting('classes')}."
-        )
+        numbers = examples(dataset.classes.keys)
+        cause = f"its classes are bare numbers ({numbers}), and `target.classes` puts names in order."
+        raise dataset.origin.error(cause, "Name them with {setting}.", "classes")
     classes = Classes(list(names), list(names.values()), positional=True)
     join = _join_to(classes, dataset)
-    notes = _unlisted(dataset, join, classes, "`target.classes`", drop)
+    notes = _unlisted_notes(Plan.of(dataset), join, classes, "`target.classes`", drop)
     return dataset.reindexed("label", join.position, classes=classes).noted(*join.notes, *notes)
 
 
@@ -95,25 +91,28 @@ def renumbered(dataset: Dataset, first_class: int) -> Dataset:
     classes = dataset.classes
     ids = np.argsort(np.argsort(classes.keys)).tolist() if classes.ids is None else plain_keys(classes.ids)
     if str in set(map(type, ids)):
-        raise InputError(f"{dataset.origin}: its class ids are not numbers ({examples(ids)}). Set `target.classes`.")
-    return replace(dataset, classes=Classes([int(own) + first_class for own in ids], classes.names, positional=True))
+        cause = f"its class ids are not numbers ({examples(ids)})."
+        raise InputError(cause, place=dataset.origin, remedy="Set `target.classes`.", setting="target.classes")
+    return replace(dataset, classes=Classes([int(key) + first_class for key in ids], classes.names, positional=True))
 
 
 def _join_to(classes: Classes, dataset: Dataset) -> ClassJoin:
-    return join_classes(replace(dataset.take(np.empty(0, dtype=np.int64)), classes=classes), dataset)
+    return join_classes(Plan.of(replace(dataset.take(NO_ROWS), classes=classes)), Plan.of(dataset))
 
 
-def _unlisted(dataset: Dataset, join: ClassJoin, listed: Classes, where: str, drop: bool) -> list[Note]:
+def _unlisted_notes(source: Plan, join: ClassJoin, listed: Classes, list_name: str, drop: bool) -> list[Note]:
     """Stops at boxes of a class that is not listed or, with `drop`, counts them."""
-    if not len(rows := np.flatnonzero(join.position[dataset.label] < 0)):
+    counts = np.where(join.position < 0, source.count_by_class(), 0)
+    if not (box_count := int(counts.sum())):
         return []
-    strangers = [dataset.classes.keys[at] for at in np.unique(dataset.label[rows])]
-    what = f"{counted(len(rows), 'box')} of {counted(len(strangers), 'class')} ({examples(strangers)})"
+    keys = [source.classes.keys[label] for label in np.flatnonzero(counts).tolist()]
+    classes = f"{counted(len(keys), 'class')} ({examples(keys)})"
     if drop:
-        return [Note("classes-dropped", len(rows), f"Dropped {what} that {where} lacks.")]
-    first = dataset.classes.keys[dataset.label[rows[0]]]
-    raise InputError(
-        f"{dataset.place(int(rows[0]))}: in {where}, {unknown('class', first, map(str, listed.keys))} "
-        f"In all it lacks {what}. Set {dataset.origin.setting('rename')}, or `target.unknown_classes: drop`.",
-        code="unknown-classes",
+        return [Note.of("classes-dropped", box_count, "box", f"Dropped {{count}} of {classes} that {list_name} lacks.")]
+    place, label = source.first(classes=counts > 0)
+    cause = (
+        f"in {list_name}, {unknown('class', source.classes.keys[label], map(str, listed.keys))} "
+        f"In all it lacks {counted(box_count, 'box')} of {classes}."
     )
+    remedy = "Set {setting}, or `target.unknown_classes: drop`."
+    raise source.origin.error(cause, remedy, "rename", code="unknown-classes", place=place)

@@ -12,7 +12,7 @@ from detbench.base.wording import examples
 from detbench.base.writing import HIDDEN_PREFIX, is_stream
 from detbench.hooks.format import Format
 from detbench.hooks.registry import Registered, Registry
-from detbench.read.spec import claims_on
+from detbench.read.recognise import claims_on
 from detbench.schema.origin import FROM_TRUTH, Origin
 from detbench.schema.target import WriteOptions
 

@@ -52,7 +52,7 @@ def _listed_images(file: Path, truth: Dataset) -> Flags:
     options = ReadOptions(image_set=file, encoding=truth.origin.options.encoding)
     try:
         names = Source(Origin(options=options)).image_set or []
-        position = join_images(truth.images, Images(names=names), str(truth.origin), str(file)).position
+        position = join_images(truth.images, Images(names=names), str(truth.origin), str(file))
     except InputError:  # The user did not ask for this file, so a fault in it must not stop the run.
         return listed
     listed[position[position >= 0]] = True

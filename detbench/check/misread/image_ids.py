@@ -21,7 +21,7 @@ def check_image_ids(sample: Sample, detected_images: Images, position: Ints) -> 
     if detected_images.names is not None or not _any_named_unlike_id(images, sample.detections.image[~sample.matched]):
         return
     try:
-        by_name = join_images(images, detected_images, "", "", by_name=True).position
+        by_name = join_images(images, detected_images, "", "", by_name=True)
     except InputError:
         return
     joined = (position >= 0) & (by_name >= 0)

@@ -60,7 +60,7 @@ def _other_splits(truth: Dataset) -> Iterator[Dataset]:
 def _fit(truth: Dataset, detections: Dataset) -> Fit:
     try:
         by_name = detections.origin.options.image_ids == "names"
-        position = join_images(truth.images, detections.images, "", "", by_name).position
+        position = join_images(truth.images, detections.images, "", "", by_name)
     except InputError:
         return Fit(0, 0)
     joined = detections.reindexed("image", position, images=truth.images)

@@ -8,32 +8,31 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import msgspec
-import numpy as np
 
 from detbench.base.errors import InputError
 from detbench.base.wording import examples
 from detbench.schema.catalogs import plain_keys
-from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
+from detbench.schema.plan import Plan
 
 COCO_IDS = [number for number in range(1, 91) if number not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 
 
-def is_bare_results(dataset: Dataset) -> bool:
+def is_bare_results(plan: Plan) -> bool:
     """Whether these are COCO results whose class numbers no setting has explained."""
-    options = dataset.origin.options
-    if dataset.origin.format != "coco" or dataset.score is None or dataset.classes.names is not None:
+    options = plan.origin.options
+    if plan.origin.format != "coco" or not plan.has_scores or plan.classes.names is not None:
         return False
-    return options.first_class is None and set(map(type, plain_keys(dataset.classes.keys))) == {int}
+    return options.first_class is None and set(map(type, plain_keys(plan.classes.keys))) == {int}
 
 
-def has_coco_ids(results: Dataset) -> bool:
+def has_coco_ids(results: Plan) -> bool:
     """Whether all class numbers are ids of COCO's, and some too high to count its 80 classes."""
     numbers = set(map(int, results.classes.keys))
     return numbers <= set(COCO_IDS) and max(numbers) > len(COCO_IDS)
 
 
-def counted_from_zero(results: Dataset, class_count: int, with_objects: Collection[object] = ()) -> Dataset:
+def counted_from_zero(results: Plan, class_count: int, with_objects: Collection[object] = ()) -> Plan:
     """With class numbers that are indices into `class_count` classes, of which some are known to have objects."""
     numbers = [int(key) for key in results.classes.keys]
     if min(numbers) < 1:
@@ -43,9 +42,11 @@ def counted_from_zero(results: Dataset, class_count: int, with_objects: Collecti
     if class_count == len(COCO_IDS) and set(numbers) <= set(COCO_IDS):
         by_coco_id = [COCO_IDS.index(number) for number in numbers]
 
+    detection_counts = results.count_by_class()
+
     def on_classes_with_objects(indices: list[int]) -> int:
         """How many detections would be of a class that has objects."""
-        return int(np.array([index in with_objects for index in indices])[results.label].sum())
+        return int(detection_counts[[index in with_objects for index in indices]].sum())
 
     if results.images.names is None and max(numbers) < class_count:  # An early release could have written this.
         if on_classes_with_objects(numbers) < on_classes_with_objects(from_one) == len(results):
@@ -59,23 +60,29 @@ def counted_from_zero(results: Dataset, class_count: int, with_objects: Collecti
         return results
     # Later advice about `first_class` starts from this value.
     options = msgspec.structs.replace(results.origin.options, first_class=1)
-    return _renumbered(replace(results, origin=replace(results.origin, options=options)), from_one, "counted from 1")
+    return _renumbered(results.changed(origin=replace(results.origin, options=options)), from_one, "counted from 1")
 
 
-def _renumbered(results: Dataset, indices: list[int], how: str) -> Dataset:
-    message = (
-        f"The class numbers of {results.origin} are read {how}, as Ultralytics writes them. "
-        f"{results.origin.setting('first_class')} overrides this."
-    )
-    renumbered = replace(results, classes=replace(results.classes, ids=indices))
-    return renumbered.noted(Note("class-numbering", len(indices), message))
-
-
-def _undecided(results: Dataset) -> InputError:
+def _renumbered(results: Plan, indices: list[int], how: str) -> Plan:
     origin = results.origin
-    return InputError(
-        f"{origin}: its class numbers ({examples(results.classes.keys)}) could count from 0 or from 1, and only from 1 "
-        f"do all those classes have objects. Set {origin.setting('first_class', 1)} if the first class is 1, as in "
-        f"the predictions.json of recent Ultralytics releases, or else {origin.setting('first_class', 0)}.",
+    note = Note.of(
+        "class-numbering",
+        len(indices),
+        "class",
+        f"The class numbers of {origin} are read {how}, as Ultralytics writes them.",
+        remedy=f"{origin.setting('first_class')} overrides this.",
+        setting=origin.config_key("first_class"),
+    )
+    return results.changed(classes=replace(results.classes, ids=indices)).noted(note)
+
+
+def _undecided(results: Plan) -> InputError:
+    return results.origin.error(
+        f"its class numbers ({examples(results.classes.keys)}) could count from 0 or from 1, and only from 1 "
+        "do all those classes have objects.",
+        "Set {setting} if the first class is 1, as in the predictions.json of recent Ultralytics releases, "
+        f"or else {results.origin.setting('first_class', 0)}.",
+        "first_class",
+        1,
         code="misread-class-numbers",
     )

@@ -1,0 +1,58 @@
+"""Checks every row, a share at a time, and adds up the notes that one machine would give."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from detbench.base.arrays import Flags
+from detbench.base.errors import InputError
+from detbench.check.misread.crowds import crowd_notes
+from detbench.check.missed_images import missed_image_notes, missed_images
+from detbench.check.roles import check_sizes, degenerate_notes, doubtful_size_notes
+from detbench.cluster.parts import RowColumns, stacked
+from detbench.cluster.shuffle import SharePlan, sides_of
+from detbench.schema.notes import Note, added_up
+from detbench.schema.pair import Pair
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedShare:
+    truth_notes: list[Note]
+    detection_notes: list[Note]
+    missed_images: Flags
+    detection_count: int
+    object_examples: RowColumns
+    """A crowd and an ordinary object of each class, where there is one. They show which classes have only crowds."""
+
+
+def check_share(plan: SharePlan, *rows: Any) -> CheckedShare:
+    truth, detections = sides_of(plan, *rows)
+    try:
+        check_sizes(truth)
+        pair = plan.pair.apply(truth, detections)
+    except InputError as error:
+        error.remedy += " Only one share of the images was looked at."
+        raise
+    _, example_rows = np.unique(2 * truth.label + truth.flags("crowd"), return_index=True)
+    return CheckedShare(
+        [*truth.notes, *doubtful_size_notes(truth, detections)],
+        [*detections.notes, *degenerate_notes(detections)],
+        missed_images(pair),
+        len(pair.detections),
+        pair.truth.take(example_rows).columns(),
+    )
+
+
+def notes_of(pair: Pair, shares: list[CheckedShare]) -> list[Note]:
+    """`pair` has no rows, and its notes are those on the catalogs."""
+    object_examples = pair.truth.with_columns(stacked([share.object_examples for share in shares]), None)
+    missed = np.concatenate([share.missed_images for share in shares])
+    return [
+        *pair.truth.notes,
+        *added_up(note for share in shares for note in share.truth_notes),
+        *crowd_notes(object_examples),
+        *pair.detections.notes,
+        *added_up(note for share in shares for note in share.detection_notes),
+        *missed_image_notes(pair.truth, missed, sum(share.detection_count for share in shares)),
+    ]
