@@ -1,6 +1,7 @@
 """Conveniences that the built-in plugins share with the core. A plugin may use them, and need not."""
 
 from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.csv_text import CsvColumn, csv_blocks, unescaped_cell
 from detbench.base.image_files import folders_below, list_images
 from detbench.base.image_headers import size_as_shown
 from detbench.base.image_names import IMAGE_SUFFIXES, image_stem, path_key
@@ -23,6 +24,7 @@ __all__ = [
     "UNSPLIT",
     "CatalogBuilder",
     "Cell",
+    "CsvColumn",
     "Figures",
     "Flags",
     "Floats",
@@ -32,6 +34,7 @@ __all__ = [
     "Origin",
     "cell_text",
     "counted",
+    "csv_blocks",
     "decode_json",
     "deferred",
     "examples",
@@ -52,6 +55,7 @@ __all__ = [
     "run_starts",
     "size_as_shown",
     "to_plain",
+    "unescaped_cell",
     "unknown",
     "valid_sizes",
 ]  # fmt: skip

@@ -42,6 +42,8 @@ def test_conformance(files):
         CLEAN.replace("\n", "\r"),
         CLEAN + ",,,,,\n\n",
         'Export, "final\n\n' + CLEAN,
+        CLEAN.replace(",hot dog", ', "hot dog"'),
+        CLEAN.replace("cat", '"cat"').replace("\nb", "\n  \n\nb"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace(HEADER, "File Name,LABEL,bbox_x1,Y1 (px),X-2,y_2\n"),
         "image,class,left,top,width,height\na.jpg,cat,10.5,20,99.5,1200\nb.jpg,hot dog,30,40,20,20",
@@ -59,7 +61,10 @@ def test_other_spellings_read_alike(load, text):
         (CLEAN.replace("10.5", "10,5"), "row 2: has 7 cells.*Quote"),
         (CLEAN.replace("40", "forty"), "row 3: 'ymin' is 'forty', not a number"),
         (CLEAN.replace("40", ""), "row 3: 'ymin' is empty"),
-        (CLEAN.replace("30,40,50,60", ",,,"), "row 3: 'xmin' is empty"),
+        ("image,class,score,x1,y1,x2,y2\na,cat,.5,,,,", "row 2: 'x1' is empty"),
+        ('image,x1,y1,x2,y2,class\na,1,2,3,4,"cat\nb,1,2,3,4,dog\n', "not valid CSV"),
+        ('image,class,bbox\na,cat,"[1, 2, 3, 4]"', "`box_format`"),
+        ("\n" * 40 + "a.jpg,10,20,60,80,cat", "'a.jpg', '10'.*`columns: "),
         (CLEAN.replace("40", "inf"), "row 3: .*finite"),
         (CLEAN.replace("cat", ""), "row 2: 'class' is empty"),
         (CLEAN.replace("cat", '"cat'), "not valid CSV"),
@@ -74,7 +79,7 @@ def test_other_spellings_read_alike(load, text):
         ("image,width,height,class,x1,y1,x2,y2\na,90,90,cat,1,2,3,4\na,80,90,cat,1,2,3,4", "row 3: width and height"),
         ("image,class,cx,cy,w,h,angle\na,cat,5,5,2,2,0\na,cat,5,5,2,2,30", "row 3: the box is rotated"),
         ("image,class,x1,y1,x2,y2,x3,y3,x4,y4\na,cat,1,1,2,1,2,2,1,2", "four corners"),
-        ("image,image_id,class,x1,y1,x2,y2\na,1,cat,1,2,3,4\nb,1,cat,1,2,3,4", "row 3: image_id 1 is 'b' here"),
+        ("image,image_id,class,x1,y1,x2,y2\na,1,cat,1,2,3,4\nb,1,cat,1,2,3,4", "row 3: the image id 1"),
     ],
 )
 def test_stops(load, text, message):
@@ -100,6 +105,30 @@ def test_width_is_the_images_unless_it_repeats_the_box(load):
     header = "filename,width,height,class,xmin,ymin,xmax,ymax\n"
     assert load(header + "a,640,480,cat,1,2,30,40\nb,320,200,,,,,").images.sizes.tolist() == [[640, 480], [320, 200]]
     assert load(header + "a,29,38,cat,1,2,30,40").images.sizes is None
+
+
+@pytest.mark.parametrize("box", [",,,", "0,0,0,0", "NA,NA,NA,NA"])
+def test_a_row_without_a_box_lists_its_image(load, box):
+    dataset = load(f"{CLEAN}007,No finding,{box}")
+    assert (rows_of(dataset), dataset.images.names[2], dataset.classes.names) == (ROWS, "007", ["cat", "hot dog"])
+
+
+def test_a_box_in_one_cell_and_one_class_for_all(load):
+    text = 'image_id,width,height,bbox\na,64,48,"[1.5, 2, 3, 4]"\nb,64,48,[]'
+    dataset = load(text, box_format="xywh", classes=["wheat"])
+    assert (rows_of(dataset), dataset.images.sizes.tolist()) == ([("a", "wheat", [1.5, 2, 4.5, 6])], [[64, 48]] * 2)
+    with pytest.raises(detbench.InputError) as refusal:
+        load(text, box_format="xywh", classes=["wheat", "rye"])
+    assert refusal.value.setting == "columns.class"
+
+
+def test_tables_in_subfolders(files):
+    files({"set/train/boxes.csv": CLEAN.replace("cat", "owl"), "set/valid/boxes.csv": CLEAN})
+    assert rows_of(detbench.load("set")) == ROWS
+    assert detbench.load("set", split="train").classes.names == ["owl", "hot dog"]
+    files({"set/boxes.csv": CLEAN})
+    with pytest.raises(detbench.InputError, match="`split`"):
+        detbench.load("set")
 
 
 def test_columns_option(load):

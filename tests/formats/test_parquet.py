@@ -2,24 +2,23 @@
 
 import json
 import pickle
-import sys
+import uuid
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import detbench
 from conftest import ROOT
 from detbench.hooks.helpers import Origin
-from detbench.plugin import Boxes, Classes, Images, Options, Source, Tags
+from detbench.plugin import Boxes, Classes, Images, Source, Tags
 from detbench.testing import check_reader, check_writer
-from detbench_formats import parquet
-from detbench_formats.parquet import schema
+from detbench_formats.parquet import ParquetOptions, reader, schema
 from scenes import rows_of
 
-pa = pytest.importorskip("pyarrow")
-pq = pytest.importorskip("pyarrow.parquet")
 VERSION_1 = ROOT / "tests/fixtures/version-1.parquet"
 
 
@@ -177,7 +176,8 @@ def test_parts_are_bounded_and_in_order(group, monkeypatch):
     monkeypatch.setattr(schema, "PART_ROWS", 4)
     table = pa.table({name: np.arange(23) for name in ("image_id", "class_id", "cx", "cy", "w", "h")})
     pq.write_table(table, "a.parquet", row_group_size=group)
-    parts = [part() for part in pickle.loads(pickle.dumps(parquet.parts(Source(Origin(Path("a.parquet"))), Options())))]
+    readers = reader.parts(Source(Origin(Path("a.parquet"))), ParquetOptions())
+    parts = [read() for read in pickle.loads(pickle.dumps(readers))]
     assert max(map(len, parts)) < 8
     assert [key for part in parts for key in part.images.ids] == list(range(23))
 
@@ -195,12 +195,12 @@ def test_the_catalog_is_written_once(monkeypatch):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"image_id": None}, "no column's name says that it holds the image"),
-        ({"image_id": [1, None]}, "row 2: the column 'image_id' is empty"),
+        ({"image_id": None}, "no `image` column"),
+        ({"image_id": [1, None]}, "row 2: 'image_id' is empty"),
         ({"image_id": [1, 2.5]}, "must hold whole numbers or text"),
-        ({"x": ["1", "left"]}, "'x' must hold numbers"),
-        ({"x": [1, None]}, r"row 2: the box is \[nan"),
-        ({"X": [1, 2]}, "two columns named 'x'"),
+        ({"x": ["1", "left"]}, "row 2: 'x' is 'left'"),
+        ({"x": [1, None]}, "row 2: 'x' is empty"),
+        ({"X": [1, 2]}, "several columns could be `x`"),
         ({"class_id": [1, 1]}, "row 2: the class id 1 stands for both 'cat' and 'dog'"),
     ],
 )
@@ -216,7 +216,7 @@ def test_bad_columns(columns, message):
         ("all/b.parquet", {"cx": [1, 2], "cy": [1, 2]}, "has cxcywh boxes .* Write every part alike"),
         ("all/b.parquet", {"class_id": [2, 1]}, "the class id 2 stands for both 'dog' and 'cat'"),
         ("all/b.parquet", {"score": [1, 1]}, "image_id, score, but .* Write every part alike"),
-        ("all/day=2/b.parquet", {}, "has parts in the folder 'day=2'"),
+        ("all/old/b.parquet", {}, "has parts in the folder 'old'"),
     ],
 )
 def test_parts_that_do_not_go_together(second, columns, message):
@@ -232,7 +232,46 @@ def test_images_that_rows_could_not_tell_apart():
         detbench.save(twins, "a.parquet", format="parquet")
 
 
-def test_the_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(detbench.InputError, match=r"pip install 'detbench\[parquet\]'"):
-        detbench.load(VERSION_1)
+def test_partitions_are_columns():
+    table = pa.table({"image": ["a", "b", "c"], "label": [3, 5, 3], "camera": ["007", "a/b", None]})
+    for name in ("cx", "cy", "w", "h"):
+        table = table.append_column(name, [[2, 2, 2]])
+    pq.write_to_dataset(table, "all", partition_cols=["label", "camera"])
+    dataset = detbench.load("all")
+    assert [row[:2] for row in rows_of(dataset)] == [("a", 3), ("c", 3), ("b", 5)]
+    assert dataset.extras["camera"].tolist() == ["007", None, "a/b"]
+
+
+def test_partitions_called_split_are_splits():
+    write("split=train/a.parquet", image_id=[3, 4])
+    write("split=val/a.parquet")
+    assert detbench.load(".", box_format="xywh").images.ids == [1, 2]
+    assert detbench.load(".", box_format="xywh", split="train").images.ids == [3, 4]
+
+
+def test_unknown_columns_are_extras_unless_they_are_nested():
+    write("all/a.parquet", camera=["left", None], polygon=[[1.0], [2.0]], name=["Tom", "Rex"])
+    write("all/b.parquet", track=[7, 8])
+    extras = detbench.load("all", box_format="xywh").extras
+    assert {name: column.tolist() for name, column in extras.items()} == {
+        "camera": ["left", None, None, None],
+        "name": ["Tom", "Rex", None, None],
+        "track": [None, None, 7, 8],
+    }
+
+
+def test_the_columns_option_and_uuids():
+    ids = [uuid.UUID(int=1), uuid.UUID(int=2)]
+    write("a.parquet", image_id=None, photo=pa.array([key.bytes for key in ids], pa.binary(16)))
+    dataset = detbench.load("a.parquet", box_format="xywh", columns={"image_id": "photo"})
+    assert dataset.images.ids == list(map(str, ids))
+
+
+def test_image_attributes_and_boxes_of_zeros_are_kept():
+    dataset = everything()
+    attributes = {"weather": np.array(["rain", None, "sun", "sun"]), "hour": np.arange(4)}
+    zeros = replace(dataset.boxes, values=np.zeros((4, 4)))
+    dataset = replace(dataset, images=replace(dataset.images, attributes=attributes), boxes=zeros)
+    detbench.save(dataset, "a.parquet", format="parquet")
+    back = detbench.load("a.parquet")
+    assert (repr(back.images.attributes), len(back)) == (repr(attributes), 4)

@@ -13,7 +13,6 @@ STORED = ROOT / "tests/fixtures/stored"
 
 @pytest.mark.parametrize(("name", "box_format"), [("version-1-file.parquet", "xyxy"), ("version-1-folder", "xywh")])
 def test_parquet_version_1_opens_whole(name, box_format):
-    pytest.importorskip("pyarrow")
     from test_parquet import content, everything
 
     assert content(detbench.load(STORED / name)) == content(everything(box_format))

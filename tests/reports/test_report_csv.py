@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from detbench.plugin import InputError
-from detbench_reports.csv import CsvOptions, render, text
+from detbench_reports.csv import CsvOptions
+from detbench_reports.csv.sheets import render
 from report_inputs import AWKWARD_NAMES, result_with
 
 
@@ -34,7 +35,7 @@ def test_every_figure_has_every_bit(cli, sample):
         ("own.summary", ["figure,value,low,high", f"mean,{1 / 3},0.25,0.5"]),
         ("own.per_class", ["class,objects,detections,share,share low,share high", f"a,1,0,{1 / 3},0.0,0.75"]),
         ("own.table1", ["name,count", "a,-1", "b,2000"]),
-        ("own.gain_curve", ["class,effort,gain", "a,0.0,0.0", f"a,0.25,{1 / 12}"]),
+        ("own.gain_curve", ["class,effort,gain", "a,0,0", f"a,0.25,{1 / 12}"]),
         ("own.swaps_matrix", ["from,to,count", "a,b,1", "b,a,2"]),
         ("own.cost_bars", ["label,loss,low,high", f"a,{1 / 3},0.0,0.75", f"b,{2 / 3},,"]),
     ],
@@ -44,7 +45,7 @@ def test_each_kind_of_table(table, lines):
 
 
 def test_random_columns_come_back(monkeypatch):
-    monkeypatch.setattr(text, "ROWS_AT_ONCE", 64)
+    monkeypatch.setattr("detbench.base.csv_text.ROWS_AT_ONCE", 64)
     rng = np.random.default_rng(0)
     names = ["x" + "".join(rng.choice(list("ab ,;\"'\n\r\t=é猫"), 4)) for _ in range(300)]
     numbers = rng.normal(size=300) * 10.0 ** rng.integers(-30, 30, 300)
@@ -59,7 +60,7 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
     formulas = ["=1+1", "+1", "-1", "@SUM(A1)", "\tx", "\rx", " =1", "\uff1d1"]
     mixed = np.array([-1, -0.5, None, np.nan, np.float32(0.5), True, 1, "null"], dtype=object)
     rows = rows_of(result_with(["a"], columns={"t": {"=name": np.array(formulas), "mixed": mixed}}), "own.t")
-    assert [row[0] for row in rows] == [f"'{own}" for own in ["=name", *formulas]]
+    assert [row[0] for row in rows] == [f"'{text}" for text in ["=name", *formulas]]
     assert [row[1] for row in rows[1:]] == ["-1", "-0.5", "", "", "0.5", "true", "1", "null"]
 
 

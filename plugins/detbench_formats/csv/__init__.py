@@ -1,11 +1,18 @@
 """CSV: one row a box, as spreadsheets and data frames save it."""
 
-from pathlib import Path
+from typing import Annotated
 
-from detbench.plugin import Dataset, Format, Source, hookimpl
-from detbench_formats.csv.options import CsvOptions
-from detbench_formats.shared.headers import find_header, table_files
+from detbench.hooks.helpers import deferred
+from detbench.plugin import Format, Source, about, hookimpl
+from detbench_formats.shared.headers import SUFFIXES, TableOptions, find_header, possible_headers, table_files
 from detbench_formats.shared.priorities import TABLE
+
+
+class CsvOptions(TableOptions):
+    columns: Annotated[
+        dict[str, str | None] | list[str] | None,
+        about("Your header for each of our columns, such as {image: photo}. As a list, the header that a file lacks."),
+    ] = None
 
 
 @hookimpl
@@ -15,29 +22,23 @@ def provide_formats() -> list[Format]:
             name="csv",
             summary="A table with one row a box.",
             options=CsvOptions,
-            read=read,
+            read=deferred("detbench_formats.csv.reader:read"),
             recognize=recognize,
             priority=TABLE,
             score_advice="Add a `score` column, or name yours with `detections.columns.score`.",
-            write=write,
+            write=deferred("detbench_formats.csv.writer:write"),
             stores=["score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "extras"],
         )
     ]
 
 
 def recognize(source: Source) -> bool:
-    from detbench_formats.csv.columns import is_header
+    """A .csv file without a header counts too, so that the reader can say which `columns` to set."""
+    from detbench_formats.shared.table_layout import is_header
 
-    return any(find_header(source, file, is_header) for file in table_files(source))
-
-
-def read(source: Source, options: CsvOptions) -> Dataset:
-    from detbench_formats.csv.reader import read_file
-
-    return read_file(source, options)
-
-
-def write(dataset: Dataset, path: Path) -> None:
-    from detbench_formats.csv.writer import write_file
-
-    write_file(dataset, path)
+    if any(find_header(source, file, is_header) for file in table_files(source)):
+        return True
+    if source.path.suffix.lower() not in SUFFIXES:
+        return False
+    first_row = next(possible_headers(source.head().lstrip().partition("\n")[0]), None)
+    return first_row is not None and sum(cell.replace(".", "", 1).isdecimal() for cell in first_row.cells) >= 4

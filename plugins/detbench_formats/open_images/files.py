@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 from detbench.hooks.helpers import examples
-from detbench.plugin import InputError, Source, about
+from detbench.plugin import Source, about
 from detbench_formats.shared.headers import SUFFIXES, Header, TableOptions, find_header, table_files
 
 CORNERS = ("XMin", "YMin", "XMax", "YMax")
@@ -23,6 +23,7 @@ class OpenImagesOptions(TableOptions):
 
 
 def folded(cell: str) -> str:
+    """Punctuation stays: a table with `image_id` and `x_min` is plain CSV, in pixels."""
     return cell.lower().replace(" ", "")
 
 
@@ -78,8 +79,7 @@ def _splits(file: str) -> set[str]:
 
 def _only(files: Sequence[str], option: str, source: Source) -> str | None:
     if len(files) > 1:
-        raise InputError(
-            f"{source.path}: several files could hold its {option} ({examples(map(os.path.basename, files))}). Set "
-            f"{source.origin.setting(option)} to one, or {source.origin.setting('look_beside', False)}."
-        )
+        cause = f"several files could hold its {option} ({examples(map(os.path.basename, files))})."
+        remedy = f"Set {{setting}} to one, or {source.origin.setting('look_beside', False)}."
+        raise source.origin.error(cause, remedy, option)
     return files[0] if files else None

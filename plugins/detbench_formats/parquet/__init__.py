@@ -1,15 +1,17 @@
 """Parquet: one row a box, in one file or a folder of parts."""
 
-from collections.abc import Callable
-from importlib.util import find_spec
-from pathlib import Path
+from typing import Annotated
 
-from detbench.hooks.helpers import file_stem
-from detbench.plugin import Dataset, Format, InputError, Options, Source, hookimpl
-from detbench_formats.parquet.table_logs import logged_table
+from detbench.hooks.helpers import deferred
+from detbench.plugin import Format, Options, about, hookimpl
+from detbench_formats.parquet.files import recognize
 from detbench_formats.shared.priorities import TABLE
 
-SUFFIXES = (".parquet", ".parq", ".pq")
+
+class ParquetOptions(Options):
+    columns: Annotated[
+        dict[str, str | None] | None, about("Your name for each of our columns, such as {image: photo}.")
+    ] = None
 
 
 @hookimpl
@@ -18,45 +20,13 @@ def provide_formats() -> list[Format]:
         Format(
             name="parquet",
             summary="Parquet with one row a box: a file, or a folder of parts.",
-            read=read,
-            recognize=lambda source: bool(parquet_files(source) or logged_table(source.path)),
-            parts=parts,
+            options=ParquetOptions,
+            read=deferred("detbench_formats.parquet.reader:read"),
+            recognize=recognize,
+            parts=deferred("detbench_formats.parquet.reader:parts"),
             priority=TABLE,
             score_advice="Add a column named `score`.",
-            write=write,
+            write=deferred("detbench_formats.parquet.writer:write"),
             stores=["score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "tags", "extras"],
         )
     ]
-
-
-def parquet_files(source: Source, folder: Path | None = None) -> list[str]:
-    """In a folder, names that begin with an underscore are not data, as for Spark and Arrow."""
-    files = source.files(*SUFFIXES, folder=folder)
-    return [file for file in files if Path(file) == source.path or not file_stem(file).startswith("_")]
-
-
-def read(source: Source, options: Options) -> Dataset:
-    _require_pyarrow(source.path)
-    from detbench_formats.parquet import reader
-
-    return reader.read(source)
-
-
-def parts(source: Source, options: Options) -> list[Callable[[], Dataset]]:
-    _require_pyarrow(source.path)
-    from detbench_formats.parquet import reader
-
-    return reader.parts(source)
-
-
-def write(dataset: Dataset, path: Path) -> None:
-    _require_pyarrow(path.name)
-    from detbench_formats.parquet import writer
-
-    writer.write(dataset, path)
-
-
-def _require_pyarrow(where: object) -> None:
-    if not find_spec("pyarrow"):
-        message = f"{where}: Parquet needs pyarrow. Install the extra: pip install 'detbench[parquet]'."
-        raise InputError(message, code="missing-extra")

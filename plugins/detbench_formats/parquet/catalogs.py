@@ -1,82 +1,49 @@
-"""Gathers images and classes: first those that the catalogs list, then those that only the rows have."""
+"""Gathers images and classes: first those that the stored catalogs list, then those that only the rows have."""
 
 import base64
 import binascii
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from detbench.hooks.helpers import Floats, Ints, Key, KeyIndex, plain_keys, quoted, valid_sizes
-from detbench.plugin import Classes, Images, InputError, Source, Tags
+from detbench.hooks.helpers import CatalogBuilder, Ints, Key
+from detbench.plugin import Classes, Images, Source, Tags
 from detbench_formats.parquet import schema
 from detbench_formats.parquet.footers import Footer, damaged, decoded, opened
+from detbench_formats.shared.table_layout import Layout
 
 
-class Roll:
-    """Images or classes in the order first seen. One is known by its id or, without ids, by its name."""
+class Catalogs:
+    """What the files of one dataset say besides their rows."""
 
-    def __init__(self, kind: str, footer: Footer) -> None:
-        self.kind = kind
-        self.ids: list[Key] | None = [] if f"{kind}_id" in footer.columns else None
-        self.names: list[str] | None = [] if f"{kind}_name" in footer.columns else None
-        self._index = KeyIndex()
-
-    def add(self, listing: schema.Listing, file: str) -> Ints:
-        """The position of each one listed."""
-        if not listing.ids and not listing.names:
-            return np.empty(0, dtype=np.int64)
-        ids, names = listing.ids or [], listing.names or []
-        keys = names if self.ids is None else plain_keys(ids)
-        if not keys or (self.names is not None and len(names) != len(keys)):
-            raise damaged(file, f"its {self.kind} ids and names do not fit the columns")
-        known = len(self._index)
-        position = self._index.positions(keys)
-        new = np.unique(position, return_index=True)[1]
-        new = new[position[new] >= known].tolist()
-        if self.ids is not None:
-            self.ids += map(ids.__getitem__, new)
-        if self.names is not None:
-            self.names += map(names.__getitem__, new)
-            held = list(map(self.names.__getitem__, position.tolist()))
-            if held != names:
-                at = next(at for at, name in enumerate(names) if name != held[at])
-                raise two_names(file, self.kind, keys[at], held[at], names[at])
-        return position
-
-    def __len__(self) -> int:
-        return len(self._index)
-
-
-def two_names(where: str, kind: str, key: Key, first: str, second: str) -> InputError:
-    return InputError(
-        f"{where}: the {kind} id {quoted(key)} stands for both {quoted(first)} and {quoted(second)}. "
-        "Give each its own id, or leave the ids out.",
-        code="name-clash",
-    )
-
-
-class Gathered:
-    def __init__(self, footer: Footer) -> None:
-        self.image_roll, self.class_roll = Roll("image", footer), Roll("class", footer)
-        self._sizes: list[tuple[Ints, Floats]] = []
-        self._complete = self._positional = False
-        self._merged_ids: dict[Key, int] = {}
+    def __init__(self, layout: Layout) -> None:
+        columns = layout.columns
+        has_class_ids = layout.class_id is not None or "class" not in columns
+        self.image_builder = CatalogBuilder("image", has_ids="image_id" in columns, has_names="image" in columns)
+        self.class_builder = CatalogBuilder("class", has_ids=has_class_ids, has_names="class" in columns)
         self.tags: dict[str, Tags] = {}
+        self._complete = False
+        self._positional = False
+        self._merged_ids: dict[Key, int] = {}
+        self._attributes: dict[str, dict[int, Any]] = {}  # each by the image's position
 
-    def add_sizes(self, image: Ints, sizes: Floats) -> None:
-        known = np.flatnonzero(~np.isnan(valid_sizes(sizes)[:, 0]))
-        image, first = np.unique(image[known], return_index=True)
-        self._sizes.append((image, sizes[known[first]]))
-
-    def add_catalog(self, catalog: schema.Catalog, file: str) -> None:
-        image, label = self.image_roll.add(catalog.images, file), self.class_roll.add(catalog.classes, file)
+    def add_stored(self, source: Source, file: str) -> None:
+        text = source.text(file) if file.endswith(schema.CATALOG_FILE) else _unpacked(file)
+        catalog = decoded(text, schema.Catalog, file)
+        image = _add_listing(self.image_builder, catalog.images, file)
+        label = _add_listing(self.class_builder, catalog.classes, file)
         self._complete |= catalog.complete
         self._positional |= catalog.positional
         try:
             if catalog.image_sizes is not None:
-                self.add_sizes(image, np.array(catalog.image_sizes, dtype=np.float64).reshape(len(image), 2))
-            self._merged_ids |= {key: int(label[at]) for key, at in catalog.merged_ids}
+                sizes = np.array(catalog.image_sizes, dtype=np.float64).reshape(len(image), 2)
+                self.image_builder.add_sizes(image, sizes)
+            self._merged_ids |= {key: int(label[position]) for key, position in catalog.merged_ids}
+            for name, values in catalog.image_attributes.items():
+                self._attributes.setdefault(name, {}).update(zip(image.tolist(), values, strict=True))
             for name, listed in catalog.tags.items():
                 columns = np.array([label[listed.label], *([] if listed.image is None else [image[listed.image]])])
                 if before := self.tags.get(name):
@@ -87,34 +54,38 @@ class Gathered:
             raise damaged(file, "its sizes or tags do not fit its images and classes") from error
 
     def images(self) -> Images:
-        sizes = np.full((len(self.image_roll), 2), np.nan)
-        for image, own in reversed(self._sizes):  # The first that is known counts.
-            sizes[image] = own
-        roll = self.image_roll
-        return Images(roll.ids, roll.names, sizes if self._sizes else None, complete=self._complete)
+        builder = self.image_builder
+        attributes = {name: _attribute(values, len(builder)) for name, values in self._attributes.items()}
+        return Images(builder.ids, builder.names, builder.sizes(), complete=self._complete, attributes=attributes)
 
     def classes(self) -> Classes:
-        return Classes(self.class_roll.ids, self.class_roll.names, self._positional, self._merged_ids)
+        return Classes(self.class_builder.ids, self.class_builder.names, self._positional, self._merged_ids)
+
+
+def _add_listing(builder: CatalogBuilder, listing: schema.Listing, file: str) -> Ints:
+    keys = listing.names if builder.ids is None else listing.ids
+    lacks_keys = not keys and (listing.ids or listing.names)
+    if lacks_keys or (builder.names is not None and len(listing.names or ()) != len(keys or ())):
+        raise damaged(file, f"its {builder.kind} ids and names do not fit the columns")
+    return builder.add(listing.ids, listing.names, file)
+
+
+def _attribute(value_of: dict[int, Any], image_count: int) -> NDArray[Any]:
+    values = list(map(value_of.get, range(image_count)))
+    is_numeric = set(map(type, values)) in ({bool}, {int}, {float})
+    return np.array(values) if is_numeric else np.fromiter(values, object, image_count)
 
 
 def catalog_files(source: Source, footers: Sequence[Footer]) -> list[str]:
     """The files that hold catalogs. Of parts that were each saved with the same catalog, the first will do."""
-    beside = source.path / schema.CATALOG_FILE
-    first_with: dict[int | None, str] = {}
+    first_with: dict[int, str] = {}
     for footer in footers:
-        first_with.setdefault(footer.catalog, footer.file)
-    files = [
-        *([str(beside)] if beside.is_file() else []),
-        *(file for own, file in first_with.items() if own is not None),
-    ]
+        if footer.catalog is not None:
+            first_with.setdefault(footer.catalog, footer.file)
+    beside = source.path / schema.CATALOG_FILE
+    files = [str(beside), *first_with.values()] if beside.is_file() else list(first_with.values())
     source.files_read.update(files)
     return files
-
-
-def read_catalogs(source: Source, files: Sequence[str]) -> Iterator[tuple[schema.Catalog, str]]:
-    for file in files:
-        text = source.text(file) if file.endswith(schema.CATALOG_FILE) else _unpacked(file)
-        yield decoded(text, schema.Catalog, file), file
 
 
 def _unpacked(file: str) -> bytes:

@@ -1,149 +1,150 @@
-"""Reads all the rows, or a bounded stretch of them at a time."""
+"""Reads all the rows, or a bounded range of them at a time."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from detbench.hooks.helpers import Origin, quoted
 from detbench.plugin import Boxes, Dataset, InputError, Note, Places, Source
-from detbench_formats.parquet import schema
-from detbench_formats.parquet.catalogs import Gathered, catalog_files, read_catalogs
-from detbench_formats.parquet.columns import Rows
-from detbench_formats.parquet.footers import Footer, opened, read_footers
-from detbench_formats.shared.corners import assume_corner
+from detbench_formats.parquet import ParquetOptions, schema
+from detbench_formats.parquet.catalogs import Catalogs, catalog_files
+from detbench_formats.parquet.footers import REWRITE, Footer, damaged, opened, read_footers, table_of
+from detbench_formats.shared.table_dataset import corner_notes, read_rows
 from detbench_formats.shared.values import whole_scores
 
+FILLERS = {"score": np.nan, "area": np.nan, "crowd": False, "difficult": False}
+"""For the rows of a file that lacks a column which another has. Extras get None."""
 
-class Stretch(NamedTuple):
+
+class RowRange(NamedTuple):
     footer: Footer
     start: int
     stop: int
 
 
-def read(source: Source) -> Dataset:
-    footers = read_footers(source)
-    notes, stretches = _notes(source, footers), source.track(list(_stretches(footers)))
-    return _dataset(source, footers[0], _roles(footers), catalog_files(source, footers), stretches, notes)
+def read(source: Source, options: ParquetOptions) -> Dataset:
+    footers = read_footers(source, options.columns or {})
+    ranges = source.track(list(_row_ranges(footers)))
+    notes = _notes(source, footers)
+    return _dataset(source, footers[0], _fillers(footers), catalog_files(source, footers), ranges, notes)
 
 
-def parts(source: Source) -> list[Callable[[], Dataset]]:
+def parts(source: Source, options: ParquetOptions) -> list[Callable[[], Dataset]]:
     """The first has the catalogs and notes, and no rows. The others list only their own rows' images and classes."""
-    footers = read_footers(source)
-    part = partial(_dataset, Source(source.origin), footers[0], _roles(footers))
+    footers = read_footers(source, options.columns or {})
+    part = partial(_dataset, Source(source.origin), footers[0], _fillers(footers))
     return [
         partial(part, catalog_files(source, footers), [], _notes(source, footers)),
-        *(partial(part, [], [own]) for own in _stretches(footers)),
+        *(partial(part, [], [row_range]) for row_range in _row_ranges(footers)),
     ]
 
 
 def _notes(source: Source, footers: Sequence[Footer]) -> tuple[Note, ...]:
-    return assume_corner(source.origin) if any(footer.corner_assumed for footer in footers) else ()
+    return next(filter(None, (corner_notes(source.origin, footer.layout) for footer in footers)), ())
 
 
-def _roles(footers: Sequence[Footer]) -> set[str]:
-    return {role for footer in footers for role in footer.columns}
+def _fillers(footers: Sequence[Footer]) -> dict[str, object]:
+    """The optional columns that any file has, named as by `Dataset.columns`."""
+    layouts = [footer.layout for footer in footers]
+    optional = {role: FILLERS[role] for layout in layouts for role in layout.columns if role in FILLERS}
+    return {**optional, **{f"extras.{name}": None for layout in layouts for name in layout.extras}}
 
 
-def _stretches(footers: Sequence[Footer]) -> Iterator[Stretch]:
+def _row_ranges(footers: Sequence[Footer]) -> Iterator[RowRange]:
     """Small row groups are read together, and one that is far too large is cut."""
     for footer in footers:
         edges = [0]
-        for end in accumulate(footer.groups):
+        for end in accumulate(footer.row_groups):
             while end - edges[-1] >= 2 * schema.PART_ROWS:
                 edges.append(edges[-1] + schema.PART_ROWS)
             if end - edges[-1] >= schema.PART_ROWS:
                 edges.append(end)
-        edges.append(sum(footer.groups))
-        yield from (Stretch(footer, start, stop) for start, stop in pairwise(edges) if stop > start)
+        edges.append(sum(footer.row_groups))
+        yield from (RowRange(footer, start, stop) for start, stop in pairwise(edges) if stop > start)
 
 
-def _rows(stretch: Stretch) -> Rows:
-    footer, start, stop = stretch
-    edges = [0, *accumulate(footer.groups)]
-    groups = [at for at, (low, high) in enumerate(pairwise(edges)) if low < stop and high > start]
-    names = list({*footer.box, *footer.columns.values()})
-    batches, first = [], edges[groups[0]]
+def _read_range(row_range: RowRange, origin: Origin) -> Dataset:
+    footer, start, stop = row_range
+    edges = [0, *accumulate(footer.row_groups)]
+    groups = [group for group, (low, high) in enumerate(pairwise(edges)) if low < stop and high > start]
+    batches = []
+    batch_start = edges[groups[0]]
     with opened(footer.file) as parquet:
-        for batch in parquet.iter_batches(2**17, groups, names):
-            if first + len(batch) > start:
+        for batch in parquet.iter_batches(2**17, groups, footer.columns):
+            if batch_start + len(batch) > start:
                 batch.validate(full=True)  # Text is not checked for UTF-8 as it is read.
-                batches.append(batch.slice(max(start - first, 0), stop - max(start, first)))
-            first += len(batch)
-            if first >= stop:
+                batches.append(batch.slice(max(start - batch_start, 0), stop - max(start, batch_start)))
+            batch_start += len(batch)
+            if batch_start >= stop:
                 break
-    if first < stop or set(batches[0].schema.names) != set(names):
-        raise InputError(f"{footer.file}: holds less than its footer says. Write or copy it again.", code="bad-file")
-    return Rows(footer, pa.Table.from_batches(batches), np.arange(start, stop) + 1)
+        if batch_start < stop or not set(batches[0].schema.names) >= set(footer.columns):
+            raise InputError("holds less than its footer says.", "bad-file", place=footer.file, remedy=REWRITE)
+        arrow = pa.Table.from_batches(batches).select(footer.columns)
+        dataset = read_rows(table_of(arrow, footer.partition, origin, footer.file, start), footer.layout)
+    extras = dict(dataset.extras)
+    for name in extras.keys() & (footer.header.json_extras if footer.header else ()):
+        try:
+            extras[name] = np.fromiter(map(msgspec.json.decode, extras[name]), object, len(dataset))
+        except (msgspec.DecodeError, TypeError, RecursionError) as error:
+            raise damaged(footer.file, f"the extra {quoted(name)} is not JSON") from error
+    return replace(dataset, extras=extras)
 
 
 def _dataset(
     source: Source,
     model: Footer,
-    roles: Collection[str],
-    catalogs: Sequence[str],
-    stretches: Iterable[Stretch],
+    fillers: Mapping[str, object],
+    stored_catalogs: Sequence[str],
+    row_ranges: Iterable[RowRange],
     notes: tuple[Note, ...] = (),
 ) -> Dataset:
-    """`roles` are the columns that any file has."""
-    gathered = Gathered(model)
-    for catalog, file in read_catalogs(source, catalogs):
-        gathered.add_catalog(catalog, file)
+    catalogs = Catalogs(model.layout)
+    for file in stored_catalogs:
+        catalogs.add_stored(source, file)
 
     files: list[str] = []
-    pieces: defaultdict[str, list[NDArray[Any]]] = defaultdict(list)
-    for stretch in stretches:
-        for name, column in _columns(_rows(stretch), roles, gathered).items():
-            pieces[name].append(column)
-        pieces["file"].append(np.full(len(pieces["image"][-1]), len(files)))
-        files.append(stretch.footer.file)
+    no_rows = np.empty(0, dtype=np.int64)
+    empty = {"image": no_rows, "label": no_rows, "file": no_rows, "row": no_rows, "boxes": np.empty((0, 4))}
+    empty |= {name: np.full(0, filler) for name, filler in fillers.items()}
+    pieces: dict[str, list[NDArray[Any]]] = {name: [] for name in empty}
+    for row_range in row_ranges:
+        part = _read_range(row_range, source.origin)
+        of_part = _part_columns(part, catalogs, row_range.footer.file) | {"file": np.full(len(part), len(files))}
+        files.append(row_range.footer.file)
+        for name, earlier in pieces.items():
+            earlier.append(of_part[name] if name in of_part else np.full(len(part), fillers[name]))
 
-    def joined(name: str, dtype: type = np.float64) -> NDArray[Any]:
-        own = pieces.pop(name, [np.empty(0, dtype)])
-        return own[0] if len(own) == 1 and own[0].flags.writeable else np.concatenate(own)
-
-    places = Places(files, joined("file", np.int64), joined("number", np.int64), unit="row")
-    score = joined("score") if "score" in roles else None
-    return Dataset(
-        image=joined("image", np.int64),
-        label=joined("label", np.int64),
-        boxes=Boxes(joined("boxes").reshape(-1, 4), model.header.box_format, model.header.normalized),
-        images=gathered.images(),
-        classes=gathered.classes(),
-        score=score if score is None or not len(score) else whole_scores(score, places, source),
-        area=joined("area") if "area" in roles else None,
-        crowd=joined("crowd", np.bool_) if "crowd" in roles else None,
-        difficult=joined("difficult", np.bool_) if "difficult" in roles else None,
-        extras={name: joined(schema.EXTRA + name) for name in _extras(model)},
-        tags=gathered.tags,
-        notes=notes,
-        places=places,
-    )
+    columns: dict[str, Any] = {name: _joined(pieces.pop(name) or [column]) for name, column in empty.items()}
+    places = Places(files, columns.pop("file"), columns.pop("row"), "row")
+    columns["boxes"] = Boxes(columns["boxes"], model.layout.box_format, model.normalized)
+    if len(columns.get("score", ())):
+        columns["score"] = whole_scores(columns["score"], places, source)
+    images = catalogs.images()
+    frame = Dataset(no_rows, no_rows, columns["boxes"], images, catalogs.classes(), tags=catalogs.tags, notes=notes)
+    return frame.with_columns(columns, places)
 
 
-def _extras(footer: Footer) -> list[str]:
-    return [role.removeprefix(schema.EXTRA) for role in footer.columns if role.startswith(schema.EXTRA)]
+def _part_columns(part: Dataset, catalogs: Catalogs, file: str) -> dict[str, Any]:
+    """Adds the part's images and classes to the catalogs, and returns its columns with their positions there."""
+    assert part.places is not None
+    image_position = catalogs.image_builder.add(part.images.ids, part.images.names, file)
+    class_position = catalogs.class_builder.add(part.classes.ids, part.classes.names, file)
+    if part.images.sizes is not None:
+        catalogs.image_builder.add_sizes(image_position, part.images.sizes)
+    positions = {"image": image_position[part.image], "label": class_position[part.label]}
+    return {**part.columns(), **positions, "boxes": part.boxes.values, "row": part.places.number}
 
 
-def _columns(rows: Rows, roles: Collection[str], gathered: Gathered) -> dict[str, NDArray[Any]]:
-    listing, position = rows.keys("image")
-    image = gathered.image_roll.add(listing, rows.footer.file)[position]
-    if rows.has("image_width"):
-        gathered.add_sizes(image, np.column_stack([rows.numbers("image_width"), rows.numbers("image_height")]))
-
-    boxed = rows.boxed()
-    rows = rows.only(boxed)
-    listing, position = rows.keys("class")
-    return {
-        "image": image[boxed],
-        "label": gathered.class_roll.add(listing, rows.footer.file)[position],
-        "boxes": rows.boxes(),
-        "number": rows.number,
-        **{role: rows.numbers(role) for role in ("score", "area") if role in roles},
-        **{role: rows.flags(role) for role in ("crowd", "difficult") if role in roles},
-        **{schema.EXTRA + name: rows.extra(name) for name in _extras(rows.footer)},
-    }
+def _joined(pieces: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Files may hold one extra in different types."""
+    if len(pieces) == 1:
+        return pieces[0]
+    kinds = {piece.dtype.kind for piece in pieces}
+    return np.concatenate(pieces, dtype=None if len(kinds) == 1 or kinds <= set("biuf") else object)

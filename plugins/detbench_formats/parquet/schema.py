@@ -1,6 +1,6 @@
 """What the reader and the writer agree on: the columns' names, and what is kept beside the rows."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -57,3 +57,5 @@ class Catalog(Versioned):
     positional: bool = False
     merged_ids: list[tuple[int | str, Position]] = []
     tags: dict[str, TagList] = {}
+    image_attributes: dict[str, list[Any]] = {}
+    """Readers that do not know this key skip it, so it needs no new version."""

@@ -13,8 +13,9 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from detbench.hooks.helpers import Key, plain_keys, quoted, to_plain
-from detbench.plugin import Classes, Dataset, Images, InputError
-from detbench_formats.parquet import SUFFIXES, schema
+from detbench.plugin import Boxes, Classes, Dataset, Images, InputError
+from detbench_formats.parquet import schema
+from detbench_formats.parquet.files import SUFFIXES
 from detbench_formats.shared.file_names import require_distinct
 
 LARGEST_PACKED_CATALOG = 30_000_000  # Arrow stores metadata twice, and its readers refuse a string past 100 MB.
@@ -24,7 +25,8 @@ def write(dataset: Dataset, path: Path) -> None:
     try:
         _write(dataset, path)
     except UnicodeEncodeError as error:
-        raise InputError(f"{dataset.origin}: {quoted(error.object)} is not valid Unicode. Rename it.") from error
+        cause = f"{quoted(error.object)} is not valid Unicode."
+        raise InputError(cause, place=dataset.origin, remedy="Rename it.") from error
 
 
 def _write(dataset: Dataset, path: Path) -> None:
@@ -54,16 +56,15 @@ def _write_file(tables: Iterator[pa.Table], path: Path, metadata: dict[bytes, by
 def _packed(catalog: bytes, path: Path) -> bytes:
     packed = base64.b64encode(zlib.compress(catalog, 1))
     if len(packed) > LARGEST_PACKED_CATALOG or len(catalog) > schema.LARGEST_CATALOG:
-        raise InputError(
-            f"{path.name}: the list of images is too long for the metadata of one file. "
-            f"Leave {path.suffix} off the path, to write a folder.",
-            code="too-large",
-        )
+        cause = "the list of images is too long for the metadata of one file."
+        remedy = f"Leave {path.suffix} off the path, to write a folder."
+        raise InputError(cause, "too-large", place=path.name, remedy=remedy)
     return packed
 
 
 def _catalog(dataset: Dataset) -> schema.Catalog:
-    images, classes = dataset.images, dataset.classes
+    images = dataset.images
+    classes = dataset.classes
     return schema.Catalog(
         version=schema.VERSION,
         images=_listing(images, "images", dataset),
@@ -76,6 +77,7 @@ def _catalog(dataset: Dataset) -> schema.Catalog:
             name: schema.TagList(tags.label.tolist(), None if tags.image is None else tags.image.tolist())
             for name, tags in dataset.tags.items()
         },
+        image_attributes={name: to_plain(column) for name, column in images.attributes.items()},
     )
 
 
@@ -101,36 +103,45 @@ def _key_columns(catalog: Images | Classes, prefix: str, dataset: Dataset) -> di
 def _id_column(ids: Sequence[Key], dataset: Dataset) -> pa.Array:
     """Ids of mixed types become text in the rows, and the catalog keeps their types."""
     numbers = [key for key in ids if not isinstance(key, str)]
-    low, high = min(numbers, default=0), max(numbers, default=0)
+    low = min(numbers, default=0)
+    high = max(numbers, default=0)
     if len(numbers) == len(ids) and low >= -(2**63) and high < (2**63 if low < 0 else 2**64):
         return pa.array(ids, pa.int64() if high < 2**63 else pa.uint64())
     if plain_keys([str(low), str(high)]) != [low, high]:
-        raise InputError(f"{dataset.origin}: the id {max(low, high, key=abs)} is too long a number. Make it text.")
+        cause = f"the id {max(low, high, key=abs)} is too long a number."
+        raise InputError(cause, place=dataset.origin, remedy="Make it text.")
     return pa.array(map(str, ids), pa.string())
 
 
 def _tables(dataset: Dataset, mixed: list[str]) -> Iterator[pa.Table]:
     """The rows, a part at a time. There is one part even without rows."""
-    by_image = _key_columns(dataset.images, "image", dataset)
-    by_class = _key_columns(dataset.classes, "class", dataset)
     sizes = dataset.images.known_sizes()
-    sized = {} if np.isnan(sizes).all() else {"image_width": sizes[:, 0], "image_height": sizes[:, 1]}
-    numbers = dict(zip(schema.BOX_COLUMNS[dataset.boxes.format].split(), dataset.boxes.values.T, strict=True))
-    numbers |= {
-        name: own for name in ("score", "area", "crowd", "difficult") if (own := getattr(dataset, name)) is not None
+    of_catalog = {
+        "image": _key_columns(dataset.images, "image", dataset),
+        "label": _key_columns(dataset.classes, "class", dataset),
     }
     for first in range(0, len(dataset) or 1, schema.PART_ROWS):
         rows = slice(first, first + schema.PART_ROWS)
-        image, label = dataset.image[rows], dataset.label[rows]
-        yield pa.table(
-            {
-                **{name: column.take(image) for name, column in by_image.items()},
-                **{name: column.take(label) for name, column in by_class.items()},
-                **{name: pa.array(column[rows], from_pandas=True) for name, column in numbers.items()},  # NaN is null.
-                **{name: pa.array(column[image], from_pandas=True) for name, column in sized.items()},
-                **{schema.EXTRA + name: _extra(own[rows], name in mixed) for name, own in dataset.extras.items()},
-            }
-        )
+        part: dict[str, pa.Array] = {}
+        for key, column in dataset.columns().items():
+            if isinstance(column, Boxes):
+                names = schema.BOX_COLUMNS[column.format].split()
+                part |= dict(zip(names, map(_numbers, column.values[rows].T), strict=True))
+            elif not isinstance(column, np.ndarray):
+                continue  # Version 1 has no other shapes.
+            elif key in of_catalog:
+                part |= {name: values.take(column[rows]) for name, values in of_catalog[key].items()}
+            elif (extra := key.removeprefix("extras.")) != key:
+                part[schema.EXTRA + extra] = _extra(column[rows], extra in mixed)
+            else:
+                part[key] = _numbers(column[rows])
+        if not np.isnan(sizes).all():
+            part["image_width"], part["image_height"] = map(_numbers, sizes.take(dataset.image[rows], axis=0).T)
+        yield pa.table(part)
+
+
+def _numbers(column: NDArray[Any]) -> pa.Array:
+    return pa.array(column, from_pandas=True)  # NaN becomes null.
 
 
 def _is_mixed(column: NDArray[Any]) -> bool:

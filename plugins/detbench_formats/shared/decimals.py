@@ -1,56 +1,58 @@
 """Works out a table's decimal mark. Where 1,234 could be either of two numbers, it stops."""
 
-import re
 from collections.abc import Sequence
 
-from detbench.hooks.helpers import Origin, quoted
-from detbench.plugin import InputError, Places
+import pyarrow as pa
+import pyarrow.compute as pc
 
-END = "\0"
-"""Follows each cell in the text of a column."""
+from detbench.hooks.helpers import quoted
+from detbench_formats.shared.table import Table
 
-
-def with_decimal_points(
-    columns: Sequence[str], decimal: str | None, delimiter: str, places: Places, origin: Origin
-) -> Sequence[str]:
-    """The columns with decimal points, and nothing between thousands."""
-    columns = [column.replace("\xa0", "").replace("\u202f", "") for column in columns]  # As in French: 1 234,5.
-    if decimal is None:
-        decimal = _evident_mark(columns, delimiter, places, origin)
-    mark, other = (",", ".") if decimal == "comma" else (".", ",")
-    grouped = re.compile(rf"\s*[-+]?[1-9]\d{{0,2}}(\{other}\d{{3}})+(\{mark}\d*)?\s*")
-    for column in columns:
-        for row, cell in enumerate(column.split(END) if other in column else ()):
-            if other in cell and not grouped.fullmatch(cell):
-                raise InputError(
-                    f"{places.describe(row)}: {quoted(cell)} is not a number with a decimal {decimal}. "
-                    f"Correct it, or check {origin.setting('decimal')}."
-                )
-    return [column.replace(other, "").replace(mark, ".") for column in columns]
+Texts = Sequence[pa.ChunkedArray]
 
 
-def _evident_mark(columns: Sequence[str], delimiter: str, places: Places, origin: Origin) -> str:
-    commas, points = (any(mark in column for column in columns) for mark in ",.")
-    if commas and not points and _surely_decimal(",", columns):
+def with_decimal_points(table: Table, columns: Texts, decimal: str | None, delimiter: str) -> Texts:
+    """The columns with decimal points, and nothing between thousands or around the numbers."""
+    for space in "\xa0\u202f":  # As in French: 1 234,5.
+        columns = [pc.replace_substring(column, space, "") for column in columns]
+    columns = list(map(pc.utf8_trim_whitespace, columns))
+    decimal = decimal or _evident_mark(table, columns, delimiter)
+    mark, separator = ",." if decimal == "comma" else ".,"
+    if _any_match(f"[{separator}]", columns):
+        grouped = rf"^[^{separator}]*$|^[-+]?[1-9]\d{{0,2}}([{separator}]\d{{3}})+([{mark}]\d*)?$"
+        for column in columns:
+            if (row := pc.index(pc.match_substring_regex(column, grouped), False).as_py()) >= 0:
+                cause = f"{quoted(column[row].as_py())} is not a number with a decimal {decimal}."
+                place = table.places.describe(row)
+                raise table.origin.error(cause, "Correct it, or check {setting}.", "decimal", place=place)
+        columns = [pc.replace_substring(column, separator, "") for column in columns]
+    return columns if mark == "." else [pc.replace_substring(column, mark, ".") for column in columns]
+
+
+def _evident_mark(table: Table, columns: Texts, delimiter: str) -> str:
+    has_commas = _any_match(",", columns)
+    has_points = _any_match("[.]", columns)
+    if has_commas and not has_points and _surely_decimal(",", columns):
         return "comma"
-    # Semicolons come from places where 1.234 is a thousand and more.
-    if not commas and (not points or delimiter != ";" or _surely_decimal(".", columns) or _all_marked(".", columns)):
+    if not has_commas and (delimiter != ";" or not has_points):  # Semicolons come from where 1.234 is over a thousand.
         return "point"
-    mark = "," if commas else "."
-    column = next(column for column in columns if mark in column)
-    row = column.count(END, 0, column.index(mark))
-    cause = "has a comma, and other numbers have points" if commas and points else "could have decimals or thousands"
-    raise InputError(
-        f"{places.describe(row)}: {quoted(column.split(END)[row])} {cause}. "
-        f"Set {origin.setting('decimal', 'point')} or `comma` to the decimal mark."
-    )
+    if not has_commas and (_surely_decimal(".", columns) or not _any_match("^[^.]*$", columns)):
+        return "point"
+    mark = "[,]" if has_commas else "[.]"
+    column = next(column for column in columns if _any_match(mark, [column]))
+    row = pc.index(pc.match_substring_regex(column, mark), True).as_py()
+    both = has_commas and has_points
+    problem = "has a comma, and other numbers have points" if both else "could have decimals or thousands"
+    cause = f"{quoted(column[row].as_py())} {problem}."
+    remedy = "Set {setting} or `comma` to the decimal mark."
+    raise table.origin.error(cause, remedy, "decimal", "point", place=table.places.describe(row))
 
 
-def _surely_decimal(mark: str, columns: Sequence[str]) -> bool:
-    """Whether the mark stands somewhere that it could not stand between thousands."""
-    evidence = re.compile(rf"\{mark}(?!\d{{3}}(?![\deE]))|(?<!\d)0?\{mark}|\d{{4}}\{mark}")
-    return any(map(evidence.search, columns))
+def _surely_decimal(mark: str, columns: Texts) -> bool:
+    """Whether the mark stands where it could not stand between thousands, as in 1,25 or 0,125 or 1000,125."""
+    return _any_match(rf"[{mark}](\d{{0,2}}(\D|$)|\d{{3}}[\deE])|(^|\D)0?[{mark}]|\d{{4}}[{mark}]", columns)
 
 
-def _all_marked(mark: str, columns: Sequence[str]) -> bool:
-    return all(column.count(mark) == column.count(END) for column in columns)
+def _any_match(pattern: str, columns: Texts) -> bool:
+    chunks = (chunk for column in columns for chunk in column.chunks)
+    return any(pc.match_substring_regex(chunk, pattern).true_count for chunk in chunks)

@@ -1,6 +1,7 @@
 """A glance at a table: its header and delimiter. Light enough to import on every run."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Annotated, Literal, NamedTuple
 
 from detbench.plugin import Options, Source, about
@@ -22,8 +23,8 @@ class Header(NamedTuple):
 
 
 def table_files(source: Source) -> list[str]:
-    """The path itself, whatever its suffix, or a folder's tables."""
-    return source.files(*SUFFIXES) if source.path.is_dir() else [str(source.path)]
+    """The path itself, whatever its suffix, or the tables in a folder and below it."""
+    return source.files_below(*SUFFIXES) if source.path.is_dir() else [str(source.path)]
 
 
 def possible_headers(text: str) -> Iterator[Header]:
@@ -31,7 +32,8 @@ def possible_headers(text: str) -> Iterator[Header]:
     import csv
     import io
 
-    for above, line in zip(range(MOST_TITLE_LINES), io.StringIO(text[:100_000], newline=None), strict=False):
+    filled = ((above, line) for above, line in enumerate(io.StringIO(text, newline=None)) if line.strip())
+    for above, line in islice(filled, MOST_TITLE_LINES):
         for delimiter in sorted(filter(line.count, ",;\t|"), key=line.count, reverse=True):
             cells = next(csv.reader([line.replace("\0", "")], delimiter=delimiter, skipinitialspace=True))
             yield Header([cell.strip() for cell in cells], delimiter, above)

@@ -1,184 +1,182 @@
-"""Delimited tables, as spreadsheets and data frames save them."""
+"""Turns the columns of an Arrow table into arrays, whatever types their writer chose."""
 
-import csv
-import io
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import compress, islice
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, SupportsInt, TypeVar
+from uuid import UUID
 
-import msgspec
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from detbench.hooks.helpers import Flags, Floats, Ints, KeyIndex, counted, quoted
-from detbench.plugin import InputError, Places, Source
-from detbench_formats.shared.decimals import END, with_decimal_points
-from detbench_formats.shared.headers import Header
-from detbench_formats.shared.values import parse_flag, parse_number
+from detbench.hooks.helpers import Flags, Floats, Ints, Key, Origin, quoted
+from detbench.plugin import InputError, Places
+from detbench_formats.shared.values import parse_each, parse_flag, parse_number
 
-T = TypeVar("T")
-BATCH = 500  # Rows. So few lists at a time stay in the cache, and give the garbage collector nothing to do.
-FORMULA = re.compile(r"'*\s*[=+\-@]")
-"""Text that a spreadsheet would run. It is written with one more apostrophe in front."""
+TableT = TypeVar("TableT", bound="Table")
 BLANKS = frozenset(("", "na", "n/a", "nan", "null", "none"))
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    header: Sequence[str]
-    columns: Sequence[str]
-    """Each column as one text, with END after every cell: a fraction of the memory of an object a cell."""
+    """Rows with their places. Columns go by position, since headers may repeat."""
+
+    arrow: pa.Table
+    origin: Origin
     places: Places
-    source: Source
-    delimiter: str
+    typed: ClassVar[bool] = True
+    """False where every cell is text."""
 
     def __len__(self) -> int:
-        return len(self.places.number)
+        return len(self.arrow)
 
-    def cells(self, column: int) -> list[str]:
-        return self.columns[column].split(END)[:-1]
+    @property
+    def header(self) -> list[str]:
+        return list(self.arrow.column_names)
 
-    def take(self, keep: Flags) -> "Table":
+    def filter(self: TableT, keep: Flags) -> TableT:
         if keep.all():
             return self
-        columns = [_joined(list(compress(self.cells(at), keep.tolist()))) for at in range(len(self.columns))]
-        return Table(self.header, columns, self.places.take(np.flatnonzero(keep)), self.source, self.delimiter)
+        return replace(self, arrow=self.arrow.filter(keep), places=self.places.take(np.flatnonzero(keep)))
 
-    def distinct(self, column: int) -> tuple[list[str], Ints]:
-        """A column's distinct texts, and each row's position among them."""
-        spellings, texts = KeyIndex(), KeyIndex()
-        spelling = spellings.positions(self.cells(column))
-        position = texts.positions([_unescaped(own.strip()) for own in spellings])
-        return list(texts), position[spelling]
+    def error(self, row: SupportsInt, cause: str, remedy: str = "Correct it.") -> InputError:
+        return InputError(cause, "bad-file", place=self.places.describe(row), remedy=remedy)
 
-    def names(self, column: int) -> tuple[list[str], Ints]:
-        """As `distinct`, for a column that every row must fill."""
-        texts, position = self.distinct(column)
-        if "" in texts:
-            place = self.places.describe(np.argmax(position == texts.index("")))
-            raise InputError(f"{place}: {quoted(self.header[column])} is empty. Fill it in, or remove the row.")
-        return texts, position
+    def holds_ids(self, column: int) -> bool:
+        return is_number(self.arrow[column].type)
 
-    def texts(self, column: int) -> NDArray[Any]:
-        texts, position = self.distinct(column)
-        return np.array(texts, dtype=object)[position]
+    def distinct(self, column: int) -> tuple[list[Any], Ints]:
+        """A column's values in the order first seen, and each row's position among them."""
+        cells = self.arrow[column]
+        if is_text(cells.type):
+            cells = cells.cast(pa.large_string())
+        elif pa.types.is_dictionary(cells.type):
+            cells = cells.cast(cells.type.value_type)
+        cells = cells.combine_chunks()
+        encoded = getattr(cells, "storage", cells).dictionary_encode(null_encoding="encode")
+        values = encoded.dictionary.to_pylist()
+        if encoded.dictionary.type == pa.binary(16):
+            values = [value and str(UUID(bytes=value)) for value in values]
+        return values, _view(encoded.indices, np.int32).astype(np.int64)
 
-    def blank(self, column: int) -> Flags:
-        return np.fromiter(map(BLANKS.__contains__, map(str.strip, map(str.lower, self.cells(column)))), np.bool_)
+    def keys(self, column: int, as_names: bool = False) -> tuple[list[Any], Ints]:
+        """As `distinct`, for the ids or names of images or classes, which every row must have."""
+        values, position = self.distinct(column)
+        if None in values:
+            raise self.empty_cell(np.argmax(position == values.index(None)), column)
+        if not set(map(type, values)) <= ({str} if as_names else {int, str}):
+            values = self._parsed(column, _name if as_names else _id, object)[0].tolist()
+        return values, position
+
+    def values(self, column: int, as_stored: bool = False) -> NDArray[Any]:
+        """Numbers and booleans, or else text with None where it is missing. Dates become text unless `as_stored`."""
+        cells = self.arrow[column]
+        if pa.types.is_decimal(cells.type):
+            return as_floats(cells)
+        if not is_text(cells.type) and (as_stored or is_number(cells.type) or pa.types.is_boolean(cells.type)):
+            return np.array(cells.to_numpy())
+        values, position = self.distinct(column)
+        return np.array([None if value is None else str(value) for value in values], dtype=object)[position]
 
     def flags(self, column: int) -> Flags:
-        """Empty is false, and so is -1, with which Open Images says that nobody looked."""
+        flags, position = self._parsed(column, _flag, np.bool_)
+        return flags[position]
 
-        def parse(text: str, name: str) -> bool:
-            return not (text.lower() in BLANKS or text.startswith("-1")) and parse_flag(text.replace(",", "."), name)
+    def numbers(self, columns: Sequence[int]) -> list[Floats]:
+        """One array for each column, with NaN for empty cells."""
+        return [self._floats(column) for column in columns]
 
-        texts, position = self.distinct(column)
-        return np.array(self._parsed(texts, position, column, parse), dtype=np.bool_)[position]
+    def lists_of_four(self, column: int) -> Floats:
+        """(rows, 4), from lists or from text such as "[1, 2, 3, 4]". An empty cell gives NaN."""
+        cells = self.arrow[column]
+        if is_text(cells.type):
+            inside = pc.utf8_trim(cells.cast(pa.large_string()), "[]() ")
+            cells = pc.split_pattern_regex(pc.if_else(pc.equal(inside, ""), None, inside), r"[,;\s]+")
+        lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
+        if (wrong_length := (lengths != 0) & (lengths != 4)).any():
+            raise self.error(wrong_length.argmax(), f"{quoted(self.header[column])} must hold four numbers.")
+        rows = np.flatnonzero(lengths)
+        flat = pa.table({self.header[column]: pc.list_flatten(cells)})
+        boxes = np.full((len(self), 4), np.nan)
+        boxes[rows] = Table(flat, self.origin, self.places.take(rows.repeat(4)))._floats(0).reshape(-1, 4)
+        return boxes
 
-    def numbers(self, columns: Sequence[int], decimal: str | None) -> Floats:
-        """(rows, columns), with NaN for empty cells. The columns share one decimal mark."""
-        stated = [self.columns[column] for column in columns]
-        texts = with_decimal_points(stated, decimal, self.delimiter, self.places, self.source.origin)
-        numbers = np.empty((len(self), len(columns)))
-        for at, (column, text) in enumerate(zip(columns, texts, strict=True)):
-            try:  # The JSON parser is the quickest at hand, and takes the usual spellings.
-                parsed = msgspec.json.decode(f"[{text[:-1].replace(END, ',')}]", type=list[float])
-                numbers[:, at] = np.fromiter(parsed, np.float64, len(self))
-            except (ValueError, msgspec.DecodeError):
-                cells = text.split(END)[:-1]
-                numbers[:, at] = self._parsed(cells, np.arange(len(cells)), column, _number_or_nan)
-        return numbers
+    def empty_cell(self, row: SupportsInt, column: int) -> InputError:
+        return self.error(row, f"{quoted(self.header[column])} is empty or NaN.", "Fill it in, or remove the row.")
 
-    def require_filled(self, numbers: Floats, columns: Sequence[int]) -> None:
-        if np.isnan(numbers).any():
-            row, at = np.argwhere(np.isnan(numbers))[0]
-            name = quoted(self.header[columns[at]])
-            raise InputError(f"{self.places.describe(row)}: {name} is empty or NaN. Fill it in, or remove the row.")
+    def require_filled(self, numbers: Floats, column: int) -> None:
+        if (missing := np.isnan(numbers)).any():
+            raise self.empty_cell(missing.argmax(), column)
 
-    def _parsed(self, texts: Sequence[str], position: Ints, column: int, parse: Callable[[str, str], T]) -> list[T]:
-        values: list[T] = []
-        name = quoted(self.header[column])
+    def _floats(self, column: int) -> Floats:
+        with suppress(pa.ArrowException):
+            return as_floats(self.arrow[column])
+        numbers, position = self._parsed(column, _number, np.float64)
+        return numbers[position]
+
+    def _parsed(self, column: int, parse: Callable[[Any, str], Any], dtype: type) -> tuple[NDArray[Any], Ints]:
+        """As `distinct`, with each value parsed."""
+        values, position = self.distinct(column)
+        heading = quoted(self.header[column])
+
+        def first_place(value: int) -> str:
+            return self.places.describe(np.argmax(position == value))
+
         try:
-            for text in texts:
-                values.append(parse(text, name))
-        except ValueError as error:
-            raise InputError(f"{self.places.describe(np.argmax(position == len(values)))}: {error}") from None
-        return values
+            return parse_each(values, lambda value: parse(value, heading), dtype, first_place), position
+        except InputError as error:
+            error.code = "bad-file"  # Also on a cluster's workers.
+            raise
 
 
-def _number_or_nan(text: str, name: str) -> float:
-    return np.nan if text.strip().lower() in BLANKS else parse_number(text, name)
+def is_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
-def _joined(cells: Sequence[str]) -> str:
-    return END.join(cells) + END if cells else ""
+def is_number(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
-def read_table(source: Source, file: str, header: Header, has_header: bool = True) -> Table:
-    """The rows below the header, less empty ones. They are numbered as a spreadsheet numbers them."""
-    text = source.text(file)
-    if END in text:
-        raise InputError(f"{file}: holds NUL characters, so it is damaged or not text. Save it again as CSV.")
-    lines = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8", newline="")  # StringIO takes 4 times.
-    del text
-    done = len(list(islice(lines, header.lines_above + has_header)))
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    width = max((at + 1 for at, cell in enumerate(header.cells) if cell), default=0)
-    pieces: list[list[str]] = [[] for _ in range(width)]
-    numbers = [np.empty(0, dtype=np.int64)]
-    skipped, limit = done, csv.field_size_limit(2**31 - 1)  # One cell can hold all of an image's detections.
-    try:
-        while rows := list(islice(reader, BATCH)):
-            number = np.arange(done + 1, done + 1 + len(rows))
-            done += len(rows)
-            filled = list(map(bool, map(str.strip, map("".join, rows))))
-            rows, number = list(compress(rows, filled)), number[filled]
-            if set(map(len, rows)) != {width}:
-                _require_width(rows, number, width, file)
-            for own, cells in zip(pieces, zip(*rows, strict=False), strict=False):
-                own.append(_joined(cells))
-            numbers.append(number)
-    except csv.Error as error:
-        raise InputError(
-            f"{file}, line {skipped + reader.line_num}: not valid CSV ({error}). Check the quotes here and above, "
-            "and that the file is not cut off."
-        ) from error
-    finally:
-        csv.field_size_limit(limit)
-    number = np.concatenate(numbers)
-    places = Places([file], np.zeros(len(number), dtype=np.int64), number, "row")
-    names = list(map(_unescaped, header.cells[:width]))
-    return Table(names, list(map("".join, pieces)), places, source, header.delimiter)
+def as_floats(cells: pa.ChunkedArray) -> Floats:
+    """Raises Arrow's error unless every cell is null or a plainly written number."""
+    if pa.types.is_decimal(cells.type):  # Through text, each becomes the nearest float.
+        cells = cells.cast(pa.string())
+    chunks = cells.cast(pa.float64(), safe=False).chunks
+    return np.concatenate([np.empty(0), *(_view(chunk, np.float64) for chunk in chunks)])
 
 
-def _require_width(rows: Sequence[Sequence[str]], numbers: Ints, width: int, file: str) -> None:
-    for row, number in zip(rows, numbers.tolist(), strict=True):
-        if len(row) < width or "".join(row[width:]).strip():
-            remedy = "Complete or remove it" if len(row) < width else "Quote the cells that hold the delimiter"
-            raise InputError(f"{file}, row {number}: has {counted(len(row), 'cell')}, not {width}. {remedy}.")
+def _view(numbers: pa.Array, dtype: type) -> NDArray[Any]:
+    """Arrow's `to_numpy` imports pandas where that is installed, which takes longer than reading most files."""
+    if numbers.null_count or not len(numbers):
+        return np.asarray(numbers.to_numpy(zero_copy_only=False))
+    return np.frombuffer(numbers.buffers()[1], dtype, numbers.offset + len(numbers))[numbers.offset :]
 
 
-def _unescaped(text: str) -> str:
-    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
+def _number(value: object, heading: str) -> float:
+    text = str(value).strip()
+    return np.nan if text.lower() in BLANKS else parse_number(text, heading)
 
 
-def text_cells(texts: Iterable[object], position: Ints | None = None) -> list[str]:
-    """Cells that stay text in a spreadsheet, perhaps picked by each row's position."""
-    cells = [f"'{text}" if FORMULA.match(text) else text for text in map(str, texts)]
-    return cells if position is None else list(map(cells.__getitem__, position.tolist()))
+def _flag(value: object, heading: str) -> bool:
+    """Empty is false, and so is -1, with which Open Images says that nobody looked."""
+    text = str(value).lower()
+    return not (text in BLANKS or text.startswith("-1")) and parse_flag(text.replace(",", "."), heading)
 
 
-def extra_cells(column: NDArray[Any]) -> list[Any]:
-    if column.dtype.kind in "biuf":
-        return list((column.astype(np.int64) if column.dtype.kind == "b" else column).tolist())
-    return text_cells("" if value is None else value for value in column.tolist())
+def _id(value: Any, heading: str) -> Key:
+    with suppress(TypeError, ValueError, OverflowError):
+        if isinstance(value, bytes):
+            return value.decode()
+        if value == int(value):
+            return int(value)
+    raise InputError(f"{heading} must hold whole numbers or text, not {quoted(value)}.", remedy="Correct it.")
 
 
-def write_table(path: Path, columns: Mapping[str, Iterable[Any]], has_header: bool = True) -> None:
-    with open(path, "w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerows([text_cells(columns)] if has_header else [])
-        writer.writerows(zip(*columns.values(), strict=True))
+def _name(value: object, heading: str) -> str:
+    with suppress(InputError):
+        value = _id(value, heading)
+    return str(value)

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from detbench.plugin import Options, Report, Result, about, hookimpl
+from detbench.hooks.helpers import deferred
+from detbench.plugin import Options, Report, about, hookimpl
 
 
 class CsvOptions(Options):
@@ -17,11 +18,5 @@ class CsvOptions(Options):
 
 @hookimpl
 def provide_reports() -> list[Report]:
+    render = deferred("detbench_reports.csv.sheets:render")
     return [Report(name="csv", summary="Every figure, or one table, as CSV.", options=CsvOptions, render=render)]
-
-
-def render(result: Result, options: CsvOptions) -> str:
-    from detbench_reports.csv.sheets import figure_sheet, named_sheet
-    from detbench_reports.csv.text import as_csv
-
-    return as_csv(figure_sheet(result) if options.table is None else named_sheet(result, options.table))

@@ -8,29 +8,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.hooks.helpers import Cell, unknown
+from detbench.hooks.helpers import Cell, csv_blocks, unknown
 from detbench.plugin import Bars, Curve, InputError, Matrix, MetricResult, Result, Table
+from detbench_reports.csv import CsvOptions
 
 Sheet = list[tuple[str, NDArray[Any]]]
 """Headings with their columns."""
 NO_INTERVAL = (None, None)
 
 
-def figure_sheet(result: Result) -> Sheet:
+def render(result: Result, options: CsvOptions) -> str:
+    sheet = _figure_sheet(result) if options.table is None else _named_sheet(result, options.table)
+    return b"".join(csv_blocks(sheet)).decode()
+
+
+def _figure_sheet(result: Result) -> Sheet:
     """One row a figure. Those of the summary have no class."""
     rows: list[Sequence[Cell]] = []
     for label, metric in result.items():
         groups = [("", metric.summary, metric.intervals)]
-        groups += [(name, own, metric.class_intervals.get(name, {})) for name, own in metric.per_class.items()]
+        groups += [(name, row, metric.class_intervals.get(name, {})) for name, row in metric.per_class.items()]
         for name, figures, intervals in groups:
             rows += [(label, name, key, value, *intervals.get(key, NO_INTERVAL)) for key, value in figures.items()]
     return _of_rows(["metric", "class", "figure", "value", "low", "high"], rows)
 
 
-def named_sheet(result: Result, name: str) -> Sheet:
-    sheets = {f"{label}.{own}": build for label, metric in result.items() for own, build in _sheets(metric)}
+def _named_sheet(result: Result, name: str) -> Sheet:
+    sheets = {f"{label}.{table}": build for label, metric in result.items() for table, build in _sheets(metric)}
     if name not in sheets:
-        raise InputError(f"reports.csv.table: {unknown('table', name, sheets)}")
+        raise InputError(unknown("table", name, sheets), place="reports.csv.table", setting="reports.csv.table")
     return sheets[name]()
 
 
@@ -56,7 +62,7 @@ def _of_table(table: Table) -> Sheet:
 
 def _of_curve(name: str, curve: Curve) -> Sheet:
     """One row a point."""
-    axes = [*((axis, np.array(own, dtype=object)) for axis, own in curve.axes.items()), (curve.x_name, curve.x)]
+    axes = [*((axis, np.array(ticks, dtype=object)) for axis, ticks in curve.axes.items()), (curve.x_name, curve.x)]
     grids = np.meshgrid(*(labels for _, labels in axes), indexing="ij")
     return [*((axis, grid.ravel()) for (axis, _), grid in zip(axes, grids, strict=True)), (name, curve.y.ravel())]
 

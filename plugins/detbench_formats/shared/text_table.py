@@ -1,0 +1,160 @@
+"""Delimited text, as spreadsheets and data frames save it, to and from Arrow tables."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from detbench.hooks.helpers import CsvColumn, Floats, Ints, counted, csv_blocks, plain_keys, unescaped_cell
+from detbench.plugin import InputError, Places, Source
+from detbench_formats.shared.decimals import with_decimal_points
+from detbench_formats.shared.headers import Header
+from detbench_formats.shared.table import Table, as_floats
+from detbench_formats.shared.values import distinct
+
+WHOLE = re.compile(r"(-?\d+)(?:[.,]0+)?")
+"""Data frames write the class 3 as 3.0."""
+
+
+@dataclass(frozen=True, eq=False)
+class TextTable(Table):
+    """Every cell is text, or null where it is empty, so that a name such as 007 stays as it is."""
+
+    delimiter: str
+    decimal: str | None
+    typed: ClassVar[bool] = False
+
+    def holds_ids(self, column: int) -> bool:
+        return all(map(WHOLE.fullmatch, filter(None, self.distinct(column)[0])))
+
+    def distinct(self, column: int) -> tuple[list[Any], Ints]:
+        cells, position = super().distinct(column)
+        return _merged(cells, position, lambda cell: unescaped_cell((cell or "").strip()))
+
+    def keys(self, column: int, as_names: bool = False) -> tuple[list[Any], Ints]:
+        texts, position = self.distinct(column)
+        if "" in texts:
+            raise self.empty_cell(np.argmax(position == texts.index("")), column)
+        if all(map(WHOLE.fullmatch, texts)):
+            texts, position = _merged(texts, position, partial(WHOLE.sub, r"\1"))
+        return (texts if as_names else list(plain_keys(texts))), position
+
+    def numbers(self, columns: Sequence[int]) -> list[Floats]:
+        """The columns share one decimal mark."""
+        texts = [self.arrow[column] for column in columns]
+        if self.decimal == "point" or (self.decimal is None and self.delimiter != ";"):
+            with suppress(pa.ArrowInvalid):
+                return list(map(as_floats, texts))
+        plain = with_decimal_points(self, texts, self.decimal, self.delimiter)
+        arrow = pa.table(plain, names=[self.header[column] for column in columns])
+        return Table(arrow, self.origin, self.places).numbers(range(len(columns)))
+
+
+def _merged(texts: list[Any], position: Ints, clean: Callable[[Any], str]) -> tuple[list[str], Ints]:
+    cleaned, new_position = distinct(texts, clean)
+    return cleaned, position if len(cleaned) == len(texts) else new_position[position]
+
+
+def read_table(source: Source, file: str, header: Header, decimal: str | None, has_header: bool = True) -> TextTable:
+    """The rows below the header, less empty ones. They are numbered as a spreadsheet numbers them."""
+    data = source.data(file)
+    if not data.isascii() or b"\0" in data[:4] or source.origin.options.encoding:  # UTF-16 has NUL bytes.
+        data = source.text(file).encode(errors="replace")
+    if b"\0" in data:
+        cause = "holds NUL characters, so it is damaged or not text."
+        raise InputError(cause, place=file, remedy="Save it again as CSV.")
+    skipped = header.lines_above + has_header
+    above = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n|$)){%d}" % skipped, data)
+    start = above.end() if above else 0
+    width = max((number for number, cell in enumerate(header.cells, 1) if cell), default=0)
+    columns = _regular_columns(data, start, header.delimiter, width)
+    if columns is None:
+        columns = _irregular_columns(data[start:], header.delimiter, width, file, skipped)
+    arrow = pa.table(columns, names=list(map(unescaped_cell, header.cells[:width])))
+    places = Places([file], np.zeros(len(arrow), dtype=np.int64), np.arange(len(arrow)) + skipped + 1, "row")
+    return _without_empty_rows(TextTable(arrow, source.origin, places, header.delimiter, decimal))
+
+
+def _regular_columns(data: bytes, start: int, delimiter: str, width: int) -> list[pa.ChunkedArray] | None:
+    """None unless every row from `start` on has `width` cells, and quotes stand only around whole cells."""
+    has_quotes = data.find(b'"', start) >= 0
+    if has_quotes and not _quotes_enclose_cells(data[start:], delimiter):
+        return None
+    names = list(map(str, range(width)))
+    copy = pa.BufferOutputStream()  # Arrow's threads can abort an exiting interpreter if they hold Python's bytes.
+    copy.write(memoryview(data)[start:])
+    try:
+        table = arrow_csv.read_csv(
+            copy.getvalue(),
+            arrow_csv.ReadOptions(column_names=names),
+            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return list(table.columns)
+
+
+def _quotes_enclose_cells(data: bytes, delimiter: str) -> bool:
+    """Arrow would let a quote that is never closed swallow the rest of the file, without an error."""
+    letters = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+    quotes = np.flatnonzero(letters == ord('"'))
+    neighbours = np.concatenate([letters[quotes[0::2] - 1], letters[quotes[1::2] + 1]])
+    return len(quotes) % 2 == 0 and bool(np.isin(neighbours, list(f'{delimiter}\r\n"'.encode())).all())
+
+
+def _irregular_columns(data: bytes, delimiter: str, width: int, file: str, skipped: int) -> list[pa.Array]:
+    """The csv module is slower, but takes spaces before quotes and spare delimiters, and says where a fault is."""
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    cells: list[str] = []  # row by row
+    limit = csv.field_size_limit(2**31 - 1)  # One cell can hold all of an image's detections.
+    try:
+        for number, row in enumerate(reader, skipped + 1):
+            cells += row if len(row) == width else _fitted(row, width, f"{file}, row {number}")
+    except csv.Error as error:
+        remedy = "Check the quotes here and above, and that the file is not cut off."
+        place = f"{file}, line {skipped + reader.line_num}"
+        raise InputError(f"not valid CSV ({error}).", place=place, remedy=remedy) from error
+    finally:
+        csv.field_size_limit(limit)
+    return [pa.array([cell or None for cell in cells[column::width]], pa.large_string()) for column in range(width)]
+
+
+def _fitted(row: list[str], width: int, place: str) -> list[str]:
+    if not "".join(row).strip():
+        return [""] * width
+    if len(row) < width or "".join(row[width:]).strip():
+        remedy = "Complete or remove it." if len(row) < width else "Quote the cells that hold the delimiter."
+        raise InputError(f"has {counted(len(row), 'cell')}, not {width}.", place=place, remedy=remedy)
+    return row[:width]
+
+
+def _without_empty_rows(table: TextTable) -> TextTable:
+    is_empty = None
+    for column in table.arrow.columns:
+        is_blank = pc.or_kleene(column.is_null(), pc.utf8_is_space(column))
+        is_empty = is_blank if is_empty is None else pc.and_(is_empty, is_blank)
+        if not pc.any(is_empty).as_py():
+            return table
+    return table if is_empty is None else table.filter(~is_empty.to_numpy())
+
+
+def write_table(path: Path, columns: Mapping[str, CsvColumn], has_header: bool = True) -> None:
+    with open(path, "wb") as file:
+        file.writelines(csv_blocks(columns.items(), has_header))
