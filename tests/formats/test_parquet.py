@@ -63,7 +63,7 @@ def content(dataset):
 
 
 def write(path, **columns):
-    Path(path).parent.mkdir(exist_ok=True)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
     usual = {"image_id": [1, 2], "class_name": ["cat", "dog"], "x": [1, 2], "y": [3, 4], "w": [5, 6], "h": [7, 8]}
     pq.write_table(pa.table({name: own for name, own in (usual | columns).items() if own is not None}), path)
 
@@ -275,3 +275,9 @@ def test_image_attributes_and_boxes_of_zeros_are_kept():
     detbench.save(dataset, "a.parquet", format="parquet")
     back = detbench.load("a.parquet")
     assert (repr(back.images.attributes), len(back)) == (repr(attributes), 4)
+
+
+def test_a_cluster_gets_the_partitions_too():
+    write("all/class_name=owl/a.parquet", class_name=None, x=None, cx=[1, 2], y=None, cy=[1, 2])
+    readers = reader.parts(Source(Origin(Path("all").absolute())), ParquetOptions())
+    assert [read().classes.names for read in pickle.loads(pickle.dumps(readers))] == [[], ["owl"]]
