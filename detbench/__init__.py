@@ -4,21 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from detbench.api.compare import compare as compare
     from detbench.api.compare.comparison import Comparison as Comparison
     from detbench.api.convert import Conversion as Conversion
     from detbench.api.convert import convert as convert
     from detbench.api.convert import save as save
-    from detbench.api.crosscheck import Crosscheck as Crosscheck
-    from detbench.api.evaluate import compare as compare
-    from detbench.api.evaluate import crosscheck as crosscheck
+    from detbench.api.crosscheck import crosscheck as crosscheck
     from detbench.api.evaluate import evaluate as evaluate
     from detbench.api.evaluate import load as load
     from detbench.api.evaluator import Evaluator as Evaluator
     from detbench.api.evaluator import MisreadWarning as MisreadWarning
     from detbench.api.inspect import Inspection as Inspection
     from detbench.api.inspect import inspect as inspect
+    from detbench.api.run import Run as Run
+    from detbench.api.run import run as run
     from detbench.base.errors import InputError as InputError
     from detbench.base.errors import PluginError as PluginError
+    from detbench.report.crosscheck import Crosscheck as Crosscheck
     from detbench.schema.dataset import Dataset as Dataset
     from detbench.schema.notes import Note as Note
     from detbench.schema.result import MetricResult as MetricResult
@@ -27,10 +29,13 @@ if TYPE_CHECKING:
 
 # Each is imported when it is first used, so that a command loads only what it needs.
 _NAMES = {
-    "api.evaluate": ("compare", "crosscheck", "evaluate", "load"),
+    "api.evaluate": ("evaluate", "load"),
+    "api.run": ("Run", "run"),
+    "api.compare": ("compare",),
     "api.compare.comparison": ("Comparison",),
     "api.convert": ("Conversion", "convert", "save"),
-    "api.crosscheck": ("Crosscheck",),
+    "api.crosscheck": ("crosscheck",),
+    "report.crosscheck": ("Crosscheck",),
     "api.evaluator": ("Evaluator", "MisreadWarning"),
     "api.inspect": ("Inspection", "inspect"),
     "base.errors": ("InputError", "PluginError"),

@@ -1,5 +1,6 @@
-"""The YAML config, with the command line's changes laid over it."""
+"""The config, with the changes that the command line or a function's keywords lay over it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,16 +14,21 @@ from detbench.base.text import parse_yaml, read_text
 from detbench.base.wording import quoted, unknown
 from detbench.hooks.choices import DEFAULT_METRIC, DEFAULT_REPORT, Choice, choose, split_entries
 from detbench.hooks.metric import Metric
-from detbench.hooks.registry import Registry, is_plugin_file
+from detbench.hooks.registry import Plugins, Registry, as_plugin_list, is_plugin_file, registry_with
 from detbench.hooks.report import Report
 from detbench.measure.gates import parse_requirements
 from detbench.measure.metrics import choose_metrics
 from detbench.read.spec import parse_source
-from detbench.schema.origin import Origin
+from detbench.schema.dataset import Dataset
+from detbench.schema.origin import Origin, Role
 
 SIDES = ("ground_truth", "detections")
 LISTS = {"metrics": DEFAULT_METRIC, "reports": DEFAULT_REPORT}
 KEYS = (*SIDES, *LISTS, "require", "checks", "plugins", "cluster")
+CONFIG_SUFFIXES = (".yaml", ".yml")
+EXPECTED_INPUTS = "one YAML config, or two paths (ground truth, then detections)"
+
+PathLike = str | os.PathLike[str]
 
 
 class ClusterOptions(Options):
@@ -48,8 +54,14 @@ class Config:
     reports: list[Choice[Report]]
     require: dict[str, float]
     checks: bool
-    plugins: list[str | Path]
+    plugins: list[Any]
     cluster: ClusterOptions | None
+    file: Path | None
+    datasets: Mapping[str, Dataset]
+    """The sides that are in memory already."""
+
+    def sides(self) -> tuple[Dataset | Origin, Dataset | Origin]:
+        return self.datasets.get("ground_truth", self.ground_truth), self.datasets.get("detections", self.detections)
 
 
 @dataclass(eq=False, repr=False)
@@ -59,8 +71,8 @@ class RawConfig:
     values: dict[str, Any]
     file: Path | None = None
     typed_keys: list[str] = field(default_factory=list)
-    """Dotted keys whose values came from the command line."""
-
+    """Dotted keys whose values did not come from the file, and whose paths start at the working folder."""
+    further_plugins: list[object] = field(default_factory=list)
     names_metrics: bool = field(init=False)
 
     def __post_init__(self) -> None:
@@ -70,20 +82,43 @@ class RawConfig:
 
     @classmethod
     @default_code("bad-setting")
+    def of(cls, first: object, detections: object = None, plugins: Plugins = (), **overrides: object) -> "RawConfig":
+        """From two sides, or from a config alone: a file or a mapping. An override that is not None replaces a key."""
+        if detections is not None:
+            config = cls({"ground_truth": first, "detections": detections})
+        elif isinstance(first, RawConfig):
+            config = first
+        elif isinstance(first, Mapping):
+            config = cls(dict(first))
+        elif isinstance(first, str | os.PathLike) and str(first).lower().endswith(CONFIG_SUFFIXES):
+            config = cls.read(Path(first))
+        else:
+            raise InputError(f"expected {EXPECTED_INPUTS}, but got only {quoted(first)}.")
+        config.further_plugins += as_plugin_list(plugins)
+        for key, value in overrides.items():
+            if value is not None:
+                config._replace(key, value)
+        return config
+
+    @classmethod
+    @default_code("bad-setting")
     def read(cls, file: Path) -> "RawConfig":
         values = parse_yaml(read_text(file), file)
         if not isinstance(values, dict):
             problem = "is empty" if values is None else "is not a mapping of keys to values"
-            raise InputError(f"{file}: {problem}. A config needs `ground_truth` and `detections`.")
+            raise InputError(f"{problem}.", place=file, remedy="A config needs `ground_truth` and `detections`.")
         if "names" in values and not set(SIDES) & set(values):
-            raise InputError(f"{file}: is a dataset's file, not a config. Give the detections' path after it.")
+            raise InputError(
+                "is a dataset's file, not a config.", place=file, remedy="Give the detections' path after it."
+            )
         try:
             return cls(values, file)
         except InputError as error:
-            raise InputError(f"{file}: {error}") from error
+            error.within(file, ": ")
+            raise
 
     def folder_of(self, key: str) -> Path:
-        typed = any(f"{key}.".startswith(f"{own}.") for own in self.typed_keys)
+        typed = any(f"{key}.".startswith(f"{typed_key}.") for typed_key in self.typed_keys)
         return Path() if typed or self.file is None else self.file.parent
 
     @default_code("bad-setting")
@@ -94,35 +129,40 @@ class RawConfig:
         self.values["metrics"] = [configured.get(text) or parse_yaml(text, "-m") for text in stated]
         self._expand("metrics")
 
+    def _replace(self, key: str, value: object) -> None:
+        self.typed_keys.append(key)
+        self.names_metrics |= key == "metrics"
+        self.values[key] = value
+        self._expand(key)
+
     @default_code("bad-setting")
     def set(self, assignment: str) -> None:
         """Carries out `KEY=VALUE`."""
         dotted, equals, text = assignment.partition("=")
         if not equals:
-            raise InputError(f"--set {assignment}: expected KEY=VALUE, as in detections.classes=voc.names.")
+            raise InputError("expected KEY=VALUE, as in detections.classes=voc.names.", place=f"--set {assignment}")
         top, *path = dotted.split(".")
         value = parse_yaml(text, f"--set {dotted}")
+        if not path or top not in KEYS:
+            self._replace(top, value)
+            return
         self.typed_keys.append(dotted)
         self.names_metrics |= top == "metrics"
-        if not path or top not in KEYS:
-            self.values[top] = value
-            self._expand(top)
-            return
         if top == "cluster" and self.values.get(top) is None:
             self.values[top] = {}
         holder = self.values.get(top)
         if top == "require":
             path = [".".join(path)]
         elif top in LISTS:
-            entry = self._entry(top, path[0])
-            holder, path = entry, [next(iter(entry)), *path[1:]]
+            holder = self._entry(top, path[0])
+            path[0] = next(iter(holder))  # The plugin's name, where the user gave the entry's label.
         for key in path[:-1]:
             if isinstance(holder, dict):
                 # A copy, since a YAML anchor may share the mapping with the other side.
                 holder[key] = dict(holder[key]) if isinstance(holder.get(key), dict) else {}
                 holder = holder[key]
         if not isinstance(holder, dict):
-            raise InputError(f"--set {dotted}: `{top}` has no keys inside it. Set it as a whole.")
+            raise InputError(f"`{top}` has no keys inside it.", place=f"--set {dotted}", remedy="Set it as a whole.")
         holder[path[-1]] = value
         self._expand(top)
 
@@ -130,7 +170,7 @@ class RawConfig:
         entries: list[dict[str, Any]] = self.values[top]
         labels = list(map(_label, entries))
         if label not in labels:
-            raise InputError(f"--set {top}.{label}: among those chosen, {unknown(top[:-1], label, labels)}")
+            raise InputError(f"among those chosen, {unknown(top[:-1], label, labels)}", place=f"--set {top}.{label}")
         return entries[labels.index(label)]
 
     def _expand(self, key: str) -> None:
@@ -145,32 +185,41 @@ class RawConfig:
             self.values[key] = {}
 
     def registry(self) -> Registry:
-        return Registry(self._plugins())
+        return registry_with(self._plugins())
 
-    def _plugins(self) -> list[str | Path]:
+    def _plugins(self) -> list[Any]:
         stated = self.values.get("plugins") or []
-        plugins = [stated] if isinstance(stated, str) else stated
-        if not isinstance(plugins, list) or not all(isinstance(plugin, str) for plugin in plugins):
-            raise InputError(f"plugins: expected a list of .py files and module names, got {quoted(stated)}.")
-        return [resolve_path(own, "plugins", self.folder_of) if is_plugin_file(own) else own for own in plugins]
+        names = [stated] if isinstance(stated, str) else stated
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            cause = f"expected a list of .py files and module names, got {quoted(stated)}."
+            raise InputError(cause, place="plugins", setting="plugins")
+        plugins = [resolve_path(name, "plugins", self.folder_of) if is_plugin_file(name) else name for name in names]
+        return [*plugins, *self.further_plugins]
 
     def _cluster(self, supported: bool) -> ClusterOptions | None:
         stated = self.values.get("cluster")
         if stated is None or stated is False:
             return None
         if not isinstance(stated, dict):
-            message = (
-                f"cluster: expected local, {{address: ...}} or {{workers: ..., memory: ...}}, got {quoted(stated)}."
-            )
-            raise InputError(message, code="bad-setting")
+            cause = f"expected local, {{address: ...}} or {{workers: ..., memory: ...}}, got {quoted(stated)}."
+            raise InputError(cause, place="cluster", setting="cluster")
         if not supported:
-            raise InputError(
-                "cluster: only `detbench run` uses one, and this command would read all the data here. "
-                "If it fits, add `--set cluster=false`.",
-                code="not-on-cluster",
+            cause = "only `detbench run` and `detbench.cluster.run` use one, and this would read all the data here."
+            raise not_on_cluster(cause, "If it fits,")
+        if self._datasets() or not all(isinstance(plugin, str | os.PathLike) for plugin in self.further_plugins):
+            raise not_on_cluster(
+                "its workers cannot be given a dataset or a plugin that is in memory.", "Give paths, or"
             )
         reject_unknown(stated, list(ClusterOptions.__struct_fields__), "cluster")
         return parse_options(ClusterOptions, stated, "cluster")
+
+    def _datasets(self) -> dict[str, Dataset]:
+        paths = {side: self.values[side].get("path") for side in SIDES if len(self.values[side]) == 1}
+        return {side: path for side, path in paths.items() if isinstance(path, Dataset)}
+
+    def _origin(self, role: Role, registry: Registry) -> Origin:
+        dataset = self._datasets().get(role)
+        return parse_source(self.values[role], role, registry, self.folder_of) if dataset is None else dataset.origin
 
     @default_code("bad-setting")
     def finish(self, may_use_cluster: bool = False) -> Config:
@@ -189,13 +238,20 @@ class RawConfig:
                 checks=parse_value(self.values.get("checks", True), bool, "checks"),
                 plugins=self._plugins(),
                 cluster=self._cluster(may_use_cluster),
-                ground_truth=parse_source(self.values["ground_truth"], "ground_truth", registry, self.folder_of),
-                detections=parse_source(self.values["detections"], "detections", registry, self.folder_of),
+                ground_truth=self._origin("ground_truth", registry),
+                detections=self._origin("detections", registry),
+                file=self.file,
+                datasets=self._datasets(),
             )
         except InputError as error:
-            if self.file is None:
-                raise
-            raise type(error)(f"{self.file}: {error}") from error
+            if self.file is not None:
+                error.within(self.file, ": ")
+            raise
+
+
+def not_on_cluster(cause: str, condition: str) -> InputError:
+    remedy = f"{condition} set `cluster: false` (--set cluster=false)."
+    return InputError(cause, "not-on-cluster", place="cluster", remedy=remedy, setting="cluster")
 
 
 def _label(entry: dict[str, Any]) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 from detbench.base.errors import InputError, default_code
 from detbench.base.wording import unknown
 from detbench.cli import compare, convert, crosscheck, inspect, plugins, run
-from detbench.cli.output import STANDARD_OUTPUT
 from detbench.cli.streams import prepare_streams, show, tell
+from detbench.report.protection import STANDARD_OUTPUT
 
 COMMANDS = {
     "run": run,
@@ -67,11 +67,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
         command = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         module.add_arguments(command)
         command.add_argument(
-            "--set",
-            action="append",
-            default=[],
-            metavar="KEY=VALUE",
-            help="set a config key; the value is YAML",
+            "--set", action="append", default=[], metavar="KEY=VALUE", help="set a config key, in YAML"
         )
         command.add_argument("--json", metavar="PATH", help="write the outcome as JSON; - for standard output")
         command.add_argument("--traceback", action="store_true", help="show where an error arose")

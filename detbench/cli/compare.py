@@ -1,12 +1,22 @@
 """Compare the detections (the candidate) with other models' (the baselines), and say what could be noise."""
 
 import argparse
+import os
+from typing import Any
 
-from detbench.cli.inputs import add_bootstrap_arguments, add_input_arguments, read_bootstrap, read_draft
-from detbench.cli.output import files_read, progress_bar, protect_inputs, tell_notes
-from detbench.cli.streams import tell
-from detbench.measure.gates import judge
-from detbench.report.publishing import publish, report_paths, with_failures, with_wanted_metrics
+import detbench
+from detbench.base.errors import InputError
+from detbench.base.text import parse_yaml
+from detbench.cli.inputs import (
+    add_bootstrap_arguments,
+    add_input_arguments,
+    add_table_arguments,
+    read_config,
+    read_intervals,
+)
+from detbench.cli.output import print_with_gates, progress_bar
+
+PREFIX = "against."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,35 +31,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="exit 1 if the candidate is worse than a baseline, beyond noise, in a summary figure",
     )  # fmt: skip
     add_bootstrap_arguments(parser)
+    add_table_arguments(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
-    from detbench.api.compare.baselines import parse_baselines, split_assignments
-    from detbench.api.compare.models import align_models, name_models
-    from detbench.api.compare.pairing import compare_models
-
-    bootstrap = read_bootstrap(args)
-    args.set, shared = split_assignments(args.set)
-    draft = read_draft(args)
-    config = draft.finish()
-    baselines, notes = parse_baselines(args.against, shared, draft, config)
-    named = name_models([config.detections, *baselines], args.names)
+    intervals = read_intervals(args)
+    baselines = _read_baselines(args)
     with progress_bar() as progress:
-        models = align_models(config.ground_truth, named, config.registry, config.checks, progress)
-    read = [file for pair, _ in models.values() for file in files_read(pair, config.registry)]
-    protect_inputs([args.json, *report_paths(config.reports)], [*args.inputs, *read], config.registry)
+        comparison = detbench.compare(
+            read_config(args),
+            against=baselines,
+            names=args.names,
+            intervals=intervals,
+            fail_if_worse=args.fail_if_worse,
+            json_path=args.json,
+            progress=progress,
+        )
+    return print_with_gates(args, comparison)
 
-    comparison = compare_models(models, config.metrics, bootstrap, notes)
-    verdicts = judge(comparison.results[comparison.candidate], config.require)
-    failures = [verdict.failure() for verdict in verdicts if not verdict.met]
-    if args.fail_if_worse:
-        failures += [drop.failure(comparison.candidate) for drop in comparison.drops()]
 
-    requirements = {"requirements": [verdict.to_dict() for verdict in verdicts]} if verdicts else {}
-    complete = with_wanted_metrics(config, models[comparison.candidate].pair, comparison.candidate)
-    shown = with_failures(comparison.as_result(), failures)
-    publish(args, config.reports, shown, comparison.to_dict() | requirements, complete)
-    tell_notes(comparison.notes)
-    for failure in failures:
-        tell(failure)
-    return 1 if failures else 0
+def _read_baselines(args: argparse.Namespace) -> list[dict[str, Any]]:
+    """Each baseline's path and options. Takes the assignments to `against.KEY` out of `args.set`."""
+    shared = {}
+    for assignment in list(args.set):
+        key, equals, text = assignment.partition("=")
+        if key.startswith(PREFIX) and equals:
+            shared[key.removeprefix(PREFIX)] = parse_yaml(text, f"--set {key}")
+            args.set.remove(assignment)
+    if "path" in shared:
+        raise InputError("give the baselines' paths after --against.", place=f"--set {PREFIX}path")
+    baselines = []
+    for text in args.against:
+        is_mapping = text.startswith("{") and not os.path.lexists(text)
+        baselines.append(shared | (parse_yaml(text, "--against") if is_mapping else {"path": text}))
+    return baselines

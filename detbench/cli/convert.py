@@ -1,12 +1,10 @@
 """Convert ground truth or detections to another format."""
 
 import argparse
-import os
-from pathlib import Path
 
-from detbench.base.errors import InputError
 from detbench.base.wording import printable
-from detbench.cli.output import STANDARD_OUTPUT, emit, progress_bar, protect_inputs, tell_notes
+from detbench.cli.output import print_outcome, progress_bar
+from detbench.cli.settings import read_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,18 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     from detbench.api.convert.job import prepare
-    from detbench.cli.settings import read_settings
 
     sides, checks, registry = read_settings(
         args.set, source={"path": args.source}, target={"path": args.target, "format": args.to}
     )
     with progress_bar() as progress:
-        job = prepare(sides["source"], sides["target"], registry, args.force, checks, progress)
-    if args.json and args.json != STANDARD_OUTPUT:
-        protect_inputs([args.json], job.inputs, registry)
-        if Path(os.path.realpath(args.json)).is_relative_to(os.path.realpath(job.target.path)):
-            raise InputError(f"{args.json}: is in the destination, among the annotations. Give --json another path.")
-    conversion = job.run()
-    emit(args, f"{printable(str(conversion))}\n", conversion.to_dict())
-    tell_notes(conversion.notes)
+        conversion = prepare(sides["source"], sides["target"], registry, args.force, checks, progress).run(args.json)
+    print_outcome(args, conversion, lambda: f"{printable(str(conversion))}\n", conversion.notes)
     return 0

@@ -1,12 +1,11 @@
 """The arguments that say what to evaluate."""
 
 import argparse
-from pathlib import Path
 
-from detbench.api.config import RawConfig
+from detbench.api.config import CONFIG_SUFFIXES, EXPECTED_INPUTS, RawConfig
 from detbench.base.errors import InputError
 from detbench.base.options import parse_value
-from detbench.measure.interval_settings import Bootstrap
+from detbench.measure.interval_settings import Bootstrap, Intervals
 
 BOOTSTRAP_FLAGS = {
     "resamples": "how many times to resample the images",
@@ -16,12 +15,8 @@ BOOTSTRAP_FLAGS = {
 
 
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "inputs",
-        nargs="+",
-        metavar="INPUTS",
-        help="a YAML config, or two paths: ground truth, then detections",
-    )
+    parser.set_defaults(quiet=False, per_class=False)
+    parser.add_argument("inputs", nargs="+", metavar="INPUTS", help=EXPECTED_INPUTS)
     parser.add_argument(
         "-m", "--metric", action="append", default=[], metavar="METRIC",
         help="a metric to compute, in place of the config's; may be repeated (default: coco)",
@@ -38,27 +33,31 @@ def add_bootstrap_arguments(parser: argparse.ArgumentParser, optional: bool = Fa
         parser.add_argument(f"--{name}", metavar="N", help=f"{meaning} (default: {getattr(Bootstrap(), name)})")
 
 
-def read_bootstrap(args: argparse.Namespace) -> Bootstrap | None:
-    stated = {
+def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+    flags = parser.add_mutually_exclusive_group()
+    flags.add_argument("--per-class", action="store_true", help="list every class, even if there are over 30")
+    flags.add_argument("-q", "--quiet", action="store_true", help="print the summary tables alone")
+
+
+def read_intervals(args: argparse.Namespace) -> Intervals:
+    settings = {
         name: parse_value(text, Bootstrap.__annotations__[name], f"--{name}")
         for name in BOOTSTRAP_FLAGS
         if (text := getattr(args, name)) is not None
     }
-    return Bootstrap(**stated) if stated or args.intervals else None
+    return settings or bool(args.intervals)
 
 
-def read_draft(args: argparse.Namespace) -> RawConfig:
-    inputs: list[str] = args.inputs
-    if len(inputs) == 2:
-        draft = RawConfig({"ground_truth": inputs[0], "detections": inputs[1]})
-    elif len(inputs) == 1 and inputs[0].lower().endswith((".yaml", ".yml")):
-        draft = RawConfig.read(Path(inputs[0]))
-    else:
-        raise InputError(
-            f"expected one YAML config, or two paths (ground truth, then detections), but got: {' '.join(inputs)}"
-        )
+def read_config(args: argparse.Namespace) -> RawConfig:
+    first, *others = args.inputs
+    if len(others) > 1 or not (others or first.lower().endswith(CONFIG_SUFFIXES)):
+        raise InputError(f"expected {EXPECTED_INPUTS}, but got: {' '.join(args.inputs)}")
+    config = RawConfig.of(first, *others)
     if args.metric:
-        draft.use_metrics(args.metric)
+        config.use_metrics(args.metric)
     for assignment in args.set:
-        draft.set(assignment)
-    return draft
+        config.set(assignment)
+    for report in config.values["reports"]:
+        if "table" in report and (args.quiet or args.per_class):
+            report["table"].update(summary_only=args.quiet, per_class=True)
+    return config

@@ -2,7 +2,11 @@
 
 import argparse
 
-from detbench.cli.output import STANDARD_OUTPUT, emit, progress_bar, protect_inputs, tell_notes
+from detbench.cli.output import print_outcome, progress_bar
+from detbench.cli.settings import read_settings
+from detbench.report.protection import protect_inputs
+from detbench.report.publishing import write_json
+from detbench.report.tables import draw
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,14 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     from detbench.api.inspect.reading import read_and_survey
-    from detbench.cli.settings import read_settings
-    from detbench.report.tables import draw
 
     sides, checks, registry = read_settings(args.set, source={"path": args.source})
     with progress_bar() as progress:
         inspection, inputs = read_and_survey(sides["source"], registry, checks, progress)
     protect_inputs([args.json], inputs, registry)
-    lines = [] if args.json == STANDARD_OUTPUT else [draw(inspection.tables()), *inspection.verdict()]
-    emit(args, "".join(f"{line}\n" for line in lines), inspection.to_dict())
-    tell_notes(inspection.notes)
+    write_json(inspection, args.json)
+    print_outcome(
+        args, inspection, lambda: "\n".join([draw(inspection.tables()), *inspection.verdict(), ""]), inspection.notes
+    )
     return 0

@@ -1,47 +1,39 @@
 """Where the commands' words go: results to standard output or files, the rest to standard error."""
 
 import argparse
-import json
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from detbench.base.wording import printable
-from detbench.base.writing import write_text
 from detbench.cli.streams import show, tell
-from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress
 from detbench.read.announcing import Announcer
-from detbench.report.protection import STANDARD_OUTPUT as STANDARD_OUTPUT
-from detbench.report.protection import protect_inputs as protect_inputs
+from detbench.report.protection import STANDARD_OUTPUT
+from detbench.report.publishing import HasJson, as_json
 from detbench.schema.notes import Note
-from detbench.schema.pair import Pair
+
+if TYPE_CHECKING:
+    from detbench import Comparison, Run
 
 PATIENCE = 0.5  # seconds of reading before a progress bar appears
 
 
-def tell_notes(notes: Iterable[Note]) -> None:
+def print_outcome(args: argparse.Namespace, outcome: HasJson, text: Callable[[], str], notes: Iterable[Note]) -> None:
+    """Under `--json -` the JSON takes the place of the text, which is then never drawn."""
+    show(as_json(outcome) if args.json == STANDARD_OUTPUT else text(), args.stdout)
     for note in notes:
         tell(f"note [{note.code}]: {note.message}")
 
 
-def emit(args: argparse.Namespace, text: str, outcome: dict[str, Any]) -> None:
-    """Prints the text and writes the JSON, as `--json` asks."""
-    if args.json:
-        as_json = json.dumps(outcome, indent=2) + "\n"
-        if args.json == STANDARD_OUTPUT:
-            text = as_json
-        else:
-            write_text(Path(args.json), as_json)
-    show(text, args.stdout)
-
-
-def files_read(pair: Pair, registry: Registry) -> list[str | Path | None]:
-    data = [file for side in (pair.truth, pair.detections) for file in (side.origin.path, *side.origin.files_read)]
-    return [*data, *(pair.truth.images.files or ()), *registry.plugin_files]
+def print_with_gates(args: argparse.Namespace, outcome: "Run | Comparison") -> int:
+    """Returns the exit status."""
+    print_outcome(args, outcome, lambda: outcome.text, [*outcome.report_notes, *outcome.notes])
+    for failure in outcome.failures:
+        tell(failure)
+    return 0 if outcome.passed else 1
 
 
 @contextmanager
@@ -67,15 +59,11 @@ def progress_bar() -> Iterator[Progress]:
                 progress.BarColumn(),
                 progress.TaskProgressColumn(),
             )
-            bar = stack.enter_context(progress.Progress(*columns, console=Console(stderr=True), transient=True))
+            bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+            stack.enter_context(bar)
             bar.add_task("")
-        bar.update(
-            bar.task_ids[0],
-            description=f"Reading {printable(what)[-40:]}",
-            completed=done,
-            total=total,
-            refresh=True,
-        )
+        description = f"Reading {printable(what)[-40:]}"
+        bar.update(bar.task_ids[0], description=description, completed=done, total=total, refresh=True)
 
     def tell_without_bar(line: str) -> None:
         nonlocal bar

@@ -11,6 +11,7 @@ from detbench.base.wording import unknown
 from detbench.hooks.registry import Registry
 
 SHARED_KEYS = ("checks", "plugins")
+EXAMPLE = "For example: source.classes=voc.names."
 
 
 class Settings(NamedTuple):
@@ -29,22 +30,19 @@ def read_settings(assignments: Sequence[str], **sides: dict[str, Any]) -> Settin
         if top in SHARED_KEYS:
             shared.set(assignment)
         elif top not in sides:
-            raise InputError(f"--set {dotted}: {unknown('key', top, [*sides, *SHARED_KEYS])} {_EXAMPLE}")
+            raise InputError(unknown("key", top, [*sides, *SHARED_KEYS]), place=f"--set {dotted}", remedy=EXAMPLE)
         elif not equals or not keys:
-            raise InputError(f"--set {assignment}: expected {top}.KEY=VALUE. {_EXAMPLE}")
+            raise InputError(f"expected {top}.KEY=VALUE.", place=f"--set {assignment}", remedy=EXAMPLE)
         else:
             _put(sides[top], keys, parse_yaml(text, f"--set {dotted}"))
     return Settings(sides, parse_value(shared.values.get("checks", True), bool, "checks"), shared.registry())
 
 
-_EXAMPLE = "For example: source.classes=voc.names."
-
-
 def _put(holder: dict[str, Any], keys: list[str], value: object) -> None:
     """A bare ground truth is short for its `path`, whichever of its keys is set first."""
-    *outer, last = keys
     if keys == ["ground_truth"] and value is not None and not isinstance(value, dict):
-        outer, last = keys, "path"
+        keys = ["ground_truth", "path"]
+    *outer, last = keys
     for key in outer:
         if not isinstance(holder.get(key), dict):
             holder[key] = {}

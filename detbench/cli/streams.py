@@ -16,7 +16,8 @@ def prepare_streams() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     if sys.stdout is None:
-        raise InputError("standard output is closed. To discard it, redirect it to the null device.", code="bad-path")
+        remedy = "To discard it, redirect it to the null device."
+        raise InputError("standard output is closed.", "bad-path", remedy=remedy)
 
 
 def show(text: str, stdout: TextIO) -> None:
@@ -37,8 +38,8 @@ def _write(text: str, stream: TextIO, name: str) -> None:
         _discard(stream)
         if isinstance(error, BrokenPipeError):
             raise
-        message = f"{name} cannot be written ({error.strerror or error}). Redirect it elsewhere."
-        raise InputError(message, code="bad-path") from error
+        cause = f"{name} cannot be written ({error.strerror or error})."
+        raise InputError(cause, "bad-path", remedy="Redirect it elsewhere.") from error
 
 
 def _discard(stream: TextIO) -> None:

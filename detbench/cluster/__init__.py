@@ -1,8 +1,10 @@
 """Evaluates data that is too large for one machine: survey, join, check, shuffle by image, match, count."""
 
+from functools import partial
 from importlib.util import find_spec
 
 from detbench.api.config import Config
+from detbench.api.run import run as run_config
 from detbench.base.errors import InputError
 from detbench.check.pairing import checked_pair
 from detbench.cluster.checking import checked_sample
@@ -18,7 +20,7 @@ from detbench.read.unfinished import require_finished
 from detbench.schema.pair import Pair
 from detbench.schema.result import Result
 
-__all__ = ["evaluate_on_cluster"]
+__all__ = ["evaluate_on_cluster", "run"]
 
 
 def evaluate_on_cluster(config: Config, progress: Progress | None = None) -> tuple[Pair, Result]:
@@ -32,6 +34,10 @@ def evaluate_on_cluster(config: Config, progress: Progress | None = None) -> tup
 
     with connected(config.cluster, progress) as workers:
         return evaluate_on(workers, config, runs, sides)
+
+
+run = partial(run_config, on_cluster=evaluate_on_cluster)
+"""`detbench.run`, for a config that may name a `cluster`."""
 
 
 def plan(config: Config) -> tuple[list[MetricRun], list[Parts]]:

@@ -13,7 +13,9 @@ DEEPEST = 4  # The last key of metric.per_class.class.figure.max.
 MAXIMUM = ".max"
 
 
-class Verdict(NamedTuple):
+class Requirement(NamedTuple):
+    """A limit on a figure, and the value that the figure had."""
+
     figure: str
     kind: Literal["minimum", "maximum"]
     limit: float
@@ -36,18 +38,18 @@ class Verdict(NamedTuple):
 
 
 def parse_requirements(stated: object, metrics: Sequence[str]) -> dict[str, float]:
-    require: dict[str, float] = {}
+    limits: dict[str, float] = {}
     for figure, value in _dotted(parse_value(stated, dict[str, Any], "require")):
-        if figure in require:
-            raise InputError(f"require.{figure}: is given twice. Remove one.")
-        minimum = require[figure] = parse_value(value, float, f"require.{figure}")
+        key = f"require.{figure}"
+        if figure in limits:
+            raise InputError("is given twice.", place=key, remedy="Remove one.", setting=key)
+        limits[figure] = parse_value(value, float, key)
         if not any(figure.startswith(f"{metric}.") for metric in metrics):
-            raise InputError(
-                f"require.{figure}: among those chosen, {unknown('metric', figure.split('.')[0], metrics)}"
-            )
-        if not isfinite(minimum):
-            raise InputError(f"require.{figure}: expected a finite number, got {minimum}.")
-    return require
+            cause = f"among those chosen, {unknown('metric', figure.split('.')[0], metrics)}"
+            raise InputError(cause, place=key, setting=key)
+        if not isfinite(limits[figure]):
+            raise InputError(f"expected a finite number, got {limits[figure]}.", place=key, setting=key)
+    return limits
 
 
 def _dotted(stated: Mapping[Any, object], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, object]]:
@@ -59,23 +61,28 @@ def _dotted(stated: Mapping[Any, object], prefix: str = "", depth: int = 0) -> I
             yield f"{prefix}{key}", value
 
 
-def judge(result: Result, require: Mapping[str, float]) -> list[Verdict]:
+def judge(result: Result, require: Mapping[str, float]) -> list[Requirement]:
     figures = result.named_figures() if require else {}
-    verdicts = []
+    requirements = []
     for key, limit in require.items():
         figure = key if key in figures else key.removesuffix(MAXIMUM)
         if figure not in figures:
-            raise InputError(f"require: {unknown('figure', figure, figures)}", "bad-setting")
+            raise InputError(unknown("figure", figure, figures), "bad-setting", place="require", setting="require")
         if figure == key and _lower_is_better(result, figure):
-            message = f"require.{figure}: this sets a minimum, but lower is better. Write `{figure}: {{max: {limit}}}`."
-            raise InputError(message, "bad-setting")
-        verdicts.append(Verdict(figure, "minimum" if figure == key else "maximum", limit, figures[figure]))
-    return verdicts
+            cause = "this sets a minimum, but lower is better."
+            remedy = f"Write `{figure}: {{max: {limit}}}`."
+            raise InputError(cause, "bad-setting", place=f"require.{key}", remedy=remedy, setting=f"require.{key}")
+        requirements.append(Requirement(figure, "minimum" if figure == key else "maximum", limit, figures[figure]))
+    return requirements
+
+
+def failures_of(requirements: Sequence[Requirement]) -> list[str]:
+    return [requirement.failure() for requirement in requirements if not requirement.met]
 
 
 def _lower_is_better(result: Result, figure: str) -> bool:
     return any(
-        figure.startswith(f"{name}.") and figure.endswith(f".{own}")
-        for name, metric in result.items()
-        for own in metric.lower_is_better
+        figure.startswith(f"{label}.") and figure.endswith(f".{ending}")
+        for label, metric in result.items()
+        for ending in metric.lower_is_better
     )

@@ -1,40 +1,67 @@
-"""Keeps result JSON and reports from replacing a run's input, or anybody's annotations."""
+"""Keeps what detbench writes from replacing a run's input, or anybody's annotations."""
 
 import os
 import re
 from collections.abc import Iterable
-from itertools import product
+from itertools import chain
 from pathlib import Path
 
 from detbench.base.errors import InputError
 from detbench.base.image_names import IMAGE_SUFFIXES
 from detbench.base.writing import is_stream
-from detbench.hooks.registry import Registry, registry_with
+from detbench.hooks.registry import Registry
 from detbench.hooks.source import Source
 from detbench.read.recognise import claims_on
+from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Origin
 
 STANDARD_OUTPUT = "-"
+ANOTHER_PATH = "Choose another path."
 _RESULT_JSON = re.compile(r'\s*\{\s*"schema":\s*\d+,\s*"(metrics|source|formats|candidate|agrees)"')
 _KEY_OF_ANNOTATIONS = re.compile(r'"(annotations?|objects|regions|labels?|b?box(es)?|image\w*|file_?name)"\s*:')
-Paths = Iterable[str | Path | None]
+
+OutputPath = str | os.PathLike[str] | None
+Files = Iterable[str | Path | None]
 
 
-def protect_inputs(outputs: Paths, inputs: Paths, registry: Registry | None = None) -> None:
+def output_file(path: OutputPath) -> Path | None:
+    """None if the text goes to standard output."""
+    return Path(path) if path and str(path) != STANDARD_OUTPUT else None
+
+
+def files_of(dataset: Dataset) -> list[str | Path | None]:
+    """Every file that the dataset was read from."""
+    return [dataset.origin.path, *dataset.origin.files_read, *(dataset.images.files or ())]
+
+
+def protect_inputs(outputs: Iterable[OutputPath], inputs: Files, registry: Registry) -> None:
     """Refuses to write over annotations or a file that this run has read, or to write two things to one file."""
-    paths = [Path(output) for output in outputs if output and str(output) != STANDARD_OUTPUT]
+    paths = list(filter(None, map(output_file, outputs)))
     files = [path for path in paths if not is_stream(path)]
     targets = [os.path.realpath(file) for file in files]
     for target in targets:
         if targets.count(target) > 1:
-            raise InputError(f"{target}: is the path of two outputs. Give each its own.")
-    existing = [path for path in paths if os.path.isfile(path)]
-    for read, output in product(filter(None, inputs), existing):
-        if os.path.isfile(read) and os.path.samefile(read, output):
-            raise InputError(f"{read}: is among this run's input, and would be overwritten. Choose another path.")
+            raise InputError("is the path of two outputs.", place=target, remedy="Give each its own.")
+    require_not_input(filter(os.path.isfile, paths), chain(inputs, registry.plugin_files), code="bad-input")
     for file in files:
-        if file in existing and file.stat().st_size:
-            _require_no_annotations(file, registry or registry_with(()))
+        if os.path.isfile(file) and file.stat().st_size:
+            _require_no_annotations(file, registry)
+
+
+def require_not_input(outputs: Iterable[str | Path], inputs: Files, code: str = "exists") -> None:
+    """Compares the files themselves, and so sees through links."""
+    at_risk = set(map(_identity, outputs)) - {None}
+    for file in filter(None, inputs if at_risk else ()):
+        if _identity(file) in at_risk:
+            raise InputError("is among the input, and would be overwritten.", code, place=file, remedy=ANOTHER_PATH)
+
+
+def _identity(file: str | Path) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _require_no_annotations(file: Path, registry: Registry) -> None:
@@ -43,7 +70,7 @@ def _require_no_annotations(file: Path, registry: Registry) -> None:
         return
     names = {file, file.resolve()}  # Formats go by the suffix, and a link may have another.
     if _holds_boxes(head) or any(claims_on(Origin(name), registry)[0] for name in names):
-        raise InputError(f"{file}: holds annotations, which results never replace. Choose another path.", code="exists")
+        raise InputError("holds annotations, which results never replace.", "exists", place=file, remedy=ANOTHER_PATH)
 
 
 def _holds_boxes(head: str) -> bool:

@@ -1,129 +1,101 @@
-"""Tables as text, for a terminal or a log."""
+"""Tables as text, for a terminal, a log or a file. rich is imported on use: a run that prints JSON does without it."""
 
-import os
 import sys
-from collections.abc import Iterable, Iterator
-from itertools import zip_longest
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
+from io import StringIO
+from typing import TYPE_CHECKING, NamedTuple
 
 from detbench.base.wording import printable
-from detbench.schema.result import Table, cell_text
+from detbench.schema.result import Cell, Table, cell_text
 
 if TYPE_CHECKING:
+    import rich.table
     from rich.console import Console
 
 LOG_WIDTH = 80
-WIDEST_NAME = 32
-GAP = 2
+WRAP_WIDTH = 16  # Text wraps down to this width before columns move to a second part of the table.
+NARROWEST_PAGE = 2 * WRAP_WIDTH + 2  # A terminal that is narrower still wraps the lines itself.
 
-Line = tuple[str, str]
-"""Text and its rich style."""
+
+class _Column(NamedTuple):
+    heading: str
+    cells: list[str]
+    is_text: bool
+    width: int
+    """The room that it needs with its heading on one line."""
+    least_width: int
+    """The room that it needs with its heading wrapped. A number is never broken."""
 
 
 def draw(items: Iterable[Table | str], for_file: bool = False) -> str:
     """Tables and paragraphs, styled and sized for standard output, or plain at 80 columns for a file."""
-    console = None if for_file else _terminal()
-    width = console.width if console else LOG_WIDTH
-    encoding = "utf-8" if for_file else getattr(sys.stdout, "encoding", None) or "utf-8"
-    rule = "─" if encoding.lower().startswith("utf") else "-"
-    lines: list[Line] = []
-    for item in items:
-        lines += _paragraph(item, width, "") if isinstance(item, str) else _table(item, width, rule)
-        lines.append(("", ""))
-    lines = [(f"{text.rstrip()}\n", style) for text, style in lines[:-1]]
-    if not console:
-        return "".join(text for text, _ in lines)
+    from rich.text import Text  # Unlike a str, a Text is never read as markup.
 
-    from rich.segment import Segment, Segments
-
-    # Rich's own Table takes a millisecond a row, which for a thousand classes is longer than evaluating them.
-    segments = [Segment(text, console.get_style(style) if style else None) for text, style in lines]
+    console = _console(for_file)
     with console.capture() as capture:
-        console.print(Segments(segments), crop=False)
-    return capture.get()
+        for item in items:
+            if isinstance(item, str):
+                console.print(Text(printable(item)), end="\n\n")
+                continue
+            console.print(Text(printable(item.title), "bold"))
+            for columns in _parts(item, console.width):
+                console.print(_rich_table(columns, console.width))
+                console.line()
+    return "".join(f"{line.rstrip()}\n" for line in capture.get().rstrip("\n").splitlines())
 
 
-def _terminal() -> "Console | None":
-    """A log needs nothing of rich, and is spared its import."""
-    if not (sys.stdout and sys.stdout.isatty()) and os.environ.keys().isdisjoint(("FORCE_COLOR", "TTY_COMPATIBLE")):
-        return None
+def _console(for_file: bool) -> "Console":
     from rich.console import Console
 
+    if for_file:
+        return Console(file=StringIO(), width=LOG_WIDTH, color_system=None, legacy_windows=False, force_jupyter=False)
     console = Console(file=sys.stdout, force_jupyter=False)
-    return console if console.is_terminal else None
+    console.width = max(console.width, NARROWEST_PAGE) if console.is_terminal else LOG_WIDTH
+    return console
 
 
-def _cell_len(text: str) -> int:
-    if text.isascii():
-        return len(text)
+def _parts(table: Table, page_width: int) -> Iterator[list[_Column]]:
+    """rich would cut a table that is too wide, so the rest continues below, with the first column repeated."""
+    columns = zip(table.columns, *table.rows, strict=True)
+    first, *others = (_column(column, is_first=position == 0) for position, column in enumerate(columns))
+    part = [first]
+    for column in others:
+        if len(part) > 1 and sum(taken.least_width + 1 for taken in part) + column.least_width > page_width:
+            yield part
+            part = [first]
+        part.append(column)
+    yield part
+
+
+def _column(values: Sequence[Cell], is_first: bool) -> _Column:
+    """`values` begins with the heading."""
     from rich.cells import cell_len
 
-    return cell_len(text)
+    heading, *cells = map(cell_text, values)
+    widest_cell = max([1, *map(cell_len, cells)])
+    width = max(widest_cell, cell_len(heading))
+    if is_first or widest_cell > WRAP_WIDTH or any(" " in cell for cell in cells):
+        return _Column(heading, cells, True, min(width, WRAP_WIDTH), min(width, WRAP_WIDTH))
+    longest_word = min(max(map(cell_len, heading.split(" "))), WRAP_WIDTH)
+    return _Column(heading, cells, False, width, max(widest_cell, longest_word))
 
 
-def _paragraph(text: str, width: int, style: str) -> list[Line]:
-    from textwrap import wrap
+def _rich_table(columns: list[_Column], page_width: int) -> "rich.table.Table":
+    import rich.table
+    from rich.box import SIMPLE_HEAD
+    from rich.text import Text
 
-    return [(line, style) for line in wrap(printable(text), width, break_on_hyphens=False)]
-
-
-def _table(table: Table, width: int, rule: str) -> Iterator[Line]:
-    """A table that is too wide continues below, with its first column repeated: nothing is ever cut."""
-    texts = [list(map(cell_text, row)) for row in (table.columns, *table.rows)]
-    prose = [
-        at == 0 or any(isinstance(row[at], str) and " " in str(row[at]) for row in table.rows)
-        for at in range(len(table.columns))
-    ]
-    widths, gap, groups = _layout(texts, prose, width)
-
-    def padded(text: str, at: int) -> str:
-        blanks = " " * (widths[at] - _cell_len(text))
-        return text + blanks if prose[at] else blanks + text
-
-    yield from _paragraph(table.title, width, "bold")
-    for group in groups:
-        if group is not groups[0]:
-            yield "", ""
-        for number, row in enumerate(texts):
-            folded = [_folded(row[at], widths[at]) if _cell_len(row[at]) > widths[at] else [row[at]] for at in group]
-            for parts in zip_longest(*folded, fillvalue=""):
-                yield (" " * gap).join(map(padded, parts, group)), "" if number else "cyan"
-            if not number:
-                yield rule * (sum(widths[at] + gap for at in group) - gap), "dim"
-
-
-def _folded(text: str, width: int) -> list[str]:
-    """Between words where it can be."""
-    from textwrap import wrap
-
-    from rich.cells import chop_cells
-
-    lines = wrap(text, width, break_long_words=False, break_on_hyphens=False)
-    return [part for line in lines for part in chop_cells(line, width)]
-
-
-def _layout(texts: list[list[str]], prose: list[bool], width: int) -> tuple[list[int], int, list[list[int]]]:
-    """The columns' widths, their gap, and the parts. Headings fold, and then gaps narrow, if that saves a part."""
-    cells = [max(1, max(map(_cell_len, column[1:]), default=0)) for column in zip(*texts, strict=True)]
-    whole = [max(own, _cell_len(heading)) for own, heading in zip(cells, texts[0], strict=True)]
-    folded = [max(own, *map(_cell_len, heading.split(" "))) for own, heading in zip(cells, texts[0], strict=True)]
-    choices = ((whole, GAP), (folded, GAP), (folded.copy(), 1))
-    layouts = [(widths, gap, _fit_columns(widths, prose, width, gap)) for widths, gap in choices]
-    return min(layouts, key=lambda layout: len(layout[2]))
-
-
-def _fit_columns(widths: list[int], prose: list[bool], width: int, gap: int) -> list[list[int]]:
-    """Narrows `widths` in place, and returns the columns of each part of the table."""
-    # Long names fold, down to half their room, before figures move to a second part.
-    spare = width - sum(own + gap for own in widths[1:])
-    widths[0] = min(widths[0], spare if spare >= WIDEST_NAME // 2 else WIDEST_NAME)
-    groups, used = [[0]], widths[0]
-    for at in range(1, len(widths)):
-        if prose[at]:
-            widths[at] = min(widths[at], max(width - used - gap, WIDEST_NAME // 2))
-        if used + gap + widths[at] > width and len(groups[-1]) > 1:
-            groups.append([0])
-            used = widths[0]
-        groups[-1].append(at)
-        used += gap + widths[at]
-    return groups
+    is_tight = sum(column.width + 2 for column in columns) - 2 > page_width
+    padding = (0, 0, 0, 0 if is_tight else 1)
+    table = rich.table.Table(
+        box=SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding, header_style="cyan", border_style="dim"
+    )
+    for column in columns:
+        if column.is_text:
+            table.add_column(Text(column.heading), overflow="fold")
+        else:
+            width = column.least_width if is_tight else column.width
+            table.add_column(Text(column.heading), overflow="fold", justify="right", width=width)
+    for cells in zip(*(column.cells for column in columns), strict=True):
+        table.add_row(*map(Text, cells))
+    return table

@@ -1,7 +1,5 @@
 """What metrics hand to reports besides figures, and the metrics that reports ask for."""
 
-import argparse
-import io
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +9,7 @@ import numpy as np
 import pytest
 
 import detbench
-from detbench.api.config import RawConfig
-from detbench.api.evaluate import read_pair
-from detbench.measure.metrics import measure
 from detbench.plugin import Bars, Curve, Interval, Matrix, Metric, MetricResult, Picture, draw, hookimpl
-from detbench.report.publishing import publish, with_wanted_metrics
 from report_inputs import result_with
 
 
@@ -77,14 +71,13 @@ def test_a_malformed_exhibit_is_the_metrics_fault(fields, cause):
         evaluated(**fields)
 
 
-def published(reports, metrics=("coco",), subject=""):
+SIDES = "sample/coco/instances.json", "sample/coco/results.json"
+
+
+def published(reports, metrics=("coco",)):
     """What is printed, and the result's JSON afterwards."""
-    sides = {"ground_truth": "sample/coco/instances.json", "detections": "sample/coco/results.json"}
-    config = RawConfig({**sides, "metrics": list(metrics), "reports": reports}).finish()
-    pair, notes = read_pair(config.ground_truth, config.detections, config.registry, config.checks, None)
-    result, args = measure(pair, config.metrics, notes), argparse.Namespace(json=None, stdout=io.StringIO())
-    publish(args, config.reports, result, {}, with_wanted_metrics(config, pair, subject))
-    return args.stdout.getvalue(), result.to_dict()
+    outcome = detbench.run(*SIDES, metrics, reports=reports)
+    return outcome.text, outcome.result.to_dict()
 
 
 def test_a_wanted_metric_feeds_its_report_alone(sample):
@@ -96,7 +89,8 @@ def test_a_wanted_metric_feeds_its_report_alone(sample):
 
 
 def test_the_page_adds_only_the_analyses_that_are_not_configured(sample):
-    page, _ = published(["html"], ["voc07", {"thresholds": {"name": "ship", "score": 0.6}}], subject="new")
+    metrics = ["voc07", {"thresholds": {"name": "ship", "score": 0.6}}]
+    page = detbench.compare(*SIDES, SIDES[1], metrics, names=["new", "old"], intervals=False, reports="html").text
     assert [part.partition("<")[0] for part in page.split("<h2>")[1:]] == [
         *("voc07", "ship", "errors", "confusion", "worst-images", "settings")
     ]

@@ -1,1 +1,63 @@
-"""Intervals for one model's figures, and comparisons of models."""
+"""Compares one model, the candidate, with one or more baselines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from detbench.api.compare.baselines import parse_baselines
+from detbench.api.compare.comparison import Comparison
+from detbench.api.compare.models import align_models, name_models
+from detbench.api.config import RawConfig
+from detbench.api.evaluate import Input, Metrics
+from detbench.api.outcome import protect_outputs, published
+from detbench.hooks.choices import Stated
+from detbench.hooks.registry import Plugins
+from detbench.hooks.source import Progress
+from detbench.measure.gates import failures_of, judge
+from detbench.measure.interval_settings import Intervals, parse_bootstrap
+from detbench.report.protection import OutputPath
+
+
+def compare(
+    ground_truth: Input | RawConfig,
+    detections: Input | None = None,
+    against: Input | Sequence[Input] = (),
+    metrics: Metrics = None,
+    *,
+    names: Sequence[str] | None = None,
+    reports: Stated | Sequence[object] | None = None,
+    require: Mapping[str, Any] | None = None,
+    fail_if_worse: bool = False,
+    intervals: Intervals = True,
+    checks: bool | None = None,
+    plugins: Plugins = (),
+    json_path: OutputPath = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Compares `detections`, the candidate, with each baseline in `against`. `names` are for them in that order.
+
+    The other arguments are those of `run`. Given a config, the baselines take over options of its `detections`, and
+    its reports are made. Given two sides, nothing is taken over, and there are no reports unless they are asked for.
+    """
+    from detbench.api.compare.pairing import compare_models
+
+    bootstrap = parse_bootstrap(intervals)
+    has_config = detections is None
+    if reports is None and not has_config:
+        reports = []
+    raw = RawConfig.of(
+        ground_truth, detections, plugins, metrics=metrics, reports=reports, require=require, checks=checks
+    )
+    config = raw.finish()
+    truth, candidate = config.sides()
+    baselines, notes = parse_baselines(against, config, inherit_from=raw if has_config else None)
+    models = align_models(truth, name_models([candidate, *baselines], names), config.registry, config.checks, progress)
+    protect_outputs(config, (model.pair for model in models.values()), json_path)
+
+    comparison = compare_models(models, config.metrics, bootstrap, notes)
+    name = comparison.candidate
+    requirements = judge(comparison.results[name], config.require)
+    drops = [drop.failure(name) for drop in comparison.drops()] if fail_if_worse else []
+    comparison = replace(comparison, requirements=requirements, failures=[*failures_of(requirements), *drops])
+    shown = comparison.as_result() if config.reports else comparison.results[name]
+    return published(comparison, shown, config, models[name].pair, json_path, name)

@@ -1,76 +1,66 @@
-"""The command line's `--against`, and what a baseline takes over from the config's `detections`."""
+"""A comparison's baselines as the user states them, and what they take over from the config's `detections`."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from detbench.api.compare.models import as_baseline
+from detbench.api.compare.models import Model, naming_baseline
 from detbench.api.config import Config, RawConfig
 from detbench.base.errors import InputError
 from detbench.base.options import resolve_path, working_folder
-from detbench.base.text import parse_yaml
 from detbench.hooks.registry import Registry
 from detbench.read.recognise import recognize
 from detbench.read.spec import parse_source
+from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
 
-PREFIX = "against."
+SECTION = "against"  # Advice must name a baseline's settings here: those under `detections` change the candidate.
 
 
-def split_assignments(assignments: Sequence[str]) -> tuple[list[str], dict[str, Any]]:
-    """The `--set` assignments that are for the config, and the options that the rest give to every baseline."""
-    for_config, shared = [], {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if key.startswith(PREFIX) and equals:
-            shared[key.removeprefix(PREFIX)] = parse_yaml(text, f"--set {key}")
-        else:
-            for_config.append(assignment)
-    return for_config, shared
-
-
-def parse_baselines(
-    stated: Sequence[str], shared: Mapping[str, Any], draft: RawConfig, config: Config
-) -> tuple[list[Origin], list[Note]]:
-    if "path" in shared:
-        raise InputError(f"--set {PREFIX}path: give the baselines' paths after --against.")
-    origins, notes = [], []
-    for text in stated:
-        is_mapping = text.startswith("{") and not os.path.lexists(text)
-        own = {**shared, **(parse_yaml(text, "--against") if is_mapping else {"path": text})}
-        with as_baseline(own.get("path", text)):
-            origin, inherited = _parse_baseline(own, draft, config)
-        origins.append(origin)
+def parse_baselines(against: object, config: Config, inherit_from: RawConfig | None) -> tuple[list[Model], list[Note]]:
+    """`against` is one dataset, path or mapping, or several."""
+    baselines: list[Model] = []
+    notes = []
+    for stated in against if isinstance(against, Iterable) and not isinstance(against, str | Mapping) else [against]:
+        if isinstance(stated, Dataset):
+            origin = replace(stated.origin, section=SECTION if stated.origin.path else "")
+            baselines.append(replace(stated, origin=origin))
+            continue
+        options = stated if isinstance(stated, Mapping) else {"path": stated}
+        with naming_baseline(options.get("path", len(baselines) + 1)):
+            inherited = _inherited_options(options, inherit_from, config) if inherit_from else {}
+            folders = {
+                f"{SECTION}.{key}": inherit_from.folder_of(f"detections.{key}") for key in inherited if inherit_from
+            }
+            origin = _parse({**inherited, **options}, folders, config.registry)
+        baselines.append(origin)
         if inherited:
-            message = (
-                f"{origin} is read with the candidate's {', '.join(f'`{key}`' for key in inherited)}. "
-                f"--set {PREFIX}KEY=VALUE gives the baselines their own."
-            )
-            notes.append(Note("inherited-options", len(inherited), message))
-    return origins, notes
+            cause = f"{origin} is read with the candidate's {', '.join(f'`{key}`' for key in inherited)}."
+            remedy = f"--set {SECTION}.KEY=VALUE gives the baselines their own."
+            notes.append(Note.of("inherited-options", len(inherited), "option", cause, remedy=remedy, setting=SECTION))
+    return baselines, notes
 
 
-def _parse_baseline(own: Mapping[str, Any], draft: RawConfig, config: Config) -> tuple[Origin, list[str]]:
-    """Also returns the keys that it took over."""
-    candidate, registry = config.detections, config.registry
-    if own.get("format"):
-        same_format = own["format"] == candidate.format
+def _parse(options: Mapping[str, Any], folders: Mapping[str, Path], registry: Registry) -> Origin:
+    return parse_source(options, "detections", registry, lambda key: folders.get(key, Path()), SECTION)
+
+
+def _inherited_options(options: Mapping[str, Any], raw: RawConfig, config: Config) -> dict[str, Any]:
+    candidate = config.detections
+    registry = config.registry
+    if options.get("format"):
+        same_format = options["format"] == candidate.format
     else:
         # A format that had to be stated for the candidate also holds for files that look like it, or like nothing.
-        looks = _looks_like(resolve_path(own.get("path"), "path", working_folder), registry)
+        looks = _looks_like(resolve_path(options.get("path"), f"{SECTION}.path", working_folder), registry)
         same_format = looks in (None, candidate.format) or looks == _looks_like(candidate.path, registry)
-    inherited = {
+    return {
         key: value
-        for key, value in draft.values["detections"].items()
-        if key not in own and key != "path" and (same_format or _holds_for_any_format(key, value))
+        for key, value in raw.values["detections"].items()
+        if key not in options and key != "path" and (same_format or _holds_for_any_format(key, value))
     }
-
-    def folder_of(key: str) -> Path:
-        return draft.folder_of(key) if key.split(".")[1] in inherited else Path()
-
-    return parse_source({**inherited, **own}, "detections", registry, folder_of), list(inherited)
 
 
 def _holds_for_any_format(key: str, value: Any) -> bool:

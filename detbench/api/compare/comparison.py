@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from detbench.api.outcome import Outcome
 from detbench.base.errors import InputError
 from detbench.base.options import to_plain
 from detbench.measure.interval_settings import Bootstrap
@@ -11,7 +12,7 @@ from detbench.schema.exhibits import Interval
 from detbench.schema.notes import Note
 from detbench.schema.result import SCHEMA_VERSION, Result
 
-Finding = Literal["better", "worse", "noise", "same", "untested"]
+Verdict = Literal["better", "worse", "noise", "same", "untested"]
 
 
 class Difference(NamedTuple):
@@ -21,7 +22,7 @@ class Difference(NamedTuple):
     interval: Interval | None
 
     @property
-    def verdict(self) -> Finding:
+    def verdict(self) -> Verdict:
         if self.interval is None:
             return "untested"
         low, high = self.interval
@@ -41,7 +42,10 @@ class Differences(NamedTuple):
         def plain(figures: Mapping[str, Difference]) -> dict[str, Any]:
             return {figure: difference.to_dict() for figure, difference in figures.items()}
 
-        return {"summary": plain(self.summary), "per_class": {name: plain(own) for name, own in self.per_class.items()}}
+        return {
+            "summary": plain(self.summary),
+            "per_class": {name: plain(figures) for name, figures in self.per_class.items()},
+        }
 
 
 class Test(NamedTuple):
@@ -51,7 +55,7 @@ class Test(NamedTuple):
     baseline: str
     value: float
     interval: Interval
-    verdict: Finding
+    verdict: Verdict
 
     def failure(self, candidate: str) -> str:
         return (
@@ -61,7 +65,7 @@ class Test(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Outcome):
     """Every difference is the candidate's figure less a baseline's."""
 
     candidate: str
@@ -79,9 +83,9 @@ class Comparison:
     def tests(self) -> Iterator[Test]:
         for baseline, metrics in self.differences.items():
             for metric, differences in metrics.items():
-                for figure, own in differences.summary.items():
-                    if own.value is not None and own.interval is not None:
-                        yield Test(f"{metric}.{figure}", baseline, own.value, own.interval, own.verdict)
+                for figure, change in differences.summary.items():
+                    if change.value is not None and change.interval is not None:
+                        yield Test(f"{metric}.{figure}", baseline, change.value, change.interval, change.verdict)
 
     def drops(self) -> list[Test]:
         """The summary figures in which the candidate is worse than a baseline by more than noise.
@@ -90,8 +94,8 @@ class Comparison:
         """
         if not any(self.tests()):
             reasons = [note.message for note in self.notes if note.code in ("no-intervals", "too-few-images")]
-            message = "there is no figure to test for a drop. " + (" ".join(reasons) or "None has an interval.")
-            raise InputError(message, code="nothing-to-test")
+            cause = "there is no figure to test for a drop."
+            raise InputError(cause, "nothing-to-test", remedy=" ".join(reasons) or "None has an interval.")
         return [test for test in self.tests() if test.verdict == "worse"]
 
     def as_result(self) -> Result:
@@ -109,10 +113,11 @@ class Comparison:
             "intervals": to_plain(self.bootstrap),
             "models": {name: result.to_dict() for name, result in self.results.items()},
             "differences": {
-                baseline: {metric: own.to_dict() for metric, own in metrics.items()}
+                baseline: {label: metric.to_dict() for label, metric in metrics.items()}
                 for baseline, metrics in self.differences.items()
             },
             "notes": [note.to_dict() for note in self.notes],
+            **super().to_dict(),
         }
 
     def __repr__(self) -> str:

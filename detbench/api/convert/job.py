@@ -16,8 +16,8 @@ from detbench.api.convert.ground_truth import may_be_detections, spare_ground_tr
 from detbench.api.convert.joining import in_classes, joined, renumbered, require_standalone
 from detbench.api.convert.loss import Content, catalog_content, loss_notes, row_content
 from detbench.api.convert.record import record_of, write_record
-from detbench.api.convert.sources import files_of, read_source, read_stated, split_source
-from detbench.api.convert.target import Target, parse_target, require_annotations, require_not_input, require_usable
+from detbench.api.convert.sources import read_source, read_stated, split_source
+from detbench.api.convert.target import Target, parse_target, require_annotations, require_usable
 from detbench.base.errors import ArrayError, InputError, default_code
 from detbench.base.image_names import IMAGE_SUFFIXES
 from detbench.base.options import resolve_path, working_folder
@@ -29,6 +29,8 @@ from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress, Source
 from detbench.read.class_names import read_class_names
 from detbench.read.image_sizes import with_header_sizes
+from detbench.report.protection import OutputPath, files_of, output_file, protect_inputs, require_not_input
+from detbench.report.publishing import write_json
 from detbench.schema.catalogs import Images
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
@@ -43,9 +45,20 @@ class Job(NamedTuple):
     inputs: list[str | Path | None]
     registry: Registry
 
+    def run(self, json_path: OutputPath = None) -> Conversion:
+        if json_file := output_file(json_path):
+            protect_inputs([json_file], self.inputs, self.registry)
+            if Path(os.path.realpath(json_file)).is_relative_to(os.path.realpath(self.target.path)):
+                cause = "is in the destination, among the annotations."
+                raise InputError(cause, place=json_file, remedy="Give --json another path.")
+        conversion = self._write()
+        write_json(conversion, json_file)
+        return conversion
+
     @default_code("not-writable")
-    def run(self) -> Conversion:
-        path, notes = self.target.path, [*self.registry.failures, *self.dataset.notes]
+    def _write(self) -> Conversion:
+        path = self.target.path
+        notes = [*self.registry.failures, *self.dataset.notes]
         detections = may_be_detections(self.dataset)
         if os.path.isdir(path):
             from detbench.api.convert.overlay import lay_over

@@ -10,7 +10,7 @@ import msgspec
 from detbench.api.convert.changes import all_or_nothing, apply_changes, is_inside
 from detbench.api.convert.ground_truth import spare_ground_truth_files
 from detbench.api.convert.record import Record, is_unchanged, read_record, record_of, write_record
-from detbench.api.convert.target import Files, Target, require_not_input
+from detbench.api.convert.target import Target
 from detbench.base.errors import InputError
 from detbench.base.image_files import folders_below
 from detbench.base.image_names import IMAGE_SUFFIXES
@@ -20,6 +20,7 @@ from detbench.hooks.source import Source
 from detbench.read.load import read_dataset
 from detbench.read.spec import parse_source
 from detbench.read.unfinished import require_finished
+from detbench.report.protection import Files, require_not_input
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -47,8 +46,3 @@ def read_source(stated: object, has_truth: bool, registry: Registry, progress: P
         return read_stated(stated, "source", "ground_truth", registry, progress)
     announce(progress, dataset)
     return dataset
-
-
-def files_of(dataset: Dataset) -> list[str | Path | None]:
-    """Every file that the dataset was read from."""
-    return [dataset.origin.path, *dataset.origin.files_read, *(dataset.images.files or ())]

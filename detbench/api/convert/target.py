@@ -1,7 +1,7 @@
 """Where a conversion goes, as the user states it."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +15,6 @@ from detbench.hooks.registry import Registered, Registry
 from detbench.read.recognise import claims_on
 from detbench.schema.origin import FROM_TRUTH, Origin
 from detbench.schema.target import WriteOptions
-
-Files = Iterable[str | Path | None]
 
 
 class Target(NamedTuple):
@@ -77,20 +75,3 @@ def require_annotations(target: Target, registry: Registry) -> None:
             "Remove it yourself, or choose another path.",
             code="exists",
         )
-
-
-def require_not_input(files: Iterable[str | Path], inputs: Files) -> None:
-    """Compares the files themselves, and so sees through links."""
-    at_risk = set(map(_identity, files)) - {None}
-    for read in filter(None, inputs if at_risk else ()):
-        if _identity(read) in at_risk:
-            message = f"{read}: is among the input, which is never overwritten. Choose another destination."
-            raise InputError(message, code="exists")
-
-
-def _identity(file: str | Path) -> tuple[int, int] | None:
-    try:
-        status = os.stat(file)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino

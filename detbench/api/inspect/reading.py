@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from detbench.api.convert.joining import joined, require_standalone
-from detbench.api.convert.sources import files_of, read_source, read_stated, split_source
+from detbench.api.convert.sources import read_source, read_stated, split_source
 from detbench.api.inspect import Inspection
 from detbench.api.inspect.survey import survey
 from detbench.base.errors import InputError, MisreadError
@@ -17,6 +17,7 @@ from detbench.hooks.source import Progress, Source
 from detbench.hooks.splits import usual_name
 from detbench.read.load import read_dataset
 from detbench.read.spec import parse_source
+from detbench.report.protection import files_of
 from detbench.schema.dataset import Dataset
 
 

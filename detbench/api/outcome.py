@@ -1,0 +1,61 @@
+"""What `run` and `compare` do with their figures: judge the gates, and write the reports."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from detbench.api.config import Config
+from detbench.measure.gates import Requirement
+from detbench.report.protection import STANDARD_OUTPUT, OutputPath, files_of, protect_inputs
+from detbench.report.publishing import WantedMetrics, publish, report_file, write_json
+from detbench.schema.notes import Note
+from detbench.schema.pair import Pair
+from detbench.schema.result import Result
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Outcome:
+    """It is true if every gate passed."""
+
+    requirements: Sequence[Requirement] = ()
+    """Each entry of `require`, with the figure's value and whether it is `met`."""
+    failures: Sequence[str] = ()
+    """One sentence for each gate that failed."""
+    text: str = ""
+    """The reports that have no path."""
+    report_notes: Sequence[Note] = ()
+    """Notes from the metrics that were run only for a report."""
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"requirements": [entry.to_dict() for entry in self.requirements]} if self.requirements else {}
+
+
+OutcomeT = TypeVar("OutcomeT", bound=Outcome)
+
+
+def protect_outputs(config: Config, pairs: Iterable[Pair], json_path: OutputPath) -> None:
+    """For the moment after reading, when the input files are known and nothing has been measured in vain."""
+    inputs = (file for pair in pairs for side in (pair.truth, pair.detections) for file in files_of(side))
+    protect_inputs([json_path, *map(report_file, config.reports)], [config.file, *inputs], config.registry)
+
+
+def published(
+    outcome: OutcomeT, shown: Result, config: Config, pair: Pair, json_path: OutputPath, model: str = ""
+) -> OutcomeT:
+    """Writes the reports of `shown` and the outcome's JSON. Returns the outcome with its text."""
+    # Those who get only a report must learn of a failed gate too.
+    gate_notes = [Note.of("gate-failed", 1, "gate", failure) for failure in outcome.failures]
+    shown = replace(shown, notes=(*gate_notes, *shown.notes))
+    # Where standard output is kept for the JSON, nobody would see the reports that have no path.
+    reports = [report for report in config.reports if report_file(report) or json_path != STANDARD_OUTPUT]
+    wanted = WantedMetrics(pair, config.metrics, config.registry, model)
+    text, notes = publish(reports, shown, wanted if config.cluster is None else None)  # There the pair has no rows.
+    write_json(outcome, json_path)
+    return replace(outcome, text=text, report_notes=notes)
