@@ -77,7 +77,7 @@ def _read_range(row_range: RowRange, origin: Origin) -> Dataset:
     batches = []
     batch_start = edges[groups[0]]
     with opened(footer.file) as parquet:
-        for batch in parquet.iter_batches(2**17, groups, footer.columns):
+        for batch in parquet.iter_batches(schema.PART_ROWS, groups, footer.columns):
             if batch_start + len(batch) > start:
                 batch.validate(full=True)  # Text is not checked for UTF-8 as it is read.
                 batches.append(batch.slice(max(start - batch_start, 0), stop - max(start, batch_start)))

@@ -145,8 +145,9 @@ def as_floats(cells: pa.ChunkedArray) -> Floats:
     """Raises Arrow's error unless every cell is null or a plainly written number."""
     if pa.types.is_decimal(cells.type):  # Through text, each becomes the nearest float.
         cells = cells.cast(pa.string())
-    chunks = cells.cast(pa.float64(), safe=False).chunks
-    return np.concatenate([np.empty(0), *(_view(chunk, np.float64) for chunk in chunks)])
+    chunks = [_view(chunk, np.float64) for chunk in cells.cast(pa.float64(), safe=False).chunks]
+    is_usable = len(chunks) == 1 and chunks[0].flags.writeable
+    return chunks[0] if is_usable else np.concatenate([np.empty(0), *chunks])
 
 
 def _view(numbers: pa.Array, dtype: type) -> NDArray[Any]:

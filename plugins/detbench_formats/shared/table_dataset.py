@@ -149,20 +149,21 @@ def _image_sizes(table: Table, columns: Mapping[str, Floats], boxes: Boxes, imag
         with np.errstate(invalid="ignore"):  # Infinities are reported later, with their place.
             if not (np.abs(np.column_stack([width, height]) - boxes.to("xywh")[:, 2:]) > 1.001).any():
                 return None
-    known = (width > 0) & (height > 0) & np.isfinite(width) & np.isfinite(height)
-    rows = np.flatnonzero(known)[::-1]  # Backwards, so that each image's first row is assigned last.
-    sizes = np.full((2, image.max(initial=-1) + 1), np.nan)
-    differing = np.zeros(len(image), dtype=np.bool_)
-    for of_image, of_row in zip(sizes, (width, height), strict=True):
-        of_image[image[rows]] = of_row[rows]
-        differing |= of_image[image] != of_row
-    if (differing & known).any():
+    # Rows come image by image as a rule, so only those that differ from the row above need a look.
+    is_new = np.ones(len(image), dtype=np.bool_)
+    is_new[1:] = (image[1:] != image[:-1]) | (width[1:] != width[:-1]) | (height[1:] != height[:-1])
+    rows = np.flatnonzero(is_new & ~np.isnan(width))[::-1]  # Backwards, so that an image's first row is assigned last.
+    row_sizes = valid_sizes(np.column_stack([width[rows], height[rows]]))
+    known = ~np.isnan(row_sizes[:, 0])
+    sizes = np.full((image.max(initial=-1) + 1, 2), np.nan)
+    sizes[image[rows[known]]] = row_sizes[known]
+    if len(differing := rows[known & (sizes[image[rows]] != row_sizes).any(axis=1)]):
         not_boxes = ", and are not the size of each box either" if "width" in columns else ""
         cause = f"{' and '.join(columns)} differ from those of an earlier row of the image{not_boxes}."
         remedy = "Correct them, or set {setting} to leave them unread."
-        place = table.places.describe(np.argmax(differing & known))
+        place = table.places.describe(differing[-1])
         raise table.origin.error(cause, remedy, f"columns.{next(iter(columns))}", "null", code="bad-file", place=place)
-    return valid_sizes(np.ascontiguousarray(sizes.T))
+    return sizes
 
 
 def _require_box_sizes(table: Table, layout: Layout, box_sizes: Floats, image: Ints) -> None:
