@@ -15,16 +15,16 @@ UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\u
 
 def visible(cell: Cell) -> str:
     """A cell as one line of text."""
-    return UNSEEN.sub(lambda found: printable(found[0]), cell) if isinstance(cell, str) else cell_text(cell)
+    return UNSEEN.sub(lambda match: printable(match[0]), cell) if isinstance(cell, str) else cell_text(cell)
 
 
 def shortened(text: str, length: int) -> str:
-    """Keeps both ends, since paths differ at the end."""
+    """Keeps both ends, since paths differ column the end."""
     return text if len(text) <= length else f"{text[: length // 2]}…{text[-((length - 1) // 2) :]}"
 
 
 def text_columns(table: Table) -> list[bool]:
-    return [any(isinstance(row[at], str) for row in table.rows) for at in range(len(table.columns))]
+    return [any(isinstance(row[column], str) for row in table.rows) for column in range(len(table.columns))]
 
 
 def detail_tables(label: str, metric: MetricResult) -> Iterator[Table]:
@@ -35,7 +35,7 @@ def detail_tables(label: str, metric: MetricResult) -> Iterator[Table]:
 
 def settings_table(result: Result) -> Table:
     """Each setting under its config key, with its value as it could be typed there."""
-    groups = [*result.inputs.items(), *((f"metrics.{label}", own.settings) for label, own in result.items())]
+    groups = [*result.inputs.items(), *((f"metrics.{label}", metric.settings) for label, metric in result.items())]
     rows = [
         (f"{group}.{key}", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
         for group, settings in groups
@@ -53,8 +53,9 @@ def cut(table: Table, limit: int, metric: MetricResult) -> tuple[Table, str]:
     total = len(table.rows)
     if total <= limit:
         return table, ""
-    kept, which = list(range(limit)), f"the first {limit:,} of {total:,} rows"
+    kept = list(range(limit))
+    which = f"the first {limit:,} of {total:,} rows"
     if table.columns[0] == "class" and metric.counts:
-        kept = sorted(sorted(range(total), key=lambda at: -object_count(metric, table.rows[at][0]))[:limit])
+        kept = sorted(sorted(range(total), key=lambda row: -object_count(metric, table.rows[row][0]))[:limit])
         which = f"the {limit:,} of {total:,} rows whose classes have the most objects"
-    return replace(table, rows=[table.rows[at] for at in kept]), f"Cut to {which}. The csv report has them all."
+    return replace(table, rows=[table.rows[row] for row in kept]), f"Cut to {which}. The csv report has them all."

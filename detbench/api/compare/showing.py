@@ -38,40 +38,42 @@ def _heading(baseline: str, comparison: Comparison) -> str:
 
 def _shown(comparison: Comparison, label: str) -> MetricResult:
     """Its summary is the differences, and its per-class figures are the models side by side."""
-    candidate, bootstrap = comparison.candidate, comparison.bootstrap
+    candidate = comparison.candidate
+    bootstrap = comparison.bootstrap
     models = {name: result[label] for name, result in comparison.results.items()}
     against = {baseline: metrics[label] for baseline, metrics in comparison.differences.items()}
-    ours, figure = models[candidate], _class_figure(models[candidate])
+    candidate_result = models[candidate]
+    figure = _class_figure(models[candidate])
 
     summary = {
-        f"{name}: {candidate} - {baseline}": own.summary[name]
-        for baseline, own in against.items()
-        for name in ours.intervals or ours.summary
+        f"{name}: {candidate} - {baseline}": changes.summary[name]
+        for baseline, changes in against.items()
+        for name in candidate_result.intervals or candidate_result.summary
     }
     by_baseline = {
-        baseline: {name: figures[figure] for name, figures in own.per_class.items() if figure in figures}
-        for baseline, own in against.items()
+        baseline: {name: figures[figure] for name, figures in changes.per_class.items() if figure in figures}
+        for baseline, changes in against.items()
     }
-    columns = {_heading(baseline, comparison): own for baseline, own in by_baseline.items()}
+    columns = {_heading(baseline, comparison): by_class for baseline, by_class in by_baseline.items()}
     bars = {
-        f"{figure} by class: {candidate} - {baseline}": _bars(f"difference in {figure}", own)
-        for baseline, own in by_baseline.items()
-        if _intervals(own)
+        f"{figure} by class: {candidate} - {baseline}": _bars(f"difference in {figure}", by_class)
+        for baseline, by_class in by_baseline.items()
+        if _intervals(by_class)
     }
-    tested = f", with {bootstrap.level} intervals" if bootstrap and ours.intervals else ""
+    tested = f", with {bootstrap.level} intervals" if bootstrap and candidate_result.intervals else ""
     shown = MetricResult(
-        summary={name: own.value for name, own in summary.items()},
+        summary={name: change.value for name, change in summary.items()},
         intervals=_intervals(summary),
-        legend={name: STATEMENTS[own.verdict].format(candidate=candidate) for name, own in summary.items()},
-        settings=ours.settings,
-        title=f"{ours.title}; candidate minus baseline{tested}",
+        legend={name: STATEMENTS[change.verdict].format(candidate=candidate) for name, change in summary.items()},
+        settings=candidate_result.settings,
+        title=f"{candidate_result.title}; candidate minus baseline{tested}",
         tables=[
             *_class_findings(comparison, label, figure, by_baseline),
             _side_by_side(comparison, label, models, against),
         ],
         curves=dict(_curves_by_model(models)),
         bars=bars,
-        columns=ours.columns,  # Under their plain names too, so that a config for `run` also serves `compare`.
+        columns=candidate_result.columns,  # Under their plain names too, so that a config for `run` also serves `compare`.
     )
     return _with_own_exhibits(_with_classes(shown, models, figure, columns), models)
 
@@ -83,50 +85,54 @@ def _with_classes(
     columns: Mapping[str, Mapping[str, Difference]],
 ) -> MetricResult:
     """Each model's value of one figure, then the differences. Classes that have it in no model are left out."""
-    ours = next(iter(models.values()))
+    candidate_result = next(iter(models.values()))
     per_class, intervals = {}, {}
-    for name in ours.per_class:
-        values = {f"{model} {figure}": own.per_class.get(name, {}).get(figure) for model, own in models.items()}
+    for name in candidate_result.per_class:
+        values = {f"{model} {figure}": result.per_class.get(name, {}).get(figure) for model, result in models.items()}
         if any(value is not None for value in values.values()):
-            differences = {column: own.get(name, UNKNOWN) for column, own in columns.items()}
-            per_class[name] = values | {column: own.value for column, own in differences.items()}
+            differences = {column: by_class.get(name, UNKNOWN) for column, by_class in columns.items()}
+            per_class[name] = values | {column: change.value for column, change in differences.items()}
             intervals[name] = _intervals(differences)
-    objects = {name: ours.counts.get(name, {}).get("objects") for name in per_class}
+    objects = {name: candidate_result.counts.get(name, {}).get("objects") for name in per_class}
     return replace(
         shown,
         per_class=per_class,
-        class_intervals={name: own for name, own in intervals.items() if own},
+        class_intervals={name: by_column for name, by_column in intervals.items() if by_column},
+        lower_is_better=list(next(iter(per_class.values()), ())) if figure in candidate_result.lower_is_better else (),
         counts={name: {"objects": count} for name, count in objects.items() if count is not None},
     )
 
 
 def _with_own_exhibits(shown: MetricResult, models: Mapping[str, MetricResult]) -> MetricResult:
     """What cannot be set side by side, such as a confusion matrix, is shown for each model in turn."""
-    for model, own in models.items():
+    for model, result in models.items():
         suffix = f" ({model})"
         shown = replace(
             shown,
-            tables=[*shown.tables, *(replace(table, title=table.title + suffix) for table in own.tables)],
-            matrices={**shown.matrices, **{name + suffix: matrix for name, matrix in own.matrices.items()}},
-            bars={**shown.bars, **{name + suffix: bars for name, bars in own.bars.items()}},
-            columns={**shown.columns, **{name + suffix: columns for name, columns in own.columns.items()}},
-            pictures=[*shown.pictures, *(replace(one, caption=one.caption + suffix) for one in own.pictures)],
+            tables=[*shown.tables, *(replace(table, title=table.title + suffix) for table in result.tables)],
+            matrices={**shown.matrices, **{name + suffix: matrix for name, matrix in result.matrices.items()}},
+            bars={**shown.bars, **{name + suffix: bars for name, bars in result.bars.items()}},
+            columns={**shown.columns, **{name + suffix: columns for name, columns in result.columns.items()}},
+            pictures=[
+                *shown.pictures,
+                *(replace(picture, caption=picture.caption + suffix) for picture in result.pictures),
+            ],
         )
     return shown
 
 
 def _class_figure(result: MetricResult) -> str:
     """The one per-class figure that is shown: the metric's first."""
-    figures = result.shown or (figure for own in result.per_class.values() for figure in own)
+    figures = result.shown or (figure for values in result.per_class.values() for figure in values)
     return next(iter(figures), "")
 
 
 def _intervals(differences: Mapping[str, Difference]) -> dict[str, Interval]:
-    return {name: own.interval for name, own in differences.items() if own.interval is not None}
+    return {name: change.interval for name, change in differences.items() if change.interval is not None}
 
 
 def _bars(value_name: str, by_class: Mapping[str, Difference]) -> Bars:
-    values = {name: own.value for name, own in by_class.items() if own.interval is not None}
+    values = {name: change.value for name, change in by_class.items() if change.interval is not None}
     return Bars(value_name, dict(sorted(values.items(), key=lambda item: item[1] or 0)), _intervals(by_class))
 
 
@@ -134,13 +140,13 @@ def _side_by_side(
     comparison: Comparison, label: str, models: Mapping[str, MetricResult], against: Mapping[str, Differences]
 ) -> Table:
     candidate = comparison.candidate
-    # A metric's own table may show a figure with more digits.
-    values = [{row[0]: row[1] for row in own.summary_table().rows} for own in models.values()]
+    # A metric's change table may show a figure with more digits.
+    values = [{row[0]: row[1] for row in model.summary_table().rows} for model in models.values()]
     rows: list[list[Cell]] = [
         [
             figure,
-            *(own.get(figure) for own in values),
-            *(own.summary[figure].value for own in against.values()),
+            *(by_figure.get(figure) for by_figure in values),
+            *(changes.summary[figure].value for changes in against.values()),
         ]
         for figure in models[candidate]
     ]
@@ -152,15 +158,16 @@ def _class_findings(
     comparison: Comparison, label: str, figure: str, by_baseline: Mapping[str, Mapping[str, Difference]]
 ) -> Iterator[Table]:
     """For each baseline, the classes whose difference stands out, and how many would by chance alone."""
-    candidate, bootstrap = comparison.candidate, comparison.bootstrap
+    candidate = comparison.candidate
+    bootstrap = comparison.bootstrap
     for baseline, by_class in by_baseline.items():
         tested = _intervals(by_class)
-        standing = [(name, own) for name, own in by_class.items() if own.verdict in ("better", "worse")]
-        if bootstrap is None or not standing:
+        significant = [(name, change) for name, change in by_class.items() if change.verdict in ("better", "worse")]
+        if bootstrap is None or not significant:
             continue
         rows: list[list[Cell]] = [
-            [name, own.value, *tested[name], STATEMENTS[own.verdict].format(candidate=candidate)]
-            for name, own in sorted(standing, key=lambda item: item[1].value or 0)
+            [name, change.value, *tested[name], STATEMENTS[change.verdict].format(candidate=candidate)]
+            for name, change in sorted(significant, key=lambda item: item[1].value or 0)
         ]
         title = (
             f"Under {label}, {figure} differs from {baseline}'s beyond noise in {len(rows):,} of "
@@ -173,22 +180,22 @@ def _class_findings(
 def _curves_by_model(models: Mapping[str, MetricResult]) -> Iterator[tuple[str, Curve]]:
     """The curves that all models have over one x axis, cut down to the labels that all share."""
     for name, first in next(iter(models.values())).curves.items():
-        curves = [own.curves[name] for own in models.values() if name in own.curves]
-        alike = all(list(own.axes) == list(first.axes) and np.array_equal(own.x, first.x) for own in curves)
+        curves = [model.curves[name] for model in models.values() if name in model.curves]
+        alike = all(list(curve.axes) == list(first.axes) and np.array_equal(curve.x, first.x) for curve in curves)
         if len(curves) < len(models) or not alike or "model" in first.axes:
             continue
         axes = {}
         for axis, labels in first.axes.items():
-            shared = set(labels).intersection(*(own.axes[axis] for own in curves))
+            shared = set(labels).intersection(*(curve.axes[axis] for curve in curves))
             axes[axis] = [label for label in labels if label in shared]
-        y = np.array([_cut(own, axes).y for own in curves])
+        y = np.array([_cut(curve, axes).y for curve in curves])
         yield name, replace(first, y=y, axes={"model": list(models), **axes})
 
 
 def _cut(curve: Curve, axes: Mapping[str, list[str | float]]) -> Curve:
     y = curve.y
-    for at, (axis, labels) in enumerate(axes.items()):
+    for dimension, (axis, labels) in enumerate(axes.items()):
         if list(curve.axes[axis]) != labels:
             position = {label: number for number, label in enumerate(curve.axes[axis])}
-            y = y.take([position[label] for label in labels], axis=at)
+            y = y.take([position[label] for label in labels], axis=dimension)
     return replace(curve, y=y, axes=axes)

@@ -60,6 +60,6 @@ def save(
 ) -> list[Note]:
     """Writes a dataset to a file or folder. Returns a note for whatever the format cannot hold, or changes."""
     if not isinstance(dataset, Dataset):
-        raise InputError(f"save takes a Dataset first, not {quoted(dataset)}. Read files with load().")
+        raise InputError(f"save takes a Dataset first, not {quoted(dataset)}.", remedy="Read files with load().")
     done = convert(dataset, path, format=format, force=force, plugins=plugins, **options)
     return [note for note in done.notes if note not in dataset.notes]

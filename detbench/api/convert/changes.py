@@ -103,8 +103,10 @@ def _roll_back(folder: Path) -> None:
 
 def _read_journal(folder: Path) -> Journal:
     damaged = InputError(
-        f"{folder / JOURNAL}: is damaged, so a killed conversion cannot be undone. Convert into a new folder.",
-        code="unfinished-conversion",
+        "is damaged, so a killed conversion cannot be undone.",
+        "unfinished-conversion",
+        place=folder / JOURNAL,
+        remedy="Convert into a new folder.",
     )
     try:
         journal = msgspec.convert(json.loads((folder / JOURNAL).read_bytes()), Journal)
@@ -136,13 +138,17 @@ def _locked(folder: Path) -> Iterator[None]:
     """The system frees the lock when its process dies, which tells a killed conversion from a running one."""
     work = folder / WORK_FOLDER
     if work.is_symlink():
-        raise InputError(f"{work}: is a link, and is in the way. Remove it.", code="exists")
+        raise InputError("is a link, and is in the way.", "exists", place=work, remedy="Remove it.")
     work.mkdir(exist_ok=True)
     lock = (work / LOCK).open("ab")
     if not _take(lock):
         lock.close()
-        message = f"{folder}: another conversion is writing to this folder. Wait until it ends."
-        raise InputError(message, code="unfinished-conversion")
+        raise InputError(
+            "another conversion is writing to this folder.",
+            "unfinished-conversion",
+            place=folder,
+            remedy="Wait until it ends.",
+        )
     try:
         with lock:
             yield

@@ -79,7 +79,8 @@ def _require_detections(
     else:
         return
     raise InputError(
-        f"{path}: {problem}, which detections never replace, even with --force. Nothing was changed. "
-        "Choose another destination.",
-        code="exists",
+        f"{problem}, which detections never replace, even with --force.",
+        "exists",
+        place=path,
+        remedy="Nothing was changed. Choose another destination.",
     )

@@ -21,7 +21,7 @@ from detbench.api.convert.target import Target, parse_target, require_annotation
 from detbench.base.errors import ArrayError, InputError, default_code
 from detbench.base.image_names import IMAGE_SUFFIXES
 from detbench.base.options import resolve_path, working_folder
-from detbench.base.wording import counted, examples, quoted
+from detbench.base.wording import examples, quoted
 from detbench.base.writing import staged, unwritable
 from detbench.check.misread import check_alone
 from detbench.check.roles import check_sizes
@@ -29,7 +29,14 @@ from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress, Source
 from detbench.read.class_names import read_class_names
 from detbench.read.image_sizes import with_header_sizes
-from detbench.report.protection import OutputPath, files_of, output_file, protect_inputs, require_not_input
+from detbench.report.protection import (
+    ANOTHER_PATH,
+    OutputPath,
+    files_of,
+    output_file,
+    protect_inputs,
+    require_not_input,
+)
 from detbench.report.publishing import write_json
 from detbench.schema.catalogs import Images
 from detbench.schema.dataset import Dataset
@@ -70,7 +77,7 @@ class Job(NamedTuple):
             with staged(path) as draft:
                 notes += self.write_draft(draft)
                 if draft.is_dir() and os.path.exists(path):
-                    raise InputError(f"{path}: is a file, but this format is a folder. Choose another path.")
+                    raise InputError("is a file, but this format is a folder.", place=path, remedy=ANOTHER_PATH)
                 if draft.is_dir():
                     write_record(draft, record_of(draft, self.target.entry.item.name))
                 elif os.path.isfile(path):
@@ -98,7 +105,9 @@ def _explained(dataset: Dataset) -> Iterator[None]:
         yield
     except UnicodeEncodeError as error:
         near = quoted(error.object[max(error.start - 30, 0) : error.end + 30])
-        raise InputError(f"{dataset.origin}: a name is not valid text, near {near}. Rename it.") from error
+        raise InputError(
+            f"a name is not valid text, near {near}.", place=dataset.origin, remedy="Rename it."
+        ) from error
     except InputError as error:  # Detections seldom have image sizes, and writers do not know the usual cure.
         if dataset.score is not None and dataset.origin.path and np.isnan(dataset.images.known_sizes()).all():
             error.remedy = (
@@ -118,17 +127,18 @@ def prepare(
     target = parse_target(stated_target, registry, force)
     repair(target.path)
     require_usable(target)
-    options, drop = target.options, target.options.unknown_classes == "drop"
+    options = target.options
+    drop = options.unknown_classes == "drop"
     stated, stated_truth = split_source(source)
     truths = {"source": stated_truth, "target": options.ground_truth}
-    truths = {side: own for side, own in truths.items() if own is not None}
+    truths = {side: given for side, given in truths.items() if given is not None}
 
     dataset = read_source(stated, bool(truths), registry, progress)
     if not isinstance(stated, Dataset):
         _require_stated_split(dataset.origin)
     inputs = [*files_of(dataset), *registry.plugin_files]
-    for side, own in truths.items():
-        truth = read_stated(own, f"{side}.ground_truth", "ground_truth", registry, progress)
+    for side, given in truths.items():
+        truth = read_stated(given, f"{side}.ground_truth", "ground_truth", registry, progress)
         inputs += files_of(truth)
         dataset = joined(dataset, truth, checks, side == "target", drop)
     require_standalone(dataset)
@@ -152,11 +162,9 @@ def prepare(
 def _require_stated_split(origin: Origin) -> None:
     """Scoring defaults to the validation split, but a conversion that did so would lose the others."""
     if len(origin.splits) > 1 and origin.options.split is None:
-        raise InputError(
-            f"{origin}: has the splits {', '.join(origin.splits)}, and a conversion writes one. Set "
-            f"{origin.setting('split')} to each in turn, with a destination of its own (for yolo, a `target.split`).",
-            code="bad-setting",
-        )
+        cause = f"has the splits {', '.join(origin.splits)}, and a conversion writes one."
+        remedy = "Set {setting} to each in turn, with a destination of its own (for yolo, a `target.split`)."
+        raise origin.error(cause, remedy, "split", code="bad-setting")
 
 
 def _looked_over(dataset: Dataset, checks: bool) -> Dataset:
@@ -167,17 +175,18 @@ def _looked_over(dataset: Dataset, checks: bool) -> Dataset:
     if checks and dataset.score is None:
         check_sizes(dataset)
     if len(rows := np.flatnonzero(dataset.outside_image())):
-        message = (
-            f"Written as they are: {counted(len(rows), 'box')} inside out or well outside the image. The first: "
-            f"{dataset.place(int(rows[0]))}. If that is a misreading, set {origin.setting('box_format')}."
-        )
-        dataset = dataset.noted(Note("boxes-astray", len(rows), message))
+        note = Note.of(
+            "boxes-astray", len(rows), "box", "Written as they are: {count} inside out or well outside the image.",
+            place=dataset.place(int(rows[0])), setting=origin.config_key("box_format"),
+            remedy=f"If that is a misreading, set {origin.setting('box_format')}.",
+        )  # fmt: skip
+        dataset = dataset.noted(note)
     if dataset.classes.names is None and len(dataset):
-        message = (
-            f"The classes are bare numbers ({examples(dataset.classes.keys)}), and are written as such. "
-            f"{origin.setting('classes')} or {origin.setting('ground_truth')} gives them names."
-        )
-        dataset = dataset.noted(Note("classes-unnamed", len(dataset.classes), message))
+        cause = f"The classes are bare numbers ({examples(dataset.classes.keys)}), and are written as such."
+        remedy = f"{origin.setting('classes')} or {origin.setting('ground_truth')} gives them names."
+        key = origin.config_key("classes")
+        note = Note.of("classes-unnamed", len(dataset.classes), "class", cause, remedy=remedy, setting=key)
+        dataset = dataset.noted(note)
     return dataset
 
 

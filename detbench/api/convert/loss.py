@@ -47,7 +47,8 @@ def _filled(column: NDArray[Any]) -> int:
 
 
 def catalog_content(dataset: Dataset) -> Iterator[Content]:
-    images, classes = dataset.images, dataset.classes
+    images = dataset.images
+    classes = dataset.classes
     empty = int((np.bincount(dataset.image, minlength=len(images)) == 0).sum())
     yield Content(("empty-images",), empty, f"{counted(empty, 'image')} without boxes")
     sized = int((~np.isnan(images.known_sizes()[:, 0])).sum())
@@ -69,4 +70,4 @@ def loss_notes(contents: Collection[Content], format: str, stores: set[str]) -> 
         if affected and stores.isdisjoint(stored_by):
             unflagged = stored_by and stored_by[0] in FLAGS and stores.isdisjoint(FLAGS)
             effect = " They become ordinary objects, which changes scores." if unflagged else ""
-            yield Note("not-stored", affected, f"{format} does not store {words}.{effect}")
+            yield Note.of("not-stored", affected, "row", f"{format} does not store {words}.{effect}")

@@ -31,16 +31,20 @@ def lay_over(
     target: Target, write: Callable[[Path], list[Note]], inputs: Files, registry: Registry, detections: bool
 ) -> list[Note]:
     """`detections` says whether those are what is being written."""
-    folder, format = Path(os.path.realpath(target.path)), target.entry.item
+    folder = Path(os.path.realpath(target.path))
+    format = target.entry.item
     with all_or_nothing(folder) as drafts:
         draft = drafts / folder.name
         notes = write(draft)
         if not draft.is_dir():
-            raise InputError(f"{target.path}: is a folder, but {format.name} is one file. Give the file's path.")
+            raise InputError(
+                f"is a folder, but {format.name} is one file.", place=target.path, remedy="Give the file's path."
+            )
         with target.entry.attribute_errors(f"looking at {target.path}"):
             spared = tuple(format.merge(draft, Source(Origin(target.path)), target.options)) if format.merge else ()
 
-        new, earlier = record_of(draft, format.name), read_record(folder)
+        new = record_of(draft, format.name)
+        earlier = read_record(folder)
         stale = _stale(folder, earlier, format.name, new, spared)
         replaced = [name for name in new if os.path.lexists(os.path.join(folder, name))]
         _require_inside(folder, new, target)
@@ -56,17 +60,17 @@ def lay_over(
         write_record(draft, {name: entry for name, entry in earlier.items() if name not in gone} | new)
         apply_changes(folder, draft, record_of(draft, format.name), stale)
         _require_unmixed(folder, new, target, registry)
-    message = f"Removed {counted(len(stale), 'file')} of an earlier conversion ({examples(stale)})."
-    return [*notes, Note("stale-removed", len(stale), message)] if stale else notes
+    cause = f"Removed {{count}} of an earlier conversion ({examples(stale)})."
+    return [*notes, Note.of("stale-removed", len(stale), "file", cause)] if stale else notes
 
 
 def _stale(folder: Path, earlier: Record, format: str, new: Record, spared: tuple[str, ...]) -> list[str]:
     """The files of an earlier conversion to this format that nobody has touched since."""
-    prefixes = tuple(f"{own}/" for own in spared)
+    prefixes = tuple(f"{subfolder}/" for subfolder in spared)
     return sorted(
         name
-        for name, (own_format, _, _) in earlier.items()
-        if own_format == format
+        for name, (written_as, _, _) in earlier.items()
+        if written_as == format
         and name not in new
         and not name.startswith(prefixes)
         and is_unchanged(folder, name, earlier)
@@ -77,7 +81,9 @@ def _stale(folder: Path, earlier: Record, format: str, new: Record, spared: tupl
 def _require_inside(folder: Path, new: Record, target: Target) -> None:
     for subfolder in set(map(os.path.dirname, new)):
         if not is_inside(folder, subfolder):
-            raise InputError(f"{target.path / subfolder}: is a link out of the destination. {REMEDY}", code="exists")
+            raise InputError(
+                "is a link out of the destination.", "exists", place=target.path / subfolder, remedy=REMEDY
+            )
 
 
 def _require_replaceable(file: Path, draft: Path, written_earlier: bool, target: Target) -> None:
@@ -89,16 +95,18 @@ def _require_replaceable(file: Path, draft: Path, written_earlier: bool, target:
         with target.entry.attribute_errors(f"looking at {file}"):
             if format.recognize is None or format.recognize(Source(Origin(file))):
                 return
-    raise InputError(f"{file}: is in the way, and does not look like a {format.name} file. {REMEDY}", code="exists")
+    raise InputError(
+        f"is in the way, and does not look like a {format.name} file.", "exists", place=file, remedy=REMEDY
+    )
 
 
 def _require_unmixed(folder: Path, new: Collection[str], target: Target, registry: Registry) -> None:
     """Where files of the new ones' kind are left, only the reader can say whether it would take them in."""
     format = target.entry.item
-    own = {os.path.normpath(os.path.join(folder, name)) for name in new}
+    written = {os.path.normpath(os.path.join(folder, name)) for name in new}
     suffixes = tuple({os.path.splitext(name)[1].lower() for name in new})
     others = (os.path.join(parent, name) for parent, names in folders_below(folder) for name in names)
-    if not any(file.lower().endswith(suffixes) and file not in own for file in others):
+    if not any(file.lower().endswith(suffixes) and file not in written for file in others):
         return
     shared = {
         key: value
@@ -108,13 +116,19 @@ def _require_unmixed(folder: Path, new: Collection[str], target: Target, registr
     try:
         back = read_dataset(parse_source({"path": folder, "format": format.name, **shared}, None, registry), registry)
     except InputError as error:
-        message = f"{target.path}: with the files that are there, it could not be read back ({error}) {REMEDY}"
-        raise InputError(message, code="would-mix") from error
-    read = back.places.files if back.places else back.origin.files_read
-    if foreign := sorted(os.path.relpath(file, folder) for file in set(map(os.path.normpath, read)) - own):
         raise InputError(
-            f"{target.path}: holds {counted(len(foreign), 'other annotation file')} ({examples(foreign)}), which "
-            "would be read along with the new ones. Only unchanged files of an earlier conversion are removed. "
-            "Nothing was changed. Move them away, or choose another destination.",
-            code="would-mix",
+            f"with the files that are there, it could not be read back ({error})",
+            "would-mix",
+            place=target.path,
+            remedy=REMEDY,
+        ) from error
+    read = back.places.files if back.places else back.origin.files_read
+    if foreign := sorted(os.path.relpath(file, folder) for file in set(map(os.path.normpath, read)) - written):
+        raise InputError(
+            f"holds {counted(len(foreign), 'other annotation file')} ({examples(foreign)}), "
+            "which would be read along with the new ones.",
+            "would-mix",
+            place=target.path,
+            remedy="Only unchanged files of an earlier conversion are removed. Nothing was changed. "
+            "Move them away, or choose another destination.",
         )

@@ -19,13 +19,15 @@ def split_source(stated: object) -> tuple[object, object]:
     """The source itself, and its `ground_truth` or None."""
     if not isinstance(stated, Mapping):
         return stated, None
-    own = {key: value for key, value in stated.items() if key != "ground_truth"}
-    if isinstance(dataset := own.get("path"), Dataset):
-        if len(own) > 1:
-            extra = next(key for key in own if key != "path")
-            raise InputError(f"`{extra}` is for reading files, and this dataset has been read. Pass it to load().")
+    source = {key: value for key, value in stated.items() if key != "ground_truth"}
+    if isinstance(dataset := source.get("path"), Dataset):
+        if len(source) > 1:
+            extra = next(key for key in source if key != "path")
+            raise InputError(
+                f"`{extra}` is for reading files, and this dataset has been read.", remedy="Pass it to load()."
+            )
         return dataset, stated.get("ground_truth")
-    return own, stated.get("ground_truth")
+    return source, stated.get("ground_truth")
 
 
 def read_stated(stated: object, key: str, role: Role | None, registry: Registry, progress: Progress | None) -> Dataset:

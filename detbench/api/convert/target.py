@@ -13,6 +13,7 @@ from detbench.base.writing import HIDDEN_PREFIX, is_stream
 from detbench.hooks.format import Format
 from detbench.hooks.registry import Registered, Registry
 from detbench.read.recognise import claims_on
+from detbench.report.protection import ANOTHER_PATH
 from detbench.schema.origin import FROM_TRUTH, Origin
 from detbench.schema.target import WriteOptions
 
@@ -26,22 +27,27 @@ class Target(NamedTuple):
 
 @default_code("bad-setting")
 def parse_target(given: Mapping[str, Any], registry: Registry, force: bool) -> Target:
-    writable = [own.item.name for own in registry.formats if own.item.write]
+    writable = ", ".join(entry.item.name for entry in registry.formats if entry.item.write)
     if not given.get("format"):
-        raise InputError(f"the format to write is missing. Give --to and one of: {', '.join(writable)}.")
+        raise InputError("the format to write is missing.", remedy=f"Give --to and one of: {writable}.")
     entry = registry.formats.get(given["format"])
     if entry.item.write is None:
-        raise InputError(f"{entry} can be read but not written. Choose one of: {', '.join(writable)}.")
+        raise InputError(f"{entry} can be read but not written.", remedy=f"Choose one of: {writable}.")
     kind = entry.item.write_options or WriteOptions
     reject_unknown(given, ["path", "format", *kind.__struct_fields__], f"target ({entry.item.name})")
     with entry.attribute_errors("reading its options"):
         options = parse_options(kind, given, "target")
     if options.ground_truth is not None and (options.classes is not None or options.first_class):
-        raise InputError("`target.ground_truth` gives the class ids. Leave out `classes` and `first_class`.")
+        raise InputError("`target.ground_truth` gives the class ids.", remedy="Leave out `classes` and `first_class`.")
     if options.classes == FROM_TRUTH:
-        raise InputError("target.classes: to write a ground truth's classes, set `target.ground_truth` to its path.")
+        raise InputError(
+            "cannot name a ground truth.",
+            place="target.classes",
+            remedy="To write its classes, set `target.ground_truth` to its path.",
+            setting="target.ground_truth",
+        )
     if options.image_extension and f".{options.image_extension.lstrip('.').lower()}" not in IMAGE_SUFFIXES:
-        raise InputError(f"target.image_extension: expected an extension such as {examples(IMAGE_SUFFIXES)}")
+        raise InputError(f"expected an extension such as {examples(IMAGE_SUFFIXES)}", place="target.image_extension")
     return Target(resolve_path(given["path"], "target.path", working_folder), entry, options, force)
 
 
@@ -50,13 +56,15 @@ def require_usable(target: Target) -> None:
     path = target.path
     is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
     if str(path) == "-" or is_special or is_stream(path):
-        raise InputError(f"{path}: is not a file or folder. Choose another path.", code="bad-path")
+        raise InputError("is not a file or folder.", "bad-path", place=path, remedy=ANOTHER_PATH)
     if os.path.isfile(path) and os.path.realpath(path).lower().endswith(IMAGE_SUFFIXES):
-        raise InputError(f"{path}: is an image, and those are never replaced. Choose another path.", code="exists")
+        raise InputError("is an image, and those are never replaced.", "exists", place=path, remedy=ANOTHER_PATH)
     if not target.force and (os.path.isfile(path) or _has_content(path)):
         raise InputError(
-            f"{path}: exists already. Choose another path, or replace its annotations with --force (`force=True`).",
-            code="exists",
+            "exists already.",
+            "exists",
+            place=path,
+            remedy="Choose another path, or replace its annotations with --force (`force=True`).",
         )
 
 
@@ -71,7 +79,8 @@ def require_annotations(target: Target, registry: Registry) -> None:
     path = target.path
     if target.entry.item.recognize and path.stat().st_size and not claims_on(Origin(path), registry)[0]:
         raise InputError(
-            f"{path}: does not look like an annotation file, and only those are replaced. "
-            "Remove it yourself, or choose another path.",
-            code="exists",
+            "does not look like an annotation file, and only those are replaced.",
+            "exists",
+            place=path,
+            remedy="Remove it yourself, or choose another path.",
         )

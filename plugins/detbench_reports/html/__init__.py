@@ -33,8 +33,8 @@ def provide_reports() -> list[Report]:
 
 def render(result: Result, options: HtmlOptions) -> str:
     if find_spec("matplotlib") is None:
-        message = "reports.html: its charts need matplotlib. Install the extra: pip install 'detbench[html]'."
-        raise InputError(message, code="missing-extra")
+        remedy = "Install the extra: pip install 'detbench[html]'."
+        raise InputError("its charts need matplotlib.", "missing-extra", place="reports.html", remedy=remedy)
     from detbench_reports.html.page import page
 
     return page(result, options)

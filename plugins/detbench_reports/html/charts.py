@@ -59,18 +59,18 @@ def bar_chart(title: str, bars: Bars) -> Html:
     values, remark = _most_telling(bars)
     labels = [shortened(visible(label), LONGEST_LABEL) for label, _ in values]
     lengths = [value or 0.0 for _, value in values]
-    intervals = [(at, bars.intervals[label]) for at, (label, _) in enumerate(values) if label in bars.intervals]
+    intervals = [(row, bars.intervals[label]) for row, (label, _) in enumerate(values) if label in bars.intervals]
 
     def draw(axes: Axes) -> None:
         places = range(len(values))
-        axes.barh(places, lengths, height=0.62, color=["#f0a868" if own < 0 else "#7aa5f5" for own in lengths])
-        for at, interval in intervals:
-            axes.plot(interval, (at, at), color="#111827", linewidth=1.2, marker="|", markersize=6)
-        for at, (_, value) in enumerate(values):
+        axes.barh(places, lengths, height=0.62, color=["#f0a868" if length < 0 else "#7aa5f5" for length in lengths])
+        for row, interval in intervals:
+            axes.plot(interval, (row, row), color="#111827", linewidth=1.2, marker="|", markersize=6)
+        for row, (_, value) in enumerate(values):
             # At a fixed distance from the bars, however narrow they are, so that no line hides a minus sign.
             axes.annotate(
                 cell_text(value),
-                (1, at),
+                (1, row),
                 (52, 0),
                 ha="right",
                 va="center",

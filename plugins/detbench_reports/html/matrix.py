@@ -16,10 +16,10 @@ def shaded_table(title: str, matrix: Matrix) -> Html:
     shown = used if len(used) <= MOST_LABELS else _most_confused(matrix)
     inside = np.isin(matrix.row, shown) & np.isin(matrix.column, shown)
     counts = np.zeros((len(shown), len(shown)), dtype=np.int64)
-    places = tuple(np.searchsorted(shown, own[inside]) for own in (matrix.row, matrix.column))
+    places = tuple(np.searchsorted(shown, side[inside]) for side in (matrix.row, matrix.column))
     np.add.at(counts, places, matrix.count[inside])
     totals = np.bincount(matrix.row, matrix.count, len(matrix.labels))[shown].tolist()
-    labels = [matrix.labels[at] for at in shown.tolist()]
+    labels = [matrix.labels[label] for label in shown.tolist()]
 
     def cell(row: int, column: int) -> Html:
         count = int(counts[row, column])

@@ -23,7 +23,8 @@ SHORT_NAME = 20
 
 def page(result: Result, options: HtmlOptions) -> str:
     sections = [
-        (label, _metric(label, metric, options, leading=not at)) for at, (label, metric) in enumerate(result.items())
+        (label, _metric(label, metric, options, leading=not number))
+        for number, (label, metric) in enumerate(result.items())
     ]
     sections.append(("settings", joined(tag("h2", "settings"), table_card(settings_table(result)))))
     inputs = (
@@ -35,11 +36,11 @@ def page(result: Result, options: HtmlOptions) -> str:
     body = tag(
         "body",
         tag("header", tag("h1", options.title), tag("dl", inputs)),
-        tag("nav", tag("div", (tag("a", label, href=f"#part{at}") for at, (label, _) in enumerate(sections)))),
+        tag("nav", tag("div", (tag("a", label, href=f"#part{number}") for number, (label, _) in enumerate(sections)))),
         tag(
             "main",
             tag("ul.notes", map(_note, result.notes)) if result.notes else "",
-            (tag("section", content, id=f"part{at}") for at, (_, content) in enumerate(sections)),
+            (tag("section", content, id=f"part{number}") for number, (_, content) in enumerate(sections)),
         ),
         tag("footer", hint(f"Made by detbench {version('detbench')}. A dash stands for an undefined value.")),
         tag("script", script),
@@ -72,7 +73,9 @@ def _note(note: Note) -> Html:
     parts = note.message.split("`")
     if not len(parts) % 2:  # The backticks do not pair up, so one belongs to a name.
         parts = [note.message]
-    return tag("li", tag("b", note.code), (tag("code", part) if at % 2 else part for at, part in enumerate(parts)))
+    return tag(
+        "li", tag("b", note.code), (tag("code", part) if number % 2 else part for number, part in enumerate(parts))
+    )
 
 
 def _metric(label: str, metric: MetricResult, options: HtmlOptions, leading: bool) -> Html:

@@ -30,7 +30,7 @@ def panels(metric: MetricResult) -> Iterator[Panel]:
     for group in _groups(metric):
         name, curve = group[0]
         overall = [_overall(*member) for member in group]
-        title = f"{', '.join(own for own, _ in group)} against {curve.x_name}"
+        title = f"{', '.join(member for member, _ in group)} against {curve.x_name}"
         yield replace(overall[0], title=title, lines=[line for panel in overall for line in panel.lines])
         if len(_classes(curve)) > 1 and MODEL not in curve.axes:
             yield _by_class(name, curve, metric)
@@ -42,7 +42,9 @@ def _groups(metric: MetricResult) -> list[list[tuple[str, Curve]]]:
         if curve.y.size:
             shared = (curve.x_name, curve.x.tobytes(), tuple(curve.axes.get(CLASS, ())))
             groups.setdefault(shared if set(curve.axes) <= {CLASS} else name, []).append((name, curve))
-    return [own[start : start + MOST_LINES] for own in groups.values() for start in range(0, len(own), MOST_LINES)]
+    return [
+        group[start : start + MOST_LINES] for group in groups.values() for start in range(0, len(group), MOST_LINES)
+    ]
 
 
 def _has_total(curve: Curve) -> bool:
@@ -70,14 +72,16 @@ def _overall(name: str, curve: Curve) -> Panel:
     varied = [MODEL] if MODEL in curve.axes else [axis for axis in curve.axes if axis != CLASS][-1:]
     y, remarks = _along(curve, [*varied, CLASS] if CLASS in curve.axes else varied)
     if _has_total(curve):
-        y, remarks = y[..., 0, :], ["All classes together.", *remarks]
+        y = y[..., 0, :]
+        remarks.insert(0, "All classes together.")
     elif CLASS in curve.axes:
         defined = ~np.isnan(y)
         with np.errstate(invalid="ignore"):
-            y, remarks = y.sum(axis=-2, where=defined) / defined.sum(axis=-2), ["The mean over classes.", *remarks]
-    stated = curve.axes[varied[0]] if varied else [name]
-    graded = not isinstance(stated[0], str)
-    labels = [f"{varied[0]} {_text(label)}" if graded else _text(label) for label in stated]
+            y = y.sum(axis=-2, where=defined) / defined.sum(axis=-2)
+        remarks.insert(0, "The mean over classes.")
+    axis_labels = curve.axes[varied[0]] if varied else [name]
+    graded = not isinstance(axis_labels[0], str)
+    labels = [f"{varied[0]} {_text(label)}" if graded else _text(label) for label in axis_labels]
     if len(labels) > MOST_LINES:
         remarks.insert(0, f"The first {MOST_LINES} of {len(labels):,} lines.")
     lines = list(zip(labels[:MOST_LINES], y.reshape(len(labels), -1), strict=False))
@@ -86,11 +90,12 @@ def _overall(name: str, curve: Curve) -> Panel:
 
 def _by_class(name: str, curve: Curve, metric: MetricResult) -> Panel:
     y, remarks = _along(curve, [CLASS])
-    labels, defined = curve.axes[CLASS], np.isfinite(y).sum(axis=1) > 0
-    classes = [at for at in _classes(curve) if defined[at]]
-    largest = sorted(sorted(classes, key=lambda at: -object_count(metric, labels[at]))[:MOST_CLASSES])
+    labels = curve.axes[CLASS]
+    defined = np.isfinite(y).sum(axis=1) > 0
+    classes = [row for row in _classes(curve) if defined[row]]
+    largest = sorted(sorted(classes, key=lambda row: -object_count(metric, labels[row]))[:MOST_CLASSES])
     if len(largest) < len(classes):
         which = "with the most objects" if metric.counts else "that come first"
         remarks.insert(0, f"The {len(largest)} of {len(classes):,} classes {which}.")
-    lines = [(_text(labels[at]), y[at]) for at in largest]
+    lines = [(_text(labels[row]), y[row]) for row in largest]
     return Panel(f"{name} by class", curve.x_name, curve.x, lines, remarks)

@@ -19,9 +19,9 @@ MOST_LABELS = 12
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM")  # Not EPS, which starts a program.
 VERDICTS = {  # In the order of drawing: what went wrong lies on top.
     "ignored": ("ignored", "#9ca3af"),
-    "hit": ("hit", "#22c55e"),
+    "hit": ("true positive", "#22c55e"),
     "false": ("false positive", "#e11d48"),
-    "missed": ("missed (dashed)", "#facc15"),
+    "missed": ("false negative (dashed)", "#facc15"),
 }
 
 
@@ -63,7 +63,8 @@ def _box(mark: Mark, width: int, height: int) -> Html:
     box = tag(
         "rect", x=f"{left:.1f}", y=f"{top:.1f}", width=f"{abs(right - left):.1f}", height=f"{abs(bottom - top):.1f}"
     )
-    near_right, near_top = left > 0.7 * width, top < max(width, height) / 24
+    near_right = left > 0.7 * width
+    near_top = top < max(width, height) / 24
     label = tag(
         "text",
         mark.text,
@@ -80,7 +81,7 @@ def _small_copy(file: Path) -> tuple[bytes, tuple[int, int]]:
     Image.init()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Pillow warns of large images and odd metadata, and copes with both.
-        with Image.open(file, formats=[own for own in FORMATS if own in Image.OPEN]) as opened:
+        with Image.open(file, formats=[name for name in FORMATS if name in Image.OPEN]) as opened:
             opened.draft("RGB", (LONGEST_SIDE, LONGEST_SIDE))
             image = _as_rgb(ImageOps.exif_transpose(opened))
     image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))

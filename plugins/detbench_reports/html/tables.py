@@ -14,16 +14,16 @@ def table_card(table: Table, remark: str = "", *, unfolded: bool = True) -> Html
     is_text = text_columns(table)
     barred = _barred_column(table)
 
-    def cell(at: int, value: Cell) -> Html:
-        if at == barred and value is not None:
+    def cell(position: int, value: Cell) -> Html:
+        if position == barred and value is not None:
             return tag("td.bar", visible(value), style=f"--bar:{float(value):.0%}")
         text = visible(value)
-        return tag("td" + ".text" * is_text[at] + ".long" * (len(text) >= WRAP_FROM), text)
+        return tag("td" + ".text" * is_text[position] + ".long" * (len(text) >= WRAP_FROM), text)
 
     head = (
-        tag("th.text" if own else "th", tag("button", name)) for name, own in zip(table.columns, is_text, strict=True)
+        tag("th.text" if text else "th", tag("button", name)) for name, text in zip(table.columns, is_text, strict=True)
     )
-    rows = (tag("tr", (cell(*own) for own in enumerate(row))) for row in table.rows)
+    rows = (tag("tr", (cell(*entry) for entry in enumerate(row))) for row in table.rows)
     search = tag("input", type="search", placeholder="Filter", aria_label="Filter the rows")
     return tag(
         "details.card",
@@ -40,15 +40,15 @@ def is_small(table: Table) -> bool:
     if len(table.rows) >= FILTER_FROM:
         return False
     return (
-        sum(2 + max(len(visible(cell)) for cell in own) for own in zip(table.columns, *table.rows, strict=True))
+        sum(2 + max(len(visible(cell)) for cell in column) for column in zip(table.columns, *table.rows, strict=True))
         <= HALF_PAGE
     )
 
 
 def _barred_column(table: Table) -> int | None:
     """The first column of floats, if they are all fractions."""
-    for at, column in enumerate(zip(*table.rows, strict=True)):
+    for position, column in enumerate(zip(*table.rows, strict=True)):
         if any(isinstance(value, float) for value in column):
             fractions = all(value is None or (isinstance(value, float) and 0 <= value <= 1) for value in column)
-            return at if fractions else None
+            return position if fractions else None
     return None

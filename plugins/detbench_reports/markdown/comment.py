@@ -18,7 +18,8 @@ Detail = tuple[str, MetricResult, Table]
 
 def comment(result: Result, max_length: int) -> str:
     """Long tables all lose rows until the whole fits. If that is not enough, the end goes."""
-    lead, details = list(_lead(result)), _details(result)
+    lead = list(_lead(result))
+    details = _details(result)
     settings = _folded("Settings", _table(settings_table(result)))
 
     def blocks(rows: int) -> list[str]:

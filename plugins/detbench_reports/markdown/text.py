@@ -29,8 +29,8 @@ def cell(value: Cell) -> str:
 def prose(text: str) -> str:
     """For the middle of a line. What stands in backticks stays code."""
 
-    def word(found: re.Match[str]) -> str:
-        return _code(found[1]) if found[1] else _code(found[0]) if MARKUP.search(found[0]) else found[0]
+    def word(match: re.Match[str]) -> str:
+        return _code(match[1]) if match[1] else _code(match[0]) if MARKUP.search(match[0]) else match[0]
 
     return re.sub(r"`([^`]+)`(?=[.,;:)]*(?: |$))|[^ ]+", word, shortened(visible(text), LONGEST_PROSE))
 
