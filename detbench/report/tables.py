@@ -41,6 +41,7 @@ def draw(items: Iterable[Table | str], for_file: bool = False) -> str:
             for columns in _parts(item, console.width):
                 console.print(_rich_table(columns, console.width))
                 console.line()
+        console.file = StringIO()  # A capture ends with an empty write, which fails on a full disk.
     return "".join(f"{line.rstrip()}\n" for line in capture.get().rstrip("\n").splitlines())
 
 

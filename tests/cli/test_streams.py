@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from test_convert_safety import document
 
 import detbench
 from detbench.base.writing import staged
@@ -18,8 +17,15 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full
 
 @pytest.fixture(autouse=True)
 def data(files):
+    truth = {
+        "images": [{"id": 0, "file_name": "a.jpg"}, {"id": 1, "file_name": "b.jpg"}],
+        "categories": [{"id": 0, "name": "猫"}],
+        "annotations": [{"image_id": image, "category_id": 0, "bbox": [image, 10, 20, 30]} for image in (0, 1)],
+    }
+    for image in truth["images"]:
+        image.update(width=100, height=100)
     found = [{"image_id": 0, "category_id": 0, "bbox": [0, 10, 20, 30], "score": 0.5}]
-    files({"truth.json": document("a.jpg", "b.jpg", classes=["猫"]), "found.json": found, "log": "earlier\n"})
+    files({"truth.json": truth, "found.json": found, "log": "earlier\n"})
 
 
 def shell(words, **environment):

@@ -73,7 +73,8 @@ def _shown(comparison: Comparison, label: str) -> MetricResult:
         ],
         curves=dict(_curves_by_model(models)),
         bars=bars,
-        columns=candidate_result.columns,  # Under their plain names too, so that a config for `run` also serves `compare`.
+        # Under their plain names too, so that a config for `run` also serves `compare`.
+        columns=candidate_result.columns,
     )
     return _with_own_exhibits(_with_classes(shown, models, figure, columns), models)
 
