@@ -53,7 +53,9 @@ def require_not_input(outputs: Iterable[str | Path], inputs: Files, code: str = 
     at_risk = set(map(_identity, outputs)) - {None}
     for file in filter(None, inputs if at_risk else ()):
         if _identity(file) in at_risk:
-            raise InputError("is among the input, and would be overwritten.", code, place=file, remedy=ANOTHER_PATH)
+            raise InputError(
+                "is among this run's input, and would be overwritten.", code, place=file, remedy=ANOTHER_PATH
+            )
 
 
 def _identity(file: str | Path) -> tuple[int, int] | None:
