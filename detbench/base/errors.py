@@ -1,7 +1,8 @@
 """The errors that detbench raises."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import SupportsInt
 
 from detbench.base.wording import sentence
 
@@ -40,6 +41,22 @@ class MisreadError(InputError):
 
     def __str__(self) -> str:
         return f"{super().__str__()} {self.way_on}".rstrip()
+
+
+class RowError(InputError):
+    """A fault in one row of a column that does not know where its rows came from. `rows_placed` adds that."""
+
+    def __init__(self, row: SupportsInt, cause: str, remedy: str = "", code: str = "") -> None:
+        super().__init__(cause, code, place=f"row {int(row)}", remedy=remedy)
+        self.row = int(row)
+
+
+@contextmanager
+def rows_placed(place_of: Callable[[int], str]) -> Iterator[None]:
+    try:
+        yield
+    except RowError as error:
+        raise InputError(error.cause, error.code, place=place_of(error.row), remedy=error.remedy) from None
 
 
 class ArrayError(InputError):

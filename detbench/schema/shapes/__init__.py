@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
-from detbench.base.arrays import Floats, Ints
+from detbench.base.arrays import Flags, Floats, Ints
 
 if TYPE_CHECKING:
     from detbench.schema.shapes.boxes import Boxes
@@ -19,6 +20,10 @@ class Shapes(ABC):
 
     @abstractmethod
     def __len__(self) -> int: ...
+
+    def missing(self) -> Flags:
+        """Whether each instance lacks this shape."""
+        return np.zeros(len(self), dtype=np.bool_)
 
     @abstractmethod
     def take(self: ShapesT, rows: Ints) -> ShapesT: ...

@@ -1,0 +1,111 @@
+"""COCO's run-length encoding, for many masks at once.
+
+A mask's counts are the lengths of its runs, background first. In the compressed text, each count from the fourth on is
+stored less the one two before it. Each number is cut into groups of five bits, lowest first, with 32 added if more
+follow. The last group's top bit is the sign. Adding 48 makes each group a character.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detbench.base.arrays import Flags, Ints
+from detbench.base.ragged import Ragged, reduce_rows
+from detbench.base.sorting import expand_ranges, places_in_runs, run_starts
+from detbench.schema.shapes.masks.runs import Runs
+
+Int32s = NDArray[np.int32]
+FIRST_CHARACTER = 48
+MORE_FOLLOW = 32
+GROUP_BITS = 5
+
+
+def decode(text: Ragged) -> Runs:
+    """For text that `decode_and_check` has passed."""
+    return _decoded(text)[0]
+
+
+def decode_and_check(text: Ragged, image_pixels: Ints) -> tuple[Runs, Flags]:
+    """Also says for each mask whether it is sound: its runs are not negative, and add up to its image."""
+    runs, background, last_background = _decoded(text)
+    characters = text.flat()
+    covered = np.zeros(len(text), dtype=np.int64)
+    covered[runs.count > 0] = runs.stop[np.cumsum(runs.count)[runs.count > 0] - 1]
+    sound = (covered + last_background == image_pixels) & (last_background >= 0)
+    sound &= characters[np.cumsum(text.length) - 1] < FIRST_CHARACTER + MORE_FOLLOW  # Else a number is cut off.
+    if characters.min() < FIRST_CHARACTER or characters.max() >= FIRST_CHARACTER + 2 * MORE_FOLLOW:
+        sound &= reduce_rows(np.maximum, characters - FIRST_CHARACTER, text.length) < 2 * MORE_FOLLOW
+    # A sum that overflows shows as a negative stop.
+    least = np.minimum(np.minimum(background, runs.stop - runs.start), runs.stop)
+    if least.min(initial=1) <= 0:
+        sound &= reduce_rows(np.minimum, least, runs.count) >= 0
+        if (is_empty := runs.stop == runs.start).any():  # Some encoders write them, and they would widen the box.
+            runs = Runs(runs.start[~is_empty], runs.stop[~is_empty], reduce_rows(np.add, ~is_empty + 0, runs.count))
+    return runs, sound
+
+
+def _decoded(text: Ragged) -> tuple[Runs, Int32s, Ints]:
+    """The runs, the background before each, and the background after each mask's last."""
+    numbers, number_count = _numbers(text.flat(), text.length)
+    # A mask with an odd number of counts ends in background. Without that, all counts pair up.
+    ends_in_background = np.flatnonzero(number_count & 1)
+    last_number = np.cumsum(number_count)[ends_in_background] - 1
+    pairs = np.delete(numbers, last_number).reshape(-1, 2)  # (runs, 2): background, foreground
+    run_count = number_count >> 1
+    first_run = np.cumsum(run_count) - run_count
+    first = first_run[run_count > 0]
+    background = _sums_from(np.sort(np.append(first, first_run[run_count > 1] + 1)), pairs[:, 0])
+    foreground = _sums_from(first, pairs[:, 1])
+    stop = _sums_from(first, background + foreground)
+
+    last_background = np.zeros(len(text), dtype=np.int64)
+    last_background[ends_in_background] = numbers[last_number]
+    is_difference = ends_in_background[run_count[ends_in_background] > 1]
+    last_background[is_difference] += background[(first_run + run_count - 1)[is_difference]]
+    return Runs(stop - foreground, stop, run_count), background, last_background
+
+
+def _numbers(characters: NDArray[np.uint8], length: Ints) -> tuple[Int32s, Ints]:
+    """The numbers that the characters spell, and how many each mask has. Most take one character."""
+    groups = characters - np.uint8(FIRST_CHARACTER)
+    is_last = groups < MORE_FOLLOW
+    is_last[np.cumsum(length) - 1] = True  # A number that is cut off must not reach into the next mask.
+    signed = (groups[is_last] << np.uint8(3)).view(np.int8) >> np.int8(3)
+    numbers = signed.astype(np.int32)
+    earlier = np.flatnonzero(~is_last)  # the characters that are not their number's last
+    number = earlier - np.arange(len(earlier))
+    first = run_starts(number)
+    low_bits = (groups[earlier] & 31).astype(np.int32) << (GROUP_BITS * places_in_runs(number)).astype(np.int32)
+    shift = (GROUP_BITS * np.diff(first, append=len(number))).astype(np.int32)
+    numbers[number[first]] = (numbers[number[first]] << shift) + np.add.reduceat(low_bits, first, dtype=np.int32)
+    return numbers, length - np.diff(np.searchsorted(earlier, np.cumsum(length)), prepend=0)
+
+
+def _sums_from(restarts: Ints, steps: Int32s) -> Int32s:
+    """Running totals that begin again at each of `restarts`, the first of which is 0. It changes `steps`."""
+    steps[restarts[1:]] -= np.add.reduceat(steps, restarts, dtype=np.int32)[:-1]
+    return np.cumsum(steps, dtype=np.int32)
+
+
+def counts_of(runs: Runs, image_pixels: Ints) -> Ragged:
+    """Each mask's counts, as plain RLE lists them."""
+    last_stop = reduce_rows(np.maximum, runs.stop, runs.count)
+    length = 2 * runs.count + (last_stop < image_pixels)
+    first = np.cumsum(length) - length
+    edges = np.repeat(image_pixels, length)
+    edges[expand_ranges(first, 2 * runs.count)[1]] = np.column_stack([runs.start, runs.stop]).ravel()
+    counts = np.diff(edges, prepend=0)
+    counts[first[length > 0]] = edges[first[length > 0]]
+    return Ragged.of(counts, length)
+
+
+def encode(counts: Ragged) -> Ragged:
+    """The compressed text of each mask's counts."""
+    plain = counts.flat().astype(np.int64)
+    _, place = expand_ranges(np.zeros(len(counts), dtype=np.int64), counts.length)
+    numbers = plain - np.roll(plain, 2) * (place > 2)
+    magnitude = np.where(numbers < 0, ~numbers, numbers)
+    group_count = 1 + np.searchsorted(2 ** (GROUP_BITS * np.arange(1, 13, dtype=np.int64) - 1), magnitude, side="right")
+    number, group = expand_ranges(np.zeros(len(numbers), dtype=np.int64), group_count)
+    bits = (numbers[number] >> GROUP_BITS * group) & 31
+    characters = bits + MORE_FOLLOW * (group < group_count[number] - 1) + FIRST_CHARACTER
+    return Ragged.of(characters.astype(np.uint8), reduce_rows(np.add, group_count, counts.length))
