@@ -23,6 +23,8 @@ class Keypoints(Shapes):
     normalized: bool = False
     limbs: Sequence[tuple[int, int]] = ()
     """The pairs of points to join in a drawing, counted from 0. By default COCO's, where there are 17 points."""
+    boxes: Boxes | None = None
+    """The objects' own boxes, which OKS needs of those without a labelled point. Set only for scoring."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -36,7 +38,7 @@ class Keypoints(Shapes):
         return np.asarray(np.isnan(self.values[:, :1, 0]).all(axis=1))
 
     def take(self, rows: Ints) -> "Keypoints":
-        return replace(self, values=self.values.take(rows, axis=0))
+        return replace(self, values=self.values.take(rows, axis=0), boxes=None if self.boxes is None else self.boxes.take(rows))
 
     def concat(self, others: Sequence["Keypoints"]) -> "Keypoints":
         filled = [part for part in (self, *others) if len(part)] or [self]  # Empty ones may not know their points.

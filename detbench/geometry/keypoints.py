@@ -1,0 +1,98 @@
+"""Object keypoint similarity (OKS), equal to pycocotools' to the last bit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.sorting import expand_ranges, split_by_weight
+from detbench.geometry.overlap import Overlap
+from detbench.schema.shapes.keypoints import Keypoints
+
+BLOCK_POINTS = 100_000
+# The references store them tenfold and divide, which gives other last bits than typing 0.026.
+_COCO_TENFOLD = (0.26, 0.25, 0.25, 0.35, 0.35, 0.79, 0.79, 0.72, 0.72, 0.62, 0.62, 1.07, 1.07, 0.87, 0.87, 0.89, 0.89)
+NAMED_SIGMAS = {
+    "coco": tuple(sigma / 10 for sigma in _COCO_TENFOLD),
+    "crowdpose": tuple(sigma / 10 for sigma in (*_COCO_TENFOLD[5:], 0.79, 0.79)),
+}
+
+
+class Poses(NamedTuple):
+    keypoints: Keypoints
+    area: Floats  # (rows,): the objects' scale
+
+
+@dataclass(frozen=True)
+class KeypointOverlap(Overlap[Poses]):
+    name = "OKS"
+    sigmas: tuple[float, ...]
+    """For each point, the annotators' spread as a share of the object's size."""
+
+    def prepare(self, shapes: Keypoints, area: Floats | None = None) -> Poses:
+        return Poses(shapes, np.empty(0) if area is None else area)
+
+    def candidates(
+        self,
+        detections: Poses,
+        detection_group: Ints,
+        objects: Poses,
+        object_group: Ints,
+        region: Flags,
+        min_overlap: float,
+    ) -> Iterator[tuple[Ints, Ints]]:
+        """An OKS of t needs some point with a similarity of t, so the boxes around the two poses must come that near."""
+        by_group = np.argsort(detection_group, kind="stable")
+        start = np.searchsorted(detection_group[by_group], object_group)
+        length = np.searchsorted(detection_group[by_group], object_group, side="right") - start
+        detected = detections.keypoints.enclosing().to("xyxy")
+        reach = self._reach(objects, min_overlap)
+        for first, stop in split_by_weight(length, BLOCK_POINTS // len(self.sigmas)):
+            object_rows, member = expand_ranges(start[first:stop], length[first:stop])
+            object_rows += first
+            around = detected[by_group[member]]
+            within = reach[object_rows]
+            near = ((around[:, :2] <= within[:, 2:]) & (around[:, 2:] >= within[:, :2])).all(axis=1)
+            yield by_group[member[near]], object_rows[near]
+
+    def _reach(self, objects: Poses, min_overlap: float) -> Floats:
+        """(objects, 4): the corners of the box within which a detected point can be similar enough."""
+        labelled = objects.keypoints.labelled[:, :, None]
+        points = objects.keypoints.values[:, :, :2]
+        distance = 2 * max(self.sigmas) * np.sqrt(-2 * np.log(min_overlap) * objects.area.clip(min=0)) * 1.001 + 1e-6
+        low = points.min(axis=1, where=labelled, initial=np.inf) - distance[:, None]
+        high = points.max(axis=1, where=labelled, initial=-np.inf) + distance[:, None]
+        return np.where(labelled.any(axis=1), np.hstack([low, high]), [-np.inf, -np.inf, np.inf, np.inf])
+
+    def between(
+        self, detections: Poses, detection_rows: Ints, objects: Poses, object_rows: Ints, region: Flags | None
+    ) -> Floats:
+        """Crowds have no rule of their own here."""
+        truth = objects.keypoints.take(object_rows)
+        detected = detections.keypoints.values.take(detection_rows, axis=0)
+        dx = detected[:, :, 0] - truth.values[:, :, 0]  # (pairs, points)
+        dy = detected[:, :, 1] - truth.values[:, :, 1]
+        counted = truth.labelled
+        if len(bare := np.flatnonzero(~counted.any(axis=1))):
+            # Without a labelled point, every point counts by its distance from a box three times the object's size.
+            assert truth.boxes is not None
+            left, top, width, height = (side[bare, None] for side in truth.boxes.corner_and_size())
+            dx[bare] = _distance_outside(detected[bare, :, 0], left - width, left + width * 2)
+            dy[bare] = _distance_outside(detected[bare, :, 1], top - height, top + height * 2)
+            counted[bare] = True
+        variances = (np.array(self.sigmas) * 2) ** 2
+        error = (dx**2 + dy**2) / variances / (objects.area[object_rows, None] + np.spacing(1)) / 2
+
+        # NumPy's order of summing depends on how many numbers there are, so equally many are summed together.
+        counts = counted.sum(axis=1)
+        oks = np.empty(len(counts))
+        for count in np.unique(counts).tolist():
+            pairs = np.flatnonzero(counts == count)
+            oks[pairs] = np.exp(-error[pairs][counted[pairs]]).reshape(-1, count).sum(axis=1) / count
+        return oks
+
+
+def _distance_outside(position: Floats, low: Floats, high: Floats) -> Floats:
+    return np.maximum(0, low - position) + np.maximum(0, position - high)
