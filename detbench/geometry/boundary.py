@@ -30,7 +30,9 @@ class BoundaryOverlap(MaskOverlap):
         """Rims are costly, and matter only where the masks overlap enough."""
         blocks = super().candidates(detections, detection_group, objects, object_group, region, min_overlap)
         for detection_rows, object_rows in blocks:
-            close = super().between(detections, detection_rows, objects, object_rows, region[object_rows]) >= min_overlap
+            close = (
+                super().between(detections, detection_rows, objects, object_rows, region[object_rows]) >= min_overlap
+            )
             yield detection_rows[close], object_rows[close]
 
     def between(
@@ -43,7 +45,7 @@ class BoundaryOverlap(MaskOverlap):
         def lesser_iou(detected: Runs, truth: Runs, truth_of_pair: Ints, pairs: slice) -> Floats:
             def overlap(detected: Runs, truth: Runs, region: Flags | None = None) -> Floats:
                 shared = shared_pixels(detected, truth, truth_of_pair)
-                return iou(shared, detected.areas() + 0.0, truth.areas()[truth_of_pair] + 0.0, region)
+                return iou(shared, detected.areas().astype(float), truth.areas()[truth_of_pair].astype(float), region)
 
             truth_size = np.empty((len(truth.count), 2), dtype=np.int64)
             truth_size[truth_of_pair] = size[pairs]

@@ -43,7 +43,7 @@ class KeypointOverlap(Overlap[Poses]):
         region: Flags,
         min_overlap: float,
     ) -> Iterator[tuple[Ints, Ints]]:
-        """An OKS of t needs some point with a similarity of t, so the boxes around the two poses must come that near."""
+        """An OKS of t needs some point with a similarity of t, so the two poses must come that near."""
         by_group = np.argsort(detection_group, kind="stable")
         start = np.searchsorted(detection_group[by_group], object_group)
         length = np.searchsorted(detection_group[by_group], object_group, side="right") - start

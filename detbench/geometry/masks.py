@@ -47,7 +47,9 @@ class MaskOverlap(AreaOverlap):
             runs = join_runs(list(parts))
             shapes = replace(shapes, pixels=runs.areas().astype(np.float64), tight_box=np.vstack(tight_boxes))
             held = Ragged.of(runs.start, runs.count), Ragged.of(runs.stop, runs.count)
-        return Enclosed(PreparedMasks(shapes, held), Rectangles(*Boxes(shapes.tight_box, "xywh").corners(), shapes.pixels))
+        return Enclosed(
+            PreparedMasks(shapes, held), Rectangles(*Boxes(shapes.tight_box, "xywh").corners(), shapes.pixels)
+        )
 
     def intersections(self, detections: Enclosed, detection_rows: Ints, objects: Enclosed, object_rows: Ints) -> Floats:
         def shared(detected: Runs, truth: Runs, truth_of_pair: Ints, pairs: slice) -> Floats:
@@ -63,7 +65,7 @@ def in_blocks(
     objects: PreparedMasks,
     object_rows: Ints,
 ) -> Floats:
-    """(pairs,). `compare` gets a block's detections, its distinct objects, each pair's place among those, and the block."""
+    """(pairs,). `compare` gets a block's detections, its distinct objects, each pair's object, and the block."""
 
     def of_block(span: tuple[int, int]) -> Floats:
         pairs = slice(*span)

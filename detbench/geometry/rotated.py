@@ -49,7 +49,7 @@ def _shared_area(first: Floats, second: Floats) -> Floats:
 
     def height(x: Floats, edge_x: Floats, edge_y: Floats, dx: Floats, dy: Floats) -> Floats:
         along = ((x - edge_x) / np.where(dx == 0, 1, dx)).clip(0, 1)
-        return edge_y + along * dy
+        return np.asarray(edge_y + along * dy)
 
     left_gap, right_gap = (
         height(x, first_x, first_y, first_dx, first_dy) - height(x, second_x, second_y, second_dx, second_dy)

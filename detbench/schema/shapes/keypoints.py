@@ -38,7 +38,9 @@ class Keypoints(Shapes):
         return np.asarray(np.isnan(self.values[:, :1, 0]).all(axis=1))
 
     def take(self, rows: Ints) -> "Keypoints":
-        return replace(self, values=self.values.take(rows, axis=0), boxes=None if self.boxes is None else self.boxes.take(rows))
+        return replace(
+            self, values=self.values.take(rows, axis=0), boxes=None if self.boxes is None else self.boxes.take(rows)
+        )
 
     def concat(self, others: Sequence["Keypoints"]) -> "Keypoints":
         filled = [part for part in (self, *others) if len(part)] or [self]  # Empty ones may not know their points.

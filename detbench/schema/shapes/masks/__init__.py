@@ -62,7 +62,10 @@ class Masks(Shapes):
     @classmethod
     def of_runs(cls, runs: Runs, size: Ints) -> "Masks":
         text = rle.encode(rle.counts_of(runs, size.prod(axis=1)))
-        measures = {"pixels": runs.areas().astype(np.float64), "tight_box": runs.tight_boxes(size[:, 1])}
+        measures: dict[str, Any] = {
+            "pixels": runs.areas().astype(np.float64),
+            "tight_box": runs.tight_boxes(size[:, 1]),
+        }
         return replace(cls.absent(len(size)), text=text, size=size, **measures)
 
     @classmethod
@@ -80,7 +83,7 @@ class Masks(Shapes):
         return self.text.length > 0
 
     def missing(self) -> Flags:
-        return ~self.is_rle & (self.part_length.length == 0)
+        return np.asarray(~self.is_rle & (self.part_length.length == 0))
 
     def take(self, rows: Ints) -> "Masks":
         ragged = {name: getattr(self, name).take(rows) for name in _RAGGED}
@@ -99,7 +102,8 @@ class Masks(Shapes):
 
     def with_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> "Masks":
         columns: dict[str, Any] = {name: Ragged.from_arrays(arrays, name) for name in _RAGGED}
-        return replace(self, **columns, **{name: arrays[name] for name in _FIXED})
+        columns |= {name: arrays[name] for name in _FIXED}
+        return replace(self, **columns)
 
     def enclosing(self) -> Boxes:
         """Around the points of polygons, and the pixels of RLE."""
@@ -201,7 +205,7 @@ def require_image_sizes(size: Floats | Ints) -> None:
         )
     if not is_sound.all():
         width, height = size[is_sound.argmin()]
-        cause = f"the mask's image is said to be {width:g} x {height:g}. A mask needs whole pixels, {MOST_PIXELS:,} at most."
+        cause = f"the mask's image is {width:g} x {height:g}, but must have from 1 to {MOST_PIXELS:,} whole pixels."
         raise RowError(
             is_sound.argmin(), cause, "Correct the size.", "too-large" if min(width, height) > 1 else "bad-file"
         )
