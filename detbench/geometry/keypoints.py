@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.errors import InputError
 from detbench.base.sorting import expand_ranges, split_by_weight
+from detbench.base.wording import counted
 from detbench.geometry.overlap import Overlap
 from detbench.schema.shapes.keypoints import Keypoints
 
@@ -28,6 +30,7 @@ class Poses(NamedTuple):
 @dataclass(frozen=True)
 class KeypointOverlap(Overlap[Poses]):
     name = "OKS"
+    shape = "keypoints"
     sigmas: tuple[float, ...]
     """For each point, the annotators' spread as a share of the object's size."""
 
@@ -74,25 +77,40 @@ class KeypointOverlap(Overlap[Poses]):
         detected = detections.keypoints.values.take(detection_rows, axis=0)
         dx = detected[:, :, 0] - truth.values[:, :, 0]  # (pairs, points)
         dy = detected[:, :, 1] - truth.values[:, :, 1]
-        counted = truth.labelled
-        if len(bare := np.flatnonzero(~counted.any(axis=1))):
+        used = truth.labelled
+        if len(bare := np.flatnonzero(~used.any(axis=1))):
             # Without a labelled point, every point counts by its distance from a box three times the object's size.
             assert truth.boxes is not None
             left, top, width, height = (side[bare, None] for side in truth.boxes.corner_and_size())
             dx[bare] = _distance_outside(detected[bare, :, 0], left - width, left + width * 2)
             dy[bare] = _distance_outside(detected[bare, :, 1], top - height, top + height * 2)
-            counted[bare] = True
+            used[bare] = True
         variances = (np.array(self.sigmas) * 2) ** 2
         error = (dx**2 + dy**2) / variances / (objects.area[object_rows, None] + np.spacing(1)) / 2
 
         # NumPy's order of summing depends on how many numbers there are, so equally many are summed together.
-        counts = counted.sum(axis=1)
+        counts = used.sum(axis=1)
         oks = np.empty(len(counts))
         for count in np.unique(counts).tolist():
             pairs = np.flatnonzero(counts == count)
-            oks[pairs] = np.exp(-error[pairs][counted[pairs]]).reshape(-1, count).sum(axis=1) / count
+            oks[pairs] = np.exp(-error[pairs][used[pairs]]).reshape(-1, count).sum(axis=1) / count
         return oks
 
 
 def _distance_outside(position: Floats, low: Floats, high: Floats) -> Floats:
     return np.maximum(0, low - position) + np.maximum(0, position - high)
+
+
+def sigmas_for(keypoints: Any, stated: str | float | tuple[float, ...] | None, place: object) -> tuple[float, ...]:
+    """One for each point, from the option `sigmas`."""
+    count = keypoints.values.shape[1]
+    if isinstance(stated, float):
+        return (stated,) * count
+    sigmas = stated if isinstance(stated, tuple) else NAMED_SIGMAS[str(stated or "coco")]
+    if len(sigmas) != count:
+        which = "the `sigmas` given" if stated else "COCO's sigmas, the default,"
+        remedy = f"Set the metric's `sigmas` to a list of {count}, or to one number for all"
+        remedy += ", or to `crowdpose`." if count == len(NAMED_SIGMAS["crowdpose"]) else "."
+        cause = f"has {counted(count, 'keypoint')} an object, but {which} are for {len(sigmas)}."
+        raise InputError(cause, "sigmas-needed", place=place, remedy=remedy, setting="sigmas")
+    return sigmas

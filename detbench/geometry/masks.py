@@ -32,6 +32,7 @@ class PreparedMasks(NamedTuple):
 @dataclass(frozen=True)
 class MaskOverlap(AreaOverlap):
     name = "mask IoU"
+    shape = "mask"
 
     def prepare(self, shapes: Masks, area: Floats | None = None) -> Enclosed:
         held = None

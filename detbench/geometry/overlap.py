@@ -29,6 +29,8 @@ class Overlap(ABC, Generic[Prepared]):
 
     name: ClassVar[str] = "IoU"
     """What titles and legends call it."""
+    shape: ClassVar[str] = "box"
+    """The kind of `Shapes` that it compares: `box`, or a key of `Dataset.shapes`."""
 
     @abstractmethod
     def prepare(self, shapes: Any, area: Floats | None = None) -> Prepared:

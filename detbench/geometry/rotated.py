@@ -16,6 +16,7 @@ _NEXT_CORNER = [1, 2, 3, 0]
 @dataclass(frozen=True)
 class RotatedOverlap(AreaOverlap):
     name = "rotated IoU"
+    shape = "rotated"
 
     def prepare(self, shapes: RotatedBoxes, area: Floats | None = None) -> Enclosed:
         signed_area = shapes.signed_areas()

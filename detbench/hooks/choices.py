@@ -1,13 +1,14 @@
 """The metrics and reports that a user asks for, with their options."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic
 
 from detbench.base.errors import InputError, default_code
 from detbench.base.options import FolderOf, Options, parse_options, reject_unknown, working_folder
 from detbench.base.wording import quoted
 from detbench.hooks.registry import DescriptionT, PluginTable, Registered
+from detbench.schema.geometries import Geometry
 
 DEFAULT_METRIC = "coco"
 DEFAULT_REPORT = "table"
@@ -25,6 +26,8 @@ class Choice(Generic[DescriptionT]):
     options: Options
     alternatives: Sequence[DescriptionT] = ()
     """Where it is only the default: those that the user might have chosen instead."""
+    geometry: Geometry = field(default_factory=Geometry)
+    """For a metric."""
 
 
 def split_entries(requested: object, where: str) -> list[tuple[str, dict[str, Any]]]:
@@ -47,14 +50,18 @@ def split_entries(requested: object, where: str) -> list[tuple[str, dict[str, An
 
 @default_code("bad-setting")
 def choose(
-    requested: object, table: PluginTable[DescriptionT], folder_of: FolderOf = working_folder
+    requested: object,
+    table: PluginTable[DescriptionT],
+    folder_of: FolderOf = working_folder,
+    common: Sequence[str] = (),
 ) -> list[Choice[DescriptionT]]:
+    """`common` are further keys that every entry may have, and that the caller reads."""
     where = f"{table.kind.__name__.lower()}s"
     choices = []
     for name, given in split_entries(requested, where):
         registered = table.get(name)
         label = str(given.get("name") or name)
-        reject_unknown(given, [*registered.item.options.__struct_fields__, "name"], f"{where}.{label}")
+        reject_unknown(given, [*registered.item.options.__struct_fields__, "name", *common], f"{where}.{label}")
         with registered.attribute_errors("reading its options"):
             options = parse_options(registered.item.options, given, f"{where}.{label}", folder_of)
         choices.append(Choice(label, registered, options))

@@ -100,6 +100,8 @@ class Metric(Description):
     compute: Callable[[Pair, Any], MetricResult]
     reference: Reference | None = None
     stages: Stages | None = None
+    geometries: Sequence[str] | None = None
+    """Those that it can score. By default all of them if its task comes from `pair.task`, and otherwise `box` alone."""
     check: Callable[[Pair, Any], None] | None = None
     """Raises MisreadError for input that would give this metric a wrong value. `checks: false` turns it off."""
     is_made_for: Callable[[Dataset], bool] | None = None

@@ -2,25 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from detbench.base.errors import InputError, default_code
-from detbench.base.options import FolderOf, working_folder
-from detbench.hooks.choices import DEFAULT_METRIC, Choice, choose
+from detbench.base.options import FolderOf, parse_options, parse_value, working_folder
+from detbench.hooks.choices import DEFAULT_METRIC, Choice, choose, split_entries
 from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Registry
+from detbench.measure.geometry import pair_for, unused_shape_notes
 from detbench.measure.plain import plain_result
+from detbench.schema.geometries import SHAPE_OF, Geometry, GeometryName
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
 from detbench.schema.result import MetricResult, Result
 
 
 @default_code("bad-setting")
-def choose_metrics(given: object, registry: Registry, folder_of: FolderOf = working_folder) -> list[Choice[Metric]]:
-    """None stands for the default metric."""
+def choose_metrics(
+    given: object, registry: Registry, folder_of: FolderOf = working_folder, geometry: object = None
+) -> list[Choice[Metric]]:
+    """None stands for the default metric. `geometry` is one or several, for the metrics that do not name their own."""
+    entries = split_entries(DEFAULT_METRIC if given is None else given, "metrics")
+    metrics = choose(
+        [{name: options} for name, options in entries], registry.metrics, folder_of, Geometry.__struct_fields__
+    )
     if given is None:
-        (default,) = choose(DEFAULT_METRIC, registry.metrics)
-        return [replace(default, alternatives=[entry.item for entry in registry.metrics])]
-    metrics = choose(given, registry.metrics, folder_of)
+        metrics = [replace(metrics[0], alternatives=[entry.item for entry in registry.metrics])]
+    metrics = _in_each_geometry(metrics, [options for _, options in entries], _geometry_names(geometry, "geometry"))
     labels = [metric.label for metric in metrics]
     if not labels:
         remedy = f"Name some of: {', '.join(sorted(registry.metrics.by_name))}."
@@ -32,11 +40,47 @@ def choose_metrics(given: object, registry: Registry, folder_of: FolderOf = work
     return metrics
 
 
+def _geometry_names(given: object, key: str) -> list[GeometryName]:
+    listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    return list(dict.fromkeys(parse_value(name, GeometryName, key) for name in listed))
+
+
+def _in_each_geometry(
+    metrics: list[Choice[Metric]], entries: list[dict[str, Any]], for_all: list[GeometryName]
+) -> list[Choice[Metric]]:
+    """With several geometries in one run, each result's name gets a suffix: coco-box, coco-mask."""
+    # An option that a plugin declares itself is the plugin's.
+    entries = [
+        {key: value for key, value in entry.items() if key not in metric.options.__struct_fields__}
+        for metric, entry in zip(metrics, entries, strict=True)
+    ]
+    names = [
+        _geometry_names(entry.get("geometry"), f"metrics.{metric.label}.geometry") or for_all
+        for metric, entry in zip(metrics, entries, strict=True)
+    ]
+    has_several = len({name for listed in names for name in listed}) > 1
+    expanded = []
+    for metric, entry, listed in zip(metrics, entries, names, strict=True):
+        for name in listed or ["box" if has_several else None]:
+            geometry = parse_options(Geometry, entry | {"geometry": name}, f"metrics.{metric.label}")
+            needs_suffix = len(listed) > 1 or (has_several and not entry.get("name"))
+            expanded.append(
+                replace(metric, label=f"{metric.label}-{name}" if needs_suffix else metric.label, geometry=geometry)
+            )
+    return expanded
+
+
+def shapes_for(metrics: Sequence[Choice[Metric]]) -> frozenset[str]:
+    """The shapes that the readers must be asked for."""
+    return frozenset(SHAPE_OF[metric.geometry.geometry or "box"] for metric in metrics) - {"box"}
+
+
 @default_code("mismatch")
 def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note] = ()) -> Result:
     check_for_metrics(pair, metrics)
     results = {metric.label: _measure_one(pair, metric) for metric in metrics}
-    metric_notes = (note for result in results.values() for note in result.notes)
+    metric_notes = [note for result in results.values() for note in result.notes]
+    metric_notes += unused_shape_notes(pair, {result.geometry for result in results.values()})
     inputs = {"ground_truth": pair.truth.origin.stated(), "detections": pair.detections.origin.stated()}
     return Result(results, tuple(dict.fromkeys([*notes, *metric_notes])), inputs)
 
@@ -55,10 +99,11 @@ def check_for_metrics(pair: Pair, metrics: Sequence[Choice[Metric]]) -> None:
                 )
         if (check := metric.registered.item.check) and pair.fit is not None:
             with metric.registered.attribute_errors("checking its input"):
-                check(pair, metric.options)
+                check(pair_for(pair, metric), metric.options)
 
 
 def _measure_one(pair: Pair, metric: Choice[Metric]) -> MetricResult:
+    pair = pair_for(pair, metric)
     with metric.registered.attribute_errors("computing its figures"):
         result = metric.registered.item.compute(pair, metric.options)
     return plain_result(result, metric, pair)

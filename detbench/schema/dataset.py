@@ -14,6 +14,7 @@ from detbench.base.wording import counted, examples, quoted
 from detbench.schema.catalogs import Classes, Images
 from detbench.schema.columns import Column, attribute_columns, flag_column, float_column
 from detbench.schema.duplicates import repeated_rows
+from detbench.schema.geometries import ALL_SHAPES, IN_WORDS
 from detbench.schema.indexing import index_classes, index_images
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin, Places
@@ -55,6 +56,8 @@ class Dataset:
     origin: Origin = field(default_factory=Origin)
     shapes: Mapping[str, Shapes] = field(default_factory=dict)
     """Other shapes than the boxes, by geometry. Readers leave it empty unless they are asked for one."""
+    boxes_derived: bool = False
+    """Whether the files state no boxes, so that `boxes` only enclose the shapes. Those are then always read."""
 
     def __post_init__(self) -> None:
         widen_indices(self, "image", "label")
@@ -171,6 +174,11 @@ class Dataset:
             return np.broadcast_to(column, column.shape)
 
         return self.with_columns({name: view(column) for name, column in self.columns().items()}, self.places)
+
+    def held_shapes(self) -> set[str]:
+        """The kinds of shape that the files hold, whether or not they were read."""
+        unread = {shape for shape in ALL_SHAPES if self.unread.get(IN_WORDS[shape])}
+        return unread | {shape for shape, column in self.shapes.items() if not column.missing().all()}
 
     def noted(self, *notes: Note) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))

@@ -11,6 +11,7 @@ import msgspec
 from detbench.base.arrays import Ints
 from detbench.base.errors import InputError
 from detbench.base.options import Options, about, to_plain
+from detbench.schema.geometries import Angles
 from detbench.schema.shapes.boxes import BoxFormat
 
 Role = Literal["ground_truth", "detections"]
@@ -43,6 +44,10 @@ class ReadOptions(Options):
         about("Which area puts an object in a size range. auto: the stored one, but stop if it is impossible."),
     ] = "auto"
     crowds: Annotated[Literal["ignore", "count"], about("count makes ordinary objects of crowds.")] = "ignore"
+    missing_shapes: Annotated[
+        Literal["error", "box", "drop", "ignore"], about("For rows that lack the mask or other shape being scored.")
+    ] = "error"
+    angles: Annotated[Angles | None, about("The unit and direction of the angle in five-number boxes.")] = None
     image_ids: Annotated[Literal["auto", "names"], about("With names, bare image ids are taken for file names.")] = (
         "auto"
     )
@@ -60,6 +65,8 @@ class Origin:
     format_stated: bool = field(default=False, compare=False)
     section: str = ""
     """Where its options are set, if not under its role: `source`, `against`."""
+    shapes: frozenset[str] = frozenset()
+    """The keys of `Dataset.shapes` that the reader is asked for."""
     split: str | None = None
     """The split that was read."""
     splits: tuple[str, ...] = ()

@@ -1,17 +1,21 @@
 """What a metric is given."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
 from detbench.schema.dataset import Dataset
+from detbench.schema.geometries import SHAPE_OF, Geometry, GeometryName
+from detbench.schema.notes import Note
+from detbench.schema.shapes import Shapes
 from detbench.schema.task import Detections, Objects, Task
 
 if TYPE_CHECKING:
     from detbench.engine.protocol import Protocol
+    from detbench.geometry.overlap import Overlap
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,25 @@ class Pair:
     """A distinct name for each class."""
     fit: float | None = None
     """The share of the most confident detections that lie on an object of their class. None if nothing was checked."""
+    options: Geometry = field(default_factory=Geometry)
+    """The geometry that the metric is to score, and its options. The fields below follow from it."""
+    default_overlap: Callable[[], "Overlap[Any]"] | None = None
+    ignored: Flags | None = None
+    """The objects that the geometry itself leaves out, such as people without a labelled keypoint."""
+    detection_area: Floats | None = None
+    geometry_notes: tuple[Note, ...] = ()
+
+    @property
+    def geometry(self) -> GeometryName:
+        return self.options.geometry or "box"
+
+    def shapes(self, side: Dataset) -> Shapes:
+        """What the geometry compares of `truth` or of `detections`."""
+        return side.boxes if self.geometry == "box" else side.shapes[SHAPE_OF[self.geometry]]
+
+    def overlap_name(self) -> str:
+        """For titles and legends: `box IoU`, `mask IoU`, `OKS`."""
+        return "OKS" if self.geometry == "keypoints" else f"{self.geometry} IoU"
 
     @property
     def scores(self) -> Floats:
@@ -47,23 +70,30 @@ class Pair:
         region: Flags | None = None,
         optional: Flags | None = None,
     ) -> Task:
-        """The engine's input, with every row of both sides.
+        """The engine's input, with every row of both sides, in the pair's geometry.
 
+        Where the protocol's overlap is for another shape, the geometry's usual one takes its place.
         `optional` flags detections and the others flag objects, as `Detections` and `Objects` describe them.
         """
         truth = self.truth
         no_object = np.zeros(len(truth), dtype=np.bool_)
+        if self.default_overlap and protocol.overlap.shape != SHAPE_OF[self.geometry]:
+            protocol = replace(protocol, overlap=self.default_overlap())
+        if self.ignored is not None:
+            ignored = self.ignored if ignored is None else ignored | self.ignored
         objects = Objects(
             truth.image,
             truth.label,
-            truth.boxes,
+            self.shapes(truth),
             truth.areas(),
             ignored=no_object if ignored is None else ignored,
             reusable=no_object if reusable is None else reusable,
             region=no_object if region is None else region,
         )
         detections = self.detections
-        scored = Detections(detections.image, detections.label, detections.boxes, self.scores, optional)
+        scored = Detections(
+            detections.image, detections.label, self.shapes(detections), self.scores, optional, self.detection_area
+        )
         return Task(objects, scored, len(self.class_names), protocol)
 
     def counts(self, countable: Flags | None = None, detection_label: Ints | None = None) -> dict[str, dict[str, int]]:

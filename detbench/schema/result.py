@@ -78,6 +78,8 @@ class MetricResult(Mapping[str, float | None]):
     """As `per_class`."""
     lower_is_better: Sequence[str] = ()
     """The figures on which a minimum in `require` can only be a mistake."""
+    geometry: str = "box"
+    """The core fills it in."""
 
     def __getitem__(self, figure: str) -> float | None:
         if figure not in self.summary:
@@ -125,6 +127,7 @@ class MetricResult(Mapping[str, float | None]):
 
     def to_dict(self) -> dict[str, Any]:
         return {
+            "geometry": self.geometry,
             "summary": dict(self.summary),
             "per_class": {name: dict(figures) for name, figures in self.per_class.items()},
             "settings": dict(self.settings),

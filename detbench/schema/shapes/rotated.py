@@ -2,17 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
 
 import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
+from detbench.schema.geometries import Angles
 from detbench.schema.shapes import Shapes
 from detbench.schema.shapes.boxes import Boxes
 
-Angles = Literal["degrees-cw", "degrees-ccw", "radians-cw", "radians-ccw"]
-"""The unit and direction of an angle. Clockwise is as seen on the screen, with y pointing down."""
-ANGLES: tuple[Angles, ...] = get_args(Angles)
 _CORNER_SIGNS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
