@@ -50,6 +50,7 @@ def test_the_engine_does_no_io(tree):
         "detbench.engine",
         "detbench.base.arrays",
         "detbench.schema.shapes",
+        "detbench.base.ragged",
         "detbench.base.threads",
         "detbench.base.sorting",
         "detbench.geometry",
@@ -63,7 +64,7 @@ def test_the_engine_does_no_io(tree):
 @pytest.mark.parametrize("tree", [*sources("plugins/detbench_*/**/*.py"), *sources("plugins/example/*.py")])
 def test_plugins_use_only_what_third_parties_are_offered(tree):
     core = [name for name in imports(tree) if name.split(".")[0] == "detbench"]
-    assert outside(core, "detbench.plugin", "detbench.engine", "detbench.hooks.helpers") == []
+    assert outside(core, "detbench.plugin", "detbench.engine", "detbench.hooks.helpers", "detbench.hooks.shapes") == []
     assert [name for name in core if name.startswith("detbench.engine") and name.count(".") > 2] == []
 
 

@@ -24,7 +24,7 @@ from detbench.schema.origin import Origin, Role
 
 SIDES = ("ground_truth", "detections")
 LISTS = {"metrics": DEFAULT_METRIC, "reports": DEFAULT_REPORT}
-KEYS = (*SIDES, *LISTS, "require", "checks", "plugins", "cluster")
+KEYS = (*SIDES, *LISTS, "geometry", "require", "checks", "plugins", "cluster")
 CONFIG_SUFFIXES = (".yaml", ".yml")
 EXPECTED_INPUTS = "one YAML config, or two paths (ground truth, then detections)"
 
@@ -229,7 +229,8 @@ class RawConfig:
                 if key not in KEYS:
                     raise InputError(unknown("key", key, KEYS))
             registry = self.registry()
-            metrics = choose_metrics(self.values["metrics"] if self.names_metrics else None, registry, self.folder_of)
+            named = self.values["metrics"] if self.names_metrics else None
+            metrics = choose_metrics(named, registry, self.folder_of, self.values.get("geometry"))
             return Config(
                 registry=registry,
                 metrics=metrics,

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from detbench.api.config import Config, RawConfig
-from detbench.api.evaluate import Input, Metrics, read_pair
+from detbench.api.evaluate import Geometries, Input, Metrics, read_pair
 from detbench.api.outcome import protect_outputs
 from detbench.base.errors import ArrayError, InputError
 from detbench.base.wording import examples
@@ -13,6 +13,7 @@ from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Fault, Metric, Reference, ReferenceResult
 from detbench.hooks.registry import Plugins, Registry
 from detbench.hooks.source import Progress
+from detbench.measure.geometry import pair_for
 from detbench.measure.metrics import measure
 from detbench.measure.plain import plain_as, plain_figures
 from detbench.read.load import read_dataset
@@ -31,6 +32,7 @@ def crosscheck(
     detections: Input | None = None,
     metrics: Metrics = None,
     *,
+    geometry: Geometries = None,
     checks: bool | None = None,
     plugins: Plugins = (),
     json_path: OutputPath = None,
@@ -38,10 +40,11 @@ def crosscheck(
 ) -> Crosscheck:
     """Runs each metric's reference implementation too, and compares the figures. The arguments are those of `run`."""
     # A config's requirements are for `run`, and may name metrics that are left out here.
-    config = RawConfig.of(ground_truth, detections, plugins, metrics=metrics, checks=checks, require={}).finish()
+    raw = RawConfig.of(ground_truth, detections, plugins, metrics=metrics, geometry=geometry, checks=checks, require={})
+    config = raw.finish()
     _require_reference(config)
     truth, detected = (_detached_if_changed(side, config.registry) for side in config.sides())
-    pair, notes = read_pair(truth, detected, config.registry, config.checks, progress)
+    pair, notes = read_pair(truth, detected, config.registry, config.checks, progress, config.metrics)
     protect_outputs(replace(config, reports=[]), [pair], json_path)
     outcome = check_against_references(pair, config.metrics, notes)
     write_json(outcome, json_path)
@@ -74,7 +77,7 @@ def check_against_references(pair: Pair, metrics: Sequence[Choice[Metric]], note
     all_notes = list(ours.notes)
     for metric in metrics:
         if reference := metric.registered.item.reference:
-            checks[metric.label] = _check(pair, metric, reference, ours[metric.label])
+            checks[metric.label] = _check(pair_for(pair, metric), metric, reference, ours[metric.label])
             if unchecked := [name for name in ours[metric.label] if name not in checks[metric.label].summary]:
                 cause = f"{reference.name} does not give {examples(unchecked)} of {metric.label}: not checked."
                 all_notes.append(Note.of("no-reference", len(unchecked), "figure", cause))

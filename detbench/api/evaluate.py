@@ -1,20 +1,25 @@
 """Reads datasets, and scores detections against ground truth."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from detbench.api.config import Config, RawConfig
 from detbench.api.config import PathLike as PathLike
 from detbench.base.processes import helpers_kept
 from detbench.check.pairing import align
-from detbench.hooks.choices import Stated
+from detbench.hooks.choices import Choice, Stated
+from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Plugins, Registry, registry_with
 from detbench.hooks.source import Progress
+from detbench.measure.geometry import default_geometry
 from detbench.measure.interval_settings import Bootstrap, Intervals, parse_bootstrap
-from detbench.measure.metrics import measure
+from detbench.measure.metrics import geometry_names, measure, shapes_for
 from detbench.read.load import read_dataset
+from detbench.read.shapes import with_shapes
 from detbench.read.spec import parse_source
 from detbench.schema.dataset import Dataset
+from detbench.schema.geometries import SHAPE_OF
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
 from detbench.schema.pair import Pair
@@ -22,14 +27,22 @@ from detbench.schema.result import Result
 
 Input = Dataset | PathLike | Mapping[str, Any]
 """A dataset, a path, or a mapping as in a config: `{"path": ..., "classes": ...}`."""
+Geometries = str | Sequence[str] | None
 Metrics = Stated | Sequence[object] | None
 """Each entry is a name, or `{name: options}`. The default is `coco`."""
 
 
-def load(path: PathLike, *, format: str | None = None, plugins: Plugins = (), **options: Any) -> Dataset:
-    """Reads ground truth or detections. `options` are those of a config's `ground_truth` and `detections`."""
+def load(
+    path: PathLike, *, format: str | None = None, geometry: Geometries = None, plugins: Plugins = (), **options: Any
+) -> Dataset:
+    """Reads ground truth or detections. `options` are those of a config's `ground_truth` and `detections`.
+
+    Beside the boxes, only the shapes of `geometry` are read. `evaluate` reads the files again if it needs others.
+    """
     registry = registry_with(plugins)
-    return read_dataset(parse_source({"path": path, "format": format, **options}, None, registry), registry)
+    shapes = frozenset(SHAPE_OF[name] for name in geometry_names(geometry, "geometry")) - {"box"}
+    origin = parse_source({"path": path, "format": format, **options}, None, registry)
+    return read_side(origin, registry, shapes=shapes)
 
 
 def evaluate(
@@ -37,17 +50,20 @@ def evaluate(
     detections: Input,
     metrics: Metrics = None,
     *,
+    geometry: Geometries = None,
     intervals: Intervals = False,
     checks: bool = True,
     plugins: Plugins = (),
 ) -> Result:
     """Scores detections against ground truth. With `checks`, input that looks misread raises InputError.
 
+    `geometry` is one or several of box, mask, boundary, keypoints and rotated.
     `intervals` adds bootstrap intervals: True, or some of `{"resamples": 1000, "confidence": 0.95, "seed": 0}`.
     """
     bootstrap = parse_bootstrap(intervals)
-    config = RawConfig.of(ground_truth, detections, plugins, metrics=metrics, checks=checks, reports=[]).finish()
-    pair, notes = read_pair(*config.sides(), config.registry, config.checks)
+    raw = RawConfig.of(ground_truth, detections, plugins, metrics=metrics, geometry=geometry, checks=checks, reports=[])
+    config = raw.finish()
+    pair, notes = read_pair(*config.sides(), config.registry, config.checks, metrics=config.metrics)
     return measure_with_intervals(pair, notes, config, bootstrap)
 
 
@@ -60,8 +76,27 @@ def measure_with_intervals(pair: Pair, notes: Sequence[Note], config: Config, bo
     return with_intervals(result, pair, config.metrics, bootstrap)
 
 
-def read_side(side: Dataset | Origin, registry: Registry, progress: Progress | None = None) -> Dataset:
-    return side if isinstance(side, Dataset) else read_dataset(side, registry, progress)
+def read_side(
+    side: Dataset | Origin, registry: Registry, progress: Progress | None = None, shapes: frozenset[str] = frozenset()
+) -> Dataset:
+    if isinstance(side, Dataset):
+        return with_shapes(side, shapes, registry)
+    return read_dataset(replace(side, shapes=shapes), registry, progress)
+
+
+def read_sides(
+    ground_truth: Dataset | Origin,
+    detections: Dataset | Origin,
+    registry: Registry,
+    progress: Progress | None,
+    metrics: Sequence[Choice[Metric]],
+) -> tuple[Dataset, Dataset]:
+    """With the shapes that the metrics need. Only the data shows which those are where no geometry is named."""
+    shapes = shapes_for(metrics)
+    truth = read_side(ground_truth, registry, progress, shapes)
+    detected = read_side(detections, registry, progress, shapes)
+    shapes = shapes_for(metrics, default_geometry(truth, detected))
+    return with_shapes(truth, shapes, registry, is_fresh=isinstance(ground_truth, Origin)), detected
 
 
 def read_pair(
@@ -70,9 +105,9 @@ def read_pair(
     registry: Registry,
     checks: bool,
     progress: Progress | None = None,
+    metrics: Sequence[Choice[Metric]] = (),
 ) -> tuple[Pair, list[Note]]:
     """Reads, aligns and checks the two sides."""
     with helpers_kept():
-        truth = read_side(ground_truth, registry, progress)
-        pair, notes = align(truth, read_side(detections, registry, progress), checks)
+        pair, notes = align(*read_sides(ground_truth, detections, registry, progress, metrics), checks)
     return pair, [*registry.failures, *notes]

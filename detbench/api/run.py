@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from detbench.api.config import Config, RawConfig, not_on_cluster
-from detbench.api.evaluate import Input, Metrics, measure_with_intervals, read_pair
+from detbench.api.evaluate import Geometries, Input, Metrics, measure_with_intervals, read_pair
 from detbench.api.outcome import Outcome, protect_outputs, published
 from detbench.hooks.choices import Stated
 from detbench.hooks.registry import Plugins
@@ -38,6 +38,7 @@ def run(
     detections: Input | None = None,
     metrics: Metrics = None,
     *,
+    geometry: Geometries = None,
     reports: Stated | Sequence[object] | None = None,
     require: Mapping[str, Any] | None = None,
     intervals: Intervals = False,
@@ -49,16 +50,16 @@ def run(
 ) -> Run:
     """Takes two sides as `evaluate` does, or a config alone: a YAML file or a mapping. Prints nothing.
 
-    `metrics`, `reports`, `require` and `checks` replace the config's keys, and `plugins` adds to its own. `json_path`
-    is `--json`. A failed gate raises nothing: see `passed`. For a config with a `cluster`, call `detbench.cluster.run`.
+    `metrics`, `geometry`, `reports`, `require` and `checks` replace the config's keys, and `plugins` adds to its own.
+    `json_path` is `--json`. A failed gate raises nothing: see `passed`.
+    For a config with a `cluster`, call `detbench.cluster.run`.
     """
     bootstrap = parse_bootstrap(intervals)
-    raw = RawConfig.of(
-        ground_truth, detections, plugins, metrics=metrics, reports=reports, require=require, checks=checks
-    )
+    overrides = {"metrics": metrics, "geometry": geometry, "reports": reports, "require": require, "checks": checks}
+    raw = RawConfig.of(ground_truth, detections, plugins, **overrides)
     config = raw.finish(may_use_cluster=on_cluster is not None)
     if on_cluster is None or config.cluster is None:
-        pair, notes = read_pair(*config.sides(), config.registry, config.checks, progress)
+        pair, notes = read_pair(*config.sides(), config.registry, config.checks, progress, config.metrics)
         protect_outputs(config, [pair], json_path)
         result = measure_with_intervals(pair, notes, config, bootstrap)
     elif bootstrap is None:

@@ -6,6 +6,7 @@ from detbench.api.config import CONFIG_SUFFIXES, EXPECTED_INPUTS, RawConfig
 from detbench.base.errors import InputError
 from detbench.base.options import parse_value
 from detbench.measure.interval_settings import Bootstrap, Intervals
+from detbench.schema.geometries import GEOMETRIES
 
 BOOTSTRAP_FLAGS = {
     "resamples": "how many times to resample the images",
@@ -20,6 +21,10 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-m", "--metric", action="append", default=[], metavar="METRIC",
         help="a metric to compute, in place of the config's; may be repeated (default: coco)",
+    )  # fmt: skip
+    parser.add_argument(
+        "-g", "--geometry", action="append", metavar="GEOMETRY",
+        help=f"what to compare: {', '.join(GEOMETRIES)}; may be repeated (default: box, or what the detections hold)",
     )  # fmt: skip
 
 
@@ -52,7 +57,7 @@ def read_config(args: argparse.Namespace) -> RawConfig:
     first, *others = args.inputs
     if len(others) > 1 or not (others or first.lower().endswith(CONFIG_SUFFIXES)):
         raise InputError(f"expected {EXPECTED_INPUTS}, but got: {' '.join(args.inputs)}")
-    config = RawConfig.of(first, *others)
+    config = RawConfig.of(first, *others, geometry=args.geometry)
     if args.metric:
         config.use_metrics(args.metric)
     for assignment in args.set:

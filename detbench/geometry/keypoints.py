@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
-from detbench.base.errors import InputError
 from detbench.base.sorting import expand_ranges, split_by_weight
-from detbench.base.wording import counted
 from detbench.geometry.overlap import Overlap
 from detbench.schema.shapes.keypoints import Keypoints
 
@@ -99,18 +97,3 @@ class KeypointOverlap(Overlap[Poses]):
 
 def _distance_outside(position: Floats, low: Floats, high: Floats) -> Floats:
     return np.maximum(0, low - position) + np.maximum(0, position - high)
-
-
-def sigmas_for(keypoints: Any, stated: str | float | tuple[float, ...] | None, place: object) -> tuple[float, ...]:
-    """One for each point, from the option `sigmas`."""
-    count = keypoints.values.shape[1]
-    if isinstance(stated, float):
-        return (stated,) * count
-    sigmas = stated if isinstance(stated, tuple) else NAMED_SIGMAS[str(stated or "coco")]
-    if len(sigmas) != count:
-        which = "the `sigmas` given" if stated else "COCO's sigmas, the default,"
-        remedy = f"Set the metric's `sigmas` to a list of {count}, or to one number for all"
-        remedy += ", or to `crowdpose`." if count == len(NAMED_SIGMAS["crowdpose"]) else "."
-        cause = f"has {counted(count, 'keypoint')} an object, but {which} are for {len(sigmas)}."
-        raise InputError(cause, "sigmas-needed", place=place, remedy=remedy, setting="sigmas")
-    return sigmas

@@ -1,4 +1,4 @@
-"""Gives each metric the pair in its geometry: with every shape there and sized, and the areas that the geometry uses."""
+"""Gives each metric the pair in its geometry: every shape there and sized, and the right areas."""
 
 from dataclasses import replace
 from functools import partial
@@ -45,6 +45,11 @@ def pair_for(pair: Pair, metric: Choice[Metric]) -> Pair:
     return _in_geometry(pair, msgspec.structs.replace(geometry, geometry="box"))
 
 
+def with_geometry_of(pair: Pair, metric: Choice[Metric]) -> Choice[Metric]:
+    """The metric held to the geometry that it has on this pair, so that other pairs are scored alike."""
+    return replace(metric, geometry=msgspec.structs.replace(metric.geometry, geometry=pair_for(pair, metric).geometry))
+
+
 def _can_score(metric: Choice[Metric], pair: Pair) -> bool:
     """A metric that says nothing of geometries has them all if it gets its task from `pair.task`."""
     item = metric.registered.item
@@ -86,12 +91,13 @@ def _detection_area(detections: Dataset, geometry: Geometry) -> Floats:
 
 def _overlap(truth: Dataset, geometry: Geometry) -> Overlap[Any]:
     from detbench.geometry.boundary import BoundaryOverlap
-    from detbench.geometry.keypoints import KeypointOverlap, sigmas_for
+    from detbench.geometry.keypoints import KeypointOverlap
     from detbench.geometry.masks import MaskOverlap
     from detbench.geometry.rotated import RotatedOverlap
+    from detbench.measure.shapes import sigmas_for
 
     if geometry.geometry == "keypoints":
-        return KeypointOverlap(sigmas_for(truth.shapes["keypoints"], geometry.sigmas, truth.origin))
+        return KeypointOverlap(sigmas_for(truth, geometry.sigmas))
     return {"mask": MaskOverlap(), "boundary": BoundaryOverlap(), "rotated": RotatedOverlap()}[str(geometry.geometry)]
 
 

@@ -16,6 +16,7 @@ from detbench.engine.resampling import Resampler
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric
 from detbench.measure.bootstrap import FEWEST_IMAGES, Margins, Model, compute_margins
+from detbench.measure.geometry import pair_for
 from detbench.measure.interval_settings import Bootstrap
 from detbench.schema.exhibits import Interval
 from detbench.schema.notes import Note
@@ -78,7 +79,7 @@ def measure_noise(
         return MetricNoise(nothing, nothing[1:], [Note.of("no-intervals", 1, "", cause)])
     with metric.registered.attribute_errors("computing its intervals"):
         models = [
-            Model(Resampler.of(stages.task(pair, metric.options)), drawn_as)
+            Model(Resampler.of(stages.task(pair_for(pair, metric), metric.options)), drawn_as)
             for pair, drawn_as in zip(pairs, _shared_images(pairs), strict=True)
         ]
         if len(np.unique(models[0].resampler.object_image)) < FEWEST_IMAGES:

@@ -28,7 +28,7 @@ def choose_metrics(
     )
     if given is None:
         metrics = [replace(metrics[0], alternatives=[entry.item for entry in registry.metrics])]
-    metrics = _in_each_geometry(metrics, [options for _, options in entries], _geometry_names(geometry, "geometry"))
+    metrics = _in_each_geometry(metrics, [options for _, options in entries], geometry_names(geometry, "geometry"))
     labels = [metric.label for metric in metrics]
     if not labels:
         remedy = f"Name some of: {', '.join(sorted(registry.metrics.by_name))}."
@@ -40,7 +40,8 @@ def choose_metrics(
     return metrics
 
 
-def _geometry_names(given: object, key: str) -> list[GeometryName]:
+@default_code("bad-setting")
+def geometry_names(given: object, key: str) -> list[GeometryName]:
     listed = given if isinstance(given, list | tuple) else [] if given is None else [given]
     return list(dict.fromkeys(parse_value(name, GeometryName, key) for name in listed))
 
@@ -55,13 +56,14 @@ def _in_each_geometry(
         for metric, entry in zip(metrics, entries, strict=True)
     ]
     names = [
-        _geometry_names(entry.get("geometry"), f"metrics.{metric.label}.geometry") or for_all
+        geometry_names(entry.get("geometry"), f"metrics.{metric.label}.geometry") or for_all
         for metric, entry in zip(metrics, entries, strict=True)
     ]
     has_several = len({name for listed in names for name in listed}) > 1
     expanded = []
     for metric, entry, listed in zip(metrics, entries, names, strict=True):
-        for name in listed or ["box" if has_several else None]:
+        default = "box" if has_several else None
+        for name in (*listed,) or (default,):
             geometry = parse_options(Geometry, entry | {"geometry": name}, f"metrics.{metric.label}")
             needs_suffix = len(listed) > 1 or (has_several and not entry.get("name"))
             expanded.append(
@@ -70,9 +72,9 @@ def _in_each_geometry(
     return expanded
 
 
-def shapes_for(metrics: Sequence[Choice[Metric]]) -> frozenset[str]:
-    """The shapes that the readers must be asked for."""
-    return frozenset(SHAPE_OF[metric.geometry.geometry or "box"] for metric in metrics) - {"box"}
+def shapes_for(metrics: Sequence[Choice[Metric]], default: str = "box") -> frozenset[str]:
+    """The shapes that the readers must be asked for. `default` is for the metrics that name no geometry."""
+    return frozenset(SHAPE_OF[metric.geometry.geometry or default] for metric in metrics) - {"box"}
 
 
 @default_code("mismatch")

@@ -17,6 +17,7 @@ from detbench.base.wording import quoted
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric
 from detbench.schema.exhibits import Bars, Curve, Interval, Mark, Matrix, Picture
+from detbench.schema.geometries import IN_WORDS
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
 from detbench.schema.result import Figures, MetricResult, Table
@@ -30,19 +31,24 @@ def plain_result(result: MetricResult, metric: Choice[Metric], pair: Pair) -> Me
         settings = to_plain(result.settings or metric.options)
         in_words = ", ".join(f"{key} {value}" for key, value in settings.items())
         title = result.title or ", ".join(filter(None, [metric.registered.item.summary.rstrip("."), in_words]))
+        if pair.geometry != "box":
+            settings |= _geometry_settings(pair)
+        if not any(words in title for words in (pair.overlap_name(), IN_WORDS[pair.geometry])):
+            title = ", ".join(filter(None, [title, IN_WORDS[pair.geometry]]))
         counts = result.counts or (pair.counts() if result.per_class else {})
         return replace(
             result,
             summary=plain_figures(result.summary),
             per_class={str(name): plain_figures(figures) for name, figures in result.per_class.items()},
             settings=settings,
-            title=f"{metric.label}: {title}" if title else metric.label,
+            title=f"{metric.label}: {title}",
+            geometry=pair.geometry,
             legend=plain_as(dict[str, str], result.legend, "legend"),
             counts=plain_as(dict[str, dict[str, int]], counts, "counts"),
             shown=plain_as(list[str] | None, result.shown, "shown"),
             lower_is_better=plain_as(list[str], result.lower_is_better, "lower_is_better"),
             tables=_plain_tables(result.tables),
-            notes=plain_as(list[Note], result.notes, "notes"),
+            notes=[*pair.geometry_notes, *plain_as(list[Note], result.notes, "notes")],
             curves={str(name): _plain_curve(name, curve) for name, curve in result.curves.items()},
             matrices={str(name): _plain_matrix(name, matrix) for name, matrix in result.matrices.items()},
             bars={str(name): _plain_bars(bars) for name, bars in result.bars.items()},
@@ -51,6 +57,12 @@ def plain_result(result: MetricResult, metric: Choice[Metric], pair: Pair) -> Me
             intervals=_plain_intervals(result.intervals),
             class_intervals={str(name): _plain_intervals(figures) for name, figures in result.class_intervals.items()},
         )
+
+
+def _geometry_settings(pair: Pair) -> dict[str, Any]:
+    """The options that bear on the pair's geometry."""
+    names = ["detection_area", *(["sigmas", "oks_area"] if pair.geometry == "keypoints" else [])]
+    return {name: to_plain(getattr(pair.options, name)) for name in names}
 
 
 def plain_as(kind: Any, value: object, name: str) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 from detbench.base.arrays import Flags, Floats
 from detbench.base.errors import InputError, rows_placed
 from detbench.base.wording import counted, examples
+from detbench.geometry.keypoints import NAMED_SIGMAS
 from detbench.read.image_sizes import with_header_sizes
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import IN_WORDS, SHAPE_OF, Geometry
@@ -126,7 +127,8 @@ def _with_sized_masks(truth: Dataset, detections: Dataset) -> tuple[Dataset, Dat
 def _require_sizes(dataset: Dataset, sizes: Floats, truth: Dataset) -> None:
     if len(unsized := np.unique(dataset.image[np.isnan(sizes[dataset.image, 0])])):
         names = examples(dataset.images.keys[image] for image in unsized.tolist())
-        cause = f"polygons are drawn at their image's size, and there is none for {counted(len(unsized), 'image')} ({names})."
+        count = counted(len(unsized), "image")
+        cause = f"polygons are drawn at their image's size, and there is none for {count} ({names})."
         remedy = "Set {setting} to the folder of images." if truth.origin.path else "Pass `image_sizes`."
         raise truth.origin.error(cause, remedy, "images", code="mismatch")
 
@@ -159,3 +161,18 @@ def _with_oks_scale(truth: Dataset, ignored: Flags, geometry: Geometry) -> tuple
     stated = np.asarray(truth.extras.get("num_keypoints", np.nan), dtype=np.float64)
     unlabelled = np.where(np.isnan(stated), keypoints.labelled.sum(axis=1), stated) == 0
     return replace(truth, area=area, shapes={**truth.shapes, "keypoints": keypoints}), ignored | unlabelled
+
+
+def sigmas_for(truth: Dataset, stated: str | float | tuple[float, ...] | None) -> tuple[float, ...]:
+    """One for each point, from the option `sigmas`."""
+    count: int = cast(Keypoints, truth.shapes["keypoints"]).values.shape[1]
+    if isinstance(stated, float):
+        return (stated,) * count
+    sigmas = stated if isinstance(stated, tuple) else NAMED_SIGMAS[str(stated or "coco")]
+    if len(sigmas) != count:
+        which = "the `sigmas` given" if stated else "COCO's sigmas, the default,"
+        remedy = f"Set the metric's `sigmas` to a list of {count}, or to one number for all"
+        remedy += ", or to `crowdpose`." if count == len(NAMED_SIGMAS["crowdpose"]) else "."
+        cause = f"has {counted(count, 'keypoint')} an object, but {which} are for {len(sigmas)}."
+        raise InputError(cause, "sigmas-needed", place=truth.origin, remedy=remedy, setting="sigmas")
+    return sigmas

@@ -8,7 +8,7 @@ from detbench.base.options import Options, about
 
 GeometryName = Literal["box", "mask", "boundary", "keypoints", "rotated"]
 GEOMETRIES: tuple[GeometryName, ...] = get_args(GeometryName)
-SHAPE_OF = {geometry: "mask" if geometry == "boundary" else geometry for geometry in GEOMETRIES}
+SHAPE_OF: dict[str, str] = {geometry: "mask" if geometry == "boundary" else geometry for geometry in GEOMETRIES}
 """The key in `Dataset.shapes` that each geometry compares."""
 IN_WORDS = {
     "box": "boxes",

@@ -43,7 +43,7 @@ def test_the_sample_is_what_its_script_makes(sample, tmp_path):
 
 def test_tables(cli, sample):
     outcome = cli("run", "voc.yaml")
-    assert "voc07: VOC 11-point AP, IoU >= 0.5" in outcome.out
+    assert "voc07: VOC 11-point AP, box IoU >= 0.5" in outcome.out
     assert f"AP      {sample_figures()[0]:.4f}" in outcome.out
     assert ["class", "objects", "detections", "AP"] in [line.split() for line in outcome.out.splitlines()]
     assert "note [difficult-counted]" in outcome.err

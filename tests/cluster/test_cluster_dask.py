@@ -152,8 +152,8 @@ def test_an_error_on_a_local_worker_is_one_line():
     [
         ("run -m confusion", "confusion cannot run on a cluster"),
         ("run --set detections=found.json", "the format coco cannot be read in parts"),
-        ("crosscheck", "only `detbench run` uses one"),
-        ("compare --against found", "only `detbench run` uses one"),
+        ("crosscheck", "[not-on-cluster]"),
+        ("compare --against found", "[not-on-cluster]"),
         ("run --set cluster=yes-please", "cluster: expected local"),
         ("run --set cluster.worker=2", "Did you mean 'workers'?"),
         ("run --set cluster.workers=0", "cluster.workers: expected integer"),

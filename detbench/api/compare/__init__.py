@@ -8,7 +8,7 @@ from detbench.api.compare.baselines import parse_baselines
 from detbench.api.compare.comparison import Comparison
 from detbench.api.compare.models import align_models, name_models
 from detbench.api.config import RawConfig
-from detbench.api.evaluate import Input, Metrics
+from detbench.api.evaluate import Geometries, Input, Metrics
 from detbench.api.outcome import protect_outputs, published
 from detbench.hooks.choices import Stated
 from detbench.hooks.registry import Plugins
@@ -24,6 +24,7 @@ def compare(
     against: Input | Sequence[Input] = (),
     metrics: Metrics = None,
     *,
+    geometry: Geometries = None,
     names: Sequence[str] | None = None,
     reports: Stated | Sequence[object] | None = None,
     require: Mapping[str, Any] | None = None,
@@ -45,13 +46,12 @@ def compare(
     has_config = detections is None
     if reports is None and not has_config:
         reports = []
-    raw = RawConfig.of(
-        ground_truth, detections, plugins, metrics=metrics, reports=reports, require=require, checks=checks
-    )
+    overrides = {"metrics": metrics, "geometry": geometry, "reports": reports, "require": require, "checks": checks}
+    raw = RawConfig.of(ground_truth, detections, plugins, **overrides)
     config = raw.finish()
     truth, candidate = config.sides()
     baselines, notes = parse_baselines(against, config, inherit_from=raw if has_config else None)
-    models = align_models(truth, name_models([candidate, *baselines], names), config.registry, config.checks, progress)
+    models = align_models(truth, name_models([candidate, *baselines], names), config, progress)
     protect_outputs(config, (model.pair for model in models.values()), json_path)
 
     comparison = compare_models(models, config.metrics, bootstrap, notes)

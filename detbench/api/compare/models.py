@@ -8,12 +8,14 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from detbench.api.evaluate import read_side
+from detbench.api.config import Config
+from detbench.api.evaluate import read_side, read_sides
 from detbench.base.errors import InputError
 from detbench.base.wording import counted, examples
 from detbench.check.pairing import align
-from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress
+from detbench.measure.geometry import default_geometry
+from detbench.measure.metrics import shapes_for
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
@@ -78,16 +80,18 @@ def common_start(lists: Sequence[Sequence[object]]) -> int:
 def align_models(
     ground_truth: Dataset | Origin,
     models: Mapping[str, Model],
-    registry: Registry,
-    checks: bool,
+    config: Config,
     progress: Progress | None = None,
 ) -> dict[str, Aligned]:
     """The ground truth is read once. Each model goes through the checks for misread input."""
-    truth = read_side(ground_truth, registry, progress)
+    registry = config.registry
+    truth, candidate = read_sides(ground_truth, next(iter(models.values())), registry, progress, config.metrics)
+    shapes = shapes_for(config.metrics, default_geometry(truth, candidate))
     aligned: dict[str, Aligned] = {}
     for name, model in models.items():
         with naming_baseline(name) if aligned else nullcontext():
-            pair, notes = align(truth, read_side(model, registry, progress), checks)
+            detections = read_side(model, registry, progress, shapes) if aligned else candidate
+            pair, notes = align(truth, detections, config.checks)
         aligned[name] = Aligned(pair, [*registry.failures, *notes])
     return aligned
 

@@ -6,6 +6,7 @@ from detbench.api.compare.comparison import Comparison, Difference, Differences
 from detbench.api.compare.models import Aligned
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric
+from detbench.measure.geometry import with_geometry_of
 from detbench.measure.interval_settings import Bootstrap
 from detbench.measure.intervals import Noise, around, measure_noise, with_noise
 from detbench.measure.metrics import measure
@@ -23,6 +24,7 @@ def compare_models(
     """The first model is the candidate."""
     candidate, *baselines = models
     pairs = [pair for pair, _ in models.values()]
+    metrics = [with_geometry_of(pairs[0], metric) for metric in metrics]
     results = {name: measure(model.pair, metrics, model.notes) for name, model in models.items()}
     differences: dict[str, dict[str, Differences]] = {baseline: {} for baseline in baselines}
     for metric in metrics:

@@ -78,7 +78,7 @@ def _summarize(curves: engine.Curves, pair: Pair, options: LvisOptions) -> Metri
         result,
         summary=summary | dict(result.summary),
         settings={"max_detections": options.max_detections},
-        title=f"LVIS AP, {labels}, IoU 0.50:0.95, max detections {options.max_detections} an image",
+        title=f"LVIS AP, {labels}, {pair.overlap_name()} 0.50:0.95, max detections {options.max_detections} an image",
         legend=legend,
     )
 

@@ -46,8 +46,8 @@ def summarize(curves: engine.Curves, pair: Pair, options: CocoOptions) -> Metric
             "class_agnostic": options.class_agnostic,
             "difficult": options.difficult,
         },
-        title=_title(options),
-        legend={name: _meaning(figure, options) for name, figure in figures.items()},
+        title=_title(options, pair.overlap_name()),
+        legend={name: _meaning(figure, options, pair.overlap_name()) for name, figure in figures.items()},
         shown=[name for name in figures if name.startswith("AP")],
         curves={
             "precision": Curve(
@@ -104,8 +104,12 @@ def _thresholds_in_words(options: CocoOptions) -> str:
     return "/".join(f"{threshold:g}" for threshold in thresholds)
 
 
-def _title(options: CocoOptions) -> str:
-    parts = ["COCO AP", f"IoU {_thresholds_in_words(options)}", f"max detections {'/'.join(map(str, options.limits))}"]
+def _title(options: CocoOptions, overlap: str) -> str:
+    parts = [
+        "COCO AP",
+        f"{overlap} {_thresholds_in_words(options)}",
+        f"max detections {'/'.join(map(str, options.limits))}",
+    ]
     if options.class_agnostic:
         parts.append("class-agnostic")
     if options.difficult == "ignore":
@@ -113,10 +117,10 @@ def _title(options: CocoOptions) -> str:
     return ", ".join(parts)
 
 
-def _meaning(figure: Figure, options: CocoOptions) -> str:
+def _meaning(figure: Figure, options: CocoOptions, overlap: str) -> str:
     iou = _thresholds_in_words(options) if figure.threshold is None else f"{figure.threshold:.2f}"
     size = "all sizes"
     if figure.size_range in options.size_bands:
         low, high = options.size_bands[figure.size_range]
         size = f"{figure.size_range} (area {low:g} {'and up' if high >= 1e10 else f'to {high:g}'})"
-    return f"IoU {iou}, {size}, top {figure.limit}"
+    return f"{overlap} {iou}, {size}, top {figure.limit}"

@@ -22,7 +22,7 @@ def voc_metric(name: str, summary: str, title: str, average: Callable[[engine.Cu
     """`average` gives the AP of each curve."""
 
     def summarize(curves: engine.Curves, pair: Pair, options: VocOptions) -> MetricResult:
-        iou = f"IoU {'>' if options.strict_iou else '>='} {options.iou:g}"
+        iou = f"{pair.overlap_name()} {'>' if options.strict_iou else '>='} {options.iou:g}"
         pixels = "inclusive" if options.inclusive_pixels else "exclusive"
         return ap_result(curves, average(curves)[0, 0], pair.class_names, f"{title}, {iou}, {pixels} pixels")
 
