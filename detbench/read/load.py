@@ -8,6 +8,7 @@ from detbench.hooks.source import Progress, Source
 from detbench.read.announcing import announce
 from detbench.read.class_names import read_class_names
 from detbench.read.class_options import with_class_options
+from detbench.read.formats_below import notes_on_subfolders
 from detbench.read.image_options import waits_for_truth, with_image_folder, within_image_set
 from detbench.read.recognise import left_out_notes
 from detbench.read.row_options import largest_area, with_box_options, with_row_options
@@ -59,7 +60,8 @@ def plan_options(plan: Plan, source: Source, registry: Registry) -> Plan:
     if options.split is not None and origin.split is None and not hasattr(origin.format_options, "split"):
         raise origin.error("has no splits.", "Remove {setting}.", "split", code="bad-setting")
 
-    plan = plan.noted(*left_out_notes(origin, registry))
+    left_out = left_out_notes(origin, registry) or notes_on_subfolders(plan.catalogs, source, registry)
+    plan = plan.noted(*left_out)
     if classes != FROM_TRUTH:  # That one is planned with the join.
         plan = with_class_options(plan, None if classes is None else read_class_names(classes, source))
     if options.images:

@@ -34,13 +34,13 @@ def claims_on(origin: Origin, registry: Registry) -> tuple[list[Registered[Forma
 
     Subfolders count only if nothing claims the folder itself: a YOLO dataset may keep the XML that it was made from.
     """
-    claims, crashes = _claims(Source(origin, subfolders=False), registry)
+    claims, crashes = claims_of(Source(origin, subfolders=False), registry)
     if not claims and origin.path and origin.path.is_dir():
-        return _claims(Source(origin), registry)
+        return claims_of(Source(origin), registry)
     return claims, crashes
 
 
-def _claims(source: Source, registry: Registry) -> tuple[list[Registered[Format]], list[str]]:
+def claims_of(source: Source, registry: Registry) -> tuple[list[Registered[Format]], list[str]]:
     claims, crashes = [], []
     for entry in registry.formats:
         try:
