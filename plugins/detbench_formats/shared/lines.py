@@ -77,14 +77,14 @@ def _table(lines: Sequence[str], columns: range | None = None) -> Floats:
     return np.loadtxt(lines, ndmin=2, comments=None, quotechar='"', usecols=columns)
 
 
-def read_numbers(lines: Sequence[str], places: Places, last: int | None = None) -> Floats:
-    """(lines, columns) from lines of one width, or from the `last` columns of any lines."""
+def read_numbers(lines: Sequence[str], places: Places, last: int = 0, first: int | None = None) -> Floats:
+    """(lines, columns) from lines of one width, or from the `last` or the `first` columns of any lines."""
     if not lines:
-        return np.empty((0, last or 0))
+        return np.empty((0, first or last))
     try:
-        return _table(lines, range(-last, 0) if last else None)
+        return _table(lines, range(-last, first or 0) or None)
     except ValueError as error:
-        parse_each(lines, lambda line: _check_numbers(line.split()[-(last or 0) :]), object, places.describe)
+        parse_each(lines, lambda line: _check_numbers(line.split()[-last:first]), object, places.describe)
         raise InputError(f"{error}.", place=f"{places.describe(0)} or later", remedy="Correct it.") from error
 
 

@@ -1,0 +1,67 @@
+"""Result files as the VOC and DOTA devkits take them: one a class, with rows of an image, a score and coordinates."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from detbench.hooks.helpers import Floats, Ints, quoted
+from detbench.plugin import Dataset, Images, InputError, Places, Source
+from detbench_formats.shared.bulk_text import joined_by, number_rows, picked, write_files
+from detbench_formats.shared.file_names import image_paths, safe_stems
+from detbench_formats.shared.lines import read_lines, read_numbers, text_before_numbers
+from detbench_formats.shared.subfolders import no_files, of_one_split
+from detbench_formats.shared.values import distinct
+
+
+class ResultRows(NamedTuple):
+    files: list[str]
+    class_names: list[str]  # one a file
+    images: Images
+    image: Ints
+    score: Floats
+    coordinates: Floats
+    places: Places
+
+
+def read_class_files(source: Source, files: list[str], class_name: Callable[[str], str], columns: str) -> ResultRows:
+    """`class_name` gives a file's class. `columns` names the coordinates, with spaces between."""
+    files = list(of_one_split(source, files))
+    if not files and not (source.path.is_dir() and not any(source.path.iterdir())):
+        raise no_files(source, ".txt result")
+    names = list(map(class_name, files))
+    for position, name in enumerate(names):
+        if name in names[:position]:
+            cause = f"holds the class {quoted(name)}, and so does {files[names.index(name)]}."
+            remedy = "Give the path of a folder with one run's files only."
+            raise InputError(cause, place=files[position], remedy=remedy)
+
+    count = 1 + len(columns.split())
+    lines, places = read_lines(source, files)
+    spellings = text_before_numbers(lines, count, f"`image score {columns}`", places, source.origin)
+    image_names, image = distinct(spellings, lambda name: name.strip().strip('"'))
+    numbers = read_numbers(lines, places, last=count)
+    coordinates = np.ascontiguousarray(numbers[:, 1:])
+    return ResultRows(files, names, Images(names=image_names), image, numbers[:, 0].copy(), coordinates, places)
+
+
+def write_class_files(
+    dataset: Dataset,
+    folder: Path,
+    coordinates: Floats,
+    prefix: str,
+    class_name: Callable[[str], str],
+    truth_format: str,
+) -> None:
+    if dataset.score is None:
+        cause = f"has no scores, and {truth_format}-results holds detections only."
+        raise InputError(cause, place=dataset.origin, remedy=f"Use `{truth_format}`.")
+    numbers = number_rows(np.column_stack([dataset.score, coordinates]))
+    lines = list(map("{} {}\n".format, picked(image_paths(dataset), dataset.image), numbers))
+    files = [f"{prefix}{name}.txt" for name in safe_stems(map(str, dataset.classes.keys), "class")]
+    for file, name in zip(files, dataset.classes.keys, strict=True):
+        if class_name(file) != str(name):
+            cause = f"the class {quoted(name)} would not be read back from {quoted(file)}."
+            raise InputError(cause, remedy="Rename it.")
+    write_files(folder, files, joined_by(dataset.label, len(files), lines))
