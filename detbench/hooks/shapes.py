@@ -2,8 +2,21 @@
 
 from detbench.base.errors import rows_placed
 from detbench.base.ragged import Ragged
+from detbench.schema.shapes.from_objects import boxes_around, keypoints_from, rotated_from, shapes_from
 from detbench.schema.shapes.keypoints import Keypoints
 from detbench.schema.shapes.masks import Masks
+from detbench.schema.shapes.masks.from_objects import masks_from
 from detbench.schema.shapes.rotated import RotatedBoxes
 
-__all__ = ["Keypoints", "Masks", "Ragged", "RotatedBoxes", "rows_placed"]
+__all__ = [
+    "Keypoints",
+    "Masks",
+    "Ragged",
+    "RotatedBoxes",
+    "boxes_around",
+    "keypoints_from",
+    "masks_from",
+    "rotated_from",
+    "rows_placed",
+    "shapes_from",
+]

@@ -15,19 +15,22 @@ Column = Any
 """A sequence, a NumPy array or a tensor."""
 
 
-def as_array(values: Column, name: str) -> NDArray[Any]:
+def as_array(values: Column, name: str, widen: bool = True) -> NDArray[Any]:
+    """A tensor's floats become doubles, unless they are too many to `widen`."""
     if isinstance(values, np.ndarray):
         return np.asarray(values)
     try:
-        return np.asarray(_without_tensors(values))
+        return np.asarray(_without_tensors(values, widen))
     except (TypeError, ValueError) as error:
         raise ArrayError(f"`{name}` is not a regular array: {error}") from error
 
 
-def _without_tensors(values: Column) -> Column:
+def _without_tensors(values: Column, widen: bool = True) -> Column:
     if hasattr(values, "detach"):  # A torch tensor, perhaps with a gradient or on a GPU.
         values = values.detach().cpu()
-        return (values.double() if values.is_floating_point() else values).numpy()  # NumPy has no bfloat16.
+        if values.is_floating_point():  # NumPy has no bfloat16.
+            values = values.double() if widen else values.float()
+        return values.numpy()
     first = values
     while isinstance(first, list | tuple) and first:
         first = first[0]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detbench.base.arrays import Flags, Floats, Ints, widen_indices
-from detbench.base.errors import InputError, default_code
+from detbench.base.errors import ArrayError, InputError, default_code
 from detbench.base.threads import map_in_threads
 from detbench.base.wording import counted, examples, quoted
 from detbench.schema.catalogs import Classes, Images
@@ -19,7 +19,7 @@ from detbench.schema.indexing import index_classes, index_images
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin, Places
 from detbench.schema.shapes import Shapes
-from detbench.schema.shapes.boxes import Boxes, BoxFormat
+from detbench.schema.shapes.boxes import BOX_FORMATS, Boxes, BoxFormat
 from detbench.schema.tags import Tags
 from detbench.schema.validation import OPTIONAL_COLUMNS as OPTIONAL_COLUMNS
 from detbench.schema.validation import validate
@@ -69,8 +69,11 @@ class Dataset:
         *,
         image: Column,
         label: Column,
-        boxes: Column,
-        box_format: BoxFormat,
+        boxes: Column | None = None,
+        box_format: BoxFormat | None = None,
+        masks: Column | None = None,
+        keypoints: Column | None = None,
+        rotated: Column | None = None,
         normalized: bool = False,
         score: Column | None = None,
         area: Column | None = None,
@@ -87,19 +90,37 @@ class Dataset:
         `image` and `label` hold ids (whole numbers) or names (text). `classes` names the label ids: a list,
         counted from 0, or a mapping. `all_images` lists every image, those without boxes too, and
         `image_sizes` and `image_attributes` have a row for each of them. `attributes` become the `extras`.
+
+        `masks` are RLE dicts, polygons or bitmaps; `keypoints` are (n, points, 3); `rotated` is (n, 4, 2), the corners.
+        With one of these, `boxes` may be left out. `normalized` holds for every coordinate.
         """
+        shapes: dict[str, Shapes] = {}
+        if any(values is not None for values in (masks, keypoints, rotated)):
+            from detbench.schema.shapes.from_objects import boxes_around, shapes_from  # Boxes need none of it.
+
+            shapes = shapes_from({"mask": masks, "keypoints": keypoints, "rotated": rotated}, normalized)
+
+        def box_column() -> Boxes:
+            if boxes is None and shapes:
+                return boxes_around(shapes, is_truth=score is None)
+            if boxes is None:
+                raise ArrayError("one of `boxes`, `masks`, `keypoints` and `rotated` is needed.")
+            if box_format is None:
+                raise ArrayError(f"`boxes` need a `box_format`: one of {', '.join(BOX_FORMATS)}.")
+            return Boxes(float_column(boxes, "boxes", width=4), box_format, normalized)
+
         steps: list[Callable[[], Any]] = [
-            lambda: float_column(boxes, "boxes", width=4),
+            box_column,
             lambda: index_images(image, all_images, image_sizes, image_attributes),
             lambda: index_classes(label, classes),
             lambda: None if score is None else float_column(score, "score"),
         ]
         share = map_in_threads if isinstance(boxes, np.ndarray) and boxes.size > FEWEST_TO_SHARE else map
-        values, (images, image_positions), (class_catalog, label_positions), scores = share(lambda step: step(), steps)
+        built, (images, image_positions), (class_catalog, label_positions), scores = share(lambda step: step(), steps)
         dataset = cls(
             image=image_positions,
             label=label_positions,
-            boxes=Boxes(values, box_format, normalized),
+            boxes=built,
             images=images,
             classes=class_catalog,
             score=scores,
@@ -107,6 +128,8 @@ class Dataset:
             crowd=None if crowd is None else flag_column(crowd, "crowd"),
             difficult=None if difficult is None else flag_column(difficult, "difficult"),
             extras=attribute_columns(attributes, "attributes"),
+            shapes=shapes,
+            boxes_derived=boxes is None,
         )
         dataset.validate()
         return dataset
