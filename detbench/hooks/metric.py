@@ -9,6 +9,7 @@ from detbench.engine import Curves, Matching, Task, compute_curves, compute_matc
 from detbench.hooks.description import Description
 from detbench.hooks.sharing import computed_once
 from detbench.schema.dataset import Dataset
+from detbench.schema.geometries import GeometryName
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair, class_counts
 from detbench.schema.result import Figures, MetricResult
@@ -102,6 +103,8 @@ class Metric(Description):
     stages: Stages | None = None
     geometries: Sequence[str] | None = None
     """Those that it can score. By default all of them if its task comes from `pair.task`, and otherwise `box` alone."""
+    default_geometry: GeometryName | None = None
+    """The one that it scores when the user names none, for a protocol that is not about boxes."""
     check: Callable[[Pair, Any], None] | None = None
     """Raises MisreadError for input that would give this metric a wrong value. `checks: false` turns it off."""
     is_made_for: Callable[[Dataset], bool] | None = None

@@ -56,7 +56,9 @@ def _in_each_geometry(
         for metric, entry in zip(metrics, entries, strict=True)
     ]
     names = [
-        geometry_names(entry.get("geometry"), f"metrics.{metric.label}.geometry") or for_all
+        geometry_names(entry.get("geometry"), f"metrics.{metric.label}.geometry")
+        or for_all
+        or geometry_names(metric.registered.item.default_geometry, "default_geometry")
         for metric, entry in zip(metrics, entries, strict=True)
     ]
     has_several = len({name for listed in names for name in listed}) > 1

@@ -24,7 +24,7 @@ def with_box_options(dataset: Dataset, largest_stored_area: float) -> Dataset:
 
 def with_row_options(dataset: Dataset) -> Dataset:
     options = dataset.origin.options
-    if options.area == "box":
+    if options.area in ("box", "shape"):
         dataset = replace(dataset, area=None)
     if options.crowds == "count":
         dataset = replace(dataset, crowd=None)

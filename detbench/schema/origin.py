@@ -40,7 +40,7 @@ class ReadOptions(Options):
         Literal["error", "drop", "flip"], about("For a negative width or height, which stops ground truth.")
     ] = "error"
     area: Annotated[
-        Literal["auto", "stored", "box"],
+        Literal["auto", "stored", "box", "shape"],
         about("Which area puts an object in a size range. auto: the stored one, but stop if it is impossible."),
     ] = "auto"
     crowds: Annotated[Literal["ignore", "count"], about("count makes ordinary objects of crowds.")] = "ignore"

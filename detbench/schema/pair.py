@@ -61,6 +61,17 @@ class Pair:
         """Whether boxes are fractions of their images, which they stay only when sizes are unknown."""
         return self.truth.boxes.normalized
 
+    def take(self, objects: Ints | None = None, detections: Ints | None = None) -> "Pair":
+        """These rows of each side, with what the geometry has worked out for them. None keeps a side whole."""
+        pair = self
+        if objects is not None:
+            ignored = None if self.ignored is None else self.ignored[objects]
+            pair = replace(pair, truth=self.truth.take(objects), ignored=ignored)
+        if detections is not None:
+            area = None if self.detection_area is None else self.detection_area[detections]
+            pair = replace(pair, detections=self.detections.take(detections), detection_area=area)
+        return pair
+
     def task(
         self,
         protocol: "Protocol",

@@ -36,6 +36,7 @@ def provide_metrics() -> list[Metric]:
             options=LvisOptions,
             compute=stages.compute,
             stages=stages,
+            geometries=("box", "mask", "boundary", "rotated"),
             check=lambda pair, options: check_areas(pair, options.coco),
             is_made_for=_is_lvis,
         )
@@ -49,7 +50,7 @@ def _is_lvis(truth: Dataset) -> bool:
 def _task(pair: Pair, options: LvisOptions) -> engine.Task:
     truth = pair.truth
     ignored = truth.extras["ignore"].astype(np.bool_) if "ignore" in truth.extras else None
-    task = pair.task(coco.protocol(options.coco, pair.normalized), ignored=ignored)
+    task = pair.task(coco.protocol(options.coco, pair), ignored=ignored)
     # The reference loads nothing that has no area, on either side.
     task = task.take(objects=np.flatnonzero(task.objects.area > 0))
 

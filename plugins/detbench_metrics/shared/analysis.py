@@ -5,18 +5,17 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from detbench import engine
 from detbench.hooks.helpers import deferred
-from detbench.plugin import FromMatches, Metric, Options, about
+from detbench.plugin import FromMatches, Metric, Options, Pair, about
 
 
 class MatchOptions(Options):
     iou: Annotated[float, Meta(gt=0, le=1), about("The IoU at which a detection matches.")] = 0.5
     difficult: Annotated[Literal["ignore", "count"], about("What to do with objects marked difficult.")] = "ignore"
 
-    def in_words(self, task: engine.Task) -> str:
+    def in_words(self, pair: Pair) -> str:
         difficult = ", difficult counted" if self.difficult == "count" else ""
-        return f"{task.protocol.overlap.name} >= {self.iou:g}{difficult}"
+        return f"{pair.overlap_name()} >= {self.iou:g}{difficult}"
 
 
 class ScoreOptions(MatchOptions):
@@ -26,8 +25,8 @@ class ScoreOptions(MatchOptions):
         if not isfinite(self.score):
             raise ValueError(f"`score` must be a finite number, not {self.score}.")
 
-    def in_words(self, task: engine.Task) -> str:
-        return f"score >= {self.score}, {super().in_words(task)}"
+    def in_words(self, pair: Pair) -> str:
+        return f"score >= {self.score}, {super().in_words(pair)}"
 
 
 def analysis(name: str, summary: str, options: type[MatchOptions], package: str) -> Metric:

@@ -16,6 +16,7 @@ HIGHEST_THRESHOLD = 1 - 1e-10  # So that equal boxes match at 1, whatever their 
 
 
 def summarize(curves: engine.Curves, pair: Pair, options: CocoOptions) -> MetricResult:
+    options = options.for_geometry(pair.geometry)
     size_ranges = list(options.size_ranges(pair.normalized))
     precision = curves.precision_at(RECALLS)  # (ranges, thresholds, classes, recalls)
     recall = curves.recall()[..., None]  # (max_detections, ranges, thresholds, classes, 1)
@@ -42,7 +43,7 @@ def summarize(curves: engine.Curves, pair: Pair, options: CocoOptions) -> Metric
         settings={
             "iou": options.thresholds,
             "max_detections": options.limits,
-            "size_bands": options.size_bands,
+            "size_bands": options.bands,
             "class_agnostic": options.class_agnostic,
             "difficult": options.difficult,
         },
@@ -76,9 +77,11 @@ def matching_rules(thresholds: Sequence[float]) -> engine.Protocol:
     )
 
 
-def protocol(options: CocoOptions, normalized: bool) -> engine.Protocol:
+def protocol(options: CocoOptions, pair: Pair) -> engine.Protocol:
+    options = options.for_geometry(pair.geometry)
     rules = matching_rules(options.thresholds)
-    return replace(rules, max_detections=options.limits, size_ranges=options.size_ranges(normalized), epsilon=2.0**-52)
+    size_ranges = options.size_ranges(pair.normalized)
+    return replace(rules, max_detections=options.limits, size_ranges=size_ranges, epsilon=2.0**-52)
 
 
 def means(values: Floats, defined: Flags) -> tuple[float | None, Floats]:
@@ -120,7 +123,7 @@ def _title(options: CocoOptions, overlap: str) -> str:
 def _meaning(figure: Figure, options: CocoOptions, overlap: str) -> str:
     iou = _thresholds_in_words(options) if figure.threshold is None else f"{figure.threshold:.2f}"
     size = "all sizes"
-    if figure.size_range in options.size_bands:
-        low, high = options.size_bands[figure.size_range]
+    if figure.size_range in options.bands:
+        low, high = options.bands[figure.size_range]
         size = f"{figure.size_range} (area {low:g} {'and up' if high >= 1e10 else f'to {high:g}'})"
     return f"{overlap} {iou}, {size}, top {figure.limit}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from detbench.hooks.helpers import Floats, Ints, counted, examples
+from detbench.hooks.helpers import Flags, Floats, Ints, counted, examples
 from detbench.plugin import Dataset, MisreadError, Note, Pair
 from detbench_metrics.shared.coco_options import CocoOptions
 
@@ -14,15 +14,18 @@ LEAST_SHARE_MOVED = 0.05
 
 
 def check_areas(pair: Pair, options: CocoOptions) -> None:
-    """Stored areas decide the size ranges. A shape is smaller than its box, but neither larger nor empty."""
+    """Stored areas decide the size ranges, and OKS. A shape is smaller than its box, but neither larger nor empty."""
     truth = pair.truth
     if truth.area is None or pair.normalized or truth.origin.options.area == "stored":
         return
     _, _, width, height = truth.boxes.corner_and_size()
     too_large = truth.area > 1.1 * (width + EDGE_PIXELS) * (height + EDGE_PIXELS)
+    if pair.geometry == "keypoints":
+        _check_oks_areas(pair, truth.area, too_large)
+        return
     impossible = np.flatnonzero(too_large | (truth.area <= PLACEHOLDER_AREA))
-    box_area = width[impossible] * height[impossible]
-    moved = impossible[_size_range(truth.area[impossible], options) != _size_range(box_area, options)]
+    shape_area = pair.shapes(truth).take(impossible).areas()
+    moved = impossible[_size_range(truth.area[impossible], options) != _size_range(shape_area, options)]
     if len(moved) < max(1, LEAST_SHARE_MOVED * len(truth)):
         return
     row = int(moved[0])
@@ -30,17 +33,38 @@ def check_areas(pair: Pair, options: CocoOptions) -> None:
         f"the stored area is {truth.area[row]:g}, which no shape in a box of {width[row]:g} x {height[row]:g} has. "
         f"Such areas put {len(moved):,} of {counted(len(truth), 'object')} in another size range."
     )
-    remedy = "Leave `area` out to use the areas of the boxes, or pass `checks=False`."
+    measured, noun = ("box", "boxes") if pair.geometry == "box" else ("shape", "shapes")
+    remedy = f"Leave `area` out to use the areas of the {noun}, or pass `checks=False`."
     setting = ""
     if truth.origin.path:
-        use_boxes = truth.origin.setting("area", "box")
-        remedy = f"Set {use_boxes} to use the areas of the boxes, or `stored` to do as pycocotools does."
+        use_measured = truth.origin.setting("area", measured)
+        remedy = f"Set {use_measured} to use the areas of the {noun}, or `stored` to do as pycocotools does."
         setting = truth.origin.config_key("area")
     raise MisreadError(cause, "impossible-areas", place=truth.place(row), remedy=remedy, setting=setting)
 
 
+def _check_oks_areas(pair: Pair, area: Floats, too_large: Flags) -> None:
+    truth = pair.truth
+    if pair.options.oks_area == "box":
+        return
+    counts = ~truth.flags("crowd") if pair.ignored is None else ~truth.flags("crowd") & ~pair.ignored
+    is_placeholder = (area <= PLACEHOLDER_AREA) & (truth.boxes.areas() > EDGE_PIXELS**2)
+    # A body is larger than the box around its keypoints.
+    impossible = np.flatnonzero(counts & (is_placeholder | (too_large & (not truth.boxes_derived))))
+    if len(impossible) < max(1, LEAST_SHARE_MOVED * counts.sum()):
+        return
+    row = int(impossible[0])
+    cause = (
+        f"the stored area is {area[row]:g}, which does not fit the object's box. OKS measures distances against "
+        f"that area, and {len(impossible):,} of {counted(int(counts.sum()), 'object')} have such a one."
+    )
+    as_stored = f"set {truth.origin.setting('area', 'stored')}" if truth.origin.path else "pass `checks=False`"
+    remedy = f"Give the metric `oks_area: box` to take the scale from the boxes, or {as_stored} to use these areas."
+    raise MisreadError(cause, "impossible-areas", place=truth.place(row), remedy=remedy, setting="oks_area")
+
+
 def _size_range(area: Floats, options: CocoOptions) -> Ints:
-    limits = sorted({limit for size_range in options.size_bands.values() for limit in size_range} - {0})
+    limits = sorted({limit for size_range in options.bands.values() for limit in size_range} - {0})
     return np.searchsorted(limits, area)
 
 

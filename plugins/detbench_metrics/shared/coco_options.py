@@ -1,9 +1,9 @@
 """The options of the COCO protocol, and the figures that follow from them."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
-from msgspec import Meta, field
+from msgspec import Meta, structs
 
 from detbench.plugin import Options, about
 
@@ -19,28 +19,39 @@ Limit = Annotated[int, Meta(ge=1, le=2**31)]
 
 
 class CocoOptions(Options):
+    standard_limits: ClassVar[tuple[int, ...]] = (1, 10, 100)
+    standard_bands: ClassVar[tuple[str, ...]] = ("small", "medium", "large")
+
     iou: Annotated[
         Threshold | Annotated[tuple[Threshold, ...], Meta(min_length=1, max_length=MOST_THRESHOLDS)] | None,
         about("IoU thresholds. Default: 0.50 to 0.95 in steps of 0.05."),
     ] = None
     max_detections: Annotated[
-        Limit | Annotated[tuple[Limit, ...], Meta(min_length=1, max_length=MOST_LIMITS)],
-        about("The most detections of one image and class (maxDets). AP uses the largest."),
-    ] = (1, 10, 100)
+        Limit | Annotated[tuple[Limit, ...], Meta(min_length=1, max_length=MOST_LIMITS)] | None,
+        about(
+            "The most detections of one image and class (maxDets). AP uses the largest. "
+            "Default: 1, 10 and 100; for keypoints, 20."
+        ),
+    ] = None
     size_bands: Annotated[
-        dict[str, tuple[float, float]],
-        Meta(max_length=MOST_SIZE_RANGES),
-        about("Named ranges of area in square pixels, both ends included."),
-    ] = field(default_factory=STANDARD_SIZE_RANGES.copy)
+        Annotated[dict[str, tuple[float, float]], Meta(max_length=MOST_SIZE_RANGES)] | None,
+        about(
+            "Named ranges of area in square pixels, both ends included. "
+            "Default: COCO's small, medium and large; for keypoints, the last two."
+        ),
+    ] = None
     class_agnostic: Annotated[bool, about("Match detections to objects of any class.")] = False
     difficult: Annotated[Literal["count", "ignore"], about("What to do with objects marked difficult.")] = "count"
 
     def __post_init__(self) -> None:
-        for name, (low, high) in self.size_bands.items():
+        for name, (low, high) in self.bands.items():
             if name == "all":
                 raise ValueError("the size range `all` is always there, and cannot be set. Choose another name.")
             if not 0 <= low < high < float("inf"):
                 raise ValueError(f"the size range {name!r} must be [low, high], finite and with 0 <= low < high.")
+
+    def for_geometry(self, geometry: str) -> "CocoOptions":
+        return KeypointOptions(**structs.asdict(self)) if geometry == "keypoints" else self
 
     @property
     def thresholds(self) -> tuple[float, ...]:
@@ -50,24 +61,50 @@ class CocoOptions(Options):
 
     @property
     def limits(self) -> tuple[int, ...]:
-        given = self.max_detections
+        given = self.max_detections or self.standard_limits
         return tuple(sorted(set(given))) if isinstance(given, tuple) else (given,)
+
+    @property
+    def bands(self) -> dict[str, tuple[float, float]]:
+        if self.size_bands is None:
+            return {name: STANDARD_SIZE_RANGES[name] for name in self.standard_bands}
+        return self.size_bands
 
     def size_ranges(self, normalized: bool) -> dict[str, tuple[float, float]]:
         """Fractions of an image say nothing about size, so they get the first range only."""
-        return {"all": ALL_SIZES} | ({} if normalized else self.size_bands)
+        return {"all": ALL_SIZES} | ({} if normalized else self.bands)
 
     def figures(self) -> dict[str, "Figure"]:
         """In pycocotools' order."""
         most = self.limits[-1]
-        suffixes = {name: name[0] if name in STANDARD_SIZE_RANGES else f"_{name}" for name in self.size_bands}
+        suffixes = {name: name[0] if name in STANDARD_SIZE_RANGES else f"_{name}" for name in self.bands}
         return {
             "AP": Figure("precision", None, "all", most),
             "AP50": Figure("precision", 0.5, "all", most),
             "AP75": Figure("precision", 0.75, "all", most),
             **{f"AP{suffix}": Figure("precision", None, size_range, most) for size_range, suffix in suffixes.items()},
-            **{f"AR{limit}": Figure("recall", None, "all", limit) for limit in self.limits},
+            **self._recalls_of_all_sizes(),
             **{f"AR{suffix}": Figure("recall", None, size_range, most) for size_range, suffix in suffixes.items()},
+        }
+
+    def _recalls_of_all_sizes(self) -> dict[str, "Figure"]:
+        return {f"AR{limit}": Figure("recall", None, "all", limit) for limit in self.limits}
+
+
+class KeypointOptions(CocoOptions):
+    """The same options, with the defaults and figures that COCO has for keypoints."""
+
+    standard_limits = (20,)
+    standard_bands = ("medium", "large")
+
+    def _recalls_of_all_sizes(self) -> dict[str, "Figure"]:
+        *lower_limits, most = self.limits
+        return {
+            # AR50 is taken here: it names a threshold.
+            **{f"AR_top{limit}": Figure("recall", None, "all", limit) for limit in lower_limits},
+            "AR": Figure("recall", None, "all", most),
+            "AR50": Figure("recall", 0.5, "all", most),
+            "AR75": Figure("recall", 0.75, "all", most),
         }
 
 

@@ -1,4 +1,4 @@
-"""PASCAL VOC's rules. Its two protocols differ only in how the curve is summed, and Open Images builds on them."""
+"""PASCAL VOC's rules. Its two protocols differ only in how the curve is summed. DOTA and Open Images build on them."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated
@@ -11,10 +11,13 @@ from detbench.hooks.helpers import Floats
 from detbench.plugin import Curve, Metric, MetricResult, Options, Pair, Stages, about
 from detbench_metrics.shared.coco import RECALLS
 
+# Published figures need this grid's rounding: its fourth point is 0.30000000000000004.
+ELEVEN_RECALLS = np.arange(0, 1.1, 0.1)
+
 
 class VocOptions(Options):
     iou: Annotated[float, Meta(gt=0, le=1), about("The IoU at which a detection matches.")] = 0.5
-    inclusive_pixels: Annotated[bool, about("Add 1 to widths and heights, as the devkit does.")] = True
+    inclusive_pixels: Annotated[bool, about("Add 1 to the widths and heights of boxes, as the devkit does.")] = True
     strict_iou: Annotated[bool, about("An IoU exactly at the threshold fails, as in detectron2.")] = False
 
 
@@ -22,12 +25,18 @@ def voc_metric(name: str, summary: str, title: str, average: Callable[[engine.Cu
     """`average` gives the AP of each curve."""
 
     def summarize(curves: engine.Curves, pair: Pair, options: VocOptions) -> MetricResult:
-        iou = f"{pair.overlap_name()} {'>' if options.strict_iou else '>='} {options.iou:g}"
-        pixels = "inclusive" if options.inclusive_pixels else "exclusive"
-        return ap_result(curves, average(curves)[0, 0], pair.class_names, f"{title}, {iou}, {pixels} pixels")
+        parts = [title, f"{pair.overlap_name()} {'>' if options.strict_iou else '>='} {options.iou:g}"]
+        if pair.geometry == "box":
+            parts.append("inclusive pixels" if options.inclusive_pixels else "exclusive pixels")
+        return ap_result(curves, average(curves)[0, 0], pair.class_names, ", ".join(parts))
 
     stages = Stages(task=_task, summarize=summarize, class_figures=lambda curves, _: {"mAP": average(curves)[0, 0]})
     return Metric(name=name, summary=summary, options=VocOptions, compute=stages.compute, stages=stages)
+
+
+def eleven_point_ap(curves: engine.Curves) -> Floats:
+    sampled: Floats = curves.precision_at(ELEVEN_RECALLS).mean(axis=-1)
+    return sampled
 
 
 def matching_rules(iou: float, inclusive_pixels: bool = False, strict: bool = False) -> engine.Protocol:
@@ -43,7 +52,7 @@ def matching_rules(iou: float, inclusive_pixels: bool = False, strict: bool = Fa
 
 def _task(pair: Pair, options: VocOptions) -> engine.Task:
     truth = pair.truth
-    if pair.normalized and options.inclusive_pixels:
+    if pair.geometry == "box" and pair.normalized and options.inclusive_pixels:
         raise truth.origin.error(
             "the VOC metrics add a pixel to each box, but the boxes are fractions and image sizes are unknown.",
             "Set {setting} to the folder of images, or give the metric `inclusive_pixels: false`.",

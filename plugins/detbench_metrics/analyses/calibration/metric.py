@@ -18,7 +18,7 @@ LEGEND = {
 
 
 def summarize(matching: engine.Matching, pair: Pair, options: CalibrationOptions) -> MetricResult:
-    title = f"Calibration, {counted(options.bins, 'bin')}, {options.in_words(matching.task)}"
+    title = f"Calibration, {counted(options.bins, 'bin')}, {options.in_words(pair)}"
     if notes := _not_probabilities(pair.scores):
         return MetricResult(summary=dict.fromkeys(LEGEND), title=title, legend=LEGEND, notes=notes)
 

@@ -39,7 +39,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: ConfusionOptions) 
     return MetricResult(
         summary={name: ratio(part.sum(), whole.sum()) for name, (part, whole) in ratios.items()},
         per_class=per_class(names, objects, {name: ratio(*terms) for name, terms in ratios.items()}),
-        title=f"Class confusion, {options.in_words(matching.task)}",
+        title=f"Class confusion, {options.in_words(pair)}",
         legend=LEGEND,
         lower_is_better=["confused", "missed", "spurious"],
         counts=pair.counts(matching.counted[0], matching.label),

@@ -30,7 +30,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: ThresholdOptions) 
     return ThresholdResult(
         summary=summary,
         per_class=per_class(names, by_class.objects, by_class.figures(options)),
-        title=f"Operating points, {options.in_words(matching.task)}",
+        title=f"Operating points, {options.in_words(pair)}",
         legend=_legend(options),
         counts=pair.counts(matching.counted[0], matching.label),
         shown=["precision", "recall", "best.F1", *thresholds],

@@ -36,7 +36,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: WorstImagesOptions
     holds = {"flawless": mistakes == 0, "with_missed": fn_count > 0, "with_false": fp_count > 0}
     return MetricResult(
         summary={name: ratio(flags.sum(), len(names)) for name, flags in holds.items()},
-        title=f"Mistakes by image, {options.in_words(matching.task)}",
+        title=f"Mistakes by image, {options.in_words(pair)}",
         legend=LEGEND,
         lower_is_better=["with_missed", "with_false"],
         tables=[Table("Worst images", list(ranked), list(zip(*listed, strict=True)))],

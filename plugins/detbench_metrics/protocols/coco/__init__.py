@@ -31,7 +31,7 @@ def provide_metrics() -> list[Metric]:
 def _task(pair: Pair, options: CocoOptions) -> engine.Task:
     crowd = pair.truth.flags("crowd")
     ignored = crowd | pair.truth.flags("difficult") if options.difficult == "ignore" else crowd
-    task = pair.task(coco.protocol(options, pair.normalized), ignored=ignored, reusable=crowd, region=crowd)
+    task = pair.task(coco.protocol(options, pair), ignored=ignored, reusable=crowd, region=crowd)
     if not options.class_agnostic:
         return task
     # pycocotools gathers an image's rows class by class, and that order breaks ties.
@@ -40,6 +40,7 @@ def _task(pair: Pair, options: CocoOptions) -> engine.Task:
 
 
 def _notes(pair: Pair, options: CocoOptions) -> Iterator[Note]:
+    options = options.for_geometry(pair.geometry)
     truth = pair.truth
     if options.difficult == "count" and (count := int((truth.flags("difficult") & ~truth.flags("crowd")).sum())):
         yield Note.of(
@@ -51,7 +52,7 @@ def _notes(pair: Pair, options: CocoOptions) -> Iterator[Note]:
             setting="metrics.coco.difficult",
         )
     yield from max_detections_notes(pair, "coco", options.limits[-1], per_class=not options.class_agnostic)
-    if options.size_bands:
+    if options.bands:
         yield from size_notes(pair, "coco")
     if {"absent", "present"} & set(truth.tags):
         dataset, metric = ("Open Images", "open-images") if "present" in truth.tags else ("LVIS", "lvis")

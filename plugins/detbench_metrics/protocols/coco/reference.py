@@ -95,7 +95,7 @@ def _evaluate(inputs: Inputs, options: CocoOptions, normalized: bool) -> Any:
     # Its defaults stand wherever the options are at theirs, so that those are checked too.
     if options.iou is not None:
         params.iouThrs = np.array(options.thresholds)
-    if normalized or list(options.size_bands.items()) != list(STANDARD_SIZE_RANGES.items()):
+    if normalized or list(options.bands.items()) != list(STANDARD_SIZE_RANGES.items()):
         size_ranges = options.size_ranges(normalized)
         params.areaRngLbl, params.areaRng = list(size_ranges), list(map(list, size_ranges.values()))
     params.maxDets = list(options.limits)

@@ -37,8 +37,10 @@ def expand(pair: Pair, file: Path) -> tuple[Pair, list[Note]]:
 
     notes = []
     rows, label = _with_relatives(pair.truth.label, child, ancestor)
-    truth = replace(pair.truth.take(rows), label=label)
+    expanded = pair.take(objects=rows)
+    truth = replace(expanded.truth, label=label)
     if 0 < len(truth) - len(pair.truth) == np.count_nonzero(truth.duplicate_rows() >= len(pair.truth)):
+        expanded = pair
         truth = pair.truth
         cause = f"Every box has its ancestors' boxes already, so {file} added none."
         notes.append(Note.of("already-expanded", 1, "", cause))
@@ -62,7 +64,7 @@ def expand(pair: Pair, file: Path) -> tuple[Pair, list[Note]]:
     classes = Classes(names=class_names)
     truth = replace(truth, classes=classes, tags=tags)
     detections = replace(pair.detections, classes=classes)
-    return replace(pair, truth=truth, detections=detections, class_names=class_names), notes
+    return replace(expanded, truth=truth, detections=detections, class_names=class_names), notes
 
 
 def _read_ancestors(file: Path) -> dict[str, set[str]]:

@@ -45,7 +45,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: OpenImagesOptions)
     curves = _curves_with_groups(matching, pair, options)
     title = [
         "Open Images all-point AP",
-        f"{matching.task.protocol.overlap.name} >= {options.iou:g}",
+        f"{pair.overlap_name()} >= {options.iou:g}",
         "verified labels" if is_federated(pair.truth) else "no verified labels",
         "groups counted" if options.group_weight else "groups ignored",
         "with hierarchy" if options.hierarchy else "no hierarchy",

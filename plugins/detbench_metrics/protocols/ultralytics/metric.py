@@ -64,7 +64,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: UltralyticsOptions
     }
     by_class = {name: np.ascontiguousarray(values).mean(axis=1) for name, values in figures.items()}
     summary = {name: values[has_objects].ravel().mean() for name, values in figures.items() if has_objects.any()}
-    overlap = matching.task.protocol.overlap.name
+    overlap = pair.overlap_name()
     at_point = f"{overlap} 0.50, confidence {point.confidence:.3f} (best mean F1)"
     return MetricResult(
         summary=summary or dict.fromkeys(figures),
