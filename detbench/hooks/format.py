@@ -42,4 +42,8 @@ class Format(Description):
     It returns the subfolders in which an earlier conversion's files are to stay, such as those of other splits.
     """
     stores: Sequence[str] = ()
-    """What the writer keeps besides boxes, images and classes: any of `STORABLE`, `extras.NAME` and `tags.NAME`."""
+    """What the writer keeps besides boxes, images and classes: any of `STORABLE`, `extras.NAME` and `tags.NAME`.
+
+    Shapes are fitted to this before the writer gets them. `mask` alone means one polygon a row, and `rotated` alone
+    means rectangles.
+    """

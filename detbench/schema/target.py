@@ -6,7 +6,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 from detbench.base.options import Options, about
 from detbench.schema.notes import Note
 
-STORABLE = ("score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "class-ids", "tags", "extras")
+STORABLE = (
+    "score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "class-ids", "tags", "extras",
+    "mask", "mask.parts", "mask.rle", "keypoints", "rotated", "rotated.quadrilaterals",
+)  # fmt: skip
 
 
 class WriteOptions(Options):
@@ -18,6 +21,10 @@ class WriteOptions(Options):
     unknown_classes: Annotated[
         Literal["error", "drop"], about("For boxes of a class that `classes` or the ground truth lacks.")
     ] = "error"
+    shapes: Annotated[
+        tuple[Literal["mask", "keypoints", "rotated"], ...] | None,
+        about("The shapes to write besides boxes; [] for none. Default: all that the format stores."),
+    ] = None
     image_extension: Annotated[str | None, about("Such as .jpg: added to image names that have none.")] = None
 
 

@@ -14,8 +14,16 @@ from detbench.api.convert import Conversion
 from detbench.api.convert.changes import repair
 from detbench.api.convert.ground_truth import may_be_detections, spare_ground_truth_file
 from detbench.api.convert.joining import in_classes, joined, renumbered, require_standalone
-from detbench.api.convert.loss import Content, catalog_content, loss_notes, row_content
+from detbench.api.convert.loss import (
+    Content,
+    catalog_content,
+    loss_notes,
+    row_content,
+    shape_content,
+    unread_shape_notes,
+)
 from detbench.api.convert.record import record_of, write_record
+from detbench.api.convert.shapes import fitted, without_idle_shapes
 from detbench.api.convert.sources import read_source, read_stated, split_source
 from detbench.api.convert.target import Target, parse_target, require_annotations, require_usable
 from detbench.base.errors import ArrayError, InputError, default_code
@@ -90,12 +98,20 @@ class Job(NamedTuple):
         path, entry, options, _ = self.target
         format = entry.item
         assert format.write is not None
-        with entry.attribute_errors(f"writing {path}"), unwritable(path), _explained(self.dataset):
-            told = format.write(self.dataset, draft, *([options] if format.write_options else []))
+        with _explained(self.dataset):
+            dataset, shape_notes = fitted(self.dataset, format.stores, self.target.written_shapes)
+        with entry.attribute_errors(f"writing {path}"), unwritable(path), _explained(dataset):
+            told = format.write(dataset, draft, *([options] if format.write_options else []))
             if not draft.exists():
                 raise ArrayError("it wrote nothing")
         written = told if isinstance(told, Written) else Written()
-        return [*written.notes, *loss_notes(self.contents, format.name, set(format.stores) - set(written.lost))]
+        stored = set(format.stores) - set(written.lost)
+        return [
+            *written.notes,
+            *(note for kind, notes in shape_notes.items() if kind in stored for note in notes),
+            *unread_shape_notes(dataset, self.target.written_shapes & stored),
+            *loss_notes(self.contents, format.name, stored),
+        ]
 
 
 @contextmanager
@@ -133,7 +149,7 @@ def prepare(
     truths = {"source": stated_truth, "target": options.ground_truth}
     truths = {side: given for side, given in truths.items() if given is not None}
 
-    dataset = read_source(stated, bool(truths), registry, progress)
+    dataset = read_source(stated, bool(truths), registry, progress, target.written_shapes)
     if not isinstance(stated, Dataset):
         _require_stated_split(dataset.origin)
     inputs = [*files_of(dataset), *registry.plugin_files]
@@ -152,7 +168,8 @@ def prepare(
     if options.first_class:
         dataset = renumbered(dataset, options.first_class)
 
-    contents = list(row_content(dataset))
+    dataset = without_idle_shapes(dataset)
+    contents = [*row_content(dataset), *shape_content(dataset, target.wanted_shapes)]
     if not truths or dataset.score is None:  # Otherwise the images and classes are the ground truth's, and stay there.
         contents += catalog_content(dataset)
     images = _with_extensions(with_header_sizes(dataset.images), options.image_extension)

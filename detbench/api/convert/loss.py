@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detbench.api.convert.shapes import telling_rows
 from detbench.base.wording import counted
 from detbench.schema.catalogs import Classes, Images
 from detbench.schema.dataset import Dataset
+from detbench.schema.geometries import ALL_SHAPES, IN_WORDS
 from detbench.schema.notes import Note
 
 FLAGS = ("crowd", "difficult")
+SHAPE_WORDS = frozenset(IN_WORDS[kind] for kind in ALL_SHAPES)
 BLANKS = frozenset((None, 0, "", "0", "Unspecified"))
 """What files put in a column to say nothing."""
 
@@ -33,11 +36,29 @@ def row_content(dataset: Dataset) -> Iterator[Content]:
     for name, column in dataset.extras.items():
         yield in_rows(name, _filled(column), "extras", f"extras.{name}")
     for name, count in dataset.unread.items():
-        yield Content((), count, f"`{name}`, which {counted(count, 'row')} of the source had")
+        if name not in SHAPE_WORDS:
+            yield Content((), count, f"`{name}`, which {counted(count, 'row')} of the source had")
     for name, tags in dataset.tags.items():
         yield Content(
             ("tags", f"tags.{name}"), len(tags), f"the tag `{name}`, which classes had {counted(len(tags), 'time')}"
         )
+
+
+def shape_content(dataset: Dataset, wanted: Collection[str]) -> Iterator[Content]:
+    for kind in sorted(wanted):
+        count = dataset.unread.get(IN_WORDS[kind], 0)
+        if kind in dataset.shapes:
+            count = int(telling_rows(dataset, kind).sum())
+        yield Content((kind,), count, f"`{IN_WORDS[kind]}`, which {counted(count, 'row')} of the source had")
+
+
+def unread_shape_notes(dataset: Dataset, written: Collection[str]) -> Iterator[Note]:
+    """For shapes that the format would have stored. Most often, `load` was not asked for them."""
+    for kind in sorted(set(written) - set(dataset.shapes)):
+        if count := dataset.unread.get(IN_WORDS[kind], 0):
+            cause = f"The {IN_WORDS[kind]} of {{count}} were not read, and so are not written."
+            remedy = "" if kind in dataset.origin.shapes else f"Load the dataset with `geometry={kind!r}`."
+            yield Note.of("not-stored", count, "row", cause, remedy=remedy)
 
 
 def _filled(column: NDArray[Any]) -> int:

@@ -30,21 +30,30 @@ def split_source(stated: object) -> tuple[object, object]:
     return source, stated.get("ground_truth")
 
 
-def read_stated(stated: object, key: str, role: Role | None, registry: Registry, progress: Progress | None) -> Dataset:
+def read_stated(
+    stated: object,
+    key: str,
+    role: Role | None,
+    registry: Registry,
+    progress: Progress | None,
+    shapes: frozenset[str] = frozenset(),
+) -> Dataset:
     """`stated` is a dataset, a path or a mapping, and `key` is where the user stated it."""
     if isinstance(stated, Dataset):
         return stated
-    dataset = read_dataset(parse_source(stated, role, registry, key=key), registry, progress)
+    dataset = read_dataset(replace(parse_source(stated, role, registry, key=key), shapes=shapes), registry, progress)
     nothing_detected = role != "ground_truth" and not len(dataset) and not dataset.images.complete
     return replace(dataset, score=np.empty(0)) if nothing_detected else dataset
 
 
-def read_source(stated: object, has_truth: bool, registry: Registry, progress: Progress | None) -> Dataset:
+def read_source(
+    stated: object, has_truth: bool, registry: Registry, progress: Progress | None, shapes: frozenset[str] = frozenset()
+) -> Dataset:
     """Beside a ground truth, the source is most often detections. Without scores it is not, and has more to read."""
     if isinstance(stated, Dataset) or not has_truth:
-        return read_stated(stated, "source", None, registry, progress)
-    dataset = read_stated(stated, "source", "detections", registry, unannounced(progress))
+        return read_stated(stated, "source", None, registry, progress, shapes)
+    dataset = read_stated(stated, "source", "detections", registry, unannounced(progress), shapes)
     if dataset.score is None:
-        return read_stated(stated, "source", "ground_truth", registry, progress)
+        return read_stated(stated, "source", "ground_truth", registry, progress, shapes)
     announce(progress, dataset)
     return dataset

@@ -14,6 +14,7 @@ from detbench.hooks.format import Format
 from detbench.hooks.registry import Registered, Registry
 from detbench.read.recognise import claims_on
 from detbench.report.protection import ANOTHER_PATH
+from detbench.schema.geometries import ALL_SHAPES, IN_WORDS
 from detbench.schema.origin import FROM_TRUTH, Origin
 from detbench.schema.target import WriteOptions
 
@@ -23,6 +24,14 @@ class Target(NamedTuple):
     entry: Registered[Format]
     options: WriteOptions
     force: bool
+
+    @property
+    def wanted_shapes(self) -> frozenset[str]:
+        return ALL_SHAPES if self.options.shapes is None else frozenset(self.options.shapes)
+
+    @property
+    def written_shapes(self) -> frozenset[str]:
+        return self.wanted_shapes.intersection(self.entry.item.stores)
 
 
 @default_code("bad-setting")
@@ -48,6 +57,9 @@ def parse_target(given: Mapping[str, Any], registry: Registry, force: bool) -> T
         )
     if options.image_extension and f".{options.image_extension.lstrip('.').lower()}" not in IMAGE_SUFFIXES:
         raise InputError(f"expected an extension such as {examples(IMAGE_SUFFIXES)}", place="target.image_extension")
+    if unstored := [shape for shape in options.shapes or () if shape not in entry.item.stores]:
+        cause = f"{entry.item.name} does not store {IN_WORDS[unstored[0]]}."
+        raise InputError(cause, place="target.shapes", remedy="Choose another format.", setting="target.shapes")
     return Target(resolve_path(given["path"], "target.path", working_folder), entry, options, force)
 
 
