@@ -143,10 +143,10 @@ def test_a_score_attribute_in_ground_truth_is_left_from_pre_labelling(files, fil
     assert detbench.evaluate(name, "results.json")["coco"].summary["AP"] == pytest.approx(1)
 
 
-def test_a_rotation_among_coco_attributes_stops(files):
+def test_a_rotation_among_coco_attributes_is_read(files):
     files({"upright.json": truth(attributes={"rotation": 0.0}), "turned.json": truth(attributes={"rotation": 30})})
     assert len(detbench.load("upright.json")) == 1
-    assert "annotation 1" in str(refusal("turned.json"))
+    assert detbench.load("turned.json").shapes["rotated"].to_numbers("degrees-cw")[0, 4] == 30
 
 
 def test_voc_tags_in_upper_case(files):

@@ -4,13 +4,14 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from detbench.hooks.helpers import Floats, Ints, Key, KeyIndex, factorize, plain_key
-from detbench_formats.decoders.coco_records import FLOAT_COLUMNS, RARE_COLUMNS, Batch, Column, Id
+from detbench_formats.decoders.coco_records import FLOAT_COLUMNS, RARE_COLUMNS, Batch, Column, Id, Wanted
 from detbench_formats.shared.values import parse_each, parse_number
 
 SHORTEST_RECORD = len('{"image_id":0,"category_id":0,"bbox":[0,0,0,0]}')
+LONGEST_EMPTY_SHAPE = len("[[], ]")
 POINTERS = ("image_id", "category_id")
 
 
@@ -20,22 +21,36 @@ def as_key(value: Id) -> Key:
     return value
 
 
+class ShapesNeededError(Exception):
+    """Some records state no upright box, and so shapes are needed that are being skipped."""
+
+
 class Columns:
     """Numbers go straight to their final place, so that a large file's are never held twice."""
 
-    def __init__(self, place: str, file_size: int) -> None:
+    def __init__(self, place: str, file_size: int, wanted: Wanted) -> None:
         self.place = place
+        self.wanted = wanted
         self.rows = 0
         self._room = file_size // SHORTEST_RECORD + 1  # Memory that is never written to costs nothing.
         self._filled: dict[str, NDArray[Any]] = {}
         self._parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._ids = {name: KeyIndex() for name in POINTERS}
         self._rare: dict[str, KeyIndex] = {}
+        self._flat: dict[str, bytearray] = defaultdict(bytearray)
 
     def add(self, batch: Batch) -> None:
         count = len(_as_array(batch["image_id"]))
+        if "bbox.length" in batch and self._skips_needed_shapes(batch):
+            raise ShapesNeededError
+        if self.rows + count > self._room:  # Records without a box can be shorter still.
+            self._room = 2 * (self.rows + count)
+            for name, filled in self._filled.items():
+                self._filled[name] = np.pad(filled, ((0, self._room - len(filled)), (0, 0)))
         for name, column in batch.items():
-            if name in FLOAT_COLUMNS:
+            if "." in name:
+                self._flat[name].extend(column)
+            elif name in FLOAT_COLUMNS:
                 numbers = np.frombuffer(column) if isinstance(column, bytes) else self._numbers(column, name)
                 self._fill(name, numbers.reshape(count, FLOAT_COLUMNS[name]))
             elif name in POINTERS:
@@ -48,6 +63,26 @@ class Columns:
             else:
                 self._parts[name].append(_as_array(column))
         self.rows += count
+
+    def _skips_needed_shapes(self, batch: Batch) -> bool:
+        if not self.wanted.shapes:
+            return True
+        has_no_box = (_as_array(batch["bbox.length"]) == 0).any()
+        skipped = (_as_array(column) for name, column in batch.items() if name.endswith(".bytes"))
+        return bool(has_no_box) and any((size > LONGEST_EMPTY_SHAPE).any() for size in skipped)
+
+    def skipped(self, key: str) -> int:
+        """How many records have a shape under this key that was not decoded."""
+        return int((self.flat(f"{key}.bytes") > LONGEST_EMPTY_SHAPE).sum())
+
+    def has_flat(self, name: str) -> bool:
+        return name in self._flat
+
+    def flat(self, name: str, dtype: DTypeLike = np.int64) -> NDArray[Any]:
+        return np.frombuffer(self._flat.get(name, b""), dtype)
+
+    def has_numbers(self, name: str) -> bool:
+        return name in self._filled
 
     def _add_rare(self, name: str, values: list[Any]) -> None:
         if name not in self._rare:

@@ -3,31 +3,37 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
 from typing import TypeVar
 
 import numpy as np
 
-from detbench.hooks.helpers import Flags, Key, counted, examples, look_up, plain_key, plain_keys, quoted
+from detbench.hooks.helpers import (
+    Flags,
+    Floats,
+    Key,
+    counted,
+    deferred,
+    examples,
+    look_up,
+    plain_key,
+    plain_keys,
+    quoted,
+)
 from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Note, Options, Places, Source
 from detbench_formats.coco import json_files
-from detbench_formats.coco.columns import Columns, as_key
+from detbench_formats.coco.columns import Columns, ShapesNeededError, as_key
 from detbench_formats.coco.lvis_tags import lvis_tags
 from detbench_formats.coco.names import Pointers, id_name_pairs, id_pointers, listed_pointers, named_pointers
 from detbench_formats.coco.records import Category, Image, read_records, text_of
-from detbench_formats.decoders.coco_records import NAME_COLUMNS, Id
+from detbench_formats.decoders.coco_records import NAME_COLUMNS, SHAPE_OF_KEY, Id, Wanted
 from detbench_formats.shared.subfolders import of_one_split
-from detbench_formats.shared.values import (
-    attribute_scores,
-    number_or_nan,
-    parse_flags,
-    parse_sizes,
-    rotated_box,
-    whole_scores,
-)
+from detbench_formats.shared.values import attribute_scores, number_or_nan, parse_flags, parse_sizes, whole_scores
 
-UNREAD = {"masks": "segmentation", "keypoints": "keypoints"}
+UNREAD = {"masks": ["segmentation"], "keypoints": ["keypoints"], "rotated boxes": ["rbox", "poly"]}
+with_shapes = deferred("detbench_formats.coco.shapes:with_shapes")
 Listed = TypeVar("Listed", Image, Category)
 
 
@@ -42,8 +48,12 @@ def read(source: Source, options: Options) -> Dataset:
     file = files[0]
     is_dataset = not source.head(file).lstrip().startswith("[")
     unit = "annotation" if is_dataset else "record"
-    columns = Columns(f"{file}, {unit}", os.path.getsize(file))
-    images, categories = read_records(source, file, is_dataset, columns.add)
+
+    for shapes in (source.origin.shapes, frozenset(SHAPE_OF_KEY.values())):
+        with suppress(ShapesNeededError):  # As a rule the first records raise it, and so little is read twice.
+            columns = Columns(f"{file}, {unit}", os.path.getsize(file), Wanted(shapes))
+            images, categories = read_records(source, file, is_dataset, columns.wanted, columns.add)
+            break
 
     places = Places(files, np.broadcast_to(np.int64(0), columns.rows), range(1, columns.rows + 1), unit)
     image = _pointers(columns, "image_id", images, places)
@@ -56,9 +66,15 @@ def read(source: Source, options: Options) -> Dataset:
         images=Images(image.ids, image.names),
         classes=Classes(label.ids, label.names),
         places=places,
+        unread={name: count for name, keys in UNREAD.items() if (count := max(map(columns.skipped, keys)))},
     )
-    dataset = _with_attributes(dataset, columns, source)
-    return _with_listings(_annotated(dataset, columns, file), images, categories, file) if is_dataset else dataset
+    dataset = _with_attribute_scores(dataset, columns, source)
+    if is_dataset:
+        dataset = _annotated(dataset, columns, file)
+    rotation = _rotation(columns)
+    if columns.wanted.shapes or (columns.has("rotation") and (rotation % 180 > 0).any()):
+        dataset = with_shapes(dataset, columns, rotation, categories, source.origin)
+    return _with_listings(dataset, images, categories, file) if is_dataset else dataset
 
 
 def _pointers(columns: Columns, id_key: str, listed: list[Listed], places: Places) -> Pointers:
@@ -74,13 +90,16 @@ def _pointers(columns: Columns, id_key: str, listed: list[Listed], places: Place
     return listed_pointers(columns, id_key, names, places)
 
 
-def _with_attributes(dataset: Dataset, columns: Columns, source: Source) -> Dataset:
-    """CVAT keeps a box's score and angle among its `attributes`."""
-    if columns.has("rotation"):
-        angles, position = columns.rare("rotation")
-        turned = np.array([number_or_nan(angle) % 180 > 0 for angle in angles])[position]
-        if turned.any():
-            raise rotated_box(dataset.place(int(turned.argmax())))
+def _rotation(columns: Columns) -> Floats:
+    """CVAT keeps a box's angle among its `attributes`, in degrees clockwise."""
+    if not columns.has("rotation"):
+        return np.broadcast_to(0.0, columns.rows)
+    angles, position = columns.rare("rotation")
+    return np.nan_to_num(list(map(number_or_nan, angles)), posinf=0, neginf=0)[position]
+
+
+def _with_attribute_scores(dataset: Dataset, columns: Columns, source: Source) -> Dataset:
+    """CVAT keeps a box's score among its `attributes`."""
     if dataset.score is None and dataset.places and columns.has("attribute_score"):
         scores, position = columns.rare("attribute_score")
         return replace(dataset, score=attribute_scores(np.array(scores, object)[position], dataset.places, source))
@@ -91,14 +110,12 @@ def _annotated(dataset: Dataset, columns: Columns, file: str) -> Dataset:
     """With what annotations have beyond results."""
     names = ("iscrowd", "difficult", "ignore")
     crowd, difficult, ignore = (parse_flags(columns.values(name), name, dataset.place) for name in names)
-    unread = {name: int((columns.values(key) > len("[[], ]")).sum()) for name, key in UNREAD.items()}
     dataset = replace(
         dataset,
         area=columns.numbers("area"),
         crowd=crowd,
         difficult=difficult,
         extras={"ignore": ignore} if ignore.any() else {},
-        unread={name: count for name, count in unread.items() if count},
     )
     return dataset.noted(*_quirk_notes(columns, ignore, file)) if dataset.score is None else dataset
 

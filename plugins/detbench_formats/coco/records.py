@@ -10,7 +10,7 @@ import msgspec
 from detbench.hooks.helpers import decode_json
 from detbench.plugin import InputError, Source
 from detbench_formats.decoders.coco import UNDECODABLE, plan
-from detbench_formats.decoders.coco_records import Batch, Id, Loose, RecordDecoder
+from detbench_formats.decoders.coco_records import Batch, Id, Loose, RecordDecoder, Wanted
 
 # Put at a cut, this shows which list the cut is in.
 MARKER = b'"\\u0000"'
@@ -32,6 +32,8 @@ class Category(msgspec.Struct, gc=False):
     name: str | int | None = None
     supercategory: msgspec.Raw = msgspec.Raw()  # Undecoded, since any value will do, even NaN.
     frequency: msgspec.Raw = msgspec.Raw()
+    keypoints: msgspec.Raw = msgspec.Raw()
+    skeleton: msgspec.Raw = msgspec.Raw()
 
 
 class Document(msgspec.Struct):
@@ -41,7 +43,7 @@ class Document(msgspec.Struct):
 
 
 def read_records(
-    source: Source, file: str, is_dataset: bool, add: Callable[[Batch], None]
+    source: Source, file: str, is_dataset: bool, wanted: Wanted, add: Callable[[Batch], None]
 ) -> tuple[list[Image], list[Category]]:
     """Hands the records to `add`, in order. A dataset also has images and categories; a list of results has none.
 
@@ -50,9 +52,9 @@ def read_records(
     """
     opening, closing = (b'{"annotations": [', b"]}") if is_dataset else (b"[", b"]")
     version = _version_of(file)
-    answers = () if source.origin.options.encoding else source.map(*plan(file))
+    answers = () if source.origin.options.encoding else source.map(*plan(file, wanted))
     runs = (run for answer in answers for run in answer)
-    decoder = RecordDecoder(is_dataset)
+    decoder = RecordDecoder(is_dataset, wanted)
 
     def decoded(data: bytes) -> Document:
         return decode_json(data, Document) if is_dataset else Document(decode_json(data, msgspec.Raw))
@@ -89,7 +91,7 @@ def read_records(
             last = decoder.decode(tail.annotations)
     except UNDECODABLE as error:
         _raise_with_place(source, file, decoder)
-        cause = "in the `attributes` of an annotation, a flag or score is not finite."
+        cause = "a flag or score among an annotation's `attributes` is not finite, or a polygon is no list."
         raise InputError(cause, place=file, remedy="Correct it.") from error
     finally:
         if _version_of(file) != version:  # The pieces may be of two files.
@@ -109,6 +111,7 @@ def _all_at_once(source: Source, file: str, is_dataset: bool) -> Document:
 
 def _raise_with_place(source: Source, file: str, decoder: RecordDecoder) -> None:
     """Decodes the whole file in one go, so that the error has the place in it."""
+    decoder.allow_any_box()
     with suppress(*UNDECODABLE):
         decoder.decode(_all_at_once(source, file, decoder.annotations).annotations)  # It learns every key.
     document = msgspec.defstruct("Document", [("annotations", decoder.list_type)])

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from detbench_formats.decoders.coco_records import Batch, RecordDecoder, unpacked
+from detbench_formats.decoders.coco_records import Batch, Column, RecordDecoder, Wanted, unpacked
 
 PIECE = 2**16  # bytes: a piece's records stay in the processor's cache
 SPAN = 16 * PIECE
@@ -35,12 +35,12 @@ class Span(NamedTuple):
     stop: int
 
 
-def plan(file: str) -> tuple[Callable[[Span], list[Run]], list[Span], float]:
+def plan(file: str, wanted: Wanted) -> tuple[Callable[[Span], list[Run]], list[Span], float]:
     """The arguments of `Source.map`. There are no jobs for a file that is small, or is not JSON in UTF-8."""
     with open(file, "rb") as opened:
         first = opened.read(PIECE).removeprefix(BOM_UTF8).lstrip()[:1]
         size = opened.seek(0, os.SEEK_END) if first in (b"[", b"{") else 0
-    decoder = RecordDecoder(annotations=first == b"{")
+    decoder = RecordDecoder(first == b"{", wanted)
     spans = [Span(file, decoder, start, start + SPAN) for start in range(0, size - PIECE, SPAN)]
     return decode_span, spans, size / BYTES_A_SECOND
 
@@ -59,7 +59,7 @@ def decode_span(span: Span) -> list[Run]:
     view = memoryview(data)
     runs: list[tuple[int, int, list[Batch]]] = []
     for after, before in pairwise([cut.start(1) for cut in cuts if cut]):
-        if data.find(b'"bbox"', after, before) < 0:
+        if data.find(b'"bbox"', after, before) < 0 and data.find(b'"category_id"', after, before) < 0:
             continue  # The decoder must not learn the keys of `images`.
         data[after], data[before] = b"[]"
         try:
@@ -74,7 +74,7 @@ def decode_span(span: Span) -> list[Run]:
 def _joined(batches: list[Batch]) -> Batch:
     joined: Batch = {}
     for name in dict.fromkeys(name for batch in batches for name in batch):
-        parts: list[Any] = [batch[name] if name in batch else [None] * _length(batch) for batch in batches]
+        parts: list[Any] = [batch[name] if name in batch else _absent(name, batch) for batch in batches]
         if list in map(type, parts):
             joined[name] = reduce(iadd, (unpacked(name, part) for part in parts), [])
         else:
@@ -82,5 +82,5 @@ def _joined(batches: list[Batch]) -> Batch:
     return joined
 
 
-def _length(batch: Batch) -> int:
-    return len(unpacked("image_id", batch["image_id"]))
+def _absent(name: str, batch: Batch) -> Column:
+    return b"" if "." in name else [None] * len(unpacked("image_id", batch["image_id"]))

@@ -1,11 +1,11 @@
-"""Decodes lists of COCO records into columns, with only the fields that box evaluation needs."""
+"""Decodes lists of COCO records into columns, with only the fields that are asked for."""
 
 import struct
 from collections.abc import Sequence
 from functools import reduce
 from math import nan
 from operator import attrgetter, iadd
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -17,11 +17,21 @@ Loose = bool | int | float | str | None
 Column = bytes | list[Any]
 """Packed as 64-bit numbers or, if any value is no such number, as it was decoded."""
 Batch = dict[str, Column]
-"""It has a column of RARE_COLUMNS only where some record may have a value for it."""
+"""It has a column of RARE_COLUMNS only where some record may have a value for it.
 
-FLOAT_COLUMNS = {"bbox": 4, "score": 1, "area": 1}  # With the numbers that a record has.
+A column with a dot in its name is flat: always packed, and not of one value a record.
+"""
+
+FLOAT_COLUMNS = {
+    "bbox": 4,
+    "score": 1,
+    "area": 1,
+    "angle": 1,
+    "num_keypoints": 1,
+}  # with their widths
 NAME_COLUMNS = {"image_id": "file_name", "category_id": "category_name"}
 RARE_COLUMNS = (*NAME_COLUMNS.values(), "attribute_score", "rotation")
+SHAPE_OF_KEY = {"segmentation": "mask", "keypoints": "keypoints", "rbox": "rotated", "poly": "rotated"}
 MOST_KEYS = 100
 
 # The field that a key stands for, by the key's `meaning_of`.
@@ -52,52 +62,98 @@ class Annotation(Detection, gc=False):
     keypoints: msgspec.Raw = msgspec.Raw()
 
 
+class Wanted(NamedTuple):
+    """What is decoded besides ids, boxes, scores and flags."""
+
+    shapes: frozenset[str] = frozenset()
+
+
 class RecordDecoder:
     """Starts with COCO's own keys, and learns any other when a record has it. A plain file thus pays for no other."""
 
-    def __init__(self, annotations: bool) -> None:
+    def __init__(self, annotations: bool, wanted: Wanted) -> None:
         self.annotations = annotations  # as against results
+        self.wanted = wanted
+        self._shape_keys = ("segmentation", "keypoints") if annotations else tuple(SHAPE_OF_KEY)
+        self._wanted_keys = [key for key in self._shape_keys if SHAPE_OF_KEY[key] in wanted.shapes]
+        self._any_box = bool(wanted.shapes)  # Whether `bbox` may be missing, or have an angle.
         self._plain_type = Annotation if annotations else Detection
         self._field_of = _OF_ANNOTATIONS if annotations else _OF_RESULTS
         self._keys: set[str] = set()
         self._read_keys: dict[str, str] = {}  # The fields that hold learnt keys, and the column that each feeds.
         self.list_type: Any = list[self._plain_type]  # type: ignore[name-defined]
+        self._skipped_shapes = list(self._shape_keys) if annotations else []
         self._decoder = msgspec.json.Decoder(self.list_type, strict=False)
+        if self._any_box:
+            self._learn(set())
 
-    def __reduce__(self) -> tuple[type, tuple[bool]]:
+    def __reduce__(self) -> tuple[type, tuple[bool, Wanted]]:
         """A helper process starts afresh."""
-        return RecordDecoder, (self.annotations,)
+        return RecordDecoder, (self.annotations, self.wanted)
 
     def decode(self, data: Any) -> Batch:
         """`data` is a JSON list. Raises msgspec's errors."""
         try:
             records = self._decoder.decode(data)
         except msgspec.ValidationError:
-            self._learn({key for item in _ITEMS.decode(data) if _is_object(item) for key in _MEMBERS.decode(item)})
-            records = self._decoder.decode(data)
+            records = self._decode_after_learning(data)
         batch = _as_batch(records, self.annotations)
+        if self._any_box:
+            from detbench_formats.decoders.coco_shapes import shape_columns
+
+            batch |= shape_columns(records, self._wanted_keys, self.annotations)
+        else:
+            batch["bbox"] = packed("d", reduce(iadd, [record.bbox for record in records], []))
+        for key in self._skipped_shapes:
+            batch[f"{key}.bytes"] = packed("q", list(map(len, map(attrgetter(key), records))))
         for field, column in self._read_keys.items():
             values = list(map(attrgetter(field), records))
             for name, filling in (_of_attributes(values) if column == "attributes" else {column: values}).items():
                 _fill_gaps(batch, name, filling)
         return batch
 
+    def _decode_after_learning(self, data: Any) -> Any:
+        self._learn({key for item in _ITEMS.decode(data) if _is_object(item) for key in _MEMBERS.decode(item)})
+        try:
+            return self._decoder.decode(data)
+        except msgspec.ValidationError:
+            if self._any_box:
+                raise
+        relaxed = RecordDecoder(self.annotations, self.wanted)  # This one must not change if the fault is another.
+        relaxed._keys = self._keys
+        relaxed.allow_any_box()
+        records = relaxed._decoder.decode(data)
+        self.allow_any_box()
+        return records
+
+    def allow_any_box(self) -> None:
+        self._any_box = True
+        self._learn(set())
+
     def _learn(self, keys: set[str]) -> None:
-        self._keys |= keys - set(self._plain_type.__struct_fields__)
+        self._keys |= keys
         fields: list[tuple[str, Any, Any]] = []
+        if self._any_box:
+            from detbench_formats.decoders.coco_shapes import shape_fields
+
+            fields += shape_fields(self._wanted_keys, self.annotations)
+        held = {*self._keys, *self._plain_type.__struct_fields__}.difference(self._wanted_keys)
+        self._skipped_shapes = [key for key in self._shape_keys if key in held]
+        fields += [(key, msgspec.Raw, msgspec.Raw()) for key in self._skipped_shapes]
+        further_keys = self._keys.difference(self._plain_type.__struct_fields__, (name for name, _, _ in fields))
         key_of = {}
         read_keys = {}
-        for number, key in enumerate(sorted(self._keys)):
+        for number, key in enumerate(sorted(further_keys)):
             field = f"key_{number}"
             if column := self._field_of.get(meaning_of(key)):
                 read_keys[field] = column
             elif self.annotations and meaning_of(key) == "attributes":
                 read_keys[field] = "attributes"
-            elif len(self._keys) > MOST_KEYS or not key.isprintable() or set(key) & set('"\\'):
+            elif len(further_keys) > MOST_KEYS or not key.isprintable() or set(key) & set('"\\'):
                 continue  # msgspec cannot declare it.
             fields.append((field, Loose, None) if column else (field, msgspec.Raw, msgspec.Raw()))
             key_of[field] = key
-        all_declared = len(fields) == len(self._keys)
+        all_declared = len(key_of) == len(further_keys)
         # A name does as well as an id: SAHI writes `"image_id": null` unless it is given one.
         fields += [(key, Id | None, None) for key, name in NAME_COLUMNS.items() if name in read_keys.values()]
         declared = {name for name, _, _ in fields}
@@ -118,7 +174,6 @@ def _as_batch(records: Sequence[Any], annotations: bool) -> Batch:
     batch = {
         "image_id": packed("q", [record.image_id for record in records]),
         "category_id": packed("q", [record.category_id for record in records]),
-        "bbox": packed("d", reduce(iadd, [record.bbox for record in records], [])),
         "score": packed("d", [record.score for record in records]),
     }
     if annotations:
@@ -128,8 +183,6 @@ def _as_batch(records: Sequence[Any], annotations: bool) -> Batch:
             "iscrowd": packed("q", [record.iscrowd for record in records]),
             "ignore": packed("q", [record.ignore for record in records]),
             "difficult": packed("q", [record.difficult for record in records]),
-            "segmentation": packed("q", [len(record.segmentation) for record in records]),
-            "keypoints": packed("q", [len(record.keypoints) for record in records]),
         }
     return batch
 

@@ -52,8 +52,18 @@ class Masks(Shapes):
     def absent(cls, rows: int) -> "Masks":
         return cls.of_polygons(np.empty((0, 2)), np.empty(0, dtype=np.int64), np.zeros(rows, dtype=np.int64))
 
-    def with_rle(self, text: Ragged, size: Floats | Ints) -> "Masks":
-        """Gives compressed RLE to the rows whose `text` is not empty, and checks it. `size` is width and height."""
+    def with_rle(self, text: Ragged, size: Floats | Ints, counts: Ragged | None = None) -> "Masks":
+        """Gives RLE to the rows whose `text`, or else plain `counts`, is not empty, and checks it.
+
+        `size` is (rows, 2): width and height.
+        """
+        if counts is not None and len(plain := np.flatnonzero(counts.length)):
+            counts = counts.take(plain)
+            # What is beyond any image must not wrap around to a sound number.
+            encoded = rle.encode(Ragged.of(counts.flat().clip(-1, MOST_PIXELS), counts.length))
+            source = np.arange(len(self))
+            source[plain] = len(self) + np.arange(len(plain))
+            text = text.concat([encoded]).take(source)
         has_text = text.length > 0
         require_image_sizes(np.where(has_text[:, None], size, 1))
         size = np.where(has_text[:, None], size, self.size).astype(np.int64)
