@@ -17,14 +17,15 @@ from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Plugins, Registry, as_plugin_list, is_plugin_file, registry_with
 from detbench.hooks.report import Report
 from detbench.measure.gates import parse_requirements
-from detbench.measure.metrics import choose_metrics
+from detbench.measure.metrics import as_defaults, choose_metrics
 from detbench.read.spec import parse_source
+from detbench.report.publishing import report_for
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Origin, Role
 
 SIDES = ("ground_truth", "detections")
 LISTS = {"metrics": DEFAULT_METRIC, "reports": DEFAULT_REPORT}
-KEYS = (*SIDES, *LISTS, "geometry", "require", "checks", "plugins", "cluster")
+KEYS = (*SIDES, *LISTS, "geometry", "filter", "require", "checks", "plugins", "cluster")
 CONFIG_SUFFIXES = (".yaml", ".yml")
 EXPECTED_INPUTS = "one YAML config, or two paths (ground truth, then detections)"
 
@@ -141,13 +142,17 @@ class RawConfig:
         dotted, equals, text = assignment.partition("=")
         if not equals:
             raise InputError("expected KEY=VALUE, as in detections.classes=voc.names.", place=f"--set {assignment}")
+        self.put(dotted, parse_yaml(text, f"--set {dotted}"))
+
+    @default_code("bad-setting")
+    def put(self, dotted: str, value: object) -> None:
+        """A metric or report that the key names is added if it is not among those chosen."""
         top, *path = dotted.split(".")
-        value = parse_yaml(text, f"--set {dotted}")
         if not path or top not in KEYS:
             self._replace(top, value)
             return
         self.typed_keys.append(dotted)
-        self.names_metrics |= top == "metrics"
+        self.names_metrics |= (top, path[0]) == ("metrics", DEFAULT_METRIC)
         if top == "cluster" and self.values.get(top) is None:
             self.values[top] = {}
         holder = self.values.get(top)
@@ -169,9 +174,39 @@ class RawConfig:
     def _entry(self, top: str, label: str) -> dict[str, Any]:
         entries: list[dict[str, Any]] = self.values[top]
         labels = list(map(_label, entries))
-        if label not in labels:
-            raise InputError(f"among those chosen, {unknown(top[:-1], label, labels)}", place=f"--set {top}.{label}")
-        return entries[labels.index(label)]
+        if label in labels:
+            return entries[labels.index(label)]
+        installed = getattr(self.registry(), top).by_name
+        if label not in installed:
+            raise InputError(
+                unknown(top[:-1], label, dict.fromkeys([*labels, *installed])), place=f"--set {top}.{label}"
+            )
+        entries.append({label: {}})
+        return entries[-1]
+
+    @default_code("bad-setting")
+    def set_on_metrics(self, option: str, value: object, flag: str) -> None:
+        """For every chosen metric that has the option."""
+        metrics = self.registry().metrics
+        entries = [
+            entry for entry in self.values["metrics"] if option in metrics.get(*entry).item.options.__struct_fields__
+        ]
+        if not entries:
+            labels = ", ".join(map(_label, self.values["metrics"]))
+            raise InputError(f"no chosen metric has the option `{option}` ({labels}).", place=flag, remedy="Remove it.")
+        for entry in entries:
+            (name,) = entry
+            entry[name] = {**entry[name], option: value}
+
+    @default_code("bad-setting")
+    def add_output(self, path: PathLike) -> None:
+        """Adds the report that the path's suffix names. It takes over the options of such a report in the config."""
+        name = report_for(path, self.registry())
+        configured: dict[str, Any] = next((entry[name] for entry in self.values["reports"] if name in entry), {})
+        options = {key: value for key, value in configured.items() if key not in ("name", "table")}
+        label = name if name not in map(_label, self.values["reports"]) else f"{name}-{len(self.values['reports'])}"
+        self.values["reports"].append({name: {**options, "name": label, "path": os.fspath(path)}})
+        self.typed_keys.append(f"reports.{label}.path")
 
     def _expand(self, key: str) -> None:
         """Turns short forms into long ones, so that `set` can reach inside."""
@@ -181,7 +216,7 @@ class RawConfig:
         elif key in LISTS:
             entries = split_entries(LISTS[key] if value is None else value, key)
             self.values[key] = [{name: options} for name, options in entries]
-        elif (key == "require" and value is None) or (key == "cluster" and value == "local"):
+        elif (key in ("require", "filter") and value is None) or (key == "cluster" and value == "local"):
             self.values[key] = {}
 
     def registry(self) -> Registry:
@@ -229,8 +264,10 @@ class RawConfig:
                 if key not in KEYS:
                     raise InputError(unknown("key", key, KEYS))
             registry = self.registry()
-            named = self.values["metrics"] if self.names_metrics else None
-            metrics = choose_metrics(named, registry, self.folder_of, self.values.get("geometry"))
+            shared = {key: self.values.get(key) for key in ("geometry", "filter")}
+            metrics = choose_metrics(self.values["metrics"], registry, self.folder_of, **shared)
+            if not self.names_metrics:
+                metrics = as_defaults(metrics, registry)
             return Config(
                 registry=registry,
                 metrics=metrics,

@@ -58,6 +58,10 @@ def _detached_if_changed(side: Dataset | Origin, registry: Registry) -> Dataset 
     with suppress(InputError):
         if side.has_rows_of(read_dataset(side.origin, registry)):
             return side
+    return _detached(side)
+
+
+def _detached(side: Dataset) -> Dataset:
     return replace(side, origin=replace(side.origin, path=None))
 
 
@@ -77,7 +81,7 @@ def check_against_references(pair: Pair, metrics: Sequence[Choice[Metric]], note
     all_notes = list(ours.notes)
     for metric in metrics:
         if reference := metric.registered.item.reference:
-            checks[metric.label] = _check(pair_for(pair, metric), metric, reference, ours[metric.label])
+            checks[metric.label] = _check(_pair_for_reference(pair, metric), metric, reference, ours[metric.label])
             if unchecked := [name for name in ours[metric.label] if name not in checks[metric.label].summary]:
                 cause = f"{reference.name} does not give {examples(unchecked)} of {metric.label}: not checked."
                 all_notes.append(Note.of("no-reference", len(unchecked), "figure", cause))
@@ -85,6 +89,18 @@ def check_against_references(pair: Pair, metrics: Sequence[Choice[Metric]], note
             cause = f"{metric.label} has no reference implementation: not checked."
             all_notes.append(Note.of("no-reference", 1, "metric", cause))
     return Crosscheck(checks, all_notes)
+
+
+def _pair_for_reference(pair: Pair, metric: Choice[Metric]) -> Pair:
+    """A reference may read the files itself, and those are not filtered."""
+    if metric.filter.classes("regions"):
+        cause = "no reference implementation has regions."
+        remedy = "Move those classes to `filter.skip`."
+        raise InputError(cause, "bad-setting", place="filter.regions", remedy=remedy, setting="filter.regions")
+    pair = pair_for(pair, metric)
+    if not metric.filter.stated():
+        return pair
+    return replace(pair, truth=_detached(pair.truth), detections=_detached(pair.detections))
 
 
 def _check(pair: Pair, metric: Choice[Metric], reference: Reference, ours: MetricResult) -> MetricCheck:

@@ -8,13 +8,14 @@ from detbench.api.config import Config, RawConfig
 from detbench.api.config import PathLike as PathLike
 from detbench.base.processes import helpers_kept
 from detbench.check.pairing import align
+from detbench.check.roles import with_equal_scores
 from detbench.hooks.choices import Choice, Stated
 from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Plugins, Registry, registry_with
 from detbench.hooks.source import Progress
 from detbench.measure.geometry import default_geometry
 from detbench.measure.interval_settings import Bootstrap, Intervals, parse_bootstrap
-from detbench.measure.metrics import geometry_names, measure, shapes_for
+from detbench.measure.metrics import geometry_names, measure, needs_scores, shapes_for
 from detbench.read.load import read_dataset
 from detbench.read.shapes import with_shapes
 from detbench.read.spec import parse_source
@@ -51,6 +52,7 @@ def evaluate(
     metrics: Metrics = None,
     *,
     geometry: Geometries = None,
+    filter: Mapping[str, Any] | None = None,
     intervals: Intervals = False,
     checks: bool = True,
     plugins: Plugins = (),
@@ -58,11 +60,12 @@ def evaluate(
     """Scores detections against ground truth. With `checks`, input that looks misread raises InputError.
 
     `geometry` is one or several of box, mask, boundary, keypoints and rotated.
+    `filter` is as in a config: `{"min_score": 0.25, "skip": ["person"]}`.
     `intervals` adds bootstrap intervals: True, or some of `{"resamples": 1000, "confidence": 0.95, "seed": 0}`.
     """
     bootstrap = parse_bootstrap(intervals)
-    raw = RawConfig.of(ground_truth, detections, plugins, metrics=metrics, geometry=geometry, checks=checks, reports=[])
-    config = raw.finish()
+    overrides = {"metrics": metrics, "geometry": geometry, "filter": filter, "checks": checks, "reports": []}
+    config = RawConfig.of(ground_truth, detections, plugins, **overrides).finish()
     pair, notes = read_pair(*config.sides(), config.registry, config.checks, metrics=config.metrics)
     return measure_with_intervals(pair, notes, config, bootstrap)
 
@@ -84,6 +87,11 @@ def read_side(
     return read_dataset(replace(side, shapes=shapes), registry, progress)
 
 
+def scored_for(metrics: Sequence[Choice[Metric]], truth: Dataset, detections: Dataset) -> Dataset:
+    """Detections without scores get equal ones, if no metric needs more."""
+    return with_equal_scores(truth, detections) if metrics and not any(map(needs_scores, metrics)) else detections
+
+
 def read_sides(
     ground_truth: Dataset | Origin,
     detections: Dataset | Origin,
@@ -96,7 +104,8 @@ def read_sides(
     truth = read_side(ground_truth, registry, progress, shapes)
     detected = read_side(detections, registry, progress, shapes)
     shapes = shapes_for(metrics, default_geometry(truth, detected))
-    return with_shapes(truth, shapes, registry, is_fresh=isinstance(ground_truth, Origin)), detected
+    truth = with_shapes(truth, shapes, registry, is_fresh=isinstance(ground_truth, Origin))
+    return truth, scored_for(metrics, truth, detected)
 
 
 def read_pair(

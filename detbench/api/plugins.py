@@ -2,17 +2,19 @@
 
 import json
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from detbench.api.config import RawConfig
+from detbench.base.errors import InputError
 from detbench.base.options import Options, describe_options
-from detbench.base.wording import printable
+from detbench.base.wording import printable, unknown
 from detbench.hooks.format import Format
 from detbench.hooks.metric import Metric
-from detbench.hooks.registry import Registered
+from detbench.hooks.registry import Registered, registry_with
 from detbench.report.protection import OutputPath, protect_inputs
 from detbench.report.publishing import write_json
+from detbench.schema.geometries import Geometry
 from detbench.schema.notes import Note
 from detbench.schema.origin import ReadOptions
 from detbench.schema.result import SCHEMA_VERSION
@@ -31,24 +33,47 @@ class PluginListing(NamedTuple):
             **self.plugins,
             "common_options": _options(ReadOptions),
             "common_write_options": _options(WriteOptions),
+            "common_metric_options": _options(Geometry),
             "failed": [note.message for note in self.notes],
         }
 
     @property
     def text(self) -> str:
-        lines = [line for kind, entries in self.plugins.items() for line in _section(kind, entries)]
-        lines += ["Options of every format", *_option_lines(_options(ReadOptions))]
-        lines += ["", "Options of every target of convert", *_option_lines(_options(WriteOptions), "target.")]
-        return "".join(f"{printable(line)}\n" for line in lines)
+        lines = [line for kind, entries in self.plugins.items() if entries for line in _section(kind, entries)]
+        if self.plugins["formats"]:
+            lines += ["Options of every format", *_option_lines(_options(ReadOptions)), ""]
+        if any(entry["writes"] for entry in self.plugins["formats"]):
+            lines += ["Options of every target of convert", *_option_lines(_options(WriteOptions), "target."), ""]
+        if self.plugins["metrics"]:
+            lines += ["Options of every metric", *_option_lines(_options(Geometry)), ""]
+        return "".join(f"{printable(line)}\n" for line in lines[:-1])
 
 
-def list_plugins(config: RawConfig, json_path: OutputPath = None) -> PluginListing:
+def list_plugins(config: RawConfig, json_path: OutputPath = None, names: Sequence[str] = ()) -> PluginListing:
+    """Those with these names, or all."""
     registry = config.registry()
     protect_inputs([json_path], [config.file], registry)
-    plugins = {kind: list(map(_described, getattr(registry, kind))) for kind in ("formats", "metrics", "reports")}
+    tables = {kind: getattr(registry, kind) for kind in ("formats", "metrics", "reports")}
+    known = sorted({name for table in tables.values() for name in table.by_name})
+    for name in names:
+        if name not in known:
+            raise InputError(unknown("format, metric or report", name, known), "bad-setting")
+    plugins = {
+        kind: [_described(entry) for entry in table if entry.item.name in (names or known)]
+        for kind, table in tables.items()
+    }
     listing = PluginListing(plugins, registry.failures)
     write_json(listing, json_path)
     return listing
+
+
+def metrics_in_brief() -> str:
+    """Each installed metric's name and summary, for `--help`."""
+    lines = (
+        textwrap.fill(entry.item.summary, 79, initial_indent=f"  {entry.item.name:<14} ", subsequent_indent=" " * 17)
+        for entry in registry_with(()).metrics
+    )
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _options(kind: type[Options]) -> list[dict[str, Any]]:

@@ -39,6 +39,7 @@ def run(
     metrics: Metrics = None,
     *,
     geometry: Geometries = None,
+    filter: Mapping[str, Any] | None = None,
     reports: Stated | Sequence[object] | None = None,
     require: Mapping[str, Any] | None = None,
     intervals: Intervals = False,
@@ -50,13 +51,13 @@ def run(
 ) -> Run:
     """Takes two sides as `evaluate` does, or a config alone: a YAML file or a mapping. Prints nothing.
 
-    `metrics`, `geometry`, `reports`, `require` and `checks` replace the config's keys, and `plugins` adds to its own.
+    The arguments that are named as a config's keys replace them, and `plugins` adds to its own.
     `json_path` is `--json`. A failed gate raises nothing: see `passed`.
     For a config with a `cluster`, call `detbench.cluster.run`.
     """
     bootstrap = parse_bootstrap(intervals)
-    overrides = {"metrics": metrics, "geometry": geometry, "reports": reports, "require": require, "checks": checks}
-    raw = RawConfig.of(ground_truth, detections, plugins, **overrides)
+    measuring = {"metrics": metrics, "geometry": geometry, "filter": filter, "checks": checks}
+    raw = RawConfig.of(ground_truth, detections, plugins, reports=reports, require=require, **measuring)
     config = raw.finish(may_use_cluster=on_cluster is not None)
     if on_cluster is None or config.cluster is None:
         pair, notes = read_pair(*config.sides(), config.registry, config.checks, progress, config.metrics)

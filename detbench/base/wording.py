@@ -30,12 +30,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{ending}"
 
 
-def nearest(word: object, choices: Iterable[str], cutoff: float = 0.5) -> str | None:
+def nearest(word: object, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The choice that is spelt most like `word`, if any comes close."""
     from difflib import get_close_matches
 
-    by_lower_case = {choice.lower(): choice for choice in choices}
-    matches = get_close_matches(str(word).lower(), by_lower_case, n=1, cutoff=cutoff)
+    by_lower_case = {choice.lower().lstrip("-"): choice for choice in choices}  # Dashes make all flags look alike.
+    matches = get_close_matches(str(word).lower().lstrip("-"), by_lower_case, n=1, cutoff=cutoff)
     return by_lower_case[matches[0]] if matches else None
 
 

@@ -1,5 +1,7 @@
 """What ground truth and detections must each be like."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from detbench.base.arrays import Ints
@@ -7,6 +9,7 @@ from detbench.base.errors import InputError, MisreadError
 from detbench.base.wording import counted
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
+from detbench.schema.origin import Origin
 from detbench.schema.plan import Plan
 
 
@@ -18,11 +21,24 @@ def check_roles(truth: Plan, detections: Plan) -> None:
         raise InputError(cause, code="swapped", place=truth.origin, remedy=remedy)
     if unscored:
         place, _ = detections.first()
-        remedy = detections.origin.score_advice or "Add a score to each."
-        cause = "the detections have no scores, and AP needs them."
-        raise InputError(cause, code="no-scores", place=place, remedy=remedy)
+        raise no_scores_error(detections.origin, place)
     if not len(truth.images):
         raise truth.origin.error("the ground truth has no images.", "Check the path.", "path", code="bad-path")
+
+
+def no_scores_error(origin: Origin, place: object) -> InputError:
+    advice = origin.score_advice or "Add a score to each."
+    remedy = f"{advice} Without scores, `-m thresholds` and `-m confusion` still work."
+    return InputError("the detections have no scores, and AP needs them.", "no-scores", place=place, remedy=remedy)
+
+
+def with_equal_scores(truth: Dataset, detections: Dataset) -> Dataset:
+    """For metrics that need no scores. Two sides that look swapped are left to `check_roles`."""
+    if detections.score is not None or truth.score is not None or not len(detections):
+        return detections
+    note = Note.of("no-scores", len(detections), "detection", "Gave a score of 1 to {count} without one.")
+    origin = replace(detections.origin, lacks_scores=True)
+    return replace(detections, score=np.ones(len(detections)), origin=origin).noted(note)
 
 
 def check_sizes(truth: Dataset) -> None:

@@ -20,6 +20,7 @@ COMMANDS = {
     "inspect": inspect,
     "plugins": plugins,
 }
+AMBIGUOUS_FLAGS = ("--confidence", "--conf")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -46,6 +47,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 class _Parser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        """The metrics are listed only now, since that loads every plugin."""
+        text = super().format_help()
+        if "--metric" not in self.flags():
+            return text
+        from detbench.api.plugins import metrics_in_brief
+
+        return f"{text}\nmetrics (`detbench plugins NAME` shows the options of one):\n{metrics_in_brief()}"
+
     def flags(self) -> list[str]:
         return [flag for action in self._actions for flag in action.option_strings]
 
@@ -64,7 +74,14 @@ def _parse(words: list[str]) -> argparse.Namespace:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
     commands = {}
     for name, module in COMMANDS.items():
-        command = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        command = subparsers.add_parser(
+            name,
+            help=module.__doc__,
+            description=module.__doc__,
+            epilog=f"examples:{module.EXAMPLES}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
         module.add_arguments(command)
         command.add_argument(
             "--set", action="append", default=[], metavar="KEY=VALUE", help="set a config key, in YAML"
@@ -78,7 +95,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
             raise InputError(unknown("command", words[0], commands))
         args, unused = commands[words[0]].parse_known_intermixed_args(words[1:])
         if unused:
-            raise InputError(unknown("argument", unused[0], commands[words[0]].flags()))
+            raise _unknown_argument_error(unused[0], commands[words[0]].flags())
         return args
     if parser.parse_args(words).version:
         from importlib.metadata import version
@@ -87,3 +104,11 @@ def _parse(words: list[str]) -> argparse.Namespace:
         sys.exit(0)
     parser.print_help(sys.stderr)
     sys.exit(2)
+
+
+def _unknown_argument_error(word: str, flags: list[str]) -> InputError:
+    flag = word.partition("=")[0]
+    if flag in AMBIGUOUS_FLAGS and "--level" in flags:
+        remedy = "To drop detections below a confidence score, use --min-score. For the intervals' level, use --level."
+        return InputError(f"there is no {flag}, since it could mean two things.", remedy=remedy)
+    return InputError(unknown("argument", flag, flags))

@@ -10,13 +10,17 @@ from detbench.base.text import parse_yaml
 from detbench.cli.inputs import (
     add_bootstrap_arguments,
     add_input_arguments,
-    add_table_arguments,
+    add_report_arguments,
     read_config,
     read_intervals,
 )
 from detbench.cli.output import print_with_gates, progress_bar
 
 PREFIX = "against."
+EXAMPLES = """
+  detbench compare instances_val.json new.json --against old.json
+  detbench compare config.yaml --against old.json --fail-if-worse -o comment.md
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="exit 1 if the candidate is worse than a baseline, beyond noise, in a summary figure",
     )  # fmt: skip
     add_bootstrap_arguments(parser)
-    add_table_arguments(parser)
+    add_report_arguments(parser)
 
 
 def execute(args: argparse.Namespace) -> int:

@@ -6,6 +6,11 @@ from detbench.base.wording import printable
 from detbench.cli.output import print_outcome, progress_bar
 from detbench.cli.settings import read_settings
 
+EXAMPLES = """
+  detbench convert Annotations instances.json --to coco
+  detbench convert instances.json dataset --to yolo --set source.images=images
+"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SRC", help="the file or folder to read; its options are source.KEY")

@@ -6,6 +6,11 @@ import detbench
 from detbench.cli.inputs import add_input_arguments, read_config
 from detbench.cli.output import print_outcome, progress_bar
 
+EXAMPLES = """
+  detbench crosscheck instances_val.json predictions.json
+  detbench crosscheck config.yaml -m coco -g mask
+"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_arguments(parser)

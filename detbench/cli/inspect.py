@@ -8,6 +8,11 @@ from detbench.report.protection import protect_inputs
 from detbench.report.publishing import write_json
 from detbench.report.tables import draw
 
+EXAMPLES = """
+  detbench inspect instances_val.json
+  detbench inspect predictions.json --set source.ground_truth=instances_val.json
+"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="PATH", help="the file or folder to read; its options are source.KEY")

@@ -6,18 +6,25 @@ import detbench
 from detbench.cli.inputs import (
     add_bootstrap_arguments,
     add_input_arguments,
-    add_table_arguments,
+    add_report_arguments,
     read_config,
     read_intervals,
 )
 from detbench.cli.output import print_with_gates, progress_bar
 from detbench.hooks.helpers import deferred
 
+EXAMPLES = """
+  detbench run instances_val.json predictions.json
+  detbench run data.yaml runs/detect/predict/labels --split test -m voc12 --iou 0.7
+  detbench run instances_val.json predictions.json -g box -g mask -o report.html
+  detbench run config.yaml --min-score 0.25 --skip person --intervals
+"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_arguments(parser)
     add_bootstrap_arguments(parser, optional=True)
-    add_table_arguments(parser)
+    add_report_arguments(parser)
 
 
 def execute(args: argparse.Namespace) -> int:

@@ -8,6 +8,7 @@ from detbench.base.errors import InputError, default_code
 from detbench.base.options import FolderOf, Options, parse_options, reject_unknown, working_folder
 from detbench.base.wording import quoted
 from detbench.hooks.registry import DescriptionT, PluginTable, Registered
+from detbench.schema.filters import Filter
 from detbench.schema.geometries import Geometry
 
 DEFAULT_METRIC = "coco"
@@ -27,7 +28,8 @@ class Choice(Generic[DescriptionT]):
     alternatives: Sequence[DescriptionT] = ()
     """Where it is only the default: those that the user might have chosen instead."""
     geometry: Geometry = field(default_factory=Geometry)
-    """For a metric."""
+    filter: Filter = field(default_factory=Filter)
+    """This and `geometry` are for a metric."""
 
 
 def split_entries(requested: object, where: str) -> list[tuple[str, dict[str, Any]]]:

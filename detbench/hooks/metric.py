@@ -105,6 +105,10 @@ class Metric(Description):
     """Those that it can score. By default all of them if its task comes from `pair.task`, and otherwise `box` alone."""
     default_geometry: GeometryName | None = None
     """The one that it scores when the user names none, for a protocol that is not about boxes."""
+    needs_scores: bool = True
+    """False lets it have detections without confidence scores. Each then has a score of 1."""
+    takes_regions: bool = False
+    """Whether it can be given `filter.regions`, which reach it as its task's `optional` detections."""
     check: Callable[[Pair, Any], None] | None = None
     """Raises MisreadError for input that would give this metric a wrong value. `checks: false` turns it off."""
     is_made_for: Callable[[Dataset], bool] | None = None

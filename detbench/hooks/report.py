@@ -1,6 +1,6 @@
 """What a report plugin provides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,3 +14,5 @@ class Report(Description):
 
     render: Callable[[Result, Any], str]
     """Returns text. The core prints it or, if the options have a `path`, writes it there."""
+    suffixes: Sequence[str] = ()
+    """The endings of the paths for which `-o` and `result.save` choose it, as in `.html`."""

@@ -29,6 +29,10 @@ def default_geometry(truth: Dataset, detections: Dataset) -> str:
 
 def pair_for(pair: Pair, metric: Choice[Metric]) -> Pair:
     """The pair as this metric is to see it."""
+    if metric.filter.stated():
+        from detbench.measure.filters import filtered
+
+        pair = filtered(pair, metric.filter)
     geometry = metric.geometry
     name = geometry.geometry or default_geometry(pair.truth, pair.detections)
     if name != "box":

@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from detbench.base.errors import InputError, default_code
-from detbench.base.options import FolderOf, parse_options, parse_value, working_folder
+from detbench.base.options import FolderOf, parse_options, parse_value, reject_unknown, working_folder
+from detbench.check.roles import no_scores_error
 from detbench.hooks.choices import DEFAULT_METRIC, Choice, choose, split_entries
 from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Registry
 from detbench.measure.geometry import pair_for, unused_shape_notes
 from detbench.measure.plain import plain_result
+from detbench.schema.filters import Filter
 from detbench.schema.geometries import SHAPE_OF, Geometry, GeometryName
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
@@ -19,7 +21,11 @@ from detbench.schema.result import MetricResult, Result
 
 @default_code("bad-setting")
 def choose_metrics(
-    given: object, registry: Registry, folder_of: FolderOf = working_folder, geometry: object = None
+    given: object,
+    registry: Registry,
+    folder_of: FolderOf = working_folder,
+    geometry: object = None,
+    filter: object = None,
 ) -> list[Choice[Metric]]:
     """None stands for the default metric. `geometry` is one or several, for the metrics that do not name their own."""
     entries = split_entries(DEFAULT_METRIC if given is None else given, "metrics")
@@ -27,7 +33,7 @@ def choose_metrics(
         [{name: options} for name, options in entries], registry.metrics, folder_of, Geometry.__struct_fields__
     )
     if given is None:
-        metrics = [replace(metrics[0], alternatives=[entry.item for entry in registry.metrics])]
+        metrics = as_defaults(metrics, registry)
     metrics = _in_each_geometry(metrics, [options for _, options in entries], geometry_names(geometry, "geometry"))
     labels = [metric.label for metric in metrics]
     if not labels:
@@ -37,7 +43,23 @@ def choose_metrics(
         if labels.count(label) > 1:
             remedy = "Give one of them a `name`, as in {name: loose}."
             raise InputError(f"{label!r} appears twice.", place="metrics", remedy=remedy, setting="metrics")
-    return metrics
+    rules = _parse_filter(filter)
+    return [replace(metric, filter=rules) for metric in metrics]
+
+
+def as_defaults(metrics: list[Choice[Metric]], registry: Registry) -> list[Choice[Metric]]:
+    """Marks the default metric as one that the user did not name."""
+    others = [entry.item for entry in registry.metrics]
+    return [
+        replace(metric, alternatives=others) if metric.registered.item.name == DEFAULT_METRIC else metric
+        for metric in metrics
+    ]
+
+
+def _parse_filter(given: object) -> Filter:
+    stated = parse_value(given or {}, dict[str, Any], "filter")
+    reject_unknown(stated, list(Filter.__struct_fields__), "filter")
+    return parse_options(Filter, stated, "filter")
 
 
 @default_code("bad-setting")
@@ -79,6 +101,10 @@ def shapes_for(metrics: Sequence[Choice[Metric]], default: str = "box") -> froze
     return frozenset(SHAPE_OF[metric.geometry.geometry or default] for metric in metrics) - {"box"}
 
 
+def needs_scores(metric: Choice[Metric]) -> bool:
+    return metric.registered.item.needs_scores or metric.filter.min_score is not None or metric.filter.nms is not None
+
+
 @default_code("mismatch")
 def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note] = ()) -> Result:
     check_for_metrics(pair, metrics)
@@ -86,7 +112,19 @@ def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note]
     metric_notes = [note for result in results.values() for note in result.notes]
     metric_notes += unused_shape_notes(pair, {result.geometry for result in results.values()})
     inputs = {"ground_truth": pair.truth.origin.stated(), "detections": pair.detections.origin.stated()}
+    for metric in metrics:
+        if stated := metric.filter.stated():
+            inputs["filter"] = stated
+            metric_notes += _all_filtered_notes(pair, metric.filter)
     return Result(results, tuple(dict.fromkeys([*notes, *metric_notes])), inputs)
+
+
+def _all_filtered_notes(pair: Pair, rules: Filter) -> list[Note]:
+    if rules.min_score is None or not len(pair.scores) or pair.scores.max() >= rules.min_score:
+        return []
+    cause = f"No detection has a score of {rules.min_score:g} or more; the highest is {pair.scores.max():g}."
+    remedy = "Lower `filter.min_score`."
+    return [Note.of("all-below-score", len(pair.scores), "detection", cause, remedy=remedy, setting="filter.min_score")]
 
 
 def check_for_metrics(pair: Pair, metrics: Sequence[Choice[Metric]]) -> None:
@@ -101,6 +139,12 @@ def check_for_metrics(pair: Pair, metrics: Sequence[Choice[Metric]]) -> None:
                     remedy=f"Name the one that you want: `-m {other.name}`, or `metrics: [{other.name}]`.",
                     setting="metrics",
                 )
+        if pair.detections.origin.lacks_scores and needs_scores(metric):
+            raise no_scores_error(pair.detections.origin, pair.detections.origin)
+        if metric.filter.classes("regions") and not metric.registered.item.takes_regions:
+            cause = f"{metric.registered} has no rule for regions."
+            remedy = "Choose another metric, or move those classes to `filter.skip`."
+            raise InputError(cause, "bad-setting", place="filter.regions", remedy=remedy, setting="filter.regions")
         if (check := metric.registered.item.check) and pair.fit is not None:
             with metric.registered.attribute_errors("checking its input"):
                 check(pair_for(pair, metric), metric.options)

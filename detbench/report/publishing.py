@@ -1,6 +1,7 @@
 """Sends a result through the chosen reports."""
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from detbench.hooks.choices import Choice, choose
 from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Registry
 from detbench.hooks.report import Report
+from detbench.measure.geometry import with_geometry_of
 from detbench.measure.metrics import measure
 from detbench.report.protection import OutputPath, output_file
 from detbench.schema.notes import Note
@@ -34,6 +36,16 @@ def write_json(outcome: HasJson, path: OutputPath) -> None:
 
 def report_file(report: Choice[Report]) -> Path | None:
     return output_file(getattr(report.options, "path", None))
+
+
+def report_for(path: str | os.PathLike[str], registry: Registry) -> str:
+    """The name of the report that a path's suffix stands for."""
+    by_suffix = {suffix: entry.item.name for entry in registry.reports for suffix in entry.item.suffixes}
+    suffix = Path(path).suffix.lower()
+    if suffix not in by_suffix:
+        remedy = f"End the path with one of: {', '.join(by_suffix)}."
+        raise InputError("its suffix names no report.", "bad-setting", place=path, remedy=remedy, setting="reports")
+    return by_suffix[suffix]
 
 
 def publish(
@@ -84,6 +96,7 @@ class WantedMetrics:
         """`model` names the detections of `pair`, where the result is about several models."""
         self._pair = pair
         self._registry = registry
+        self._first = chosen[0]
         self._title_ending = f"; for {model}" if model else ""
         self._present = {name for metric in chosen for name in (metric.label, metric.registered.item.name)}
         self._measured: dict[str, Result] = {}
@@ -103,10 +116,12 @@ class WantedMetrics:
         with report.registered.attribute_errors("naming the metrics that it wants"):
             names = [name for name in getattr(report.options, "wanted_metrics", list)() if name not in self._present]
         try:
-            return choose(names, self._registry.metrics)
+            wanted = choose(names, self._registry.metrics)
         except InputError as error:
             error.within(f"reports.{report.label}", ": ")
             raise
+        first = with_geometry_of(self._pair, self._first) if wanted else self._first
+        return [replace(metric, geometry=first.geometry, filter=first.filter) for metric in wanted]
 
     def _measure(self, metric: Choice[Metric]) -> Result:
         """The failure of a metric that only a report wants must not cost the figures that were asked for."""

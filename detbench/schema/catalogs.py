@@ -137,6 +137,9 @@ class Classes:
         """What a message calls each class."""
         return self.names if self.names is not None else self.ids or ()
 
+    def take(self, positions: Sequence[int]) -> "Classes":
+        return Classes(_pick(self.ids, positions), _pick(self.names, positions), self.positional)
+
     def distinct_names(self) -> tuple[str, ...]:
         """Classes that share a name are told apart by their ids: `bat (3)`."""
         names = list(map(str, self.keys))

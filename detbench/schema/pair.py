@@ -8,6 +8,7 @@ import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
 from detbench.schema.dataset import Dataset
+from detbench.schema.filters import IN_REGION, Filter
 from detbench.schema.geometries import SHAPE_OF, Geometry, GeometryName
 from detbench.schema.notes import Note
 from detbench.schema.shapes import Shapes
@@ -32,6 +33,8 @@ class Pair:
     """A distinct name for each class."""
     fit: float | None = None
     """The share of the most confident detections that lie on an object of their class. None if nothing was checked."""
+    filter: Filter = field(default_factory=Filter)
+    """What has been applied to the two sides."""
     options: Geometry = field(default_factory=Geometry)
     """The geometry that the metric is to score, and its options. The fields below follow from it."""
     default_overlap: Callable[[], "Overlap[Any]"] | None = None
@@ -102,6 +105,9 @@ class Pair:
             region=no_object if region is None else region,
         )
         detections = self.detections
+        if self.filter.classes("regions"):
+            in_region = detections.extras[IN_REGION]
+            optional = in_region if optional is None else optional | in_region
         scored = Detections(
             detections.image, detections.label, self.shapes(detections), self.scores, optional, self.detection_area
         )

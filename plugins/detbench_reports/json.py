@@ -13,7 +13,8 @@ class JsonOptions(Options):
 
 @hookimpl
 def provide_reports() -> list[Report]:
-    return [Report(name="json", summary="Every figure at full precision.", options=JsonOptions, render=render)]
+    summary = "Every figure at full precision."
+    return [Report(name="json", summary=summary, options=JsonOptions, render=render, suffixes=[".json"])]
 
 
 def render(result: Result, options: JsonOptions) -> str:

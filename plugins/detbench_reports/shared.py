@@ -19,7 +19,7 @@ def visible(cell: Cell) -> str:
 
 
 def shortened(text: str, length: int) -> str:
-    """Keeps both ends, since paths differ column the end."""
+    """Keeps both ends, since paths differ at the end."""
     return text if len(text) <= length else f"{text[: length // 2]}…{text[-((length - 1) // 2) :]}"
 
 

@@ -18,7 +18,8 @@ class TableOptions(Options):
 
 @hookimpl
 def provide_reports() -> list[Report]:
-    return [Report(name="table", summary="Tables for a terminal or a log.", options=TableOptions, render=render)]
+    summary = "Tables for a terminal or a log."
+    return [Report(name="table", summary=summary, options=TableOptions, render=render, suffixes=[".txt"])]
 
 
 def render(result: Result, options: TableOptions) -> str:

@@ -175,7 +175,7 @@ def test_models_may_differ_in_unknown_classes_and_background_images(files):
         (["--set", "reports=[{table: {path: poor.json}}]"], "would be overwritten"),
         (["missing.json"], "baseline missing.json: missing.json: no such file"),
         (["--names", "one"], "expected 2 different names"),
-        (["--confidence", "95"], "--confidence: expected number"),
+        (["--level", "95"], "--level: expected number"),
         (["--seed", "-1"], "--seed"),
         (["--set", "against.clases=x"], "Did you mean 'classes'"),
         (["{path: poor.json"], "--against"),
@@ -236,7 +236,7 @@ def test_real_models():
 
 def test_every_report_shows_a_comparison_and_each_models_own_exhibits(compare):
     reports = "reports=[table, csv: {path: c.csv}, markdown: {path: c.md}, html: {path: c.html, analyses: []}]"
-    words = ("-m", "voc12", "-m", "confusion", "--set", reports, "--names", "<new>", "old", "--confidence", "0.9")
+    words = ("-m", "voc12", "-m", "confusion", "--set", reports, "--names", "<new>", "old", "--level", "0.9")
     outcome = compare("truth.json", "poor.json", "--against", "good.json", *words)
     assert outcome.status == 0
     assert re.search(r"in \d of 5 tested classes.*about 0\.5 would by chance", " ".join(outcome.out.split()))

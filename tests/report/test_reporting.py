@@ -53,7 +53,7 @@ def test_a_comparison_shows_thresholds_with_all_their_digits(cli, files):
 
 
 def test_intervals_state_their_level(cli, sample):
-    assert "with 90% intervals" in " ".join(cli("run", *SIDES, "--resamples", 10, "--confidence", 0.9).out.split())
+    assert "with 90% intervals" in " ".join(cli("run", *SIDES, "--resamples", 10, "--level", 0.9).out.split())
 
 
 def test_the_class_table_of_errors_is_one_part(cli, files):

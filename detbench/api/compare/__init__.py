@@ -25,6 +25,7 @@ def compare(
     metrics: Metrics = None,
     *,
     geometry: Geometries = None,
+    filter: Mapping[str, Any] | None = None,
     names: Sequence[str] | None = None,
     reports: Stated | Sequence[object] | None = None,
     require: Mapping[str, Any] | None = None,
@@ -46,8 +47,8 @@ def compare(
     has_config = detections is None
     if reports is None and not has_config:
         reports = []
-    overrides = {"metrics": metrics, "geometry": geometry, "reports": reports, "require": require, "checks": checks}
-    raw = RawConfig.of(ground_truth, detections, plugins, **overrides)
+    measuring = {"metrics": metrics, "geometry": geometry, "filter": filter, "checks": checks}
+    raw = RawConfig.of(ground_truth, detections, plugins, reports=reports, require=require, **measuring)
     config = raw.finish()
     truth, candidate = config.sides()
     baselines, notes = parse_baselines(against, config, inherit_from=raw if has_config else None)

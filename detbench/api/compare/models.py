@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from detbench.api.config import Config
-from detbench.api.evaluate import read_side, read_sides
+from detbench.api.evaluate import read_side, read_sides, scored_for
 from detbench.base.errors import InputError
 from detbench.base.wording import counted, examples
 from detbench.check.pairing import align
@@ -91,6 +91,7 @@ def align_models(
     for name, model in models.items():
         with naming_baseline(name) if aligned else nullcontext():
             detections = read_side(model, registry, progress, shapes) if aligned else candidate
+            detections = scored_for(config.metrics, truth, detections)
             pair, notes = align(truth, detections, config.checks)
         aligned[name] = Aligned(pair, [*registry.failures, *notes])
     return aligned

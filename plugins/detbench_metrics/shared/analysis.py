@@ -29,10 +29,12 @@ class ScoreOptions(MatchOptions):
         return f"score >= {self.score}, {super().in_words(pair)}"
 
 
-def analysis(name: str, summary: str, options: type[MatchOptions], package: str) -> Metric:
+def analysis(name: str, summary: str, options: type[MatchOptions], package: str, needs_scores: bool = True) -> Metric:
     """A metric on the shared matching. Its `summarize`, in the package's `metric` module, is imported when it runs."""
     compute = FromMatches(
         task=deferred("detbench_metrics.shared.matches:analysis_task"),
         summarize=deferred(f"{package}.metric:summarize"),
     )
-    return Metric(name=name, summary=summary, options=options, compute=compute)
+    return Metric(
+        name=name, summary=summary, options=options, compute=compute, needs_scores=needs_scores, takes_regions=True
+    )

@@ -37,8 +37,8 @@ def unverified_notes(task: engine.Task) -> list[Note]:
     if task.detections.optional is None or not (count := int(task.detections.optional.sum())):
         return []
     cause = (
-        "The ground truth is complete for only some classes of each image, so the analyses never count "
-        "{count} of the other classes as false positives."
+        "The analyses never count {count} as false positives: those in `filter.regions`, and those of classes "
+        "for which their image is not fully labelled."
     )
     return [Note.of("unverified-classes", count, "detection", cause)]
 

@@ -31,7 +31,9 @@ def voc_metric(name: str, summary: str, title: str, average: Callable[[engine.Cu
         return ap_result(curves, average(curves)[0, 0], pair.class_names, ", ".join(parts))
 
     stages = Stages(task=_task, summarize=summarize, class_figures=lambda curves, _: {"mAP": average(curves)[0, 0]})
-    return Metric(name=name, summary=summary, options=VocOptions, compute=stages.compute, stages=stages)
+    return Metric(
+        name=name, summary=summary, options=VocOptions, compute=stages.compute, stages=stages, takes_regions=True
+    )
 
 
 def eleven_point_ap(curves: engine.Curves) -> Floats:

@@ -19,4 +19,5 @@ class CsvOptions(Options):
 @hookimpl
 def provide_reports() -> list[Report]:
     render = deferred("detbench_reports.csv.sheets:render")
-    return [Report(name="csv", summary="Every figure, or one table, as CSV.", options=CsvOptions, render=render)]
+    summary = "Every figure, or one table, as CSV."
+    return [Report(name="csv", summary=summary, options=CsvOptions, render=render, suffixes=[".csv"])]

@@ -28,7 +28,7 @@ class HtmlOptions(Options):
 @hookimpl
 def provide_reports() -> list[Report]:
     summary = "One page with tables, charts and the worst images, which works offline."
-    return [Report(name="html", summary=summary, options=HtmlOptions, render=render)]
+    return [Report(name="html", summary=summary, options=HtmlOptions, render=render, suffixes=[".html", ".htm"])]
 
 
 def render(result: Result, options: HtmlOptions) -> str:

@@ -16,7 +16,7 @@ class MarkdownOptions(Options):
 @hookimpl
 def provide_reports() -> list[Report]:
     summary = "Summaries and folded tables, for a pull request."
-    return [Report(name="markdown", summary=summary, options=MarkdownOptions, render=render)]
+    return [Report(name="markdown", summary=summary, options=MarkdownOptions, render=render, suffixes=[".md"])]
 
 
 def render(result: Result, options: MarkdownOptions) -> str:

@@ -14,4 +14,5 @@ class ConfusionOptions(ScoreOptions):
 
 @hookimpl
 def provide_metrics() -> list[Metric]:
-    return [analysis("confusion", "Which classes are taken for which, or for background.", ConfusionOptions, __name__)]
+    summary = "Which classes are taken for which, or for background."
+    return [analysis("confusion", summary, ConfusionOptions, __name__, needs_scores=False)]

@@ -18,4 +18,4 @@ class ThresholdOptions(ScoreOptions):
 @hookimpl
 def provide_metrics() -> list[Metric]:
     summary = "Precision, recall and F1 at a score, and the best score threshold."
-    return [analysis("thresholds", summary, ThresholdOptions, __name__)]
+    return [analysis("thresholds", summary, ThresholdOptions, __name__, needs_scores=False)]

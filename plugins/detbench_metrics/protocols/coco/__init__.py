@@ -22,6 +22,7 @@ def provide_metrics() -> list[Metric]:
             options=CocoOptions,
             compute=stages.compute,
             stages=stages,
+            takes_regions=True,
             check=check_areas,
             reference=Reference(name="pycocotools", compute=deferred(f"{__name__}.reference:compute_reference")),
         )
