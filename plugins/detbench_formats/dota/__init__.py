@@ -25,7 +25,7 @@ def provide_formats() -> list[Format]:
             file_suffix=".txt",
             score_advice="DOTA keeps detections in one file a class, which is the format dota-results.",
             write=deferred("detbench_formats.dota.files:write"),
-            stores=["difficult", "empty-images"],
+            stores=["difficult", "empty-images", "rotated", "rotated.quadrilaterals"],
         )
     ]
 

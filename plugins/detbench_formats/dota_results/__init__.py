@@ -18,7 +18,7 @@ def provide_formats() -> list[Format]:
             recognize=recognize,
             priority=DOTA,
             write=deferred("detbench_formats.dota_results.files:write"),
-            stores=["score"],
+            stores=["score", "rotated", "rotated.quadrilaterals"],
         )
     ]
 
