@@ -21,6 +21,7 @@ from detbench.report.crosscheck import Crosscheck, FigureCheck, MetricCheck
 from detbench.report.protection import OutputPath
 from detbench.report.publishing import write_json
 from detbench.schema.dataset import Dataset
+from detbench.schema.geometries import IN_WORDS
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
 from detbench.schema.pair import Pair
@@ -45,6 +46,7 @@ def crosscheck(
     _require_reference(config)
     truth, detected = (_detached_if_changed(side, config.registry) for side in config.sides())
     pair, notes = read_pair(truth, detected, config.registry, config.checks, progress, config.metrics)
+    _require_reference_for_geometry(pair, config.metrics)
     protect_outputs(replace(config, reports=[]), [pair], json_path)
     outcome = check_against_references(pair, config.metrics, notes)
     write_json(outcome, json_path)
@@ -75,18 +77,31 @@ def _require_reference(config: Config) -> None:
         )
 
 
+def _require_reference_for_geometry(pair: Pair, metrics: Sequence[Choice[Metric]]) -> None:
+    if not any(_reference_for(pair, metric) for metric in metrics):
+        known = [reference for metric in metrics if (reference := metric.registered.item.reference)]
+        geometries = dict.fromkeys(geometry for reference in known for geometry in reference.geometries)
+        raise InputError(
+            f"there is no reference implementation for {', '.join(_in_words(pair, metric) for metric in metrics)}.",
+            "no-reference",
+            remedy=f"Choose a geometry that has one, with -g: {', '.join(geometries)}.",
+            setting="geometry",
+        )
+
+
 def check_against_references(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note]) -> Crosscheck:
-    ours = measure(pair, [metric for metric in metrics if metric.registered.item.reference], notes)
+    references = {metric.label: reference for metric in metrics if (reference := _reference_for(pair, metric))}
+    ours = measure(pair, [metric for metric in metrics if metric.label in references], notes)
     checks = {}
     all_notes = list(ours.notes)
     for metric in metrics:
-        if reference := metric.registered.item.reference:
+        if reference := references.get(metric.label):
             checks[metric.label] = _check(_pair_for_reference(pair, metric), metric, reference, ours[metric.label])
             if unchecked := [name for name in ours[metric.label] if name not in checks[metric.label].summary]:
                 cause = f"{reference.name} does not give {examples(unchecked)} of {metric.label}: not checked."
                 all_notes.append(Note.of("no-reference", len(unchecked), "figure", cause))
         else:
-            cause = f"{metric.label} has no reference implementation: not checked."
+            cause = f"{_in_words(pair, metric)} has no reference implementation: not checked."
             all_notes.append(Note.of("no-reference", 1, "metric", cause))
     return Crosscheck(checks, all_notes)
 
@@ -101,6 +116,18 @@ def _pair_for_reference(pair: Pair, metric: Choice[Metric]) -> Pair:
     if not metric.filter.stated():
         return pair
     return replace(pair, truth=_detached(pair.truth), detections=_detached(pair.detections))
+
+
+def _reference_for(pair: Pair, metric: Choice[Metric]) -> Reference | None:
+    reference = metric.registered.item.reference
+    return reference if reference and pair_for(pair, metric).geometry in reference.geometries else None
+
+
+def _in_words(pair: Pair, metric: Choice[Metric]) -> str:
+    """With the geometry, where that is what the reference lacks."""
+    if metric.registered.item.reference is None:
+        return metric.label
+    return f"{metric.label} on {IN_WORDS[pair_for(pair, metric).geometry]}"
 
 
 def _check(pair: Pair, metric: Choice[Metric], reference: Reference, ours: MetricResult) -> MetricCheck:

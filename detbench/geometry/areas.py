@@ -41,7 +41,9 @@ class AreaOverlap(Overlap[Enclosed]):
         min_overlap: float,
     ) -> Iterator[tuple[Ints, Ints]]:
         """Two shapes share no more than their boxes do, nor more than the smaller one's area."""
-        for detection_rows, object_rows in _nearby(detections.bounds, detection_group, objects.bounds, object_group):
+        for detection_rows, object_rows in touching_pairs(
+            detections.bounds, detection_group, objects.bounds, object_group
+        ):
             detected = detections.bounds.take(detection_rows)
             truth = objects.bounds.take(object_rows)
             width = np.minimum(detected.right, truth.right) - np.maximum(detected.left, truth.left)
@@ -59,7 +61,7 @@ def iou(shared: Floats, detection_area: Floats, object_area: Floats, region: Fla
     return np.divide(shared, union, out=np.zeros(len(shared)), where=(shared > 0) & (union > 0))
 
 
-def _nearby(
+def touching_pairs(
     detections: Rectangles, detection_group: Ints, objects: Rectangles, object_group: Ints
 ) -> Iterator[tuple[Ints, Ints]]:
     """Blocks of pairs, which hold all those of one group whose boxes touch."""

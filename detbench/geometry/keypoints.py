@@ -12,6 +12,7 @@ from detbench.geometry.overlap import Overlap
 from detbench.schema.shapes.keypoints import Keypoints
 
 BLOCK_POINTS = 100_000
+BODY_SHARE = 0.53  # of its box that a person covers, as CrowdPose and Ultralytics take it
 # The references store them tenfold and divide, which gives other last bits than typing 0.026.
 _COCO_TENFOLD = (0.26, 0.25, 0.25, 0.35, 0.35, 0.79, 0.79, 0.72, 0.72, 0.62, 0.62, 1.07, 1.07, 0.87, 0.87, 0.89, 0.89)
 NAMED_SIGMAS = {
@@ -31,6 +32,8 @@ class KeypointOverlap(Overlap[Poses]):
     shape = "keypoints"
     sigmas: tuple[float, ...]
     """For each point, the annotators' spread as a share of the object's size."""
+    highest_unlabelled: float = 1.0
+    """The most that an object without a labelled point scores, though any pose near it would give 1."""
 
     def prepare(self, shapes: Keypoints, area: Floats | None = None) -> Poses:
         return Poses(shapes, np.empty(0) if area is None else area)
@@ -92,6 +95,7 @@ class KeypointOverlap(Overlap[Poses]):
         for count in np.unique(counts).tolist():
             pairs = np.flatnonzero(counts == count)
             oks[pairs] = np.exp(-error[pairs][used[pairs]]).reshape(-1, count).sum(axis=1) / count
+        oks[bare] = oks[bare].clip(max=self.highest_unlabelled)
         return oks
 
 

@@ -46,6 +46,8 @@ class Reference:
     name: str
     compute: Callable[[Pair, Any], ReferenceResult]
     tolerance: float = 0.0
+    geometries: Sequence[str] = ("box",)
+    """Those that it can score. The pair that it gets says which is wanted."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -2,16 +2,26 @@
 
 from detbench.base.errors import RowError, rows_placed
 from detbench.base.ragged import Ragged, reduce_rows
+from detbench.geometry.areas import touching_pairs
+from detbench.geometry.boxes import Rectangles
+from detbench.geometry.keypoints import BODY_SHARE, KeypointOverlap, Poses
+from detbench.geometry.masks import MaskOverlap
 from detbench.schema.shapes.from_objects import boxes_around, keypoints_from, rotated_from, shapes_from
-from detbench.schema.shapes.keypoints import Keypoints
+from detbench.schema.shapes.keypoints import COCO_POINTS, Keypoints
 from detbench.schema.shapes.masks import Masks
 from detbench.schema.shapes.masks.from_objects import masks_from
 from detbench.schema.shapes.rotated import RotatedBoxes
 
 __all__ = [
+    "BODY_SHARE",
+    "COCO_POINTS",
+    "KeypointOverlap",
     "Keypoints",
+    "MaskOverlap",
     "Masks",
+    "Poses",
     "Ragged",
+    "Rectangles",
     "RotatedBoxes",
     "RowError",
     "boxes_around",
@@ -21,4 +31,5 @@ __all__ = [
     "rotated_from",
     "rows_placed",
     "shapes_from",
+    "touching_pairs",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 from detbench.base.arrays import Flags, Floats
 from detbench.base.errors import InputError, rows_placed
 from detbench.base.wording import counted, examples
-from detbench.geometry.keypoints import NAMED_SIGMAS
+from detbench.geometry.keypoints import BODY_SHARE, NAMED_SIGMAS
 from detbench.read.image_sizes import with_header_sizes
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import IN_WORDS, SHAPE_OF, Geometry
@@ -19,14 +19,13 @@ from detbench.schema.shapes.keypoints import Keypoints
 from detbench.schema.shapes.masks import Masks
 from detbench.schema.shapes.rotated import RotatedBoxes
 
-BODY_SHARE = 0.53  # of its box that a person covers, as CrowdPose and Ultralytics take it
-
 
 def with_every_shape(pair: Pair, geometry: Geometry) -> Pair:
     shape = SHAPE_OF[geometry.geometry or "box"]
     sides = [replace(side, notes=()) for side in (pair.truth, pair.detections)]
     point_count = _point_count(*sides) if shape == "keypoints" else 0
-    (truth, ignored), (detections, _) = (_completed(side, shape, point_count) for side in sides)
+    (truth, without_shape), (detections, _) = (_completed(side, shape, point_count) for side in sides)
+    ignored = without_shape
     if shape == "mask":
         truth, detections = _with_sized_masks(truth, detections)
     if shape == "keypoints":
@@ -34,7 +33,9 @@ def with_every_shape(pair: Pair, geometry: Geometry) -> Pair:
     elif not pair.normalized or shape == "mask":
         truth = _with_areas(truth, shape)
     notes = (*truth.notes, *detections.notes)
-    return replace(pair, truth=truth, detections=detections, ignored=ignored, geometry_notes=notes)
+    return replace(
+        pair, truth=truth, detections=detections, ignored=ignored, without_shape=without_shape, geometry_notes=notes
+    )
 
 
 def _completed(dataset: Dataset, shape: str, point_count: int) -> tuple[Dataset, Flags]:

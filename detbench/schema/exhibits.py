@@ -66,6 +66,8 @@ class Mark(NamedTuple):
     corners: tuple[float, float, float, float]  # left, top, right and bottom, as fractions of the image
     verdict: Verdict
     text: str
+    outline: Sequence[Sequence[tuple[float, float]]] = ()
+    """Lines to draw in place of the box, in the same fractions. A line of one point is a dot."""
 
 
 @dataclass(frozen=True)

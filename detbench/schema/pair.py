@@ -40,6 +40,8 @@ class Pair:
     default_overlap: Callable[[], "Overlap[Any]"] | None = None
     ignored: Flags | None = None
     """The objects that the geometry itself leaves out, such as people without a labelled keypoint."""
+    without_shape: Flags | None = None
+    """Those of them that lack the shape, under `missing_shapes: ignore`."""
     detection_area: Floats | None = None
     geometry_notes: tuple[Note, ...] = ()
 
@@ -64,12 +66,16 @@ class Pair:
         """Whether boxes are fractions of their images, which they stay only when sizes are unknown."""
         return self.truth.boxes.normalized
 
+    def ignored_objects(self) -> Flags:
+        return np.zeros(len(self.truth), dtype=np.bool_) if self.ignored is None else self.ignored
+
     def take(self, objects: Ints | None = None, detections: Ints | None = None) -> "Pair":
         """These rows of each side, with what the geometry has worked out for them. None keeps a side whole."""
         pair = self
         if objects is not None:
             ignored = None if self.ignored is None else self.ignored[objects]
-            pair = replace(pair, truth=self.truth.take(objects), ignored=ignored)
+            without_shape = None if self.without_shape is None else self.without_shape[objects]
+            pair = replace(pair, truth=self.truth.take(objects), ignored=ignored, without_shape=without_shape)
         if detections is not None:
             area = None if self.detection_area is None else self.detection_area[detections]
             pair = replace(pair, detections=self.detections.take(detections), detection_area=area)

@@ -47,7 +47,7 @@ def _check_oks_areas(pair: Pair, area: Floats, too_large: Flags) -> None:
     truth = pair.truth
     if pair.options.oks_area == "box":
         return
-    counts = ~truth.flags("crowd") if pair.ignored is None else ~truth.flags("crowd") & ~pair.ignored
+    counts = ~truth.flags("crowd") & ~pair.ignored_objects()
     is_placeholder = (area <= PLACEHOLDER_AREA) & (truth.boxes.areas() > EDGE_PIXELS**2)
     # A body is larger than the box around its keypoints.
     impossible = np.flatnonzero(counts & (is_placeholder | (too_large & (not truth.boxes_derived))))

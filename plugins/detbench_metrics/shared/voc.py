@@ -1,7 +1,8 @@
 """PASCAL VOC's rules. Its two protocols differ only in how the curve is summed. DOTA and Open Images build on them."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
@@ -62,7 +63,17 @@ def _task(pair: Pair, options: VocOptions) -> engine.Task:
         )
     difficult = truth.flags("difficult") | truth.flags("crowd")
     protocol = matching_rules(options.iou, options.inclusive_pixels, options.strict_iou)
-    return pair.task(protocol, ignored=difficult, reusable=difficult)
+    return labelled_first(pair.task(protocol, ignored=difficult, reusable=difficult))
+
+
+def labelled_first(task: engine.Task) -> engine.Task:
+    """Under VOC's rules the best overlap wins, so people without a labelled point would take their neighbours' TPs."""
+    protocol = task.protocol
+    if protocol.overlap.shape != "keypoints":
+        return task
+    overlap: Any = protocol.overlap
+    just_enough = float(np.nextafter(protocol.thresholds[0], 2))
+    return task._replace(protocol=replace(protocol, overlap=replace(overlap, highest_unlabelled=just_enough)))
 
 
 def ap_result(curves: engine.Curves, ap: Floats, names: Sequence[str], title: str) -> MetricResult:

@@ -1,4 +1,4 @@
-"""Small copies of images, with their boxes laid over them."""
+"""Small copies of images, with their boxes, outlines or skeletons laid over them."""
 
 import warnings
 from base64 import b64encode
@@ -30,7 +30,7 @@ def gallery(pictures: Sequence[Picture]) -> Html:
     if not shown:
         return Html()
     drawn = {mark.verdict for picture in shown for mark in picture.marks}
-    remark = "Point at a box for its label; click an image to enlarge it."
+    remark = "Point at a shape for its label; click an image to enlarge it."
     if len(shown) < len(pictures):
         remark = f"The first {len(shown)} of {len(pictures):,} images. {remark}"
     legend = key(entry for verdict, entry in VERDICTS.items() if verdict in drawn)
@@ -50,15 +50,15 @@ def _figure(picture: Picture) -> Html:
     drawing = tag(
         "svg.picture.labelled" if labelled else "svg.picture",
         image,
-        (_box(mark, width, height) for mark in marks),
+        (_mark(mark, width, height) for mark in marks),
         viewBox=f"0 0 {width} {height}",
         font_size=f"{max(width, height) / 29:.1f}",
     )
-    remark = f"{len(marks)} of {len(picture.marks):,} boxes are drawn." if len(marks) < len(picture.marks) else ""
+    remark = f"{len(marks)} of {len(picture.marks):,} shapes are drawn." if len(marks) < len(picture.marks) else ""
     return tag("figure.card", drawing, caption, hint(remark))
 
 
-def _box(mark: Mark, width: int, height: int) -> Html:
+def _mark(mark: Mark, width: int, height: int) -> Html:
     left, top, right, bottom = (np.clip(mark.corners, 0, 1) * (width, height, width, height)).tolist()
     box = tag(
         "rect", x=f"{left:.1f}", y=f"{top:.1f}", width=f"{abs(right - left):.1f}", height=f"{abs(bottom - top):.1f}"
@@ -73,7 +73,27 @@ def _box(mark: Mark, width: int, height: int) -> Html:
         dy="1em" if near_top else "-.3em",
         text_anchor=near_right and "end",
     )
-    return tag(f"g.{mark.verdict}", box, label, color=VERDICTS[mark.verdict][1])
+    return tag(
+        f"g.{mark.verdict}",
+        _outline(mark, width, height) if mark.outline else box,
+        label,
+        color=VERDICTS[mark.verdict][1],
+    )
+
+
+def _outline(mark: Mark, width: int, height: int) -> Html:
+    """In whole pixels of the small copy, which spares most steps of a mask's outline."""
+    lines = []
+    dots = []
+    for line in mark.outline:
+        points = np.rint(np.clip(np.reshape(line, (-1, 2)), -1, 2) * (width, height)).astype(np.int64)
+        moved = np.diff(points, axis=0, prepend=points[:1] - 1).any(axis=1)
+        path = "M" + " ".join(f"{x},{y}" for x, y in points[moved].tolist())
+        if len(line) == 1:
+            dots.append(f"{path}h0")
+        else:
+            lines.append(path)
+    return joined(tag("path", d="".join(lines)), tag("path.dots", d="".join(dots)) if dots else Html())
 
 
 def _small_copy(file: Path) -> tuple[bytes, tuple[int, int]]:

@@ -12,8 +12,8 @@ from detbench_metrics.shared.matches import per_class, ratio, unverified_notes
 
 TYPES = {
     "Cls": "right place, wrong class",
-    "Loc": "right class, loose box",
-    "Both": "wrong class and loose box",
+    "Loc": "right class, loose {shape}",
+    "Both": "wrong class and loose {shape}",
     "Dupe": "object already found",
     "Bkg": "on background",
     "Miss": "object not seen at all",
@@ -54,11 +54,11 @@ def summarize(matching: engine.Matching, pair: Pair, options: ErrorOptions) -> M
         summary=summary,
         per_class=per_class(pair.class_names, objects, _losses(aps)),
         title=f"TIDE errors, {options.in_words(pair)}, top {options.max_detections} an image",
-        legend=LEGEND,
+        legend=_worded(LEGEND, pair),
         lower_is_better=[*TYPES, "FalsePos", "FalseNeg"],
         counts=pair.counts(matching.counted[0]),
         shown=list(TYPES),
-        tables=[_count_table(diagnosis)],
+        tables=[_count_table(diagnosis, pair)],
         bars={"AP lost": Bars("AP lost", {name: summary[name] for name in TYPES})},
         notes=notes,
     )
@@ -82,9 +82,14 @@ def _losses(aps: dict[str, Floats]) -> dict[str, Floats]:
     return {name: np.maximum(gain, 0) if name in TYPES else gain for name, gain in gains.items()}
 
 
-def _count_table(diagnosis: Diagnosis) -> Table:
+def _worded(meanings: dict[str, str], pair: Pair) -> dict[str, str]:
+    shape = {"keypoints": "pose", "rotated": "rotated box"}.get(pair.geometry, pair.geometry)
+    return {name: meaning.format(shape=shape) for name, meaning in meanings.items()}
+
+
+def _count_table(diagnosis: Diagnosis, pair: Pair) -> Table:
     errors = np.bincount(diagnosis.kind, minlength=len(Kind)).tolist()
     ignored = np.bincount(diagnosis.kind[diagnosis.ignored], minlength=len(Kind)).tolist()
     counts = {kind.name: (errors[kind], ignored[kind]) for kind in Kind} | {"Miss": (len(diagnosis.missed_label), 0)}
-    rows: list[list[Cell]] = [[name, *counts[name], meaning] for name, meaning in TYPES.items()]
+    rows: list[list[Cell]] = [[name, *counts[name], meaning] for name, meaning in _worded(TYPES, pair).items()]
     return Table("Errors by type", ["type", "count", "of which ignored", "meaning"], rows)

@@ -1,12 +1,12 @@
-"""Hands the worst images to reports, with their boxes as fractions."""
+"""Hands the worst images to reports, with their shapes as fractions."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 
-from detbench.hooks.helpers import Flags, Ints, examples, size_as_shown
-from detbench.plugin import InputError, Mark, Note, Pair, Picture
+from detbench.hooks.helpers import Ints, examples, size_as_shown
+from detbench.plugin import Dataset, InputError, Mark, Note, Pair, Picture
 from detbench_metrics.analyses.worst_images.verdicts import CORNERS, Columns
 
 
@@ -26,8 +26,8 @@ def pictures_of(pair: Pair, worst: Ints, columns: Mapping[str, Columns], most: i
             unreadable.append(file.name)
             continue
         marks = [
-            *_marks(columns["objects"], pair.truth.image == image, size, ("missed", "ignored")),
-            *_marks(columns["detections"], pair.detections.image == image, size, ("hit", "false", "ignored")),
+            *_marks(pair, pair.truth, columns["objects"], image, size),
+            *_marks(pair, pair.detections, columns["detections"], image, size),
         ]
         caption = f"{images['missed'][rank]} missed, {images['false'][rank]} false, {images['hits'][rank]} found"
         pictures.append(Picture(images["image"][rank], file, caption, marks))
@@ -35,14 +35,17 @@ def pictures_of(pair: Pair, worst: Ints, columns: Mapping[str, Columns], most: i
     return pictures, [Note.of("unreadable-images", len(unreadable), "image", cause)] if unreadable else []
 
 
-def _marks(side: Columns, in_image: Flags, size: tuple[float, float], drawn: tuple[str, ...]) -> Iterator[Mark]:
-    for row in np.flatnonzero(in_image).tolist():
-        if (verdict := side["verdict"][row]) in drawn:
-            left, top, right, bottom = (float(side[corner][row]) for corner in CORNERS)
-            name = side["class"][row]
-            score = side["score"][row]
+def _marks(pair: Pair, side: Dataset, columns: Columns, image: int, size: tuple[float, float]) -> Iterator[Mark]:
+    drawn = ("missed", "ignored") if side is pair.truth else ("hit", "false", "ignored")
+    for row in np.flatnonzero(side.image == image).tolist():
+        if (verdict := columns["verdict"][row]) in drawn:
+            left, top, right, bottom = (float(columns[corner][row]) for corner in CORNERS)
+            name = columns["class"][row]
+            score = columns["score"][row]
+            lines = [] if pair.geometry == "box" else pair.shapes(side).outline(row)
+            outline = [(line / size).tolist() for line in lines]
             corners = (left / size[0], top / size[1], right / size[0], bottom / size[1])
-            yield Mark(corners, verdict, name if np.isnan(score) else f"{name} {score:.2f}")
+            yield Mark(corners, verdict, name if np.isnan(score) else f"{name} {score:.2f}", outline)
 
 
 def _size(pair: Pair, image: int, file: Path) -> tuple[float, float]:

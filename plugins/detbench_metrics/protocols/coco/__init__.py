@@ -24,7 +24,11 @@ def provide_metrics() -> list[Metric]:
             stages=stages,
             takes_regions=True,
             check=check_areas,
-            reference=Reference(name="pycocotools", compute=deferred(f"{__name__}.reference:compute_reference")),
+            reference=Reference(
+                name="pycocotools",
+                compute=deferred(f"{__name__}.reference:compute_reference"),
+                geometries=("box", "mask", "keypoints"),
+            ),
         )
     ]
 

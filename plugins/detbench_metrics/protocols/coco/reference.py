@@ -5,21 +5,24 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from detbench.hooks.helpers import counted
+from detbench.hooks.shapes import KeypointOverlap
 from detbench.plugin import Fault, Pair, ReferenceResult
 from detbench_metrics.protocols.coco.reference_inputs import Inputs, reference_inputs
-from detbench_metrics.shared.coco_options import STANDARD_SIZE_RANGES, CocoOptions, Figure
+from detbench_metrics.protocols.coco.reference_shapes import NEEDS
+from detbench_metrics.shared.coco_options import CocoOptions, Figure, KeypointOptions
 
 PRINTED_LIMIT = 100  # Its summary looks for the headline AP under this maxDets, whatever they are set to.
 
 
 def compute_reference(pair: Pair, options: CocoOptions) -> ReferenceResult:
+    options = options.for_geometry(pair.geometry)
     inputs = reference_inputs(pair, options)
     id_faults = list(_id_faults(inputs))
     limit_faults = list(_limit_faults(options))
@@ -32,9 +35,9 @@ def compute_reference(pair: Pair, options: CocoOptions) -> ReferenceResult:
     faults += _reproduced_faults(inputs)
 
     with redirect_stdout(io.StringIO()):
-        as_is = _evaluate(inputs, options, pair.normalized)
-        unaided = _summary(as_is, options) if inputs.results and len(options.limits) >= 3 else None
-        aided = _evaluate(_renumbered(inputs), options, pair.normalized) if id_faults else as_is
+        as_is = _evaluate(inputs, options, pair)
+        unaided = _summary(as_is, options) if inputs.results and _can_summarize(options) else None
+        aided = _evaluate(_renumbered(inputs), options, pair) if id_faults else as_is
         summary = _from_arrays(aided, options) if limit_faults else _summary(aided, options)
 
     position_of = {key: position for position, key in enumerate(aided.params.catIds)}
@@ -59,14 +62,23 @@ def _id_faults(inputs: Inputs) -> Iterator[Fault]:
 
 
 def _reproduced_faults(inputs: Inputs) -> Iterator[Fault]:
-    if count := sum(result["bbox"][2] * result["bbox"][3] < 0 for result in inputs.results):
+    boxes = [result["bbox"] for result in inputs.results if "bbox" in result]
+    if count := sum(width * height < 0 for _, _, width, height in boxes):
         yield Fault("negative-area", f"a detection with one negative side ({count:,} here) is never a false positive.")
     if count := sum(bool(annotation.get("ignore")) for annotation in inputs.truth["annotations"]):
         yield Fault("ignore-flag", f"it overwrites `ignore` (set on {counted(count, 'annotation')}) with `iscrowd`.")
 
 
+def _can_summarize(options: CocoOptions) -> bool:
+    return isinstance(options, KeypointOptions) or len(options.limits) >= 3
+
+
 def _limit_faults(options: CocoOptions) -> Iterator[Fault]:
-    if len(options.limits) < 3:
+    if isinstance(options, KeypointOptions):
+        if options.limits[-1:] == options.standard_limits:
+            return
+        message = f"its summary of keypoints reads every figure at maxDets {options.standard_limits[0]} (else -1)."
+    elif not _can_summarize(options):
         message = "its summary raises IndexError with fewer than three maxDets."
     elif len(options.limits) > 3 or options.limits[-1] != PRINTED_LIMIT:
         message = f"its summary reads AP at maxDets {PRINTED_LIMIT} (else -1), and the rest at the third maxDets."
@@ -87,16 +99,27 @@ def _indexed(dataset: dict[str, Any]) -> Any:
     return coco
 
 
-def _evaluate(inputs: Inputs, options: CocoOptions, normalized: bool) -> Any:
+def _loaded_results(truth: Any, inputs: Inputs) -> Any:
+    if not inputs.results:
+        return _indexed(inputs.truth | {"annotations": []})
+    results = truth.loadRes(list(map(dict, inputs.results)))  # It adds keys that would mislead a second call.
+    if inputs.result_areas is not None:
+        for result, area in zip(results.dataset["annotations"], inputs.result_areas.tolist(), strict=True):
+            result["area"] = area
+    return results
+
+
+def _evaluate(inputs: Inputs, options: CocoOptions, pair: Pair) -> Any:
     truth = _indexed(inputs.truth)
-    results = truth.loadRes(inputs.results) if inputs.results else _indexed(inputs.truth | {"annotations": []})
-    evaluation = COCOeval(truth, results, "bbox")
+    evaluation = COCOeval(truth, _loaded_results(truth, inputs), NEEDS[pair.geometry].iou_type)
     params = evaluation.params
     # Its defaults stand wherever the options are at theirs, so that those are checked too.
     if options.iou is not None:
         params.iouThrs = np.array(options.thresholds)
-    if normalized or list(options.bands.items()) != list(STANDARD_SIZE_RANGES.items()):
-        size_ranges = options.size_ranges(normalized)
+    if pair.geometry == "keypoints" and pair.options.sigmas is not None and pair.default_overlap:
+        params.kpt_oks_sigmas = np.array(cast(KeypointOverlap, pair.default_overlap()).sigmas)
+    if pair.normalized or options.size_bands is not None:
+        size_ranges = options.size_ranges(pair.normalized)
         params.areaRngLbl, params.areaRng = list(size_ranges), list(map(list, size_ranges.values()))
     params.maxDets = list(options.limits)
     params.useCats = int(not options.class_agnostic)
@@ -106,10 +129,12 @@ def _evaluate(inputs: Inputs, options: CocoOptions, normalized: bool) -> Any:
 
 
 def _summary(evaluation: Any, options: CocoOptions) -> dict[str, float | None]:
-    """The twelve figures that it prints, and from its arrays any that it does not."""
+    """The figures that it prints, and from its arrays any that it does not."""
     evaluation.summarize()
     recall_names = [f"AR{limit}" for limit in options.limits[:3]]
     names = ["AP", "AP50", "AP75", "APs", "APm", "APl", *recall_names, "ARs", "ARm", "ARl"]
+    if isinstance(options, KeypointOptions):
+        names = ["AP", "AP50", "AP75", "APm", "APl", "AR", "AR50", "AR75", "ARm", "ARl"]
     printed = dict(zip(names, evaluation.stats.tolist(), strict=True))
     figures = _from_arrays(evaluation, options)
     # It prints -1 for an undefined figure, but also for one that it fails to find.

@@ -2,17 +2,20 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from detbench.hooks.helpers import Origin, plain_keys
+from detbench.hooks.helpers import Floats, Origin, plain_keys
+from detbench.hooks.shapes import Keypoints
 from detbench.plugin import Dataset, Pair
+from detbench_metrics.protocols.coco.reference_shapes import NEEDS, image_records, shape_columns
 from detbench_metrics.shared.coco_options import CocoOptions
 
 Record = dict[str, Any]
-COCO_KEYS = {"id", "image_id", "category_id", "bbox", "score", "area", "iscrowd", "ignore", "segmentation", "keypoints"}
+COCO_KEYS = {"id", "image_id", "category_id", "bbox", "score", "area", "iscrowd", "ignore"}
+SHAPE_KEYS = {"segmentation", "keypoints", "num_keypoints"}
 NO_EFFECT_ON_READING = ("images", "unknown_images")
 
 
@@ -22,38 +25,8 @@ class Inputs(NamedTuple):
     class_ids: list[Any]
     """pycocotools' id for each of the pair's classes."""
     description: str
-
-
-class _Image(msgspec.Struct):
-    id: int | str
-
-
-class _Boxed(msgspec.Struct):
-    image_id: int | float | str
-    category_id: int | float
-    bbox: tuple[float, float, float, float]
-
-
-class _Result(_Boxed):
-    score: float
-
-
-class _Annotation(_Boxed):
-    id: int
-    area: float
-    iscrowd: int | bool
-
-
-class _Category(msgspec.Struct):
-    id: int
-
-
-class _Truth(msgspec.Struct):
-    """What pycocotools needs of ground truth. It crashes on less, and misreads numbers in quotes."""
-
-    images: Annotated[list[_Image], msgspec.Meta(min_length=1)]
-    categories: Annotated[list[_Category], msgspec.Meta(min_length=1)]
-    annotations: list[_Annotation]
+    result_areas: Floats | None = None
+    """To take the place of those that `loadRes` works out."""
 
 
 class _Unfit(Exception):
@@ -64,13 +37,20 @@ def reference_inputs(pair: Pair, options: CocoOptions) -> Inputs:
     try:
         return _originals(pair, options)
     except _Unfit as reason:
-        return _converted(pair, options, f"the boxes as detbench read them, since {reason}")
+        return _converted(pair, options, f"the {NEEDS[pair.geometry].noun} as detbench read them, since {reason}")
 
 
 def _originals(pair: Pair, options: CocoOptions) -> Inputs:
     if options.difficult == "ignore" and pair.truth.flags("difficult").any():
         raise _Unfit("it has no rule for difficult objects")
-    truth, results = _load(pair.truth, _Truth), _load(pair.detections, list[_Result])
+    if pair.options.detection_area != "auto":
+        raise _Unfit("it has no `detection_area`")
+    if pair.geometry == "keypoints" and pair.options.oks_area != "stored":
+        raise _Unfit("it has no `oks_area`")
+    truth = _load(pair.truth, NEEDS[pair.geometry].truth)
+    results = _load(pair.detections, NEEDS[pair.geometry].results)
+    if not _loads_as_results(results):
+        raise _Unfit("it needs a `bbox` in every result, or in none and then compressed RLE or keypoints")
     if results and "caption" in results[0]:
         raise _Unfit("it takes results with a `caption` for captions")
     image_ids = {image["id"] for image in truth["images"]}
@@ -84,9 +64,19 @@ def _originals(pair: Pair, options: CocoOptions) -> Inputs:
     return Inputs(truth, results, list(pair.truth.classes.ids or ()), "the original files")
 
 
+def _loads_as_results(results: list[Record]) -> bool:
+    """`loadRes` treats every result as it does the first."""
+    if any("bbox" in result for result in results):
+        return all(result.get("bbox") for result in results)
+    if any("segmentation" in result for result in results):
+        masks = [result.get("segmentation") for result in results]
+        return all(isinstance(mask, dict) and isinstance(mask.get("counts"), str) for mask in masks)
+    return all(result.get("keypoints") for result in results)
+
+
 def _require_same_meaning(pair: Pair, annotations: list[Record], results: list[Record]) -> None:
     """pycocotools knows only ids and COCO's own keys. detbench also reads names, and other spellings of flags."""
-    if all(record.keys() <= COCO_KEYS for record in (*annotations, *results)):
+    if all(record.keys() <= COCO_KEYS | SHAPE_KEYS for record in (*annotations, *results)):
         return  # Any difference is then a fault of the reader, which the check must show.
     detections = pair.detections
     for key, ids, positions in (
@@ -128,26 +118,27 @@ def _altering_options(origin: Origin) -> list[str]:
 
 
 def _converted(pair: Pair, options: CocoOptions, description: str) -> Inputs:
-    area = pair.truth.areas()
-    if options.difficult == "ignore":
-        area = np.where(pair.truth.flags("difficult"), -1, area)  # Outside every size range, and so ignored.
+    truth = pair.truth
+    ignored = truth.flags("difficult") & (options.difficult == "ignore")
+    if pair.without_shape is not None:
+        ignored = ignored | pair.without_shape
+    columns = {"id": np.arange(1, len(truth) + 1), "area": truth.areas(), "iscrowd": truth.flags("crowd")}
+    if isinstance(keypoints := pair.shapes(truth), Keypoints):
+        stated = np.asarray(truth.extras.get("num_keypoints", np.nan), dtype=np.float64)
+        columns["num_keypoints"] = np.where(np.isnan(stated), keypoints.labelled.sum(axis=1), stated) * ~ignored
+    else:
+        columns["area"] = np.where(ignored, -1, truth.areas())  # Outside every size range, and so ignored.
     class_ids = list(range(len(pair.class_names)))
-    truth = {
-        "images": [{"id": image} for image in range(len(pair.truth.images))],
+    document = {
+        "images": image_records(pair),
         "categories": [{"id": label} for label in class_ids],
-        "annotations": _records(
-            pair.truth, id=np.arange(1, len(area) + 1), area=area, iscrowd=pair.truth.flags("crowd")
-        ),
+        "annotations": _records(pair, truth, **columns),
     }
-    return Inputs(truth, _records(pair.detections, score=pair.scores), class_ids, description)
+    results = _records(pair, pair.detections, score=pair.scores)
+    return Inputs(document, results, class_ids, description, pair.detection_area)
 
 
-def _records(dataset: Dataset, **more: Any) -> list[Record]:
-    columns = {
-        "image_id": dataset.image,
-        "category_id": dataset.label,
-        "bbox": dataset.boxes.to("xywh"),
-        **more,
-    }
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in rows]
+def _records(pair: Pair, side: Dataset, **more: Any) -> list[Record]:
+    arrays = {"image_id": side.image, "category_id": side.label, "bbox": side.boxes.to("xywh"), **more}
+    columns = {key: array.tolist() for key, array in arrays.items()} | shape_columns(pair, side)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

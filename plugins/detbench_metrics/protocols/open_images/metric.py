@@ -10,7 +10,7 @@ from detbench.plugin import MetricResult, Note, Pair, Tags
 from detbench_metrics.protocols.open_images import OpenImagesOptions
 from detbench_metrics.protocols.open_images.hierarchy import expand
 from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged, no_labels_note
-from detbench_metrics.shared.voc import ap_result, matching_rules
+from detbench_metrics.shared.voc import ap_result, labelled_first, matching_rules
 
 LOWEST_SCORE = -10  # The reference drops detections at or below it.
 MAX_DETECTIONS = 10_000  # of one image and class
@@ -31,14 +31,16 @@ def task(pair: Pair, options: OpenImagesOptions) -> engine.Task:
     """Matches the single objects."""
     truth = pair.truth
     _, _, width, height = pair.detections.boxes.corner_and_size()
-    is_scored = (width > 0) & (height > 0) & (pair.scores > LOWEST_SCORE)
+    is_scored = pair.scores > LOWEST_SCORE
+    if pair.geometry != "keypoints":  # A pose may have one point, or all its points in a line.
+        is_scored &= (width > 0) & (height > 0)
     if is_federated(truth):
         verified = [Tags(truth.label, truth.image), *image_tags(truth, "present", "absent")]
         is_scored &= is_tagged(pair.detections, verified)
     protocol = matching_rules(options.iou)
     if np.bincount(pair.detections.image).max(initial=0) > MAX_DETECTIONS:  # The limit costs a sort.
         protocol = replace(protocol, max_detections=(MAX_DETECTIONS,))
-    return pair.task(protocol).take(np.flatnonzero(~truth.flags("crowd")), np.flatnonzero(is_scored))
+    return labelled_first(pair.task(protocol)).take(np.flatnonzero(~truth.flags("crowd")), np.flatnonzero(is_scored))
 
 
 def summarize(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) -> MetricResult:
@@ -51,7 +53,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: OpenImagesOptions)
         "with hierarchy" if options.hierarchy else "no hierarchy",
     ]
     result = ap_result(curves, curves.area()[0, 0], pair.class_names, ", ".join(title))
-    countable = None if options.group_weight else ~pair.truth.flags("crowd")
+    countable = np.where(pair.truth.flags("crowd"), bool(options.group_weight), ~pair.ignored_objects())
     return replace(result, counts=pair.counts(countable, matching.task.detections.label))
 
 
@@ -61,9 +63,9 @@ def _curves_with_groups(matching: engine.Matching, pair: Pair, options: OpenImag
     groups = with_groups.objects.take(np.flatnonzero(is_group))
     detections = matching.task.detections
 
-    tp, _, _ = matching.verdicts()
+    tp, fp, _ = matching.verdicts()
     beside_group = is_tagged(detections, [Tags(groups.label, groups.image)])
-    positions = np.flatnonzero(~tp & beside_group[matching.row])
+    positions = np.flatnonzero(fp & beside_group[matching.row])
     unmatched = detections.take(matching.row[positions])
     in_group = np.zeros_like(tp)
     in_group[positions], is_best = _in_groups(with_groups._replace(objects=groups, detections=unmatched))
@@ -72,7 +74,7 @@ def _curves_with_groups(matching: engine.Matching, pair: Pair, options: OpenImag
     if options.group_weight:
         tp[positions] = is_best & (unmatched.score > 0)  # The reference takes a score of 0 for an undetected group.
         objects = objects + np.bincount(groups.label, minlength=len(objects))
-    counts = tp | ~in_group
+    counts = tp | (fp & ~in_group)
     return engine.curves_of(matching.label[counts], tp[counts], objects)
 
 

@@ -9,4 +9,12 @@ from detbench_metrics.protocols.ultralytics.options import UltralyticsOptions
 def provide_metrics() -> list[Metric]:
     summary = "The mAP50, mAP50-95, precision and recall that `yolo val` prints."
     steps = {step: deferred(f"{__name__}.metric:{step}") for step in ("prepare", "task", "summarize")}
-    return [Metric(name="ultralytics", summary=summary, options=UltralyticsOptions, compute=FromMatches(**steps))]
+    return [
+        Metric(
+            name="ultralytics",
+            summary=summary,
+            options=UltralyticsOptions,
+            compute=FromMatches(**steps),
+            geometries=("box", "mask", "keypoints", "rotated"),
+        )
+    ]

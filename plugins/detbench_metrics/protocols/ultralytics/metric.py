@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from detbench import engine
-from detbench.hooks.helpers import Floats, Ints
+from detbench.hooks.helpers import Floats, Ints, deferred
 from detbench.plugin import Curve, MetricResult, Note, Pair
 from detbench_metrics.protocols.ultralytics.confidence import CONFIDENCES, operating_point
 from detbench_metrics.protocols.ultralytics.images import clipping_notes, skipped_images
@@ -16,31 +16,36 @@ from detbench_metrics.shared.matches import per_class
 
 THRESHOLDS = tuple(np.array(STANDARD_THRESHOLDS, dtype=np.float32).tolist())
 LARGEST_SCORE = 1e18  # Stays finite in single precision.
+overlap_for = deferred("detbench_metrics.protocols.ultralytics.overlaps:overlap_for")  # Boxes need none of it.
+shape_notes = deferred("detbench_metrics.protocols.ultralytics.overlaps:shape_notes")
 
 
 def prepare(pair: Pair, options: UltralyticsOptions) -> tuple[Pair, list[Note]]:
     """Drops what does not pass Ultralytics' converters and its loader."""
     skipped, notes = skipped_images(pair.truth)
-    truth, detections = pair.truth, pair.detections
     if skipped.any():
-        truth, detections = (side.take(np.flatnonzero(~skipped[side.image])) for side in (truth, detections))
-    flagged = truth.flags("crowd") | (truth.flags("difficult") & (options.difficult == "drop"))
+        pair = pair.take(*(np.flatnonzero(~skipped[side.image]) for side in (pair.truth, pair.detections)))
+    flagged = pair.truth.flags("crowd") | (pair.truth.flags("difficult") & (options.difficult == "drop"))
     if flagged.any():
-        truth = truth.take(np.flatnonzero(~flagged))
+        pair = pair.take(objects=np.flatnonzero(~flagged))
         cause = "ultralytics drops {count}, as Ultralytics' converters do, so detections of them are false positives."
         notes.append(Note.of("flags-dropped", int(flagged.sum()), "crowd or difficult object", cause))
-    if len(repeated := replace(truth, score=None).duplicate_rows()):
-        truth = truth.take(np.delete(np.arange(len(truth)), repeated))
+    if pair.without_shape is not None and (count := int(pair.without_shape.sum())):
+        pair = pair.take(objects=np.flatnonzero(~pair.without_shape))
+        cause = "ultralytics can ignore nothing, so it drops {count} without the shape."
+        notes.append(Note.of("flags-dropped", count, "object", cause))
+    if len(repeated := replace(pair.truth, score=None).duplicate_rows()):
+        pair = pair.take(objects=np.delete(np.arange(len(pair.truth)), repeated))
         cause = "ultralytics drops {count}, as `yolo val` does."
         notes.append(Note.of("duplicate-labels-dropped", len(repeated), "duplicate label", cause))
-    return replace(pair, truth=truth, detections=detections), notes
+    return replace(pair, ignored=None), notes
 
 
 def task(pair: Pair, options: UltralyticsOptions) -> engine.Task:
     rules = rules_of(str(options.version))
     protocol = engine.Protocol(
         thresholds=THRESHOLDS,
-        overlap=engine.Float32BoxOverlap(),
+        overlap=engine.Float32BoxOverlap() if pair.geometry == "box" else overlap_for(pair),
         choice="best-free" if rules.takes_best_free else "best-overall",
         equal_overlaps="first" if rules.takes_best_free else "last",
         equal_scores="row",
@@ -64,7 +69,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: UltralyticsOptions
     }
     by_class = {name: np.ascontiguousarray(values).mean(axis=1) for name, values in figures.items()}
     summary = {name: values[has_objects].ravel().mean() for name, values in figures.items() if has_objects.any()}
-    overlap = pair.overlap_name()
+    overlap = "rotated ProbIoU" if pair.geometry == "rotated" else pair.overlap_name()
     at_point = f"{overlap} 0.50, confidence {point.confidence:.3f} (best mean F1)"
     return MetricResult(
         summary=summary or dict.fromkeys(figures),
@@ -81,7 +86,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: UltralyticsOptions
             "precision": Curve("recall", RECALLS, precision, {"iou": STANDARD_THRESHOLDS, "class": pair.class_names}),
             "F1": Curve("confidence", CONFIDENCES, point.mean_f1, {}),
         },
-        notes=clipping_notes(pair.detections),
+        notes=clipping_notes(pair.detections) if pair.geometry == "box" else shape_notes(pair),
     )
 
 
