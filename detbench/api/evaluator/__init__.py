@@ -1,0 +1,226 @@
+"""Evaluation inside a training loop: batches go in as they come, and ranks merge."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from detbench.api.config import Config, RawConfig
+from detbench.api.evaluate import Geometries, Input, Metrics, measure_with_intervals, read_side
+from detbench.api.evaluator.batches import Batch, BatchReader, Coordinates, Predictions
+from detbench.api.evaluator.known_truth import KnownTruth, images_for_detections
+from detbench.api.evaluator.sides import Items
+from detbench.api.evaluator.store import Store
+from detbench.base.errors import InputError, MisreadError, default_code
+from detbench.base.options import to_plain
+from detbench.base.wording import counted, examples, unknown
+from detbench.check.pairing import align
+from detbench.hooks.choices import DEFAULT_METRIC, split_entries
+from detbench.hooks.registry import Plugins, as_plugin_list
+from detbench.measure.geometry import default_geometry
+from detbench.measure.interval_settings import Bootstrap, Intervals, parse_bootstrap
+from detbench.measure.metrics import geometry_names, shapes_for
+from detbench.read.shapes import with_shapes
+from detbench.schema.catalogs import Images
+from detbench.schema.columns import factorize
+from detbench.schema.dataset import Dataset
+from detbench.schema.indexing import class_mapping
+from detbench.schema.notes import Note
+from detbench.schema.origin import FROM_TRUTH
+from detbench.schema.result import Result
+from detbench.schema.shapes.boxes import BOX_FORMATS, BoxFormat
+
+GOOD_FIT = 0.5
+FEWEST_TO_TRUST = 20  # boxes a side
+YET_TO_COME = Dataset.from_arrays(image=[], label=[], boxes=[], box_format="xyxy")
+"""Stands for a side in a config, before any batch is there."""
+
+
+class MisreadWarning(UserWarning):
+    """An evaluator's input looks misread, so its figures are probably wrong."""
+
+
+class Evaluator:
+    """Collects per-image predictions, in torchmetrics' form, and scores them against targets or a `ground_truth`.
+
+    `box_format` and `normalized` (fractions of the image) hold for both sides, unless the targets have their own.
+    `classes` names the labels: a list counted from 0, a mapping, or `ground-truth` if they count its classes in id
+    order. Input that looks misread raises InputError; with `checks="warn"` it gets a warning and a score.
+    An evaluator can be pickled; give `plugins` as paths or module names for that.
+    """
+
+    def __init__(
+        self,
+        metrics: Metrics = None,
+        *,
+        ground_truth: Input | None = None,
+        geometry: Geometries = None,
+        box_format: BoxFormat = "xyxy",
+        normalized: bool = False,
+        target_box_format: BoxFormat | None = None,
+        target_normalized: bool | None = None,
+        classes: Sequence[str] | Mapping[int, str] | None = None,
+        checks: bool | Literal["warn"] = True,
+        plugins: Plugins = (),
+    ) -> None:
+        for name, value in (("box_format", box_format), ("target_box_format", target_box_format or box_format)):
+            if value not in BOX_FORMATS:
+                raise InputError(unknown(name, value, BOX_FORMATS), "bad-setting", setting=name)
+        if checks not in (True, False, "warn"):
+            raise InputError(unknown("value of `checks`", checks, ["True", "False", "warn"]), code="bad-setting")
+        if ground_truth is not None and (target_box_format, target_normalized) != (None, None):
+            cause = "`target_box_format` and `target_normalized` are for targets, and there are none."
+            remedy = 'State them with the file: ground_truth={"path": ..., "box_format": ...}.'
+            raise InputError(cause, "bad-setting", remedy=remedy, setting="ground_truth")
+        self._has_fitted = False
+        self._metrics = None if metrics is None else _as_entries(metrics)
+        self._geometries = geometry_names(geometry, "geometry")
+        self._checks = checks
+        self._plugins = as_plugin_list(plugins)
+        self._ground_truth = _anchored(ground_truth)
+        self._loaded_truth: KnownTruth | None = None
+        target_normalized = normalized if target_normalized is None else target_normalized
+        self._reader = BatchReader(
+            Coordinates(box_format, normalized),
+            Coordinates(target_box_format or box_format, target_normalized),
+            shapes_for(self._config(YET_TO_COME, YET_TO_COME).metrics),  # A typo should fail now, not after an epoch.
+        )
+        self._checksum = None if ground_truth is None else self._known_truth().checksum()
+        if ground_truth is not None and isinstance(classes, str) and classes == FROM_TRUTH:
+            classes = self._known_truth().class_names_in_id_order()
+        self._classes = None if classes is None else class_mapping(classes)
+        self.reset()
+
+    def __repr__(self) -> str:
+        return f"<Evaluator: {counted(len(self._store), 'image')}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_loaded_truth": None}  # Each rank has read it already.
+
+    def reset(self) -> None:
+        """Forgets every image."""
+        self._store = Store()
+
+    @default_code("bad-arrays")
+    def update(self, predictions: Predictions, targets: Items | None = None) -> None:
+        """Adds a batch, with one dict an image on each side. A batch that raises adds nothing.
+
+        Predictions have `boxes`, `scores` and `labels`. Targets have `boxes` and `labels`, and optionally
+        `iscrowd`, `area`, `difficult`, `image_id` and `orig_size`. Both may have `masks`, `keypoints` or `rotated`.
+        With a `ground_truth` there are no targets, and the predictions are `{image_id: prediction}`.
+        """
+        batch = self._read(predictions, targets)
+        if self._classes is not None:
+            sides = filter(None, (batch.predictions, batch.targets))
+            labels = {label for side in sides for label in factorize(side.columns["label"])[0]}
+            if unlisted := labels.difference(self._classes, self._classes.values()):
+                cause = f"the batch has the labels {examples(unlisted)}, which `classes` lacks."
+                raise InputError(cause, remedy="Add them.")
+        self._store.add([batch] if batch.ids else [])
+
+    def merge(self, *others: "Evaluator") -> "Evaluator":
+        """Adds the images of other evaluators, which stay as they are. Returns this one."""
+        for other in others:
+            if not isinstance(other, Evaluator):
+                cause = f"merge takes evaluators, not {type(other).__name__}."
+                raise InputError(cause, remedy="Unpack a list: merge(*others).")
+            if differing := [name for name, value in self._settings().items() if other._settings()[name] != value]:
+                raise InputError(f"evaluators with different settings cannot merge: see {', '.join(differing)}.")
+        stores = [other._store for other in others if other is not self]
+        self._store.add([batch for store in stores for batch in store.batches])
+        self._store.unstable.update(*(store.unstable for store in stores))
+        return self
+
+    def datasets(self) -> tuple[Dataset, Dataset]:
+        """The ground truth and the detections of every image so far, for `evaluate`, `compare` or `convert`."""
+        if not self._store.batches:
+            raise InputError("the evaluator has no images.", remedy="Call update() first.")
+        store = self._store
+        ids, positions = store.images_in_order()
+        if self._ground_truth is None:
+            # Text ids are ids all the same: unlike file names, a.jpg and a.png are two.
+            images = Images(ids=ids, sizes=store.sizes(positions), complete=True)
+            return (
+                store.dataset("targets", images, positions, self._reader.targets, self._classes),
+                store.dataset("predictions", images, positions, self._reader.predictions, self._classes),
+            )
+        known = self._known_truth()
+        images = images_for_detections(known.images(ids))
+        detections = store.dataset("predictions", images, positions, self._reader.predictions, self._classes)
+        if detections.boxes_derived:  # Only now is it known that their shape is the default geometry.
+            config = self._config(known.dataset, detections)
+            shapes = shapes_for(config.metrics, default_geometry(known.dataset, detections))
+            known.dataset = with_shapes(known.dataset, shapes, config.registry)
+        return known.on_images(ids).read_only(), detections
+
+    def compute(self, *, intervals: Intervals = False) -> Result:
+        """Scores every image so far. More may be added afterwards. `intervals` is as for `evaluate`."""
+        bootstrap = parse_bootstrap(intervals)
+        sides = self.datasets()
+        extra_notes = self._store.repeat_notes()
+        try:
+            return self._scored(sides, extra_notes, bootstrap)
+        except MisreadError as error:
+            if self._checks != "warn":
+                raise
+            warnings.warn(str(error), MisreadWarning, stacklevel=2)
+            return self._scored(sides, [*extra_notes, Note("looks-misread", 1, str(error))], bootstrap, misread=True)
+
+    def _scored(
+        self,
+        sides: tuple[Dataset, Dataset],
+        extra_notes: list[Note],
+        bootstrap: Bootstrap | None,
+        misread: bool = False,
+    ) -> Result:
+        # Code that has once given boxes and labels rightly goes on doing so, however the model changes.
+        checks = bool(self._checks) and not self._has_fitted
+        # An untrained model may well share no class with a few images.
+        pair, notes = align(*sides, checks=checks, require_common_class=False, misread=misread)
+        config = self._config(*sides)
+        result = measure_with_intervals(pair, [*config.registry.failures, *notes, *extra_notes], config, bootstrap)
+        if pair.fit is not None and pair.fit >= GOOD_FIT and min(map(len, sides)) >= FEWEST_TO_TRUST:
+            self._has_fitted = True
+        return result
+
+    def _read(self, predictions: Predictions, targets: Items | None) -> Batch:
+        if self._ground_truth is None:
+            if targets is None:
+                raise InputError("there are no targets.", remedy="Pass them, or give the Evaluator a `ground_truth`.")
+            return self._reader.read_pair(predictions, targets)
+        if targets is not None:
+            remedy = "Pass only the predictions, as {image_id: prediction}."
+            raise InputError("the evaluator has a `ground_truth`, and so takes no targets.", remedy=remedy)
+        batch = self._reader.read_by_id(predictions)
+        known = self._known_truth()
+        return batch._replace(ids=[known.key_of(key) for key in batch.ids if key is not None])
+
+    def _config(self, ground_truth: object, detections: Dataset) -> Config:
+        settings = {"metrics": self._metrics, "geometry": self._geometries or None, "reports": []}
+        return RawConfig.of(ground_truth, detections, self._plugins, **settings).finish()
+
+    def _known_truth(self) -> KnownTruth:
+        if self._loaded_truth is None:
+            config = self._config(self._ground_truth, YET_TO_COME)
+            dataset = read_side(config.sides()[0], config.registry, shapes=shapes_for(config.metrics))
+            self._loaded_truth = KnownTruth(dataset)
+        return self._loaded_truth
+
+    def _settings(self) -> dict[str, Any]:
+        settings = {
+            "metrics": self._metrics or _as_entries(DEFAULT_METRIC),
+            "geometry": self._geometries,
+            "box formats and units": [list(self._reader.predictions), list(self._reader.targets)],
+            "classes": self._classes,
+            "ground_truth": self._checksum,
+        }
+        return {name: to_plain(value) for name, value in settings.items()}
+
+
+def _as_entries(metrics: object) -> list[dict[str, Any]]:
+    return [{name: options} for name, options in split_entries(metrics, "metrics")]
+
+
+def _anchored(ground_truth: Input | None) -> Input | None:
+    """A path stays good if the working folder changes."""
+    return os.path.abspath(ground_truth) if isinstance(ground_truth, str | os.PathLike) else ground_truth
