@@ -25,7 +25,7 @@ from detbench.schema.origin import Origin, Role
 
 SIDES = ("ground_truth", "detections")
 LISTS = {"metrics": DEFAULT_METRIC, "reports": DEFAULT_REPORT}
-KEYS = (*SIDES, *LISTS, "geometry", "filter", "require", "checks", "plugins", "cluster")
+KEYS = (*SIDES, *LISTS, "geometry", "filter", "slices", "require", "checks", "plugins", "cluster")
 CONFIG_SUFFIXES = (".yaml", ".yml")
 EXPECTED_INPUTS = "one YAML config, or two paths (ground truth, then detections)"
 
@@ -241,6 +241,8 @@ class RawConfig:
         if not supported:
             cause = "only `detbench run` and `detbench.cluster.run` use one, and this would read all the data here."
             raise not_on_cluster(cause, "If it fits,")
+        if self.values.get("slices"):
+            raise not_on_cluster("slices cannot be computed on one.", "Leave them out, or")
         if self._datasets() or not all(isinstance(plugin, str | os.PathLike) for plugin in self.further_plugins):
             raise not_on_cluster(
                 "its workers cannot be given a dataset or a plugin that is in memory.", "Give paths, or"
@@ -264,7 +266,7 @@ class RawConfig:
                 if key not in KEYS:
                     raise InputError(unknown("key", key, KEYS))
             registry = self.registry()
-            shared = {key: self.values.get(key) for key in ("geometry", "filter")}
+            shared = {key: self.values.get(key) for key in ("geometry", "filter", "slices")}
             metrics = choose_metrics(self.values["metrics"], registry, self.folder_of, **shared)
             if not self.names_metrics:
                 metrics = as_defaults(metrics, registry)

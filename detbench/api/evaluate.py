@@ -28,6 +28,7 @@ from detbench.schema.result import Result
 
 Input = Dataset | PathLike | Mapping[str, Any]
 """A dataset, a path, or a mapping as in a config: `{"path": ..., "classes": ...}`."""
+Slices = str | Mapping[str, Any] | Sequence[object] | None
 Geometries = str | Sequence[str] | None
 Metrics = Stated | Sequence[object] | None
 """Each entry is a name, or `{name: options}`. The default is `coco`."""
@@ -53,6 +54,7 @@ def evaluate(
     *,
     geometry: Geometries = None,
     filter: Mapping[str, Any] | None = None,
+    slices: Slices = None,
     intervals: Intervals = False,
     checks: bool = True,
     plugins: Plugins = (),
@@ -60,12 +62,12 @@ def evaluate(
     """Scores detections against ground truth. With `checks`, input that looks misread raises InputError.
 
     `geometry` is one or several of box, mask, boundary, keypoints and rotated.
-    `filter` is as in a config: `{"min_score": 0.25, "skip": ["person"]}`.
+    `filter` and `slices` are as in a config: `{"min_score": 0.25, "skip": ["person"]}`, `["weather"]`.
     `intervals` adds bootstrap intervals: True, or some of `{"resamples": 1000, "confidence": 0.95, "seed": 0}`.
     """
     bootstrap = parse_bootstrap(intervals)
-    overrides = {"metrics": metrics, "geometry": geometry, "filter": filter, "checks": checks, "reports": []}
-    config = RawConfig.of(ground_truth, detections, plugins, **overrides).finish()
+    measuring = {"metrics": metrics, "geometry": geometry, "filter": filter, "slices": slices, "checks": checks}
+    config = RawConfig.of(ground_truth, detections, plugins, reports=[], **measuring).finish()
     pair, notes = read_pair(*config.sides(), config.registry, config.checks, metrics=config.metrics)
     return measure_with_intervals(pair, notes, config, bootstrap)
 

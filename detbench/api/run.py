@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from detbench.api.config import Config, RawConfig, not_on_cluster
-from detbench.api.evaluate import Geometries, Input, Metrics, measure_with_intervals, read_pair
+from detbench.api.evaluate import Geometries, Input, Metrics, Slices, measure_with_intervals, read_pair
 from detbench.api.outcome import Outcome, protect_outputs, published
 from detbench.hooks.choices import Stated
 from detbench.hooks.registry import Plugins
@@ -40,6 +40,7 @@ def run(
     *,
     geometry: Geometries = None,
     filter: Mapping[str, Any] | None = None,
+    slices: Slices = None,
     reports: Stated | Sequence[object] | None = None,
     require: Mapping[str, Any] | None = None,
     intervals: Intervals = False,
@@ -56,7 +57,7 @@ def run(
     For a config with a `cluster`, call `detbench.cluster.run`.
     """
     bootstrap = parse_bootstrap(intervals)
-    measuring = {"metrics": metrics, "geometry": geometry, "filter": filter, "checks": checks}
+    measuring = {"metrics": metrics, "geometry": geometry, "filter": filter, "slices": slices, "checks": checks}
     raw = RawConfig.of(ground_truth, detections, plugins, reports=reports, require=require, **measuring)
     config = raw.finish(may_use_cluster=on_cluster is not None)
     if on_cluster is None or config.cluster is None:

@@ -5,6 +5,7 @@ import argparse
 from detbench.api.config import CONFIG_SUFFIXES, EXPECTED_INPUTS, RawConfig
 from detbench.base.errors import InputError
 from detbench.base.options import parse_value
+from detbench.base.text import parse_yaml
 from detbench.measure.interval_settings import Bootstrap, Intervals
 from detbench.schema.geometries import GEOMETRIES
 
@@ -23,7 +24,7 @@ KEY_OF_FLAG = {
 
 
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(quiet=False, per_class=False, output=[])
+    parser.set_defaults(quiet=False, per_class=False, output=[], by=None)
     parser.add_argument("inputs", nargs="+", metavar="INPUTS", help=EXPECTED_INPUTS)
     parser.add_argument(
         "-m", "--metric", action="append", default=[], metavar="METRIC",
@@ -55,6 +56,10 @@ def add_bootstrap_arguments(parser: argparse.ArgumentParser, optional: bool = Fa
 
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reports")
+    group.add_argument(
+        "--by", action="append", metavar="ATTRIBUTE",
+        help="add figures for each value of an image or object attribute, or bins as in 'area: [0, 99]'; repeatable",
+    )  # fmt: skip
     group.add_argument(
         "-o", "--output", action="append", default=[], metavar="PATH",
         help="also write the report that the suffix names: .html, .md, .csv, .json or .txt; may be repeated",
@@ -90,6 +95,8 @@ def read_config(args: argparse.Namespace) -> RawConfig:
     for flag, key in KEY_OF_FLAG.items():
         if (value := getattr(args, flag)) is not None:
             config.put(key, value)
+    if args.by:
+        config.put("slices", [parse_yaml(text, "--by") if ": " in text else text for text in args.by])
     if args.iou is not None:
         config.set_on_metrics("iou", args.iou, "--iou")
     for report in config.values["reports"]:

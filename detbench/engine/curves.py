@@ -58,6 +58,16 @@ class Curves:
         total = np.bincount(curve, weights=self.envelope, minlength=self.tp.size).reshape(self.tp.shape)
         return total / self._objects_or_nan()[:, None, :]
 
+    def in_ranges(self, ranges: Ints) -> "Curves":
+        """The curves of these ranges alone."""
+        tp = self.tp[ranges]
+        length = tp.ravel()  # (curves,)
+        start = np.cumsum(length) - length
+        points = np.repeat(self.start[ranges].ravel() - start, length) + np.arange(length.sum())
+        return Curves(
+            self.objects[ranges], tp, self.tp_by_limit[:, ranges], start.reshape(tp.shape), self.envelope[points]
+        )
+
     def _objects_or_nan(self) -> Floats:
         return np.where(self.objects > 0, self.objects, np.nan)
 

@@ -10,6 +10,7 @@ from detbench.base.wording import quoted
 from detbench.hooks.registry import DescriptionT, PluginTable, Registered
 from detbench.schema.filters import Filter
 from detbench.schema.geometries import Geometry
+from detbench.schema.slices import Slicing
 
 DEFAULT_METRIC = "coco"
 DEFAULT_REPORT = "table"
@@ -29,7 +30,8 @@ class Choice(Generic[DescriptionT]):
     """Where it is only the default: those that the user might have chosen instead."""
     geometry: Geometry = field(default_factory=Geometry)
     filter: Filter = field(default_factory=Filter)
-    """This and `geometry` are for a metric."""
+    slices: tuple[Slicing, ...] = ()
+    """These three are for a metric."""
 
 
 def split_entries(requested: object, where: str) -> list[tuple[str, dict[str, Any]]]:

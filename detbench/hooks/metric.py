@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from detbench.base.arrays import Floats
-from detbench.engine import Curves, Matching, Task, compute_curves, compute_matching
+from detbench.base.arrays import Flags, Floats
+from detbench.engine import Curves, Matching, Task, compute_matching
 from detbench.hooks.description import Description
-from detbench.hooks.sharing import computed_once
+from detbench.hooks.sharing import computed_once, curves_once
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import GeometryName
 from detbench.schema.notes import Note
@@ -68,7 +68,7 @@ class Stages:
 
     def compute(self, pair: Pair, options: Any) -> MetricResult:
         task = self.task(pair, options)
-        result = self.summarize(computed_once(compute_curves, task, pair), pair, options)
+        result = self.summarize(curves_once(task, pair), pair, options)
         return replace(result, counts=counts_of(task, pair.class_names), notes=list(self.notes(pair, options)))
 
 
@@ -89,11 +89,15 @@ class FromMatches:
         return replace(result, notes=[*notes, *result.notes])
 
 
-def counts_of(task: Task, class_names: Sequence[str]) -> dict[str, dict[str, int]]:
-    """The objects and detections of each class, unless the task has merged the classes."""
+def counts_of(
+    task: Task, class_names: Sequence[str], objects: Flags | None = None, detections: Flags | None = None
+) -> dict[str, dict[str, int]]:
+    """The objects and detections of each class, or those that are flagged, unless the task has merged the classes."""
     if task.class_count != len(class_names):
         return {}
-    return class_counts(class_names, task.objects.label[~task.objects.ignored], task.detections.label)
+    counted = ~task.objects.ignored if objects is None else objects & ~task.objects.ignored
+    detection_label = task.detections.label if detections is None else task.detections.label[detections]
+    return class_counts(class_names, task.objects.label[counted], detection_label)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -109,8 +113,11 @@ class Metric(Description):
     """The one that it scores when the user names none, for a protocol that is not about boxes."""
     needs_scores: bool = True
     """False lets it have detections without confidence scores. Each then has a score of 1."""
-    takes_regions: bool = False
-    """Whether it can be given `filter.regions`, which reach it as its task's `optional` detections."""
+    can_ignore: bool = False
+    """Whether it honours the `ignored` objects and `optional` detections that `pair.task` adds to its own.
+
+    Object slices and `filter.regions` need that.
+    """
     check: Callable[[Pair, Any], None] | None = None
     """Raises MisreadError for input that would give this metric a wrong value. `checks: false` turns it off."""
     is_made_for: Callable[[Dataset], bool] | None = None

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
 from weakref import WeakKeyDictionary
 
+from detbench.engine import Curves, Matching, compute_curves, compute_matching
 from detbench.schema.pair import Pair
 from detbench.schema.task import Task
 
@@ -31,3 +32,11 @@ def computed_once(compute: Callable[..., T], task: Task, pair: Pair) -> T:
     if any(task.detections.shapes is column for column in pair.detections.columns().values()):
         runs.append(_Run(compute, task, answer))
     return answer
+
+
+def curves_once(task: Task, pair: Pair) -> Curves:
+    """From the task's matching, if there is one already. Otherwise none is kept, which saves memory."""
+    for run in _runs.get(pair, ()):
+        if run.compute is compute_matching and run.task.equals(task):
+            return cast(Matching, run.answer).curves()
+    return computed_once(compute_curves, task, pair)

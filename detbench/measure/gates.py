@@ -9,7 +9,7 @@ from detbench.base.options import parse_value
 from detbench.base.wording import unknown
 from detbench.schema.result import Result
 
-DEEPEST = 4  # The last key of metric.per_class.class.figure.max.
+DEEPEST = 6  # The last key of metric.slices.slice.per_class.class.figure.max.
 MAXIMUM = ".max"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, takewhile
 from math import isnan
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,10 +18,13 @@ from detbench.hooks.metric import Metric
 from detbench.measure.bootstrap import FEWEST_IMAGES, Margins, Model, compute_margins
 from detbench.measure.geometry import pair_for
 from detbench.measure.interval_settings import Bootstrap
+from detbench.measure.selections import in_selection, selections
 from detbench.schema.exhibits import Interval
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
 from detbench.schema.result import Figures, MetricResult, Result
+
+ResultT = TypeVar("ResultT", bound=MetricResult)
 
 
 class Noise(NamedTuple):
@@ -42,6 +45,8 @@ def with_intervals(result: Result, pair: Pair, metrics: Sequence[Choice[Metric]]
     for metric in metrics:
         noise = measure_noise([pair], result[metric.label], metric, bootstrap)
         result = with_noise(result, metric.label, noise.per_model[0], noise.notes, bootstrap)
+        by_slice = slice_noises([pair], result[metric.label], metric, bootstrap)
+        result = with_slice_noise(result, metric.label, {name: noise.per_model[0] for name, noise in by_slice.items()})
         if (measured := result[metric.label]).intervals:
             titled = replace(measured, title=f"{measured.title}, with {bootstrap.level} intervals")
             result = replace(result, metrics={**result.metrics, metric.label: titled})
@@ -51,12 +56,20 @@ def with_intervals(result: Result, pair: Pair, metrics: Sequence[Choice[Metric]]
 def with_noise(result: Result, label: str, noise: Noise, notes: Sequence[Note], bootstrap: Bootstrap) -> Result:
     measured = result[label]
     if noise.summary:
-        by_class = {name: _intervals(measured.per_class[name], margins) for name, margins in noise.per_class.items()}
-        settings = {**measured.settings, "intervals": to_plain(bootstrap)}
-        intervals = _intervals(measured.summary, noise.summary)
-        measured = replace(measured, intervals=intervals, class_intervals=by_class, settings=settings)
+        measured = replace(_bounded(measured, noise), settings={**measured.settings, "intervals": to_plain(bootstrap)})
     distinct_notes = tuple(dict.fromkeys([*result.notes, *notes]))
     return replace(result, metrics={**result.metrics, label: measured}, notes=distinct_notes)
+
+
+def with_slice_noise(result: Result, label: str, noises: Mapping[str, Noise]) -> Result:
+    measured = result[label]
+    slices = {name: _bounded(part, noises[name]) if name in noises else part for name, part in measured.slices.items()}
+    return replace(result, metrics={**result.metrics, label: replace(measured, slices=slices)})
+
+
+def _bounded(measured: ResultT, noise: Noise) -> ResultT:
+    by_class = {name: _intervals(measured.per_class[name], margins) for name, margins in noise.per_class.items()}
+    return replace(measured, intervals=_intervals(measured.summary, noise.summary), class_intervals=by_class)
 
 
 def around(value: float, margin: float, least: float) -> Interval:
@@ -72,6 +85,24 @@ def measure_noise(
     pairs: Sequence[Pair], result: MetricResult, metric: Choice[Metric], bootstrap: Bootstrap
 ) -> MetricNoise:
     """The pairs have one ground truth. `result` is the first one's, and says which figures there are."""
+    return _noise([pair_for(pair, metric) for pair in pairs], result, metric, bootstrap)
+
+
+def slice_noises(
+    pairs: Sequence[Pair], result: MetricResult, metric: Choice[Metric], bootstrap: Bootstrap
+) -> dict[str, MetricNoise]:
+    """As `measure_noise`, for each slice that all the pairs have. Each is resampled on its own."""
+    prepared = [pair_for(pair, metric) for pair in pairs]
+    by_name = [{selection.name: selection for selection in selections(pair, metric.slices)} for pair in prepared]
+    noises = {}
+    for name, part in result.slices.items():
+        if all(name in chosen for chosen in by_name):
+            within = [in_selection(pair, chosen[name]) for pair, chosen in zip(prepared, by_name, strict=True)]
+            noises[name] = _noise(within, part, metric, bootstrap)
+    return noises
+
+
+def _noise(pairs: Sequence[Pair], result: MetricResult, metric: Choice[Metric], bootstrap: Bootstrap) -> MetricNoise:
     stages = metric.registered.item.stages
     nothing = [Noise({}, {})] * len(pairs)
     if stages is None:
@@ -79,7 +110,7 @@ def measure_noise(
         return MetricNoise(nothing, nothing[1:], [Note.of("no-intervals", 1, "", cause)])
     with metric.registered.attribute_errors("computing its intervals"):
         models = [
-            Model(Resampler.of(stages.task(pair_for(pair, metric), metric.options)), drawn_as)
+            Model(Resampler.of(stages.task(pair, metric.options)), drawn_as)
             for pair, drawn_as in zip(pairs, _shared_images(pairs), strict=True)
         ]
         if len(np.unique(models[0].resampler.object_image)) < FEWEST_IMAGES:

@@ -17,6 +17,7 @@ from detbench.schema.geometries import SHAPE_OF, Geometry, GeometryName
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
 from detbench.schema.result import MetricResult, Result
+from detbench.schema.slices import parse_slices
 
 
 @default_code("bad-setting")
@@ -26,6 +27,7 @@ def choose_metrics(
     folder_of: FolderOf = working_folder,
     geometry: object = None,
     filter: object = None,
+    slices: object = None,
 ) -> list[Choice[Metric]]:
     """None stands for the default metric. `geometry` is one or several, for the metrics that do not name their own."""
     entries = split_entries(DEFAULT_METRIC if given is None else given, "metrics")
@@ -44,7 +46,8 @@ def choose_metrics(
             remedy = "Give one of them a `name`, as in {name: loose}."
             raise InputError(f"{label!r} appears twice.", place="metrics", remedy=remedy, setting="metrics")
     rules = _parse_filter(filter)
-    return [replace(metric, filter=rules) for metric in metrics]
+    slicings = parse_slices(slices)
+    return [replace(metric, filter=rules, slices=slicings) for metric in metrics]
 
 
 def as_defaults(metrics: list[Choice[Metric]], registry: Registry) -> list[Choice[Metric]]:
@@ -141,7 +144,7 @@ def check_for_metrics(pair: Pair, metrics: Sequence[Choice[Metric]]) -> None:
                 )
         if pair.detections.origin.lacks_scores and needs_scores(metric):
             raise no_scores_error(pair.detections.origin, pair.detections.origin)
-        if metric.filter.classes("regions") and not metric.registered.item.takes_regions:
+        if metric.filter.classes("regions") and not metric.registered.item.can_ignore:
             cause = f"{metric.registered} has no rule for regions."
             remedy = "Choose another metric, or move those classes to `filter.skip`."
             raise InputError(cause, "bad-setting", place="filter.regions", remedy=remedy, setting="filter.regions")
@@ -152,6 +155,10 @@ def check_for_metrics(pair: Pair, metrics: Sequence[Choice[Metric]]) -> None:
 
 def _measure_one(pair: Pair, metric: Choice[Metric]) -> MetricResult:
     pair = pair_for(pair, metric)
+    if metric.slices:
+        from detbench.measure.slices import measure_sliced
+
+        return measure_sliced(pair, metric)
     with metric.registered.attribute_errors("computing its figures"):
         result = metric.registered.item.compute(pair, metric.options)
     return plain_result(result, metric, pair)

@@ -47,6 +47,7 @@ def plain_result(result: MetricResult, metric: Choice[Metric], pair: Pair) -> Me
             legend=plain_as(dict[str, str], result.legend, "legend"),
             counts=plain_as(dict[str, dict[str, int]], counts, "counts"),
             shown=plain_as(list[str] | None, result.shown, "shown"),
+            headline=plain_as(list[str], result.headline, "headline"),
             lower_is_better=plain_as(list[str], result.lower_is_better, "lower_is_better"),
             tables=_plain_tables(result.tables),
             notes=[*pair.geometry_notes, *plain_as(list[Note], result.notes, "notes")],

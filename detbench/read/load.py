@@ -66,6 +66,10 @@ def plan_options(plan: Plan, source: Source, registry: Registry) -> Plan:
         plan = with_class_options(plan, None if classes is None else read_class_names(classes, source))
     if options.images:
         plan = with_image_folder(plan, options.images)
+    if options.image_attributes:
+        from detbench.read.image_attributes import with_image_attributes
+
+        plan = with_image_attributes(plan, options.image_attributes, source)
     listed = tuple(source.image_set or ())
     plan = plan.changed(origin=replace(origin, listed_images=listed, files_read=origin.files_read | source.files_read))
     if listed and not waits_for_truth(plan.catalogs):

@@ -27,6 +27,7 @@ class ReadOptions(Options):
     rename: Annotated[dict[int | str, int | str] | None, about("Old name to new name; several may merge.")] = None
     images: Annotated[Path | None, about("A folder of images, read for names and sizes only.")] = None
     image_set: Annotated[Path | None, about("A file that lists the images to keep.")] = None
+    image_attributes: Annotated[Path | None, about("A CSV file: image names or ids, and columns for `slices`.")] = None
     box_format: Annotated[BoxFormat | None, about("Where the file departs from its format's own.")] = None
     normalized: Annotated[bool | None, about("Whether coordinates are fractions of the image.")] = None
     encoding: Annotated[str | None, about("For text that is not UTF-8 and has no byte-order mark.")] = None

@@ -1,6 +1,6 @@
 """What a metric is given."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +44,7 @@ class Pair:
     """Those of them that lack the shape, under `missing_shapes: ignore`."""
     detection_area: Floats | None = None
     geometry_notes: tuple[Note, ...] = ()
+    object_slices: Mapping[str, Flags] = field(default_factory=dict)
 
     @property
     def geometry(self) -> GeometryName:
@@ -109,6 +110,7 @@ class Pair:
             ignored=no_object if ignored is None else ignored,
             reusable=no_object if reusable is None else reusable,
             region=no_object if region is None else region,
+            slices=self.object_slices,
         )
         detections = self.detections
         if self.filter.classes("regions"):

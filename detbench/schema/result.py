@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import NDArray
 
@@ -12,6 +12,11 @@ from detbench.schema.exhibits import Bars, Curve, Interval, Matrix, Picture
 from detbench.schema.notes import Note
 
 SCHEMA_VERSION = 1
+SLICE_TITLES = {
+    "images": "by image slice",
+    "objects": "by object slice. Other objects are ignored, and every unmatched detection stays an FP, so compare "
+    "these slices by recall, not by AP",
+}
 
 Figures = Mapping[str, float | None]
 """Named fractions; None where undefined."""
@@ -78,8 +83,11 @@ class MetricResult(Mapping[str, float | None]):
     """As `per_class`."""
     lower_is_better: Sequence[str] = ()
     """The figures on which a minimum in `require` can only be a mistake."""
+    headline: Sequence[str] = ()
+    """The summary figures that a table of slices shows, if not all. Include a recall."""
     geometry: str = "box"
-    """The core fills it in."""
+    slices: Mapping[str, "Slice"] = field(default_factory=dict)
+    """By name, as in `weather:rain`. The core fills in these two."""
 
     def __getitem__(self, figure: str) -> float | None:
         if figure not in self.summary:
@@ -125,6 +133,25 @@ class MetricResult(Mapping[str, float | None]):
         headings, cells = zip(*columns, strict=True)
         return Table(f"{self.title}; per class", list(headings), list(map(list, zip(*cells, strict=True))))
 
+    def slice_tables(self) -> list[Table]:
+        """One for the image slices and one for the object slices, if there are any."""
+        tables = []
+        for kind, words in SLICE_TITLES.items():
+            if slices := {name: part for name, part in self.slices.items() if part.kind == kind}:
+                columns: dict[str, Sequence[Cell]] = {
+                    "slice": list(slices),
+                    "images": [part.images for part in slices.values()],
+                    "objects": [part.objects for part in slices.values()],
+                }
+                first, *_ = slices.values()
+                for figure in self.headline or list(first):
+                    columns[figure] = [part.summary.get(figure) for part in slices.values()]
+                    if any(figure in part.intervals for part in slices.values()):
+                        columns |= _ends(f"{figure} ", (part.intervals.get(figure) for part in slices.values()))
+                rows = list(map(list, zip(*columns.values(), strict=True)))
+                tables.append(Table(f"{self.title}; {words}", list(columns), rows))
+        return tables
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "geometry": self.geometry,
@@ -147,13 +174,28 @@ class MetricResult(Mapping[str, float | None]):
                 }
                 for name, bars in self.bars.items()
             },
+            "slices": {name: part.to_dict() for name, part in self.slices.items()},
         }
 
     def _repr_html_(self) -> str:
-        folded = [table for table in (self.class_table(), *self.tables) if table.rows]
+        folded = [table for table in (self.class_table(), *self.tables, *self.slice_tables()) if table.rows]
         return self.summary_table()._repr_html_() + "".join(
             f"<details><summary>{escape(table.title)}</summary>{table._repr_html_()}</details>" for table in folded
         )
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Slice(MetricResult):
+    """A metric's figures on some of the images, or for some of the objects."""
+
+    kind: Literal["images", "objects"]
+    images: int
+    objects: int
+
+    def to_dict(self) -> dict[str, Any]:
+        whole = super().to_dict()
+        kept = {key: whole[key] for key in ("summary", "per_class", "counts", "intervals", "class_intervals")}
+        return {"kind": self.kind, "images": self.images, "objects": self.objects, **kept}
 
 
 @dataclass(frozen=True, repr=False)
@@ -193,9 +235,13 @@ class Result(Mapping[str, MetricResult]):
         """Every figure under the name that `require` knows it by: `coco.AP`, `coco.per_class.cat.AP`."""
         figures: dict[str, float | None] = {}
         for name, metric in self.metrics.items():
-            groups: dict[tuple[str, ...], Figures] = {(name,): metric.summary}
-            if per_class:
-                groups.update({(name, "per_class", label): row for label, row in metric.per_class.items()})
+            parts: dict[tuple[str, ...], MetricResult] = {(name,): metric}
+            parts |= {(name, "slices", label): part for label, part in metric.slices.items()}
+            groups: dict[tuple[str, ...], Figures] = {}
+            for path, part in parts.items():
+                groups[path] = part.summary
+                if per_class:
+                    groups |= {(*path, "per_class", label): row for label, row in part.per_class.items()}
             for path, group in groups.items():
                 figures.update({separator.join((*path, figure)): value for figure, value in group.items()})
         return figures

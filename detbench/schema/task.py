@@ -44,7 +44,7 @@ class Objects(_Rows):
     region: Flags
     """Overlap with it is the share of the detection that it covers."""
     slices: Mapping[str, Flags] = field(default_factory=dict)
-    """Further ranges, after the size ranges. In each, the objects without its flag are ignored."""
+    """For each, the size ranges follow once more, with the objects that lack its flag ignored."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +84,8 @@ class Task(NamedTuple):
 
     def range_names(self) -> list[str]:
         """The labels of the `ranges` axis of a matching and of its curves."""
-        return [*self.protocol.size_ranges, *self.objects.slices]
+        sizes = self.protocol.size_ranges
+        return [*sizes, *(f"{name}, {size}" for name in self.objects.slices for size in sizes)]
 
     def equals(self, other: "Task") -> bool:
         """Shapes are equal only if they are the same column, since comparing them could cost more than matching."""

@@ -29,7 +29,8 @@ def text_columns(table: Table) -> list[bool]:
 
 def detail_tables(label: str, metric: MetricResult) -> Iterator[Table]:
     """Every table of a metric that has rows, but for the summary."""
-    tables = [*metric.tables, replace(metric.class_table(), title=PER_CLASS)]
+    slices = [replace(table, title=f"Figures {table.title.rpartition('; ')[2]}") for table in metric.slice_tables()]
+    tables = [*slices, *metric.tables, replace(metric.class_table(), title=PER_CLASS)]
     return (replace(table, title=table.title.removeprefix(f"{label}: ")) for table in tables if table.rows)
 
 

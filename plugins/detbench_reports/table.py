@@ -29,6 +29,7 @@ def render(result: Result, options: TableOptions) -> str:
         if options.per_class is not False:
             tables.append(metric.class_table() if options.per_class else _short_class_table(metric))
         tables += metric.tables
+    tables += [table for metric in result.values() for table in metric.slice_tables()]
     tables += [metric.summary_table() for metric in result.values()]
     return draw((table for table in tables if table.rows), for_file=options.path is not None)
 

@@ -87,9 +87,9 @@ def test_an_object_slice_ignores_the_other_objects(seed, parts):
     precision, _ = as_pycocotools(engine.compute_curves(*task))
 
     for annotation, is_occluded in zip(truth["annotations"], occluded, strict=True):
-        annotation["area"] = 1 if is_occluded else -1  # pycocotools ignores what is outside its range.
-    assert task.range_names() == ["all", "small", "medium", "large", "occluded"]
-    np.testing.assert_array_equal(precision[..., -1], pycocotools_eval(truth, results).eval["precision"][..., 0, -1])
+        annotation["area"] = annotation["area"] if is_occluded else -1  # pycocotools ignores what is outside its range.
+    assert task.range_names()[:4] == ["all", "small", "medium", "large"]
+    np.testing.assert_array_equal(precision[..., 4:], pycocotools_eval(truth, results).eval["precision"][..., -1])
 
 
 @dataclass(frozen=True)

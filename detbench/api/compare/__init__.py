@@ -8,7 +8,7 @@ from detbench.api.compare.baselines import parse_baselines
 from detbench.api.compare.comparison import Comparison
 from detbench.api.compare.models import align_models, name_models
 from detbench.api.config import RawConfig
-from detbench.api.evaluate import Geometries, Input, Metrics
+from detbench.api.evaluate import Geometries, Input, Metrics, Slices
 from detbench.api.outcome import protect_outputs, published
 from detbench.hooks.choices import Stated
 from detbench.hooks.registry import Plugins
@@ -26,6 +26,7 @@ def compare(
     *,
     geometry: Geometries = None,
     filter: Mapping[str, Any] | None = None,
+    slices: Slices = None,
     names: Sequence[str] | None = None,
     reports: Stated | Sequence[object] | None = None,
     require: Mapping[str, Any] | None = None,
@@ -47,7 +48,7 @@ def compare(
     has_config = detections is None
     if reports is None and not has_config:
         reports = []
-    measuring = {"metrics": metrics, "geometry": geometry, "filter": filter, "checks": checks}
+    measuring = {"metrics": metrics, "geometry": geometry, "filter": filter, "slices": slices, "checks": checks}
     raw = RawConfig.of(ground_truth, detections, plugins, reports=reports, require=require, **measuring)
     config = raw.finish()
     truth, candidate = config.sides()

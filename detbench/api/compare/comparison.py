@@ -37,6 +37,8 @@ class Differences(NamedTuple):
 
     summary: Mapping[str, Difference]
     per_class: Mapping[str, Mapping[str, Difference]]
+    slices: Mapping[str, Mapping[str, Difference]]
+    """Of each slice's summary."""
 
     def to_dict(self) -> dict[str, Any]:
         def plain(figures: Mapping[str, Difference]) -> dict[str, Any]:
@@ -45,6 +47,7 @@ class Differences(NamedTuple):
         return {
             "summary": plain(self.summary),
             "per_class": {name: plain(figures) for name, figures in self.per_class.items()},
+            "slices": {name: plain(figures) for name, figures in self.slices.items()},
         }
 
 

@@ -8,7 +8,15 @@ from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric
 from detbench.measure.geometry import with_geometry_of
 from detbench.measure.interval_settings import Bootstrap
-from detbench.measure.intervals import Noise, around, measure_noise, with_noise
+from detbench.measure.intervals import (
+    MetricNoise,
+    Noise,
+    around,
+    measure_noise,
+    slice_noises,
+    with_noise,
+    with_slice_noise,
+)
 from detbench.measure.metrics import measure
 from detbench.report.publishing import about
 from detbench.schema.notes import Note
@@ -30,22 +38,37 @@ def compare_models(
     for metric in metrics:
         candidate_result = results[candidate][metric.label]
         margins: Sequence[Noise] = [Noise({}, {})] * len(baselines)
+        by_slice: Mapping[str, MetricNoise] = {}
         if bootstrap is not None:
             noises, margins, remarks = measure_noise(pairs, candidate_result, metric, bootstrap)
-            for name, noise in zip(models, noises, strict=True):
-                results[name] = with_noise(results[name], metric.label, noise, remarks, bootstrap)
-        for baseline, noise in zip(baselines, margins, strict=True):
-            differences[baseline][metric.label] = _differences(candidate_result, results[baseline][metric.label], noise)
+            by_slice = slice_noises(pairs, candidate_result, metric, bootstrap)
+            for number, name in enumerate(models):
+                bounded = with_noise(results[name], metric.label, noises[number], remarks, bootstrap)
+                of_slices = {part: noise.per_model[number] for part, noise in by_slice.items()}
+                results[name] = with_slice_noise(bounded, metric.label, of_slices)
+        for number, baseline in enumerate(baselines):
+            of_slices = {part: noise.difference[number] for part, noise in by_slice.items()}
+            baseline_result = results[baseline][metric.label]
+            differences[baseline][metric.label] = _differences(
+                candidate_result, baseline_result, margins[number], of_slices
+            )
     return Comparison(candidate, results, differences, bootstrap, (*notes, *_notes_of(results)))
 
 
-def _differences(candidate: MetricResult, baseline: MetricResult, noise: Noise) -> Differences:
+def _differences(
+    candidate: MetricResult, baseline: MetricResult, noise: Noise, of_slices: Mapping[str, Noise]
+) -> Differences:
     per_class = {
         name: _subtract(figures, baseline.per_class[name], noise.per_class.get(name, {}))
         for name, figures in candidate.per_class.items()
         if name in baseline.per_class
     }
-    return Differences(_subtract(candidate.summary, baseline.summary, noise.summary), per_class)
+    slices = {
+        name: _subtract(part.summary, baseline.slices[name].summary, of_slices.get(name, Noise({}, {})).summary)
+        for name, part in candidate.slices.items()
+        if name in baseline.slices
+    }
+    return Differences(_subtract(candidate.summary, baseline.summary, noise.summary), per_class, slices)
 
 
 def _subtract(candidate: Figures, baseline: Figures, margins: Mapping[str, float]) -> dict[str, Difference]:

@@ -25,6 +25,7 @@ def as_result(comparison: Comparison) -> Result:
     inputs = {"ground_truth": candidate.inputs["ground_truth"]} | {
         _with_role(name, comparison): result.inputs["detections"] for name, result in comparison.results.items()
     }
+    inputs |= {key: stated for key, stated in candidate.inputs.items() if key == "filter"}
     return Result({label: _shown(comparison, label) for label in candidate}, comparison.notes, inputs)
 
 
@@ -69,6 +70,7 @@ def _shown(comparison: Comparison, label: str) -> MetricResult:
         title=f"{candidate_result.title}; candidate minus baseline{tested}",
         tables=[
             *_class_findings(comparison, label, figure, by_baseline),
+            *_slice_findings(comparison, label),
             _side_by_side(comparison, label, models, against),
         ],
         curves=dict(_curves_by_model(models)),
@@ -176,6 +178,29 @@ def _class_findings(
             f"{len(tested) * (1 - bootstrap.confidence):.1f} would by chance"
         )
         yield Table(title, ["class", "diff", "low", "high", "verdict"], rows)
+
+
+def _slice_findings(comparison: Comparison, label: str) -> Iterator[Table]:
+    """For each baseline, the metric's first figure in every slice, with the largest drop first."""
+    candidate = comparison.candidate
+    measured = comparison.results[candidate][label]
+    figure = next(iter(measured.summary), "")
+    for baseline, metrics in comparison.differences.items():
+        changes = {name: figures[figure] for name, figures in metrics[label].slices.items() if figure in figures}
+        rows: list[list[Cell]] = []
+        for name, change in sorted(changes.items(), key=lambda item: item[1].value or 0):
+            part = measured.slices[name]
+            values = [part[figure], comparison.results[baseline][label].slices[name][figure], change.value]
+            verdict = STATEMENTS[change.verdict].format(candidate=candidate)
+            rows.append([name, part.images, part.objects, *values, *(change.interval or (None, None)), verdict])
+        worse = sum(change.verdict == "worse" for change in changes.values())
+        title = (
+            f"Under {label}, {figure} is below {baseline}'s beyond noise in {worse:,} of {counted(len(rows), 'slice')}"
+        )
+        if rows:
+            yield Table(
+                title, ["slice", "images", "objects", candidate, baseline, "diff", "low", "high", "verdict"], rows
+            )
 
 
 def _curves_by_model(models: Mapping[str, MetricResult]) -> Iterator[tuple[str, Curve]]:

@@ -36,6 +36,7 @@ def provide_metrics() -> list[Metric]:
             options=LvisOptions,
             compute=stages.compute,
             stages=stages,
+            can_ignore=True,
             geometries=("box", "mask", "boundary", "rotated"),
             check=lambda pair, options: check_areas(pair, options.coco),
             is_made_for=_is_lvis,
@@ -60,6 +61,8 @@ def _task(pair: Pair, options: LvisOptions) -> engine.Task:
         is_scored &= is_tagged(task.detections, verified)
     detections = task.detections.take(np.flatnonzero(is_scored))
     optional = is_tagged(detections, image_tags(truth, "incomplete"))
+    if detections.optional is not None:
+        optional |= detections.optional
     area = detections.areas()
     return task._replace(detections=replace(detections, optional=optional, area=area).take(np.flatnonzero(area > 0)))
 

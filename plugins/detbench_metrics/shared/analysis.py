@@ -36,5 +36,5 @@ def analysis(name: str, summary: str, options: type[MatchOptions], package: str,
         summarize=deferred(f"{package}.metric:summarize"),
     )
     return Metric(
-        name=name, summary=summary, options=options, compute=compute, needs_scores=needs_scores, takes_regions=True
+        name=name, summary=summary, options=options, compute=compute, needs_scores=needs_scores, can_ignore=True
     )

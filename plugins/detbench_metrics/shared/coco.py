@@ -33,6 +33,7 @@ def summarize(curves: engine.Curves, pair: Pair, options: CocoOptions) -> Metric
     figures = options.figures()
     run = map_in_threads if precision.size > FEWEST_TO_SHARE else map
     overall, of_classes = zip(*run(mean_of, figures.values()), strict=True)
+    most = options.limits[-1]
     by_class = np.array(of_classes).T.tolist()
 
     classes = ("all",) if options.class_agnostic else pair.class_names
@@ -49,6 +50,7 @@ def summarize(curves: engine.Curves, pair: Pair, options: CocoOptions) -> Metric
         },
         title=_title(options, pair.overlap_name()),
         legend={name: _meaning(figure, options, pair.overlap_name()) for name, figure in figures.items()},
+        headline=[name for name, figure in figures.items() if figure.size_range == "all" and figure.limit == most],
         shown=[name for name in figures if name.startswith("AP")],
         curves={
             "precision": Curve(

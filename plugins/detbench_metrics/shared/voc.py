@@ -33,7 +33,7 @@ def voc_metric(name: str, summary: str, title: str, average: Callable[[engine.Cu
 
     stages = Stages(task=_task, summarize=summarize, class_figures=lambda curves, _: {"mAP": average(curves)[0, 0]})
     return Metric(
-        name=name, summary=summary, options=VocOptions, compute=stages.compute, stages=stages, takes_regions=True
+        name=name, summary=summary, options=VocOptions, compute=stages.compute, stages=stages, can_ignore=True
     )
 
 

@@ -22,7 +22,7 @@ def provide_metrics() -> list[Metric]:
             options=CocoOptions,
             compute=stages.compute,
             stages=stages,
-            takes_regions=True,
+            can_ignore=True,
             check=check_areas,
             reference=Reference(
                 name="pycocotools",
