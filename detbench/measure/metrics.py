@@ -16,7 +16,7 @@ from detbench.schema.filters import Filter
 from detbench.schema.geometries import SHAPE_OF, Geometry, GeometryName
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
-from detbench.schema.result import MetricResult, Result
+from detbench.schema.result import MetricResult, MetricSource, Result
 from detbench.schema.slices import parse_slices
 
 
@@ -111,7 +111,9 @@ def needs_scores(metric: Choice[Metric]) -> bool:
 @default_code("mismatch")
 def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note] = ()) -> Result:
     check_for_metrics(pair, metrics)
-    results = {metric.label: _measure_one(pair, metric) for metric in metrics}
+    results = {
+        metric.label: replace(_measure_one(pair, metric), source=MetricSource(pair, metric)) for metric in metrics
+    }
     metric_notes = [note for result in results.values() for note in result.notes]
     metric_notes += unused_shape_notes(pair, {result.geometry for result in results.values()})
     inputs = {"ground_truth": pair.truth.origin.stated(), "detections": pair.detections.origin.stated()}

@@ -1,15 +1,25 @@
 """What metrics return: data that any report can show."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
-from typing import Any, Literal
+from importlib import import_module
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from numpy.typing import NDArray
 
 from detbench.base.wording import printable, unknown
 from detbench.schema.exhibits import Bars, Curve, Interval, Matrix, Picture
 from detbench.schema.notes import Note
+from detbench.schema.table import Cell as Cell
+from detbench.schema.table import Table as Table
+from detbench.schema.table import cell_text as cell_text
+
+if TYPE_CHECKING:
+    from detbench.hooks.choices import Choice
+    from detbench.hooks.metric import Metric
+    from detbench.schema.pair import Pair
 
 SCHEMA_VERSION = 1
 SLICE_TITLES = {
@@ -20,34 +30,27 @@ SLICE_TITLES = {
 
 Figures = Mapping[str, float | None]
 """Named fractions; None where undefined."""
-Cell = str | int | float | None
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+class MetricSource(NamedTuple):
+    """What a result was measured from."""
 
-    def _repr_html_(self) -> str:
-        head = "".join(f"<th>{escape(column)}</th>" for column in self.columns)
-        rows = ("".join(f"<td>{escape(cell_text(cell))}</td>" for cell in row) for row in self.rows)
-        body = "".join(f"<tr>{row}</tr>" for row in rows)
-        caption = f"<caption>{escape(self.title)}</caption>"
-        return f"<table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-
-
-def cell_text(cell: Cell) -> str:
-    """A cell as reports show it."""
-    if cell is None:
-        return "-"
-    return f"{cell:.4f}" if isinstance(cell, float) else f"{cell:,}" if isinstance(cell, int) else printable(cell)
+    pair: "Pair"
+    metric: "Choice[Metric]"
 
 
 def _ends(prefix: str, intervals: Iterable[Interval | None]) -> dict[str, Sequence[Cell]]:
     """The two columns that show intervals."""
     ends = [interval or (None, None) for interval in intervals]
     return {f"{prefix}low": [low for low, _ in ends], f"{prefix}high": [high for _, high in ends]}
+
+
+def _figure_rows(metric: "MetricResult") -> Iterator[tuple[Cell, ...]]:
+    """(class, figure, value, low, high)"""
+    groups = [(None, metric.summary, metric.intervals)]
+    by_class = [(name, row, metric.class_intervals.get(name, {})) for name, row in metric.per_class.items()]
+    for name, figures, intervals in (*groups, *by_class):
+        yield from ((name, figure, value, *intervals.get(figure, (None, None))) for figure, value in figures.items())
 
 
 def _as_lists(intervals: Mapping[str, Interval]) -> dict[str, list[float]]:
@@ -87,7 +90,17 @@ class MetricResult(Mapping[str, float | None]):
     """The summary figures that a table of slices shows, if not all. Include a recall."""
     geometry: str = "box"
     slices: Mapping[str, "Slice"] = field(default_factory=dict)
-    """By name, as in `weather:rain`. The core fills in these two."""
+    """By name, as in `weather:rain`."""
+    source: MetricSource | None = field(default=None, compare=False)
+    """The input, for `matches` and for a report's analyses. The core fills in these last three."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled result is its figures, not the datasets."""
+        return vars(self) | {"source": None}
+
+    def to_pandas(self) -> Any:
+        """One row a class, with every per-class figure."""
+        return replace(self, shown=None).class_table().to_pandas().set_index("class")
 
     def __getitem__(self, figure: str) -> float | None:
         if figure not in self.summary:
@@ -245,6 +258,28 @@ class Result(Mapping[str, MetricResult]):
             for path, group in groups.items():
                 figures.update({separator.join((*path, figure)): value for figure, value in group.items()})
         return figures
+
+    def figure_table(self) -> Table:
+        """One row a figure. Those of a summary have no class. The last column is there only if there are slices."""
+        rows: list[Sequence[Cell]] = []
+        for label, metric in self.metrics.items():
+            parts: list[tuple[str | None, MetricResult]] = [(None, metric), *metric.slices.items()]
+            rows += [(label, *row, slice_name) for slice_name, part in parts for row in _figure_rows(part)]
+        columns = ["metric", "class", "figure", "value", "low", "high", "slice"]
+        width = len(columns) if any(metric.slices for metric in self.metrics.values()) else len(columns) - 1
+        return Table("Figures", columns[:width], [row[:width] for row in rows])
+
+    def to_pandas(self) -> Any:
+        """`figure_table` as a data frame."""
+        return self.figure_table().to_pandas().astype(dict.fromkeys(("value", "low", "high"), float))
+
+    def save(self, path: str | PathLike[str], report: str | None = None, *, plugins: Any = (), **options: Any) -> None:
+        """Writes the report that the path's suffix names, or else `report`, with these options."""
+        import_module("detbench.api.saving").save_result(self, path, report, plugins, options)
+
+    def without_inputs(self) -> "Result":
+        """Lets go of the datasets, for a result that is kept for long."""
+        return replace(self, metrics={name: replace(metric, source=None) for name, metric in self.metrics.items()})
 
     def flatten(self, *, per_class: bool = False, prefix: str = "", separator: str = ".") -> dict[str, float]:
         """One dict of floats for a logger. Undefined figures are left out."""

@@ -18,23 +18,8 @@ NO_INTERVAL = (None, None)
 
 
 def render(result: Result, options: CsvOptions) -> str:
-    sheet = _figure_sheet(result) if options.table is None else _named_sheet(result, options.table)
+    sheet = _of_table(result.figure_table()) if options.table is None else _named_sheet(result, options.table)
     return b"".join(csv_blocks(sheet)).decode()
-
-
-def _figure_sheet(result: Result) -> Sheet:
-    """One row a figure. Those of the summary have no class. The last column is there only if there are slices."""
-    rows: list[Sequence[Cell]] = []
-    for label, metric in result.items():
-        parts: dict[str, MetricResult] = {"": metric, **metric.slices}
-        for slice_name, part in parts.items():
-            groups = [("", part.summary, part.intervals)]
-            groups += [(name, row, part.class_intervals.get(name, {})) for name, row in part.per_class.items()]
-            for name, figures, intervals in groups:
-                for figure, value in figures.items():
-                    rows.append((label, name, figure, value, *intervals.get(figure, NO_INTERVAL), slice_name))
-    sheet = _of_rows(["metric", "class", "figure", "value", "low", "high", "slice"], rows)
-    return sheet if any(metric.slices for metric in result.values()) else sheet[:-1]
 
 
 def _named_sheet(result: Result, name: str) -> Sheet:
