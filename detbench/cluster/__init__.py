@@ -1,5 +1,6 @@
 """Evaluates data that is too large for one machine: survey, join, check, shuffle by image, match, count."""
 
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 
@@ -8,14 +9,14 @@ from detbench.api.run import run as run_config
 from detbench.base.errors import InputError
 from detbench.check.pairing import checked_pair
 from detbench.cluster.checking import checked_sample
-from detbench.cluster.joining import SurveyedSide, join
+from detbench.cluster.joining import join, survey_sides
 from detbench.cluster.matching import MetricRun
 from detbench.cluster.parts import Parts
 from detbench.cluster.row_checks import check_share, notes_of
 from detbench.cluster.shuffle import shares_of
 from detbench.cluster.workers import Workers
 from detbench.hooks.source import Progress
-from detbench.measure.metrics import check_for_metrics, measure
+from detbench.measure.metrics import check_for_metrics, measure, shapes_for
 from detbench.read.unfinished import require_finished
 from detbench.schema.pair import Pair
 from detbench.schema.result import Result
@@ -44,11 +45,13 @@ def plan(config: Config) -> tuple[list[MetricRun], list[Parts]]:
     """Refuses what cannot run on a cluster, before one is started."""
     require_finished(origin.path for origin in (config.ground_truth, config.detections) if origin.path)
     runs = [MetricRun(metric, config) for metric in config.metrics]
-    return runs, [Parts.of(origin, config.registry) for origin in (config.ground_truth, config.detections)]
+    shapes = shapes_for(config.metrics)
+    origins = [replace(origin, shapes=shapes) for origin in (config.ground_truth, config.detections)]
+    return runs, [Parts.of(origin, config.registry) for origin in origins]
 
 
 def evaluate_on(workers: Workers, config: Config, runs: list[MetricRun], sides: list[Parts]) -> tuple[Pair, Result]:
-    truth, detections = (SurveyedSide.of(parts, workers, config.registry) for parts in sides)
+    truth, detections = survey_sides(sides, workers, config)
     joined = join(truth, detections)
     sample = checked_sample(joined, truth, detections) if config.checks else None
     joined.require_common_class()  # Only now, since a misreading would explain more.

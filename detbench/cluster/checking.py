@@ -6,7 +6,7 @@ from detbench.align.join import Join
 from detbench.base.arrays import Flags, Ints
 from detbench.base.errors import InputError
 from detbench.check.pairing import checked_pair
-from detbench.cluster.joining import SurveyedSide
+from detbench.cluster.joining import SurveyedSide, weight_by_image
 from detbench.cluster.parts import Columns, Whole, flattened, taken
 from detbench.read.image_lookup import join_images
 from detbench.schema.dataset import Dataset
@@ -35,7 +35,7 @@ def _drawn_images(join: Join) -> Ints:
     at a higher rate than the others, which would make a full run look partial.
     """
     detection_counts = join.detections.count_by_image()
-    row_counts = join.truth.count_by_image() + detection_counts
+    row_counts = weight_by_image(join)
     covered = detection_counts > 0
     order = np.random.default_rng(0).permutation(len(row_counts))
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from detbench.base.arrays import Flags, Floats, Ints
 from detbench.base.sorting import split_by_weight
+from detbench.cluster.parts import Columns
 from detbench.cluster.workers import Held, Workers
 from detbench.engine import Curves, Protocol
 from detbench.engine.counting import RankIndex, count_between, rank_index
@@ -24,8 +25,6 @@ from detbench.engine.curves import MatchedDetections, build_curves, count_above
 SPAN_MATCHED = 1_000_000
 BLOCK_CELLS = 4_000_000  # matched detections times lanes
 SHARES_A_SUM = 8
-
-Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)

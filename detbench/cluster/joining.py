@@ -1,18 +1,21 @@
 """Plans the common options and the join once, from the surveys of the two sides."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from detbench.align.join import Join, plan_join
+from detbench.api.config import Config
 from detbench.base.arrays import Ints
 from detbench.check.roles import check_roles
 from detbench.cluster.parts import Columns, Parts
-from detbench.cluster.survey import Survey, surveyed
+from detbench.cluster.survey import Survey, row_weight, surveyed
 from detbench.cluster.workers import Workers
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Source
+from detbench.measure.geometry import default_geometry
+from detbench.measure.metrics import shapes_for
 from detbench.read.announcing import announce
 from detbench.read.load import plan_options
 from detbench.read.row_options import with_row_options
@@ -30,7 +33,6 @@ class SurveyedSide:
     def of(cls, parts: Parts, workers: Workers, registry: Registry) -> "SurveyedSide":
         survey = surveyed(parts, workers, registry)
         options = plan_options(Plan.of(survey.catalogs, survey), Source(parts.origin), registry)
-        announce(workers.progress, options.catalogs, len(options))
         return cls(survey, options)
 
     def loaded(self, pieces: Iterable[Columns] = ()) -> Dataset:
@@ -40,6 +42,29 @@ class SurveyedSide:
     def image_map(self, joined: Plan) -> Ints:
         """For each image of the survey, its position in the pair, or -1 if its rows are dropped."""
         return np.append(joined.image_map, -1)[self.options.image_map]
+
+
+def survey_sides(sides: list[Parts], workers: Workers, config: Config) -> tuple[SurveyedSide, SurveyedSide]:
+    """With the shapes that the metrics need. Only the surveys show which those are where no geometry is named."""
+
+    def announced(parts: Parts) -> SurveyedSide:
+        side = SurveyedSide.of(parts, workers, config.registry)
+        announce(workers.progress, side.options.catalogs, len(side.options))
+        return side
+
+    truth, detections = map(announced, sides)
+    catalogs = truth.survey.catalogs
+    shapes = shapes_for(config.metrics, default_geometry(catalogs, detections.survey.catalogs))
+    if not shapes.issubset({*catalogs.shapes, *catalogs.origin.shapes}):
+        parts = Parts.of(replace(config.ground_truth, shapes=shapes), config.registry)
+        truth = SurveyedSide.of(parts, workers, config.registry)
+    return truth, detections
+
+
+def weight_by_image(joined: Join) -> Ints:
+    sides = joined.truth, joined.detections
+    truth, detections = (side.count_by_image() * row_weight(side.catalogs) for side in sides)
+    return truth + detections
 
 
 def join(truth: SurveyedSide, detections: SurveyedSide) -> Join:

@@ -12,13 +12,17 @@ import numpy as np
 from detbench.api.config import Config
 from detbench.base.arrays import Ints
 from detbench.base.errors import InputError
-from detbench.cluster.curves import Columns, build_curves_on, packed_flags
-from detbench.cluster.shuffle import pair_of
+from detbench.cluster.curves import build_curves_on, packed_flags
+from detbench.cluster.parts import Columns
+from detbench.cluster.shuffle import in_one_share, pair_of
 from detbench.cluster.workers import Held, Workers
 from detbench.engine import Matching, compute_matching
 from detbench.hooks.choices import Choice
-from detbench.hooks.metric import Metric, Stages, counts_of
+from detbench.hooks.metric import Metric, counts_of
 from detbench.hooks.registry import registry_with
+from detbench.measure.geometry import pair_for, with_geometry_of
+from detbench.schema.filters import Filter
+from detbench.schema.geometries import Geometry
 from detbench.schema.notes import Note, added_up
 from detbench.schema.pair import Pair
 
@@ -32,11 +36,20 @@ class Recipe:
     plugins: list[object]
     name: str
     options: dict[str, object]
+    label: str
+    geometry: Geometry
+    filter: Filter
 
-    def load(self) -> tuple[Stages, Any]:
-        metric = registry_with(self.plugins).metrics.get(self.name).item
-        assert metric.stages is not None
-        return metric.stages, metric.options(**self.options)
+    @classmethod
+    def of(cls, metric: Choice[Metric], plugins: list[object]) -> "Recipe":
+        options = {name: _absolute(value) for name, value in msgspec.structs.asdict(metric.options).items()}
+        name = metric.registered.item.name
+        return cls(list(map(_absolute, plugins)), name, options, metric.label, metric.geometry, metric.filter)
+
+    def load(self) -> Choice[Metric]:
+        entry = registry_with(self.plugins).metrics.get(self.name)
+        options = entry.item.options(**self.options)
+        return Choice(self.label, entry, options, geometry=self.geometry, filter=self.filter)
 
 
 def _absolute(value: object) -> object:
@@ -55,15 +68,17 @@ class MetricRun:
                 remedy=f"Leave it or `cluster` out. These can: {able}.",
                 setting="cluster",
             )
-        options = {name: _absolute(value) for name, value in msgspec.structs.asdict(metric.options).items()}
         self._metric = metric
         self._stages = item.stages
-        self._recipe = Recipe(list(map(_absolute, config.plugins)), item.name, options)
+        self._plugins = config.plugins
         self._shares: list[Held] = []
         self._summaries: list[Held] = []
 
     def prepare(self, pair: Pair) -> None:
         """Learns from the pair without rows what holds for every share. A metric that refuses it does so now."""
+        self._metric = with_geometry_of(pair, self._metric)
+        self._recipe = Recipe.of(self._metric, self._plugins)
+        pair = pair_for(pair, self._metric)
         with self._metric.registered.attribute_errors("computing its figures"):
             self._task = self._stages.task(pair, self._metric.options)
             self._notes = list(self._stages.notes(pair, self._metric.options))
@@ -88,7 +103,7 @@ class MetricRun:
                 for name, class_counts in summary["counts"].items():
                     counts[name].update(class_counts)
             curves = build_curves_on(workers, self._shares, objects, matched, self._task.protocol)
-            result = self._stages.summarize(curves, pair, metric.options)
+            result = self._stages.summarize(curves, pair_for(pair, metric), metric.options)
             result = replace(result, counts=counts, notes=[*added_up(notes), *self._notes])
         item = replace(metric.registered.item, compute=lambda pair, options: result)
         return replace(metric, registered=replace(metric.registered, item=item))
@@ -96,8 +111,12 @@ class MetricRun:
 
 def _match(recipe: Recipe, number: int, *share: Any) -> dict[str, Any]:
     """Lets go of the boxes: curves need only how detections rank, and what the matched ones matched."""
-    stages, options = recipe.load()
-    pair = pair_of(*share)
+    metric = recipe.load()
+    stages = metric.registered.item.stages
+    assert stages is not None
+    options = metric.options
+    with in_one_share():
+        pair = pair_for(pair_of(*share), metric)
     task = stages.task(pair, options)
     matching = compute_matching(*task)
     ranked: Columns = {
@@ -115,7 +134,7 @@ def _match(recipe: Recipe, number: int, *share: Any) -> dict[str, Any]:
             "objects": matching.objects,
             "matched": np.bincount(matching.matched.label, minlength=task.class_count),
             "counts": counts_of(task, pair.class_names),
-            "notes": list(stages.notes(pair, options)),
+            "notes": [*pair.geometry_notes, *stages.notes(pair, options)],
         },
     }
 

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from detbench.base.arrays import Flags
-from detbench.base.errors import InputError
 from detbench.check.misread.crowds import crowd_notes
 from detbench.check.missed_images import missed_image_notes, missed_images
 from detbench.check.roles import check_sizes, degenerate_notes, doubtful_size_notes
 from detbench.cluster.parts import RowColumns, stacked
-from detbench.cluster.shuffle import SharePlan, sides_of
+from detbench.cluster.shuffle import SharePlan, in_one_share, sides_of
 from detbench.schema.notes import Note, added_up
 from detbench.schema.pair import Pair
 
@@ -28,12 +27,9 @@ class CheckedShare:
 
 def check_share(plan: SharePlan, *rows: Any) -> CheckedShare:
     truth, detections = sides_of(plan, *rows)
-    try:
+    with in_one_share():
         check_sizes(truth)
         pair = plan.pair.apply(truth, detections)
-    except InputError as error:
-        error.remedy += " Only one share of the images was looked at."
-        raise
     _, example_rows = np.unique(2 * truth.label + truth.flags("crowd"), return_index=True)
     return CheckedShare(
         [*truth.notes, *doubtful_size_notes(truth, detections)],

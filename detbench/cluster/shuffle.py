@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from operator import getitem
 
@@ -9,8 +10,9 @@ import numpy as np
 
 from detbench.align.join import Join, PairPlan
 from detbench.base.arrays import Ints
+from detbench.base.errors import InputError
 from detbench.base.sorting import split_by_weight
-from detbench.cluster.joining import SurveyedSide
+from detbench.cluster.joining import SurveyedSide, weight_by_image
 from detbench.cluster.parts import Columns, Whole, flattened, taken
 from detbench.cluster.workers import Held, Workers
 from detbench.read.row_options import with_row_options
@@ -51,7 +53,7 @@ class SharePlan:
 
 def shares_of(join: Join, truth: SurveyedSide, detections: SurveyedSide, workers: Workers) -> Iterator[list[Held]]:
     """For each share, the arguments of `sides_of` and `pair_of`."""
-    spans = split_by_weight(join.truth.count_by_image() + join.detections.count_by_image(), SHARE_ROWS)
+    spans = split_by_weight(weight_by_image(join), SHARE_ROWS)
     first_images = np.array([first for first, _ in spans])
     truth_pieces = _dealt(truth, join.truth, first_images, workers)
     detection_pieces = _dealt(detections, join.detections, first_images, workers)
@@ -100,6 +102,16 @@ def sides_of(
 ) -> tuple[Dataset, Dataset]:
     """They share images, but each still has its classes and units."""
     return plan.truth.filled(all_truth, objects), plan.detections.filled(all_detections, detections)
+
+
+@contextmanager
+def in_one_share() -> Iterator[None]:
+    """The counts in an error that is raised here are not those of the whole."""
+    try:
+        yield
+    except InputError as error:
+        error.remedy += " Only one share of the images was looked at."
+        raise
 
 
 def pair_of(plan: SharePlan, *rows: Held) -> Pair:

@@ -1,5 +1,6 @@
 """Learns one side's images and classes, and how many rows each has, without gathering the rows."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,10 +17,18 @@ from detbench.read.row_options import largest_area, with_box_options
 from detbench.schema.catalog_builder import CatalogBuilder
 from detbench.schema.catalogs import Classes, Images
 from detbench.schema.dataset import Dataset
+from detbench.schema.geometries import IN_WORDS
 from detbench.schema.notes import Note, added_up
 from detbench.schema.plan import NO_ROWS
+from detbench.schema.shapes import Shapes
 
 BATCH_ROWS = 1_000_000
+SHAPE_WEIGHT = 10  # A row with a mask or keypoints takes about as much memory as so many with a box alone.
+
+
+def row_weight(catalogs: Dataset) -> int:
+    """How many times each row counts towards the limits on batches and shares."""
+    return SHAPE_WEIGHT if catalogs.shapes.keys() & {"mask", "keypoints"} else 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +45,7 @@ class Survey:
     """The `Rows` of a side on a cluster. What its counts cannot answer, it asks of the workers."""
 
     catalogs: Dataset
-    """The dataset as the format would read it, less its rows."""
+    """The dataset as the format would read it, less its rows. Their shapes therefore count as `unread`."""
     whole: Whole
     held_whole: Held
     workers: Workers
@@ -89,13 +98,20 @@ class _PartSurvey:
 
 def _survey_part(parts: Parts, number: int) -> _PartSurvey:
     dataset = parts.read(number)
+    held = {IN_WORDS[name]: int((~shapes.missing()).sum()) for name, shapes in dataset.shapes.items()}
     return _PartSurvey(
-        replace(dataset.take(NO_ROWS), places=None),
+        replace(dataset.take(NO_ROWS), places=None, unread={**dataset.unread, **held}, shapes=_emptied(dataset)),
         np.bincount(dataset.image, minlength=len(dataset.images)),
         np.bincount(dataset.label, minlength=len(dataset.classes)),
         dataset.place(0) if len(dataset) else "",
         largest_area(dataset),
     )
+
+
+def _emptied(dataset: Dataset) -> dict[str, Shapes]:
+    """Rows that are merely taken from masks would bring the text of all the others with them."""
+    empty = {name: shapes.take(NO_ROWS) for name, shapes in dataset.shapes.items()}
+    return {name: shapes.with_arrays(shapes.arrays()) for name, shapes in empty.items()}
 
 
 def surveyed(parts: Parts, workers: Workers, registry: Registry) -> Survey:
@@ -135,6 +151,7 @@ class _Surveyor:
         self.first_row = [0]
         self.spans: list[tuple[int, int, int, int]] = []
         self.notes: list[Note] = []
+        self.unread: Counter[str] = Counter()
         self.largest_area = 0.0
         self.first_place: dict[bool, str] = {}  # Of a row with a score, and of one without.
         self.add(first)
@@ -155,6 +172,7 @@ class _Surveyor:
             self.spans.append((number, row_count, with_rows.min(), with_rows.max() + 1))
         self.first_row.append(self.first_row[-1] + row_count)
         self.notes += part.notes
+        self.unread.update(part.unread)
         self.largest_area = max(self.largest_area, survey.largest_area)
 
     def survey(self, parts: Parts, workers: Workers) -> Survey:
@@ -165,11 +183,13 @@ class _Surveyor:
             classes=replace(self.first.classes, ids=self.classes.ids, names=self.classes.names),
             score=self._score(),
             notes=tuple(added_up(self.notes)),
+            unread=dict(+self.unread),
         )
         catalogs = with_box_options(catalogs, self.largest_area)
         whole = Whole(parts, np.array(self.first_row), dict(self.images.position_of), dict(self.classes.position_of))
+        batches = _batches(self.spans, row_weight(catalogs))
         counts = self.images.counts(), self.classes.counts()
-        return Survey(catalogs, whole, workers.hold(whole), workers, _batches(self.spans), *counts)
+        return Survey(catalogs, whole, workers.hold(whole), workers, batches, *counts)
 
     def _score(self) -> Floats | None:
         """An empty column, if every row has a score."""
@@ -183,11 +203,13 @@ class _Surveyor:
 
 def _layout(part: Dataset) -> object:
     lacks = [keys is None for catalog in (part.images, part.classes) for keys in (catalog.ids, catalog.names)]
-    return part.boxes.format, part.boxes.normalized, lacks, set(part.columns()) - {"score"}
+    arrays = {name: column.arrays() for name, column in part.shapes.items()}
+    shapes = {name: {key: array.shape[1:] for key, array in held.items()} for name, held in arrays.items()}
+    return part.boxes.format, part.boxes.normalized, part.boxes_derived, lacks, set(part.columns()) - {"score"}, shapes
 
 
-def _batches(spans: list[tuple[int, int, int, int]]) -> list[Batch]:
+def _batches(spans: list[tuple[int, int, int, int]], weight: int) -> list[Batch]:
     """Each span is a part's number, its count of rows, and the start and stop of its images."""
     number, rows, start, stop = np.array(spans, dtype=np.int64).reshape(-1, 4).T
-    cuts = [slice(*cut) for cut in split_by_weight(rows, BATCH_ROWS)]
+    cuts = [slice(*cut) for cut in split_by_weight(rows * weight, BATCH_ROWS)]
     return [Batch(number[cut].tolist(), slice(start[cut].min(), stop[cut].max())) for cut in cuts]

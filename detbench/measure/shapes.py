@@ -93,11 +93,7 @@ def _from_boxes(dataset: Dataset, shape: str, point_count: int) -> Shapes:
 
 def _point_count(truth: Dataset, detections: Dataset) -> int:
     """The number of keypoints, on which the two sides must agree."""
-    columns = [
-        cast(Keypoints, side.shapes["keypoints"])
-        for side in (truth, detections)
-        if len(side) and "keypoints" in side.shapes
-    ]
+    columns = [cast(Keypoints, side.shapes["keypoints"]) for side in (truth, detections) if "keypoints" in side.shapes]
     counts = [column.values.shape[1] for column in columns if not column.missing().all()]
     if len(set(counts)) > 1:
         cause = (
@@ -105,7 +101,8 @@ def _point_count(truth: Dataset, detections: Dataset) -> int:
         )
         remedy = "Give the detections the ground truth's points, in its order, with three numbers each."
         raise InputError(cause, "keypoint-count", place=detections.place(0), remedy=remedy)
-    return counts[0] if counts else 17
+    widths = [column.values.shape[1] for column in columns]  # A cluster may ask without rows.
+    return next(filter(None, [*counts, *widths]), 17)
 
 
 def _with_sized_masks(truth: Dataset, detections: Dataset) -> tuple[Dataset, Dataset]:

@@ -55,6 +55,7 @@ class Evaluator:
         *,
         ground_truth: Input | None = None,
         geometry: Geometries = None,
+        filter: Mapping[str, Any] | None = None,
         box_format: BoxFormat = "xyxy",
         normalized: bool = False,
         target_box_format: BoxFormat | None = None,
@@ -75,6 +76,7 @@ class Evaluator:
         self._has_fitted = False
         self._metrics = None if metrics is None else _as_entries(metrics)
         self._geometries = geometry_names(geometry, "geometry")
+        self._filter = filter
         self._checks = checks
         self._plugins = as_plugin_list(plugins)
         self._ground_truth = _anchored(ground_truth)
@@ -196,8 +198,8 @@ class Evaluator:
         return batch._replace(ids=[known.key_of(key) for key in batch.ids if key is not None])
 
     def _config(self, ground_truth: object, detections: Dataset) -> Config:
-        settings = {"metrics": self._metrics, "geometry": self._geometries or None, "reports": []}
-        return RawConfig.of(ground_truth, detections, self._plugins, **settings).finish()
+        settings = {"metrics": self._metrics, "geometry": self._geometries or None, "filter": self._filter}
+        return RawConfig.of(ground_truth, detections, self._plugins, reports=[], **settings).finish()
 
     def _known_truth(self) -> KnownTruth:
         if self._loaded_truth is None:
@@ -210,6 +212,7 @@ class Evaluator:
         settings = {
             "metrics": self._metrics or _as_entries(DEFAULT_METRIC),
             "geometry": self._geometries,
+            "filter": self._filter or {},
             "box formats and units": [list(self._reader.predictions), list(self._reader.targets)],
             "classes": self._classes,
             "ground_truth": self._checksum,
