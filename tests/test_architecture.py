@@ -1,6 +1,7 @@
 """The rules that keep the core, the engine and the plugins apart."""
 
 import ast
+from pathlib import Path
 
 import pytest
 
@@ -29,7 +30,14 @@ def outside(names, *allowed):
 
 @pytest.mark.parametrize("tree", sources("detbench/**/*.py"))
 def test_the_core_imports_no_plugin(tree):
-    assert [name for name in imports(tree) if name.startswith(("detbench_", "plugins", "pycocotools", "torch"))] == []
+    assert [name for name in imports(tree) if name.startswith(("detbench_", "plugins", "torch"))] == []
+
+
+def test_only_the_stand_in_for_pycocotools_imports_it():
+    importers = [
+        source.id for source in sources("detbench/**/*.py") if "pycocotools" in " ".join(imports(*source.values))
+    ]
+    assert {Path(file).parent.name for file in importers} == {"cocoapi"}
 
 
 @pytest.mark.parametrize("tree", [*sources("detbench/engine/*.py"), *sources("detbench/geometry/*.py")])

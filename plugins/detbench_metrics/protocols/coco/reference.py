@@ -8,12 +8,11 @@ from importlib.metadata import version
 from typing import Any, cast
 
 import numpy as np
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 from detbench.hooks.helpers import counted
 from detbench.hooks.shapes import KeypointOverlap
 from detbench.plugin import Fault, Pair, ReferenceResult
+from detbench_metrics.protocols.coco.original import COCO, COCOeval
 from detbench_metrics.protocols.coco.reference_inputs import Inputs, reference_inputs
 from detbench_metrics.protocols.coco.reference_shapes import NEEDS
 from detbench_metrics.shared.coco_options import CocoOptions, Figure, KeypointOptions
