@@ -16,12 +16,15 @@ from detbench.hooks.splits import UNSPLIT, is_split_name
 from detbench.schema.catalog_builder import CatalogBuilder
 from detbench.schema.catalogs import Key, look_up, plain_key, plain_keys, valid_sizes
 from detbench.schema.columns import KeyIndex, factorize
+from detbench.schema.geometries import IN_WORDS, Angles
 from detbench.schema.origin import Origin
 from detbench.schema.result import Cell, Figures, cell_text
 
 __all__ = [
     "IMAGE_SUFFIXES",
+    "IN_WORDS",
     "UNSPLIT",
+    "Angles",
     "CatalogBuilder",
     "Cell",
     "CsvColumn",

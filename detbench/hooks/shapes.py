@@ -7,9 +7,10 @@ from detbench.geometry.boxes import Rectangles
 from detbench.geometry.keypoints import BODY_SHARE, KeypointOverlap, Poses
 from detbench.geometry.masks import MaskOverlap
 from detbench.schema.shapes.from_objects import boxes_around, keypoints_from, rotated_from, shapes_from
-from detbench.schema.shapes.keypoints import COCO_POINTS, Keypoints
+from detbench.schema.shapes.keypoints import BODY_SHARE, COCO_POINTS, Keypoints
 from detbench.schema.shapes.masks import Masks
 from detbench.schema.shapes.masks.from_objects import masks_from
+from detbench.schema.shapes.masks.rle import counts_of
 from detbench.schema.shapes.rotated import RotatedBoxes
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "RotatedBoxes",
     "RowError",
     "boxes_around",
+    "counts_of",
     "keypoints_from",
     "masks_from",
     "reduce_rows",

@@ -58,6 +58,8 @@ class Dataset:
     """Other shapes than the boxes, by geometry. Readers leave it empty unless they are asked for one."""
     boxes_derived: bool = False
     """Whether the files state no boxes, so that `boxes` only enclose the shapes. Those are then always read."""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    """What only one format has a place for, such as COCO's `info`: JSON values, under that format's name."""
 
     def __post_init__(self) -> None:
         widen_indices(self, "image", "label")

@@ -70,6 +70,8 @@ class Origin:
     """Where its options are set, if not under its role: `source`, `against`."""
     shapes: frozenset[str] = frozenset()
     """The keys of `Dataset.shapes` that the reader is asked for."""
+    attributes: bool = False
+    """Whether the reader is asked for what no metric needs: further `extras`, image attributes and `metadata`."""
     split: str | None = None
     """The split that was read."""
     splits: tuple[str, ...] = ()

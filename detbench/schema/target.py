@@ -8,7 +8,7 @@ from detbench.schema.notes import Note
 
 STORABLE = (
     "score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "class-ids", "tags", "extras",
-    "mask", "mask.parts", "mask.rle", "keypoints", "rotated", "rotated.quadrilaterals",
+    "mask", "mask.parts", "mask.rle", "keypoints", "rotated", "rotated.quadrilaterals", "metadata",
 )  # fmt: skip
 
 

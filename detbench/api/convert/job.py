@@ -149,7 +149,8 @@ def prepare(
     truths = {"source": stated_truth, "target": options.ground_truth}
     truths = {side: given for side, given in truths.items() if given is not None}
 
-    dataset = read_source(stated, bool(truths), registry, progress, target.written_shapes)
+    keeps_everything = "metadata" in target.entry.item.stores
+    dataset = read_source(stated, bool(truths), registry, progress, target.written_shapes, keeps_everything)
     if not isinstance(stated, Dataset):
         _require_stated_split(dataset.origin)
     inputs = [*files_of(dataset), *registry.plugin_files]

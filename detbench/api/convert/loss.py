@@ -15,7 +15,7 @@ from detbench.schema.notes import Note
 
 FLAGS = ("crowd", "difficult")
 SHAPE_WORDS = frozenset(IN_WORDS[kind] for kind in ALL_SHAPES)
-BLANKS = frozenset((None, 0, "", "0", "Unspecified"))
+BLANKS = (None, 0, "", "0", "Unspecified")  # No set, since a value may be a list.
 """What files put in a column to say nothing."""
 
 

@@ -37,23 +37,31 @@ def read_stated(
     registry: Registry,
     progress: Progress | None,
     shapes: frozenset[str] = frozenset(),
+    attributes: bool = False,
 ) -> Dataset:
     """`stated` is a dataset, a path or a mapping, and `key` is where the user stated it."""
     if isinstance(stated, Dataset):
         return stated
-    dataset = read_dataset(replace(parse_source(stated, role, registry, key=key), shapes=shapes), registry, progress)
+    dataset = read_dataset(
+        replace(parse_source(stated, role, registry, key=key), shapes=shapes, attributes=attributes), registry, progress
+    )
     nothing_detected = role != "ground_truth" and not len(dataset) and not dataset.images.complete
     return replace(dataset, score=np.empty(0)) if nothing_detected else dataset
 
 
 def read_source(
-    stated: object, has_truth: bool, registry: Registry, progress: Progress | None, shapes: frozenset[str] = frozenset()
+    stated: object,
+    has_truth: bool,
+    registry: Registry,
+    progress: Progress | None,
+    shapes: frozenset[str] = frozenset(),
+    attributes: bool = False,
 ) -> Dataset:
     """Beside a ground truth, the source is most often detections. Without scores it is not, and has more to read."""
     if isinstance(stated, Dataset) or not has_truth:
-        return read_stated(stated, "source", None, registry, progress, shapes)
-    dataset = read_stated(stated, "source", "detections", registry, unannounced(progress), shapes)
+        return read_stated(stated, "source", None, registry, progress, shapes, attributes)
+    dataset = read_stated(stated, "source", "detections", registry, unannounced(progress), shapes, attributes)
     if dataset.score is None:
-        return read_stated(stated, "source", "ground_truth", registry, progress, shapes)
+        return read_stated(stated, "source", "ground_truth", registry, progress, shapes, attributes)
     announce(progress, dataset)
     return dataset

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Annotated, Literal
 
-from detbench.hooks.helpers import deferred
+from detbench.hooks.helpers import Angles, deferred
 from detbench.plugin import Format, Source, WriteOptions, about, hookimpl
 from detbench_formats.shared.runs import run_output
 
 _COCO_KEYS = re.compile(r'"(category_id|category_name|categories|licenses)"\s*:|"images"\s*:\s*\[\s*\{[^{]*"file_name"')
 MOST_FILES = 20
+LVIS_TAGS = ("tags.absent", "tags.incomplete", "tags.rare", "tags.common", "tags.frequent")
 
 
 class CocoWriteOptions(WriteOptions):
@@ -19,6 +20,7 @@ class CocoWriteOptions(WriteOptions):
         Literal["auto", "instances", "results"],
         about("A whole dataset or a list of results. auto: a list for detections that have the ground truth's ids."),
     ] = "auto"
+    angles: Annotated[Angles | None, about("Writes rotated boxes as five numbers, with such an angle.")] = None
 
 
 @hookimpl
@@ -32,7 +34,10 @@ def provide_formats() -> list[Format]:
             score_advice="Add a `score` to each record.",
             write=deferred("detbench_formats.coco.writer:write"),
             write_options=CocoWriteOptions,
-            stores=["score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "extras.ignore"],
+            stores=[
+                *("score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "extras", "metadata"),
+                *("mask", "mask.parts", "mask.rle", "keypoints", "rotated", *LVIS_TAGS),
+            ],
         )
     ]
 

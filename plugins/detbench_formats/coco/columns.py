@@ -1,7 +1,7 @@
 """Gathers batches of COCO records into whole columns."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -37,6 +37,7 @@ class Columns:
         self._parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self._ids = {name: KeyIndex() for name in POINTERS}
         self._rare: dict[str, KeyIndex] = {}
+        self.further: list[tuple[int, dict[str, list[Any]]]] = []  # Each batch's rows, and its further keys.
         self._flat: dict[str, bytearray] = defaultdict(bytearray)
 
     def add(self, batch: Batch) -> None:
@@ -50,6 +51,8 @@ class Columns:
         for name, column in batch.items():
             if "." in name:
                 self._flat[name].extend(column)
+            elif name == "further":
+                self.further += cast(list[Any], column)
             elif name in FLOAT_COLUMNS:
                 numbers = np.frombuffer(column) if isinstance(column, bytes) else self._numbers(column, name)
                 self._fill(name, numbers.reshape(count, FLOAT_COLUMNS[name]))
@@ -111,7 +114,7 @@ class Columns:
 
     def values(self, name: str) -> NDArray[Any]:
         """Whole numbers, or objects if any value is not one."""
-        return np.concatenate(self._parts.pop(name))
+        return np.concatenate(self._parts[name])
 
     def _numbers(self, values: list[Any], name: str) -> Floats:
         """None becomes NaN."""

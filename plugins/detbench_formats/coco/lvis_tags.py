@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from detbench.hooks.helpers import look_up, plain_keys
-from detbench.plugin import Tags
+from detbench.hooks.helpers import Key, look_up, plain_keys
+from detbench.plugin import Dataset, Tags
 from detbench_formats.coco.records import Category, Image, text_of
 
 IMAGE_FIELDS = {"absent": "neg_category_ids", "incomplete": "not_exhaustive_category_ids"}
@@ -27,3 +27,19 @@ def lvis_tags(images: Sequence[Image], categories: Sequence[Category]) -> dict[s
         if len(label := np.flatnonzero([text_of(category.frequency) == letter for category in categories])):
             tags[name] = Tags(label)
     return tags
+
+
+def lvis_image_columns(dataset: Dataset, class_ids: Sequence[Key]) -> dict[str, Sequence[Any]]:
+    columns: dict[str, Sequence[Any]] = {}
+    for name, key in IMAGE_FIELDS.items():
+        if (tags := dataset.tags.get(name)) is not None and tags.image is not None:
+            columns[key] = [[] for _ in range(len(dataset.images))]
+            for image, label in zip(tags.image.tolist(), tags.label.tolist(), strict=True):
+                columns[key][image].append(class_ids[label])
+    return columns
+
+
+def add_lvis_frequencies(categories: Sequence[dict[str, Any]], dataset: Dataset) -> None:
+    for name, letter in FREQUENCIES.items():
+        for label in dataset.tags[name].label.tolist() if name in dataset.tags else ():
+            categories[label]["frequency"] = letter

@@ -33,6 +33,8 @@ from detbench_formats.shared.subfolders import of_one_split
 from detbench_formats.shared.values import attribute_scores, number_or_nan, parse_flags, parse_sizes, whole_scores
 
 UNREAD = {"masks": ["segmentation"], "keypoints": ["keypoints"], "rotated boxes": ["rbox", "poly"]}
+with_extras = deferred("detbench_formats.coco.further_keys:with_extras")
+with_sections = deferred("detbench_formats.coco.further_keys:with_sections")
 with_shapes = deferred("detbench_formats.coco.shapes:with_shapes")
 Listed = TypeVar("Listed", Image, Category)
 
@@ -51,9 +53,10 @@ def read(source: Source, options: Options) -> Dataset:
 
     for shapes in (source.origin.shapes, frozenset(SHAPE_OF_KEY.values())):
         with suppress(ShapesNeededError):  # As a rule the first records raise it, and so little is read twice.
-            columns = Columns(f"{file}, {unit}", os.path.getsize(file), Wanted(shapes))
-            images, categories = read_records(source, file, is_dataset, columns.wanted, columns.add)
+            columns = Columns(f"{file}, {unit}", os.path.getsize(file), Wanted(shapes, source.origin.attributes))
+            listings = read_records(source, file, is_dataset, columns.wanted, columns.add)
             break
+    images, categories, _ = listings
 
     places = Places(files, np.broadcast_to(np.int64(0), columns.rows), range(1, columns.rows + 1), unit)
     image = _pointers(columns, "image_id", images, places)
@@ -74,7 +77,11 @@ def read(source: Source, options: Options) -> Dataset:
     rotation = _rotation(columns)
     if columns.wanted.shapes or (columns.has("rotation") and (rotation % 180 > 0).any()):
         dataset = with_shapes(dataset, columns, rotation, categories, source.origin)
-    return _with_listings(dataset, images, categories, file) if is_dataset else dataset
+    if source.origin.attributes:
+        dataset = with_extras(dataset, columns, is_dataset)
+    if is_dataset:
+        dataset = _with_listings(dataset, images, categories, file)
+    return with_sections(dataset, listings) if is_dataset and source.origin.attributes else dataset
 
 
 def _pointers(columns: Columns, id_key: str, listed: list[Listed], places: Places) -> Pointers:

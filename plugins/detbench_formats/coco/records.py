@@ -4,6 +4,7 @@ import os
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import msgspec
 
@@ -42,10 +43,17 @@ class Document(msgspec.Struct):
     categories: list[Category] | None = None
 
 
-def read_records(
-    source: Source, file: str, is_dataset: bool, wanted: Wanted, add: Callable[[Batch], None]
-) -> tuple[list[Image], list[Category]]:
-    """Hands the records to `add`, in order. A dataset also has images and categories; a list of results has none.
+class Listings(NamedTuple):
+    """What a dataset has beside its annotations. A list of results has none of it."""
+
+    images: list[Image]
+    categories: list[Category]
+    sections: dict[str, msgspec.Raw]
+    """Each key of the document, if further keys are wanted."""
+
+
+def read_records(source: Source, file: str, is_dataset: bool, wanted: Wanted, add: Callable[[Batch], None]) -> Listings:
+    """Hands the records to `add`, in order.
 
     The long middle of the list is decoded in runs. What lies before, between and after them is made valid JSON again
     by adding brackets, so every cut is verified rather than trusted.
@@ -56,7 +64,11 @@ def read_records(
     runs = (run for answer in answers for run in answer)
     decoder = RecordDecoder(is_dataset, wanted)
 
+    sections: dict[str, msgspec.Raw] = {}
+
     def decoded(data: bytes) -> Document:
+        if is_dataset and wanted.further_keys:
+            sections.update(decode_json(data, dict[str, msgspec.Raw]))
         return decode_json(data, Document) if is_dataset else Document(decode_json(data, msgspec.Raw))
 
     head = Document(msgspec.Raw())
@@ -88,16 +100,18 @@ def read_records(
             last = decoder.decode(b"[" + records.removeprefix(b"[" + MARKER + b","))
         else:
             tail = _all_at_once(source, file, is_dataset)
+            if is_dataset and wanted.further_keys:
+                sections = source.json(dict[str, msgspec.Raw], file)
             last = decoder.decode(tail.annotations)
     except UNDECODABLE as error:
         _raise_with_place(source, file, decoder)
-        cause = "a flag or score among an annotation's `attributes` is not finite, or a polygon is no list."
+        cause = "in the `attributes` of an annotation, a flag or score is not finite."
         raise InputError(cause, place=file, remedy="Correct it.") from error
     finally:
         if _version_of(file) != version:  # The pieces may be of two files.
             raise InputError("it changed while it was being read.", place=file, remedy="Run again once it is written.")
     add(last)
-    return tail.images or head.images or [], tail.categories or head.categories or []
+    return Listings(tail.images or head.images or [], tail.categories or head.categories or [], sections)
 
 
 def _version_of(file: str) -> tuple[int, int]:

@@ -12,6 +12,7 @@ from detbench.hooks.helpers import Flags, Floats, Ints, Origin, counted, plain_k
 from detbench.hooks.shapes import Keypoints, Masks, Ragged, RotatedBoxes, RowError, reduce_rows, rows_placed
 from detbench.plugin import Boxes, Dataset
 from detbench_formats.coco.columns import Columns, as_key
+from detbench_formats.coco.further_keys import with_metadata
 from detbench_formats.coco.records import Category
 
 FEWEST_POLYGON_POINTS = 3
@@ -42,6 +43,8 @@ def with_shapes(
         stated = columns.numbers("num_keypoints")
         if not np.isnan(stated).all():
             extras["num_keypoints"] = stated
+    if (box_length == 5).any():
+        dataset = with_metadata(dataset, angles=origin.options.angles)
     # As in pycocotools, the first record decides whether a list has boxes.
     boxes_derived = bool(is_derived[:1].any() or is_derived[box_length > 0].any())
     return replace(dataset, boxes=boxes, shapes=shapes, extras=extras, boxes_derived=boxes_derived)
@@ -120,6 +123,8 @@ def _with_ultralytics_boxes(boxes: RotatedBoxes, columns: Columns, origin: Origi
 
 def _masks(columns: Columns) -> Masks | None:
     form = columns.flat("segmentation.form", "S1")
+    if (is_faulty := form == b"?").any():
+        raise RowError(is_faulty.argmax(), "`segmentation` mixes numbers and lists.", "Give each polygon a list.")
     masks = _polygons(columns, np.flatnonzero(form == b"p"))
     is_rle = (form == b"t") | (form == b"r")
     if is_rle.any():

@@ -6,17 +6,24 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from detbench.hooks.helpers import Key, path_key, plain_keys
+from detbench.hooks.helpers import Key, deferred, path_key, plain_keys, to_plain
 from detbench.plugin import Classes, Dataset, Images, InputError, Note, Written
-from detbench_formats.coco import CocoWriteOptions
+from detbench_formats.coco import LVIS_TAGS, CocoWriteOptions
+from detbench_formats.coco.further_keys import IMAGE_KEYS, NESTED
+from detbench_formats.coco.lvis_tags import add_lvis_frequencies, lvis_image_columns
+from detbench_formats.decoders.spellings import meaning_of
 from detbench_formats.shared.bulk_text import picked
 from detbench_formats.shared.file_names import extension_notes
 
-Columns = Mapping[str, Sequence[Any]]
-NOT_IN_RESULTS = ("area", "crowd", "difficult", "empty-images", "image-sizes", "extras.ignore")
+Columns = dict[str, Sequence[Any]]
+Facts = Mapping[str, Any]
+"""What the COCO reader left in `Dataset.metadata`."""
+NOT_IN_RESULTS = ("area", "crowd", "difficult", "empty-images", "image-sizes", *LVIS_TAGS)
 HOW_TO_GET_IDS = "Set `target.ground_truth` to the COCO ground truth, which has the ids to write."
 IDS_SETTING = "target.ground_truth"
+shape_columns = deferred("detbench_formats.coco.shape_writer:shape_columns")
 
 
 def write(dataset: Dataset, path: Path, options: CocoWriteOptions) -> Written:
@@ -24,26 +31,43 @@ def write(dataset: Dataset, path: Path, options: CocoWriteOptions) -> Written:
     dataset = dataset.in_units(normalized=False)
     image_ids = _ids(dataset.images, "images")
     class_ids = _ids(dataset.classes, "classes")
-    columns = {
+    columns: Columns = {
         "image_id": picked(image_ids, dataset.image),
         "category_id": picked(class_ids, dataset.label),
         "bbox": dataset.boxes.to("xywh").tolist(),
     }
     if dataset.score is not None:
         columns["score"] = dataset.score.tolist()
+    facts = dataset.metadata.get("coco", {})
+    categories = _categories(dataset, class_ids, facts)
+    notes: list[Note] = []
+    if not as_results:
+        annotation_ids, notes = _annotation_ids(dataset, facts)
+        columns = {"id": annotation_ids, **columns, **_object_columns(dataset)}
+    rotation = None
+    if dataset.shapes:
+        angles = options.angles or facts.get("angles")
+        of_shapes, rotation, shape_notes = shape_columns(dataset, as_results, angles, categories)
+        columns |= of_shapes
+        notes += shape_notes
+    columns |= _extra_columns(dataset, facts, rotation, columns)
     if as_results:
         path.write_bytes(msgspec.json.encode(_records(columns)))
-        return Written(_names_notes(dataset, options), lost=NOT_IN_RESULTS)
+        return Written([*notes, *_names_notes(dataset, options)], lost=NOT_IN_RESULTS)
 
+    images: Columns = {"id": image_ids, **_named("file_name", dataset.images), **_sizes(dataset.images)}
+    images |= lvis_image_columns(dataset, class_ids)
+    images |= {key: _values(column) for key, column in dataset.images.attributes.items() if key not in IMAGE_KEYS}
     document = {
         "info": {},
         "licenses": [],
-        "images": _records({"id": image_ids, **_named("file_name", dataset.images), **_sizes(dataset.images)}),
-        "categories": _records({"id": class_ids, **_named("name", dataset.classes)}),
-        "annotations": _records({"id": range(1, len(dataset) + 1), **columns, **_object_columns(dataset)}),
+        **facts.get("sections", {}),
+        "images": _records(images),
+        "categories": [*_parents(categories, facts), *categories],
+        "annotations": _records(columns),
     }
     path.write_bytes(msgspec.json.encode(document))
-    notes = extension_notes(dataset)
+    notes += extension_notes(dataset)
     if dataset.score is not None and options.style == "auto":
         cause = "Wrote {count} as a whole dataset, not as the list that pycocotools takes."
         notes.append(
@@ -106,6 +130,73 @@ def _object_columns(dataset: Dataset) -> Columns:
     return columns
 
 
-def _records(columns: Columns) -> list[msgspec.Struct]:
+def _annotation_ids(dataset: Dataset, facts: Facts) -> tuple[Sequence[int], list[Note]]:
+    """Those that a COCO file gave them, unless pycocotools would go wrong on those."""
+    numbers = range(1, len(dataset) + 1)
+    if "id" not in facts.get("record_keys", ()) or "id" not in dataset.extras:
+        return numbers, []
+    ids = dataset.extras["id"].tolist()
+    if set(map(type, ids)) <= {int} and len(set(ids) - {0}) == len(ids):
+        return ids, []
+    cause = "Numbered {count} from 1, since pycocotools needs ids that are distinct whole numbers other than 0."
+    return numbers, [Note.of("annotations-renumbered", len(ids), "annotation", cause)]
+
+
+def _extra_columns(dataset: Dataset, facts: Facts, rotation: Sequence[float] | None, written: Columns) -> Columns:
+    """Extras go into each record's `attributes`, as CVAT has them, unless they were keys of a COCO record."""
+    columns: dict[str, Sequence[Any]] = {}
+    members: dict[str, Sequence[Any]] = {}
+    for name, column in dataset.extras.items():
+        if name in facts.get("record_keys", ()):
+            if name not in written:
+                columns[name] = _values(column)
+        elif meaning_of(name) == "rotation":  # A reader would turn the box by it, so it must be that of `bbox`.
+            members[name] = [0.0] * len(dataset) if rotation is None else rotation
+        elif name not in ("ignore", "num_keypoints") or (name not in written and column.any()):
+            members[name.removeprefix(NESTED)] = _values(column)
+    if rotation is not None:
+        members["rotation"] = rotation
+    return columns | ({"attributes": _records(members)} if members else {})
+
+
+def _values(column: NDArray[Any]) -> list[Any]:
+    """A missing value is left out."""
+    values = to_plain(column) if column.dtype.kind not in "biuf" else column.tolist()
+    return [msgspec.UNSET if value is None or value != value else value for value in values]
+
+
+def _categories(dataset: Dataset, class_ids: Sequence[Key], facts: Facts) -> list[dict[str, Any]]:
+    """A class keeps the further keys of the COCO category that had its name."""
+    stated: dict[object, Any] = {}
+    for entry in facts.get("categories", ()):
+        name = str(entry.get("name") or entry["id"])
+        stated[name] = stated[name, entry["id"]] = entry
+    limbs = getattr(dataset.shapes.get("keypoints"), "limbs", ())
+    unstated = {"skeleton": [[start + 1, end + 1] for start, end in limbs]} if limbs else {}
+    categories = []
+    for key, name in zip(class_ids, map(str, dataset.classes.keys), strict=True):
+        named = {"id": key} if dataset.classes.names is None else {"id": key, "name": name}
+        categories.append(named | (stated.get((name, key)) or stated.get(name, unstated)) | named)
+    add_lvis_frequencies(categories, dataset)
+    return categories
+
+
+def _parents(categories: Sequence[Mapping[str, Any]], facts: Facts) -> list[Any]:
+    """Roboflow's category 0, which the reader left out. It goes back only if it would be left out again."""
+    return [
+        parent
+        for parent in facts.get("parents", ())
+        if categories
+        and all(str(entry["id"]) != "0" and entry.get("supercategory") == parent.get("name") for entry in categories)
+    ]
+
+
+def _records(columns: Columns) -> list[Any]:
     """Structs, which are made and encoded several times as fast as dicts."""
-    return list(map(msgspec.defstruct("Record", list(columns), gc=False), *columns.values()))
+    if not all(key.isidentifier() for key in columns):  # msgspec cannot declare every key.
+        rows = zip(*columns.values(), strict=True)
+        return [
+            {key: value for key, value in zip(columns, row, strict=True) if value is not msgspec.UNSET} for row in rows
+        ]
+    key_of = {f"key_{number}": key for number, key in enumerate(columns)}
+    return list(map(msgspec.defstruct("Record", list(key_of), rename=key_of, gc=False), *columns.values()))

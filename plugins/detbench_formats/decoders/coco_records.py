@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Sequence
 from functools import reduce
+from itertools import chain
 from math import nan
 from operator import attrgetter, iadd
 from typing import Any, NamedTuple
@@ -42,6 +43,8 @@ _OF_ATTRIBUTES = {**_FLAGS, "score": "attribute_score", "rotation": "rotation"}
 
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_RECORDS = msgspec.json.Decoder(list[dict[str, msgspec.Raw]])
+ANY_VALUE = msgspec.json.Decoder(float_hook=float)  # The hook takes 1e999, which stands for Python's NaN.
 _VALUE: msgspec.json.Decoder[Loose] = msgspec.json.Decoder(Loose)
 
 
@@ -66,6 +69,7 @@ class Wanted(NamedTuple):
     """What is decoded besides ids, boxes, scores and flags."""
 
     shapes: frozenset[str] = frozenset()
+    further_keys: bool = False
 
 
 class RecordDecoder:
@@ -80,6 +84,8 @@ class RecordDecoder:
         self._plain_type = Annotation if annotations else Detection
         self._field_of = _OF_ANNOTATIONS if annotations else _OF_RESULTS
         self._keys: set[str] = set()
+        self._further_keys: list[str] = []  # Those that feed no column.
+        self._all_declared = True  # Otherwise, records may have keys that were never learnt.
         self._read_keys: dict[str, str] = {}  # The fields that hold learnt keys, and the column that each feeds.
         self.list_type: Any = list[self._plain_type]  # type: ignore[name-defined]
         self._skipped_shapes = list(self._shape_keys) if annotations else []
@@ -110,7 +116,26 @@ class RecordDecoder:
             values = list(map(attrgetter(field), records))
             for name, filling in (_of_attributes(values) if column == "attributes" else {column: values}).items():
                 _fill_gaps(batch, name, filling)
+        if self.wanted.further_keys:
+            batch["further"] = [(len(records), self._further_values(data))]
         return batch
+
+    def _further_values(self, data: Any) -> dict[str, list[Any]]:
+        if self._all_declared and not self._further_keys:
+            return {}
+        records = _RECORDS.decode(data)
+        keys = dict.fromkeys(chain.from_iterable(records))
+        return {
+            key: ANY_VALUE.decode(b"[" + b",".join([record.get(key, b"null") for record in records]) + b"]")
+            for key in keys
+            if self._is_further(key)
+        }
+
+    def _is_further(self, key: str) -> bool:
+        has_column = (
+            key in (*self._plain_type.__struct_fields__, *self._shape_keys) or meaning_of(key) in self._field_of
+        )
+        return not has_column and not (self.annotations and key == "num_keypoints")
 
     def _decode_after_learning(self, data: Any) -> Any:
         self._learn({key for item in _ITEMS.decode(data) if _is_object(item) for key in _MEMBERS.decode(item)})
@@ -153,7 +178,8 @@ class RecordDecoder:
                 continue  # msgspec cannot declare it.
             fields.append((field, Loose, None) if column else (field, msgspec.Raw, msgspec.Raw()))
             key_of[field] = key
-        all_declared = len(key_of) == len(further_keys)
+        self._all_declared = len(key_of) == len(further_keys)
+        self._further_keys = list(filter(self._is_further, self._keys))
         # A name does as well as an id: SAHI writes `"image_id": null` unless it is given one.
         fields += [(key, Id | None, None) for key, name in NAME_COLUMNS.items() if name in read_keys.values()]
         declared = {name for name, _, _ in fields}
@@ -163,7 +189,7 @@ class RecordDecoder:
             if field.name not in declared
         ]
         record_type = msgspec.defstruct(
-            "Record", [*plain, *fields], rename=key_of, kw_only=True, gc=False, forbid_unknown_fields=all_declared
+            "Record", [*plain, *fields], rename=key_of, kw_only=True, gc=False, forbid_unknown_fields=self._all_declared
         )
         self._read_keys = read_keys
         self.list_type = list[record_type]  # type: ignore[valid-type]

@@ -57,7 +57,10 @@ def _box_columns(boxes: list[Any]) -> Batch:
 
 
 def _mask_columns(masks: list[Any]) -> Batch:
-    """Each form has columns of its own, for the rows that `segmentation.form` gives it."""
+    """Each form has columns of its own, for the rows that `segmentation.form` gives it.
+
+    The forms are `p` for polygons, `t` for RLE as text, `r` for plain runs, `-` for none and `?` for a faulty one.
+    """
     forms = bytearray()
     polygons = []
     texts = []
@@ -73,21 +76,19 @@ def _mask_columns(masks: list[Any]) -> Batch:
                 forms += b"r"
                 runs.append(mask.counts)
         elif type(mask) is list and mask:
-            forms += b"p"
-            polygons.append(mask if type(mask[0]) is list else [mask])  # Some tools leave out the outer list.
+            kinds = set(map(type, mask))
+            forms += b"p" if len(kinds) == 1 else b"?"
+            if len(kinds) == 1:
+                polygons.append(mask if list in kinds else [mask])  # Some tools leave out the outer list.
         else:
             forms += b"-"
-    try:
-        parts = _ragged("polygons", "d", _flat(polygons))
-    except (TypeError, struct.error):
-        raise msgspec.ValidationError("a `segmentation` mixes numbers and lists") from None
     return {
         "segmentation.form": bytes(forms),
         "segmentation.size": _packed("d", sizes),
         "text.values": "".join(texts).encode("ascii", "replace"),
         "text.length": _packed("q", list(map(len, texts))),
         "polygons.count": _packed("q", list(map(len, polygons))),
-        **parts,
+        **_ragged("polygons", "d", _flat(polygons)),
         **_ragged("runs", "q", runs),
     }
 

@@ -27,6 +27,9 @@ def provide_formats() -> list[Format]:
             priority=TABLE,
             score_advice="Add a column named `score`.",
             write=deferred("detbench_formats.parquet.writer:write"),
-            stores=["score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "tags", "extras"],
+            stores=[
+                *("score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "tags", "extras"),
+                *("mask", "mask.parts", "mask.rle", "keypoints", "rotated", "rotated.quadrilaterals", "metadata"),
+            ],
         )
     ]

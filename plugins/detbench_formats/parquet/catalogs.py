@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,6 +26,7 @@ class Catalogs:
         self.image_builder = CatalogBuilder("image", has_ids="image_id" in columns, has_names="image" in columns)
         self.class_builder = CatalogBuilder("class", has_ids=has_class_ids, has_names="class" in columns)
         self.tags: dict[str, Tags] = {}
+        self.metadata: dict[str, Any] = {}
         self._complete = False
         self._positional = False
         self._merged_ids: dict[Key, int] = {}
@@ -35,6 +37,10 @@ class Catalogs:
         catalog = decoded(text, schema.Catalog, file)
         image = _add_listing(self.image_builder, catalog.images, file)
         label = _add_listing(self.class_builder, catalog.classes, file)
+        try:
+            self.metadata = msgspec.json.decode(catalog.metadata, type=dict[str, Any]) | self.metadata
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise damaged(file, error) from error
         self._complete |= catalog.complete
         self._positional |= catalog.positional
         try:

@@ -35,6 +35,12 @@ class Footer:
     """The number of rows in each."""
     catalog: int | None
     """A hash of the catalog in its metadata."""
+    shapes: Mapping[str, Sequence[str]]
+    """The kinds of shape that the file has, with their columns."""
+
+    @property
+    def shape_header(self) -> schema.ShapeHeader:
+        return self.header.shapes if self.header else schema.ShapeHeader()
 
     @property
     def normalized(self) -> bool:
@@ -85,6 +91,11 @@ def read_footers(source: Source, stated_columns: Mapping[str, str | None]) -> li
         elif _summary(footer) != _summary(model):
             cause = f"has {_summary(footer)}, but {model.file} has {_summary(model)}."
             raise InputError(cause, "bad-file", place=footer.file, remedy="Write every part alike.")
+    with_points = [footer for footer in footers if "keypoints" in footer.shapes]
+    for footer in with_points:
+        if footer.shape_header.point_count != with_points[0].shape_header.point_count:
+            cause = f"has another number of keypoints a row than {with_points[0].file}."
+            raise InputError(cause, "keypoint-count", place=footer.file, remedy="Write every part alike.")
     return footers
 
 
@@ -101,6 +112,7 @@ def _read_footer(file: str, partition: Partition, origin: Origin, stated_columns
         row_groups = [parquet.metadata.row_group(group).num_rows for group in range(parquet.num_row_groups)]
         fields = [field for field in parquet.schema_arrow if _is_read(field, stated_columns)]
         names: list[str] = [field.name for field in fields]
+        unread = set(parquet.schema_arrow.names).difference(names)
     header = decoded(metadata[schema.HEADER_KEY], schema.Header, file) if schema.HEADER_KEY in metadata else None
     if twice := [name for name, uses in Counter(names).items() if uses > 1]:
         raise InputError(f"has two columns named {quoted(twice[0])}.", "bad-file", place=file, remedy="Rename one.")
@@ -113,7 +125,12 @@ def _read_footer(file: str, partition: Partition, origin: Origin, stated_columns
     if header and set(box := schema.BOX_COLUMNS[header.box_format].split()) <= layout.columns.keys():
         layout = replace(layout, box=box, box_format=header.box_format, exact=True)
     catalog = hash(metadata[schema.CATALOG_KEY]) if schema.CATALOG_KEY in metadata else None
-    return Footer(file, header, names, partition, layout, row_groups, catalog)
+    shapes: dict[str, Sequence[str]] = {
+        kind: columns
+        for kind in (header.shapes.rows if header else ())
+        if (columns := [name for name in schema.SHAPE_COLUMNS.get(kind, ()) if name in unread])
+    }
+    return Footer(file, header, names, partition, layout, row_groups, catalog, shapes)
 
 
 def _is_read(field: pa.Field, stated_columns: Mapping[str, str | None]) -> bool:

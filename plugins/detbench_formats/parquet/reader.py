@@ -1,6 +1,7 @@
 """Reads all the rows, or a bounded range of them at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
@@ -11,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from detbench.hooks.helpers import Origin, quoted
+from detbench.hooks.helpers import IN_WORDS, Origin, deferred, quoted
 from detbench.plugin import Boxes, Dataset, InputError, Note, Places, Source
 from detbench_formats.parquet import ParquetOptions, schema
 from detbench_formats.parquet.catalogs import Catalogs, catalog_files
@@ -21,6 +22,9 @@ from detbench_formats.shared.values import whole_scores
 
 FILLERS = {"score": np.nan, "area": np.nan, "crowd": False, "difficult": False}
 """For the rows of a file that lacks a column which another has. Extras get None."""
+with_shapes = deferred("detbench_formats.parquet.shapes:with_shapes")
+joined_shapes = deferred("detbench_formats.parquet.shapes:joined")
+unturned = deferred("detbench_formats.parquet.shapes:unturned")
 
 
 class RowRange(NamedTuple):
@@ -29,21 +33,49 @@ class RowRange(NamedTuple):
     stop: int
 
 
+class Contents(NamedTuple):
+    """What every part gets, whichever file its rows are in."""
+
+    model: Footer
+    fillers: Mapping[str, object]
+    shapes: Mapping[str, schema.ShapeHeader]
+    """The kinds to read, each with the header of the first file that has it."""
+    boxes_derived: bool
+
+
 def read(source: Source, options: ParquetOptions) -> Dataset:
     footers = read_footers(source, options.columns or {})
     ranges = source.track(list(_row_ranges(footers)))
+    contents = _contents(source.origin, footers)
     notes = _notes(source, footers)
-    return _dataset(source, footers[0], _fillers(footers), catalog_files(source, footers), ranges, notes)
+    return _dataset(source, contents, catalog_files(source, footers), ranges, notes, _unread(contents, footers))
 
 
 def parts(source: Source, options: ParquetOptions) -> list[Callable[[], Dataset]]:
     """The first has the catalogs and notes, and no rows. The others list only their own rows' images and classes."""
     footers = read_footers(source, options.columns or {})
-    part = partial(_dataset, Source(source.origin), footers[0], _fillers(footers))
+    contents = _contents(source.origin, footers)
+    part = partial(_dataset, Source(source.origin), contents)
     return [
-        partial(part, catalog_files(source, footers), [], _notes(source, footers)),
+        partial(part, catalog_files(source, footers), [], _notes(source, footers), _unread(contents, footers)),
         *(partial(part, [], [row_range]) for row_range in _row_ranges(footers)),
     ]
+
+
+def _contents(origin: Origin, footers: Sequence[Footer]) -> Contents:
+    held = {kind: footer.shape_header for footer in reversed(footers) for kind in footer.shapes}
+    boxes_derived = any(footer.header and footer.header.boxes_derived and footer.shapes for footer in footers)
+    shapes = {kind: header for kind, header in held.items() if boxes_derived or kind in origin.shapes}
+    return Contents(footers[0], _fillers(footers), shapes, boxes_derived)
+
+
+def _unread(contents: Contents, footers: Sequence[Footer]) -> dict[str, int]:
+    unread: Counter[str] = Counter()
+    for footer in footers:
+        for kind, rows in footer.shape_header.rows.items():
+            if kind in footer.shapes and kind not in contents.shapes and any(footer.row_groups):
+                unread[IN_WORDS[kind]] += rows
+    return dict(+unread)
 
 
 def _notes(source: Source, footers: Sequence[Footer]) -> tuple[Note, ...]:
@@ -70,14 +102,16 @@ def _row_ranges(footers: Sequence[Footer]) -> Iterator[RowRange]:
         yield from (RowRange(footer, start, stop) for start, stop in pairwise(edges) if stop > start)
 
 
-def _read_range(row_range: RowRange, origin: Origin) -> Dataset:
+def _read_range(row_range: RowRange, origin: Origin, kinds: Collection[str]) -> Dataset:
     footer, start, stop = row_range
+    kinds = [kind for kind in kinds if kind in footer.shapes]
+    shape_columns = [name for kind in kinds for name in footer.shapes[kind]]
     edges = [0, *accumulate(footer.row_groups)]
     groups = [group for group, (low, high) in enumerate(pairwise(edges)) if low < stop and high > start]
     batches = []
     batch_start = edges[groups[0]]
     with opened(footer.file) as parquet:
-        for batch in parquet.iter_batches(schema.PART_ROWS, groups, footer.columns):
+        for batch in parquet.iter_batches(schema.PART_ROWS, groups, [*footer.columns, *shape_columns]):
             if batch_start + len(batch) > start:
                 batch.validate(full=True)  # Text is not checked for UTF-8 as it is read.
                 batches.append(batch.slice(max(start - batch_start, 0), stop - max(start, batch_start)))
@@ -86,8 +120,11 @@ def _read_range(row_range: RowRange, origin: Origin) -> Dataset:
                 break
         if batch_start < stop or not set(batches[0].schema.names) >= set(footer.columns):
             raise InputError("holds less than its footer says.", "bad-file", place=footer.file, remedy=REWRITE)
-        arrow = pa.Table.from_batches(batches).select(footer.columns)
-        dataset = read_rows(table_of(arrow, footer.partition, origin, footer.file, start), footer.layout)
+        arrow = pa.Table.from_batches(batches)
+        table = table_of(arrow.select(footer.columns), footer.partition, origin, footer.file, start)
+        dataset = read_rows(table, footer.layout)
+        if kinds:
+            dataset = with_shapes(dataset, arrow.select(shape_columns), start, kinds, footer)
     extras = dict(dataset.extras)
     for name in extras.keys() & (footer.header.json_extras if footer.header else ()):
         try:
@@ -99,12 +136,14 @@ def _read_range(row_range: RowRange, origin: Origin) -> Dataset:
 
 def _dataset(
     source: Source,
-    model: Footer,
-    fillers: Mapping[str, object],
+    contents: Contents,
     stored_catalogs: Sequence[str],
     row_ranges: Iterable[RowRange],
     notes: tuple[Note, ...] = (),
+    unread: Mapping[str, int] | None = None,
 ) -> Dataset:
+    model = contents.model
+    fillers = contents.fillers
     catalogs = Catalogs(model.layout)
     for file in stored_catalogs:
         catalogs.add_stored(source, file)
@@ -114,8 +153,10 @@ def _dataset(
     empty = {"image": no_rows, "label": no_rows, "file": no_rows, "row": no_rows, "boxes": np.empty((0, 4))}
     empty |= {name: np.full(0, filler) for name, filler in fillers.items()}
     pieces: dict[str, list[NDArray[Any]]] = {name: [] for name in empty}
+    shape_parts = []
     for row_range in row_ranges:
-        part = _read_range(row_range, source.origin)
+        part = _read_range(row_range, source.origin, contents.shapes)
+        shape_parts.append((len(part), part.shapes))
         of_part = _part_columns(part, catalogs, row_range.footer.file) | {"file": np.full(len(part), len(files))}
         files.append(row_range.footer.file)
         for name, earlier in pieces.items():
@@ -128,6 +169,11 @@ def _dataset(
         columns["score"] = whole_scores(columns["score"], places, source)
     images = catalogs.images()
     frame = Dataset(no_rows, no_rows, columns["boxes"], images, catalogs.classes(), tags=catalogs.tags, notes=notes)
+    frame = replace(frame, unread=unread or {}, metadata=catalogs.metadata, boxes_derived=contents.boxes_derived)
+    for kind, header in contents.shapes.items():
+        columns[f"shapes.{kind}"] = joined_shapes(kind, shape_parts, header, model.normalized)
+    if "rotated" in source.origin.shapes - contents.shapes.keys() and model.header and not contents.boxes_derived:
+        columns["shapes.rotated"] = unturned(columns["boxes"])
     return frame.with_columns(columns, places)
 
 

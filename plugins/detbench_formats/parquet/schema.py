@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from detbench.hooks.helpers import Angles
 from detbench.plugin import BoxFormat
 
 VERSION = 1
@@ -21,11 +22,26 @@ BOX_COLUMNS: dict[BoxFormat, str] = {
     "yxyx": "ymin xmin ymax xmax",
 }
 
+SHAPE_COLUMNS = {
+    "mask": ("mask_polygons", "mask_rle"),
+    "keypoints": ("keypoints",),
+    "rotated": ("rotated_corners", "rotated_numbers"),
+}
+
 Position = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 
 
 class Versioned(msgspec.Struct):
     version: int
+
+
+class ShapeHeader(msgspec.Struct, omit_defaults=True):
+    rows: dict[str, Position] = {}
+    """How many rows of the file have each shape."""
+    point_count: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 0
+    limbs: list[tuple[Position, Position]] = []
+    angles: Angles | None = None
+    """Of `rotated_numbers`."""
 
 
 class Header(Versioned):
@@ -35,6 +51,9 @@ class Header(Versioned):
     normalized: bool
     json_extras: list[str] = []
     """Extras of mixed types, whose values are each written as JSON."""
+    shapes: ShapeHeader = msgspec.field(default_factory=ShapeHeader)
+    """Readers that do not know of shapes skip their columns and get the boxes right, so these need no new version."""
+    boxes_derived: bool = False
 
 
 class Listing(msgspec.Struct):
@@ -59,3 +78,5 @@ class Catalog(Versioned):
     tags: dict[str, TagList] = {}
     image_attributes: dict[str, list[Any]] = {}
     """Readers that do not know this key skip it, so it needs no new version."""
+    metadata: str = "{}"
+    """`Dataset.metadata`, as JSON within a string: COCO's keys in the open would have the file taken for COCO."""

@@ -12,13 +12,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from detbench.hooks.helpers import Key, plain_keys, quoted, to_plain
+from detbench.hooks.helpers import Key, deferred, plain_keys, quoted, to_plain
 from detbench.plugin import Boxes, Classes, Dataset, Images, InputError
 from detbench_formats.parquet import schema
 from detbench_formats.parquet.files import SUFFIXES
 from detbench_formats.shared.file_names import require_distinct
 
 LARGEST_PACKED_CATALOG = 30_000_000  # Arrow stores metadata twice, and its readers refuse a string past 100 MB.
+describe_shapes = deferred("detbench_formats.parquet.shapes:described")
+shape_columns = deferred("detbench_formats.parquet.shapes:to_columns")
 
 
 def write(dataset: Dataset, path: Path) -> None:
@@ -31,17 +33,24 @@ def write(dataset: Dataset, path: Path) -> None:
 
 def _write(dataset: Dataset, path: Path) -> None:
     mixed = [name for name, column in dataset.extras.items() if _is_mixed(column)]
-    header = schema.Header(schema.VERSION, dataset.boxes.format, dataset.boxes.normalized, mixed)
-    metadata = {schema.HEADER_KEY: msgspec.json.encode(header)}
     catalog = msgspec.json.encode(_catalog(dataset))
     tables = _tables(dataset, mixed)
     if path.name.lower().endswith(SUFFIXES):
-        _write_file(tables, path, metadata | {schema.CATALOG_KEY: _packed(catalog, path)})
+        _write_file(tables, path, _header(dataset, mixed, slice(None)) | {schema.CATALOG_KEY: _packed(catalog, path)})
         return
     path.mkdir()
     (path / schema.CATALOG_FILE).write_bytes(catalog)
     for number, table in enumerate(tables):
-        _write_file(iter([table]), path / f"part-{number:05}.parquet", metadata)
+        rows = slice(number * schema.PART_ROWS, (number + 1) * schema.PART_ROWS)
+        _write_file(iter([table]), path / f"part-{number:05}.parquet", _header(dataset, mixed, rows))
+
+
+def _header(dataset: Dataset, mixed: list[str], rows: slice) -> dict[bytes, bytes]:
+    shapes = describe_shapes(dataset.shapes, rows) if dataset.shapes else schema.ShapeHeader()
+    boxes = dataset.boxes
+    boxes_derived = dataset.boxes_derived and bool(dataset.shapes)
+    header = schema.Header(schema.VERSION, boxes.format, boxes.normalized, mixed, shapes, boxes_derived)
+    return {schema.HEADER_KEY: msgspec.json.encode(header)}
 
 
 def _write_file(tables: Iterator[pa.Table], path: Path, metadata: dict[bytes, bytes]) -> None:
@@ -78,6 +87,7 @@ def _catalog(dataset: Dataset) -> schema.Catalog:
             for name, tags in dataset.tags.items()
         },
         image_attributes={name: to_plain(column) for name, column in images.attributes.items()},
+        metadata=msgspec.json.encode(dict(dataset.metadata)).decode(),
     )
 
 
@@ -128,7 +138,7 @@ def _tables(dataset: Dataset, mixed: list[str]) -> Iterator[pa.Table]:
                 names = schema.BOX_COLUMNS[column.format].split()
                 part |= dict(zip(names, map(_numbers, column.values[rows].T), strict=True))
             elif not isinstance(column, np.ndarray):
-                continue  # Version 1 has no other shapes.
+                part |= shape_columns(column.take(np.arange(first, min(first + schema.PART_ROWS, len(dataset)))))
             elif key in of_catalog:
                 part |= {name: values.take(column[rows]) for name, values in of_catalog[key].items()}
             elif (extra := key.removeprefix("extras.")) != key:
