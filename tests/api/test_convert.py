@@ -193,7 +193,7 @@ LOSSY = {
 @pytest.mark.parametrize(
     ("format", "lost"),
     [
-        ("coco", {"`masks`": 1}),
+        ("coco", {"masks": 1}),
         (
             "voc",
             {
