@@ -68,13 +68,13 @@ def test_labelme(files):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.xml", cvat(BOX.replace("0.00", "30")), "line 4: the box is rotated"),
-        ("a.xml", cvat("", after='<track id="0"/>'), "line 4: .*for video"),
+        ("a.xml", cvat(BOX.replace("0.00", "inf")), "line 4: .*finite"),
+        ("a.xml", cvat("", after='<track id="0"/>'), "line 3: .*several videos"),
         ("a.xml", cvat(BOX.replace('ybr="40"', "")), "line 4: ybr is ''"),
         ("a.xml", cvat(BOX.replace("cat", "")), "line 4: .*no label"),
         ("a.xml", cvat('<polygon label="dog" points="1,5,2;3,4"/>'), "line 4: the points"),
         ("a.xml", cvat('<polygon label="dog" points="1,5;nan,2;3,4"/>'), "line 4: .*finite"),
-        ("a.json", labelme(shape("rotation", [[1, 1]] * 4)), "shape 1: the box is rotated"),
+        ("a.json", labelme(shape("rotation", [[1, 1]] * 3)), "shape 1: .*four points"),
         ("a.json", labelme(shape("point", []), shape("rectangle", [[1, 1]])), "shape 2: .*fewer than two"),
         ("a.json", labelme(shape("rectangle", [[1, 1], ["nan", 2]])), "shape 1: .*finite"),
         ("a.json", labelme(shape("rect", [[1, 1], [2, 2]])), "shape 1: .*Did you mean 'rectangle'"),

@@ -79,7 +79,7 @@ def test_the_last_difficult_counts_and_each_box_is_an_object(files):
     [
         (xml(cat(tags("cx cy w h", [1, 2, 3, 4]))), "line 2: <bndbox> has <cx>, <cy>, <w>, <h>"),
         (xml(cat(CORNERS + "<angle>3</angle>")), "<angle>"),
-        (xml(cat(more="<robndbox/>")), "rotated"),
+        (xml(cat(more="<robndbox/>")), "<robndbox> has nothing"),
         (xml(cat(more="<angle>-0.4</angle>")), "rotated"),
         (xml("<name>cat</name><polygon/>"), "but has <name>, <polygon>"),
         (xml(cat(), cat(name=" ")), "line 3: an object needs a <name>"),

@@ -1,11 +1,20 @@
-"""CVAT for images: one XML file for a whole task."""
+"""CVAT for images and for video: one XML file for a whole task."""
 
 import re
+from typing import Annotated
 
 from detbench.hooks.helpers import deferred
-from detbench.plugin import Format, Source, hookimpl
+from detbench.plugin import Format, Options, Source, about, hookimpl
 from detbench_formats.shared.priorities import TOOL_FILES
 from detbench_formats.shared.subfolders import first_of_each_folder
+
+SHAPES = ("mask", "mask.parts", "mask.rle", "keypoints", "rotated")
+
+
+class CvatOptions(Options):
+    keypoint_names: Annotated[
+        tuple[str | int, ...] | None, about("The points' labels in the model's order. Default: the skeleton's own.")
+    ] = None
 
 
 @hookimpl
@@ -13,13 +22,14 @@ def provide_formats() -> list[Format]:
     return [
         Format(
             name="cvat",
-            summary="CVAT for images 1.1 XML.",
+            summary="CVAT 1.1 XML, for images or video.",
+            options=CvatOptions,
             read=deferred("detbench_formats.cvat.reader:read"),
             recognize=recognize,
             priority=TOOL_FILES,
             score_advice="Give each box an attribute named score.",
             write=deferred("detbench_formats.cvat.writer:write"),
-            stores=["score", "crowd", "difficult", "empty-images", "image-sizes", "extras"],
+            stores=["score", "crowd", "difficult", "empty-images", "image-sizes", "extras", *SHAPES],
         )
     ]
 

@@ -1,19 +1,19 @@
-"""Reads CVAT's XML for images."""
+"""Reads CVAT's XML."""
 
 from dataclasses import replace
-from typing import cast
 
 from lxml.etree import _Element as Element
 
-from detbench.hooks.helpers import counted, quoted
+from detbench.hooks.helpers import counted
 from detbench.plugin import Dataset, Images, InputError, Options, Source
 from detbench_formats.cvat import cvat_files
-from detbench_formats.shared.drawings import Drawing, Drawings
+from detbench_formats.cvat.elements import add_shapes, line_of
+from detbench_formats.cvat.tracks import frames_of
+from detbench_formats.shared.drawings import Drawings
 from detbench_formats.shared.subfolders import of_one_split
-from detbench_formats.shared.values import parse_number, parse_sizes, rotated_box
+from detbench_formats.shared.values import parse_sizes
 from detbench_formats.shared.xml import parse_xml
 
-CORNERS = ("xtl", "ytl", "xbr", "ybr")
 NO_SUBSET = "default"
 
 
@@ -26,24 +26,14 @@ def read(source: Source, options: Options) -> Dataset:
     if root.tag != "annotations":
         cause = f"the root is <{root.tag}>, not CVAT's <annotations>."
         raise source.origin.error(cause, "Check {setting}.", "format", place=files[0])
-    if (track := root.find("track")) is not None:
-        cause = "a <track> is CVAT's format for video, which is not read."
-        remedy = "Export the task as `CVAT for images 1.1`."
-        raise InputError(cause, place=f"{files[0]}, line {track.sourceline}", remedy=remedy)
-    pictures = _of_one_subset(source, root.findall("image"))
     drawings = Drawings()
-    for image, picture in enumerate(source.track(pictures)):
-        element = picture
-        try:
-            if not picture.get("name"):
-                raise InputError("the <image> has no name.", remedy="Add one.")
-            for element in picture.iterchildren("*"):
-                _add(element, image, drawings)
-        except InputError as error:
-            raise error.within(f"{files[0]}, line {element.sourceline}") from None
-    sizes = parse_sizes(*([picture.get(side) for picture in pictures] for side in ("width", "height")))
-    names = [picture.get("name", "") for picture in pictures]
-    images = Images(names=names, sizes=sizes, complete=True)
+    drawings.skeletons = _skeletons(root)
+    pictures = _of_one_subset(source, root.findall("image"))
+    try:
+        images, shapes = _images_of(pictures) if root.find("track") is None else frames_of(root)
+        add_shapes(shapes, drawings)
+    except InputError as error:
+        raise error.within(files[0]) from None
     id_of = _declared_labels(root)
     labels = list(id_of)
     dataset = drawings.dataset(source, images, files, "line", labels)
@@ -51,6 +41,16 @@ def read(source: Source, options: Options) -> Dataset:
     if len(dataset.classes) == len(labels) and not all(map(str.isdecimal, labels)):
         return replace(dataset, classes=replace(dataset.classes, ids=list(id_of.values())))
     return dataset
+
+
+def _images_of(pictures: list[Element]) -> tuple[Images, list[list[Element]]]:
+    """The images, and the shapes on each."""
+    names = [picture.get("name", "") for picture in pictures]
+    if "" in names:
+        raise InputError("the <image> has no name.", place=line_of(pictures[names.index("")]), remedy="Add one.")
+    sizes = parse_sizes(*([picture.get(side) for picture in pictures] for side in ("width", "height")))
+    shapes = [list(picture.iterchildren("*")) for picture in pictures]
+    return Images(names=names, sizes=sizes, complete=True), shapes
 
 
 def _of_one_subset(source: Source, pictures: list[Element]) -> list[Element]:
@@ -74,41 +74,9 @@ def _declared_labels(root: Element) -> dict[str, int]:
     return {name: number for number, (parent, name) in enumerate(declared, 1) if name and not parent}
 
 
-def _add(element: Element, image: int, drawings: Drawings) -> None:
-    coordinates = _coordinates(element)
-    if coordinates is None:
-        drawings.skip(element.tag)
-        return
-    if (rotation := element.get("rotation")) and parse_number(rotation, "rotation") % 180 != 0:
-        raise rotated_box()
-    children = element.iterchildren("attribute") if len(element) else ()
-    attributes = {child.get("name", ""): child.text or "" for child in children}
-    attributes["occluded"] = element.get("occluded", "0")
-    label = element.get("label", "").strip()
-    line = cast(int, element.sourceline)
-    drawings.add(Drawing(image, line, label, coordinates, element.tag == "box", attributes), element.get("group_id"))
-
-
-def _numbers(element: Element, names: tuple[str, ...]) -> list[float]:
-    return list(map(parse_number, map(element.get, names), names))
-
-
-def _coordinates(element: Element) -> list[float] | None:
-    match element.tag:
-        case "box":
-            return _numbers(element, CORNERS)
-        case "polygon":
-            points = [point.split(",") for point in element.get("points", "").strip("; ").split(";")]
-            if set(map(len, points)) != {2}:
-                cause = f"the points are {quoted(element.get('points', ''))}."
-                raise InputError(cause, remedy="Write them as x,y;x,y;x,y.")
-            return [parse_number(text, "a point") for point in points for text in point]
-        case "ellipse":
-            x, y, radius_x, radius_y = _numbers(element, ("cx", "cy", "rx", "ry"))
-            return [x - radius_x, y - radius_y, x + radius_x, y + radius_y]
-        case "mask":
-            left, top, width, height = _numbers(element, ("left", "top", "width", "height"))
-            return [left, top, left + width, top + height]
-        case "points" | "polyline" | "cuboid" | "skeleton" | "tag":
-            return None
-    raise InputError(f"<{element.tag}> is not one of CVAT's shapes.", remedy="Correct or remove it.")
+def _skeletons(root: Element) -> dict[str, list[str]]:
+    points: dict[str, dict[str, None]] = {}
+    for label in root.iterfind("meta/*/labels/label[parent]"):
+        if parent := label.findtext("parent", "").strip():
+            points.setdefault(parent, {})[label.findtext("name", "").strip()] = None
+    return {parent: list(names) for parent, names in points.items()}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detbench.plugin import Dataset
+from detbench.plugin import Dataset, Written
 from detbench_formats.shared.bulk_text import joined_by, number_texts, picked, xml_text
 
 DOCUMENT = """\
@@ -32,24 +32,37 @@ IMAGE = '  <image id="{}" name="{}" width="{}" height="{}">\n{}  </image>\n'
 BOX = '    <box label="{}" occluded="{}" xtl="{}" ytl="{}" xbr="{}" ybr="{}">{}</box>\n'
 
 
-def write(dataset: Dataset, path: Path) -> None:
+def write(dataset: Dataset, path: Path) -> Written:
     dataset = dataset.in_units(normalized=False)
     attributes = _attributes(dataset)
     occluded = [int(text.lower() in ("1", "true", "yes")) for text in attributes.pop("occluded", [""] * len(dataset))]
     labels = [xml_text(str(key)) for key in dataset.classes.keys]
     images = [xml_text(str(key)) for key in dataset.images.keys]
     elements = [_elements(name, texts) for name, texts in attributes.items()]
-    inside = map("".join, zip([""] * len(dataset), *elements, strict=True))
-    corners = map(number_texts, dataset.boxes.to("xyxy").T)
-    boxes = list(map(BOX.format, picked(labels, dataset.label), occluded, *corners, inside))
+    inside = list(map("".join, zip([""] * len(dataset), *elements, strict=True)))
+    row_labels = picked(labels, dataset.label)
+    skeleton_labels = ""
+    notes = []
+    if dataset.shapes:
+        from detbench_formats.cvat.shape_writer import ShapeWriter
+        from detbench_formats.shared.drawn_objects import drawn_objects, replaced_box_notes
+
+        writer = ShapeWriter(dataset, labels)
+        shapes = list(map(writer.elements, drawn_objects(dataset), row_labels, occluded, inside))
+        skeleton_labels = writer.skeleton_labels()
+        notes = replaced_box_notes(dataset)
+    else:
+        corners = map(number_texts, dataset.boxes.to("xyxy").T)
+        shapes = list(map(BOX.format, row_labels, occluded, *corners, inside))
     sizes = map(number_texts, np.nan_to_num(dataset.images.known_sizes()).T)
-    pictures = map(IMAGE.format, range(len(images)), images, *sizes, joined_by(dataset.image, len(images), boxes))
+    pictures = map(IMAGE.format, range(len(images)), images, *sizes, joined_by(dataset.image, len(images), shapes))
 
     # CVAT takes only those attributes that a label declares.
     declared = "".join(DECLARED.format(xml_text(name)) for name in attributes)
     order = dict.fromkeys(dataset.classes.positions_by_id().values()) if dataset.classes.ids else range(len(labels))
-    listing = "".join(LABEL.format(labels[position], declared) for position in order)
+    listing = "".join(LABEL.format(labels[position], declared) for position in order) + skeleton_labels
     path.write_bytes(DOCUMENT.format(len(images), listing, "".join(pictures)).encode())
+    return Written(notes)
 
 
 def _attributes(dataset: Dataset) -> dict[str, list[str]]:

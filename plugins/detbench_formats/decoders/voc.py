@@ -17,13 +17,22 @@ STYLES = (
     ("xmin", "ymin", "width", "height"),
     ("x", "y", "w", "h"),
 )
-TURNING = frozenset(("robndbox", "angle", "rotation"))
-_PICKERS = [itemgetter(*map(folded, tags)) for tags in STYLES]
+ROTATED_STYLES = (
+    ("cx", "cy", "w", "h", "angle"),  # roLabelImg's
+    tuple(f"{axis}_{corner}" for corner in ("left_top", "right_top", "right_bottom", "left_bottom") for axis in "xy"),
+)
+TURNING = frozenset(("angle", "rotation"))
+NO_BOX = (0, ("0", "0", "0", "0"))
+_STYLES_OF = {"bndbox": STYLES, "robndbox": ROTATED_STYLES}
+_PICKERS = {box: [(len(tags), itemgetter(*map(folded, tags))) for tags in styles] for box, styles in _STYLES_OF.items()}
 FIELDS = (
     "image", "line", "further", "name", "score", "difficult", "crowd", "pose", "truncated", "attributes", "style",
-    "numbers",
+    "numbers", "rotated",
 )  # fmt: skip
-"""Of a row. `further` counts the boxes before this one in its object, and `style` is a position in STYLES."""
+"""Of a row. `further` counts the boxes before this one in its object, and `style` is a position in STYLES.
+
+`rotated` is None, or whether there is an upright box too, a position in ROTATED_STYLES and the numbers.
+"""
 
 
 class Texts(NamedTuple):
@@ -92,26 +101,34 @@ def _walk(root: Element, image: int, into: Texts) -> None:
         texts: dict[str, str | None] = {}
         boxes = []
         attributes = None
+        rotated = None
         for child in element:  # Direct children only. Of two with one tag, the last counts.
             if (tag := _MEANING[child.tag]) == "bndbox":
                 boxes.append(child)
+            elif tag == "robndbox":
+                if rotated is not None:
+                    raise _problem(child, "the object has two rotated boxes.", "Give each its own <object>.")
+                rotated = child
             elif tag == "attributes":
                 attributes = _attributes(child)
             else:
                 texts[tag] = child.text
         text_of = texts.get
-        if (attributes or not TURNING.isdisjoint(texts)) and _is_turned(texts, attributes or {}):
-            cause = f"the box is rotated, and only upright ones are read. The object has {_children(element)}."
-            raise _problem(element, cause, "Redraw or remove it.")
-        if not boxes or not (name := (text_of("name") or "").strip()):
+        if (attributes or not TURNING.isdisjoint(texts)) and rotated is None and _is_turned(texts, attributes or {}):
+            cause = f"the box is rotated, but is not roLabelImg's <robndbox>. The object has {_children(element)}."
+            raise _problem(element, cause, "Write it as one or, from CVAT, export `CVAT for images`.")
+        if (not boxes and rotated is None) or not (name := (text_of("name") or "").strip()):
             cause = f"an object needs a <name> and a <bndbox>, but has {_children(element)}."
             raise _problem(element, cause, "Add what is missing.")
         score = text_of("score") or text_of("confidence")
         details = name, score, text_of("difficult"), text_of("crowd"), text_of("pose"), text_of("truncated"), attributes
+        turned = None if rotated is None else (bool(boxes), *_box(rotated, "robndbox"))
+        if rotated is not None and not boxes:
+            into.rows.append((image, rotated.sourceline, 0, *details, *NO_BOX, turned))
         for further, box in enumerate(boxes):
-            into.rows.append((image, box.sourceline, further, *details, *_box(box)))
+            into.rows.append((image, box.sourceline, further, *details, *_box(box), None if further else turned))
     for stray in () if objects else root.iter("*"):
-        if _MEANING[stray.tag] == "bndbox":
+        if _MEANING[stray.tag] in _STYLES_OF:
             raise _problem(stray, "this box is not in an <object> directly inside <annotation>.", "Move it there.")
 
 
@@ -134,7 +151,7 @@ def _children(element: Element) -> str:
 
 def _is_turned(texts: dict[str, str | None], attributes: dict[str, str | None]) -> bool:
     angles = [texts.get("angle"), texts.get("rotation"), attributes.get("rotation")]
-    return "robndbox" in texts or any(map(_is_turn, angles))
+    return any(map(_is_turn, angles))
 
 
 def _is_turn(angle: str | None) -> bool:
@@ -144,13 +161,14 @@ def _is_turn(angle: str | None) -> bool:
         return False
 
 
-def _box(element: Element) -> tuple[int, tuple[str | None, ...]]:
-    """The style, and the four numbers in its order."""
+def _box(element: Element, tag: str = "bndbox") -> tuple[int, tuple[str | None, ...]]:
+    """The style, and the numbers in its order."""
     texts = _texts(element)
-    for style, pick in enumerate(_PICKERS if len(element) == 4 else ()):
+    for style, (count, pick) in enumerate(_PICKERS[tag]):
         try:
-            return style, pick(texts)
+            if len(element) == count:
+                return style, pick(texts)
         except KeyError:
             continue
-    known = "; ".join(map(" ".join, STYLES))
-    raise _problem(element, f"<bndbox> has {_children(element)}.", f"It needs exactly one of these sets: {known}.")
+    known = "; ".join(map(" ".join, _STYLES_OF[tag]))
+    raise _problem(element, f"<{tag}> has {_children(element)}.", f"It needs exactly one of these sets: {known}.")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import msgspec
 
@@ -9,13 +10,14 @@ from detbench.hooks.helpers import decode_json, examples, file_stem, image_stem,
 from detbench.plugin import Dataset, Images, InputError, Note, Options, Source
 from detbench_formats.decoders.spellings import SPELLINGS, meaning_of
 from detbench_formats.labelme import json_files
-from detbench_formats.shared.drawings import Drawing, Drawings
+from detbench_formats.shared.drawings import Drawings
+from detbench_formats.shared.figures import Drawing, Ellipse, Patch, Point, PointSet
 from detbench_formats.shared.subfolders import image_files, no_files
-from detbench_formats.shared.values import parse_sizes, rotated_box
+from detbench_formats.shared.values import parse_flag, parse_sizes
 
-WITH_AREA = ("rectangle", "polygon", "circle", "mask")
+ROTATED = ("oriented_rectangle", "rotation")  # The second is X-AnyLabeling's.
+WITH_AREA = ("rectangle", "polygon", "circle", "mask", *ROTATED)
 WITHOUT_AREA = ("point", "points", "line", "linestrip", "cuboid")
-ROTATED = ("rotation", "oriented_rectangle")
 NO_OBJECTS = ("__ignore__", "_background_")
 """LabelMe's labels for pixels that are void, or of no class."""
 Value = bool | int | float | str | None
@@ -109,8 +111,12 @@ def _flags_and_scores(members: Members) -> dict[str, Value]:
 
 def _add(shape: ShapeRecord, members: Members, image: int, number: int, drawings: Drawings) -> None:
     kind = (shape.shape_type or "polygon").strip().lower()
-    if kind in ROTATED:
-        raise rotated_box()
+    label = str(shape.label).strip()
+    if kind in ("point", "points") and shape.points:
+        attributes = {} if kind == "point" else {**(shape.flags or {}), **_flags_and_scores(members)}
+        drawing = Drawing(image, number, label, [], False, attributes)
+        drawings.add_points(PointSet(drawing, kind, shape.group_id, partial(_points, shape, kind)))
+        return
     if kind in WITHOUT_AREA:
         drawings.skip(kind)
         return
@@ -118,14 +124,42 @@ def _add(shape: ShapeRecord, members: Members, image: int, number: int, drawings
         raise InputError(unknown("shape_type", kind, WITH_AREA + WITHOUT_AREA))
     attributes = {**(shape.flags or {}), **_flags_and_scores(members)}
     coordinates = _coordinates(kind, shape.points)
-    drawing = Drawing(image, number, str(shape.label).strip(), coordinates, kind == "rectangle", attributes)
-    drawings.add(drawing, shape.group_id)
+    figure: Ellipse | partial[Patch] | None = None
+    if kind == "circle":
+        radius = math.dist(*shape.points)
+        figure = Ellipse(*shape.points[0], radius, radius)
+    elif kind == "mask":
+        figure = partial(_patch, shape, members.get("mask"))
+    is_box = kind == "rectangle" or kind in ROTATED
+    drawings.add(Drawing(image, number, label, coordinates, is_box, attributes, figure), shape.group_id)
+
+
+def _points(shape: ShapeRecord, kind: str) -> list[Point]:
+    """A single point's label is its name."""
+    name = str(shape.label).strip() if kind == "point" else None
+    visibility = 1 if parse_flag((shape.flags or {}).get("occluded"), "`occluded`") else 2
+    return [Point(name, x, y, visibility) for x, y in shape.points]
+
+
+def _patch(shape: ShapeRecord, encoded: msgspec.Raw | None) -> Patch:
+    from detbench_formats.labelme.bitmaps import decode
+    from detbench_formats.shared.patches import patch_of_bitmap
+
+    if len(shape.points) != 2:
+        raise InputError("a mask needs two points, its first and last pixels.", remedy="Correct it.")
+    bitmap = decode(encoded)
+    (left, top), (right, bottom) = shape.points
+    if all(number.is_integer() for number in (left, top, right, bottom)):  # Only then does LabelMe crop it.
+        bitmap = bitmap[: max(int(bottom - top), 0) + 1, : max(int(right - left), 0) + 1]
+    return patch_of_bitmap(round(left), round(top), bitmap)
 
 
 def _coordinates(kind: str, points: list[tuple[float, float]]) -> list[float]:
     coordinates = [number for point in points for number in point]
     if not math.isfinite(sum(coordinates)):
         raise InputError("a point is not a finite number.", remedy="Correct it.")
+    if kind in ROTATED and len(points) != 4:
+        raise InputError("a rotated box needs four points, its corners.", remedy="Correct it.")
     if kind == "circle":
         if len(points) != 2:
             raise InputError("a circle needs two points, its centre and one on its edge.", remedy="Correct it.")
@@ -135,7 +169,7 @@ def _coordinates(kind: str, points: list[tuple[float, float]]) -> list[float]:
     if kind == "mask" and len(points) == 2:  # The points are its first and last pixels.
         left, top, right, bottom = map(math.floor, coordinates)
         return [left, top, right + 1, bottom + 1]
-    if kind == "rectangle" and len(points) > 1:  # It is shape from any corner, and some tools store all four.
+    if kind == "rectangle" and len(points) > 1:  # It is drawn from any corner, and some tools store all four.
         across, down = coordinates[0::2], coordinates[1::2]
         return [min(across), min(down), max(across), max(down)]
     return coordinates

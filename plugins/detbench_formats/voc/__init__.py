@@ -19,14 +19,14 @@ def provide_formats() -> list[Format]:
     return [
         Format(
             name="voc",
-            summary="PASCAL VOC XML, with corner or width/height boxes.",
+            summary="PASCAL VOC XML, with corner, width/height or roLabelImg's boxes.",
             read=deferred("detbench_formats.voc.reader:read"),
             recognize=recognize,
             file_suffix=".xml",
             score_advice="Add a <score> to each <object>.",
             write=deferred("detbench_formats.voc.writer:write"),
             write_options=VocWriteOptions,
-            stores=["score", "difficult", "empty-images", "image-sizes", "extras.pose", "extras.truncated"],
+            stores=["score", "difficult", "empty-images", "image-sizes", "extras.pose", "extras.truncated", "rotated"],
         )
     ]
 

@@ -40,7 +40,12 @@ def read(source: Source, options: Options) -> Dataset:
     texts = _gather_texts(source, files)
     images = Images(names=names, sizes=parse_sizes(*_transposed(texts.sizes, 2)), complete=True)
     columns = dict(zip(FIELDS, _transposed(texts.rows, len(FIELDS)), strict=True))
-    return _dataset(source, columns, images, files).noted(*notes)
+    dataset = _dataset(source, columns, images, files).noted(*notes)
+    if "rotated" in source.origin.shapes or any(columns["rotated"]):
+        from detbench_formats.voc.rotated import with_rotated
+
+        return with_rotated(dataset, columns["rotated"], source)
+    return dataset
 
 
 def _require_none_outside(source: Source, folder: Path, files: list[str]) -> None:

@@ -35,11 +35,15 @@ def write(dataset: Dataset, folder: Path, options: VocWriteOptions) -> Written:
     }
     if dataset.score is not None:
         fields["score"] = list(number_texts(dataset.score))
-    template = (
-        f"  <object>\n{_slots(fields, 4)}    <bndbox>\n{_slots(BOX_TAGS[options.box_format], 6)}    </bndbox>\n"
-        "  </object>\n"
-    )
-    objects = list(map(template.__mod__, zip(*fields.values(), *map(number_texts, boxes.T), strict=True)))
+    box_template = f"    <bndbox>\n{_slots(BOX_TAGS[options.box_format], 6)}    </bndbox>\n"
+    box_columns = list(map(number_texts, boxes.T))
+    if "rotated" in dataset.shapes:
+        from detbench_formats.voc.rotated import box_elements
+
+        box_columns = [box_elements(dataset, list(map(box_template.__mod__, zip(*box_columns, strict=True))))]
+        box_template = "%s"
+    template = f"  <object>\n{_slots(fields, 4)}{box_template}  </object>\n"
+    objects = list(map(template.__mod__, zip(*fields.values(), *box_columns, strict=True)))
 
     documents = zip(
         (xml_text(str(key)) for key in dataset.images.keys),
