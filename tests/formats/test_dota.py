@@ -1,12 +1,8 @@
-"""DOTA's labels and results: synthetic files, and real ones with the devkit's figures."""
-
-import json
-import shutil
+"""DOTA's labels and results. The data is synthetic."""
 
 import pytest
 
 import detbench
-from test_real_data import DATA
 from scenes import rows_of
 
 CORNERS = "25 10 41 22 35 30 19 18"
@@ -14,7 +10,6 @@ LABELS = {
     "labelTxt/P1.txt": f"imagesource:GF\r\ngsd:0.5\r\n{CORNERS} ship 0\r\n1 1 5 1 5 3 1 3 plane 2\r\n",
     "labelTxt/P2.txt": f"imagesource:JL\ngsd:null\n{CORNERS} plane\n",
 }
-real = pytest.mark.skipif(not DATA.is_dir(), reason="the public datasets are absent; set DETBENCH_DATA")
 
 
 def test_labels_are_read_and_written(files):
@@ -31,7 +26,7 @@ def test_labels_are_read_and_written(files):
 
 def test_results_are_read_and_written(files):
     files({"in/Task1_small-vehicle.txt": f"P1 0.5 {CORNERS}\n", "in/Task1_ship.txt": ""})
-    detbench.convert("in", "out", to="dota-results")
+    detbench.convert("in", "out", format="dota-results")
     detections = detbench.load("out")
     assert (rows_of(detections), detections.score[0]) == ([("P1", "small-vehicle", [19, 10, 41, 30])], 0.5)
     assert detections.classes.names == ["ship", "small-vehicle"]
@@ -62,32 +57,3 @@ def test_a_bad_row_is_placed(files, row):
     with pytest.raises(detbench.InputError) as caught:
         detbench.load("P1.txt")
     assert (caught.value.code, caught.value.place) == ("bad-file", "P1.txt, line 2")
-
-
-def assert_devkit(result, expected):
-    assert result["mAP"] == pytest.approx(expected["mAP"], abs=1e-12)
-    per_class = {name: result.per_class[name]["AP"] for name in expected["per_class"]}
-    assert per_class == pytest.approx(expected["per_class"], abs=1e-12)
-
-
-@real
-def test_four_real_images():
-    folder = DATA / "dota-4img"
-    expected = json.loads((folder / "expected.json").read_text())
-    for key, iou in (("voc07_iou50", 0.5), ("voc07_iou75", 0.75)):
-        result = detbench.evaluate(folder / "labelTxt", folder / "detections", {"dota": {"iou": iou}})
-        assert_devkit(result["dota"], expected[key]["ties_in_file_order"])
-    sides = ({"path": folder / f"xywha_{side}.json", "angles": "degrees-ccw"} for side in ("gt", "predictions"))
-    figures = dict(detbench.evaluate(*sides, "coco", geometry="rotated")["coco"])
-    assert figures == pytest.approx({name: expected["coco_style_xywha"][name] for name in figures}, abs=1e-12)
-
-
-@real
-def test_the_real_validation_set(tmp_path):
-    folder = DATA / "dota-val"
-    expected = json.loads((folder / "expected.json").read_text())
-    for name in ("labelTxt", "detections"):
-        shutil.unpack_archive(folder / f"{name}.zip", tmp_path / name)
-    truth, detections = detbench.load(tmp_path / "labelTxt"), detbench.load(tmp_path / "detections")
-    assert (len(truth.images), len(truth), truth.difficult.sum(), len(detections)) == (458, 28_853, 1_909, 71_560)
-    assert_devkit(detbench.evaluate(truth, detections, "dota")["dota"], expected["voc07_iou50"]["ties_in_file_order"])

@@ -21,6 +21,7 @@ ANGLE = math.atan2(3, 4)
 TURNED = [[25, 10], [41, 22], [35, 30], [19, 18]]
 BOX = '<box label="cat" xtl="20" ytl="15" xbr="40" ybr="25" {}/>'
 MASK = '<mask label="cat" rle="{}" left="5" top="6" width="4" height="3" group_id="1"/>'
+POINTS = '<points label="cat" points="{}"/>\n'
 SKELETON_LABELS = "<label><name>pose</name></label>" + "".join(
     f"<label><name>{name}</name><parent>pose</parent></label>" for name in ("head", "hip", "foot")
 )
@@ -112,7 +113,7 @@ def test_ellipses_and_circles(load):
         cvat(f'<ellipse label="cat" cx="30" cy="20" rx="20" ry="5" rotation="{math.degrees(ANGLE)}"/>'), "mask"
     )
     reach = np.array([math.hypot(16, 3), math.hypot(12, 4)])
-    assert turned.boxes.values[0] == pytest.approx([*([30, 20] - reach), *([30, 20] + reach)])
+    assert turned.boxes.values[0] == pytest.approx(np.hstack([-reach, reach]) + np.tile([30, 20], 2))
     x, y = (turned.shapes["mask"].polygons(0)[0] - [30, 20]).T
     assert np.hypot((0.8 * x + 0.6 * y) / 20, (0.8 * y - 0.6 * x) / 5) == pytest.approx(1, abs=1e-4)
     points = load(labelme(shape("circle", [[30, 20], [36, 28]])), "mask").shapes["mask"].polygons(0)[0]
@@ -204,14 +205,14 @@ def test_keypoints_are_written(tmp_path, format, count):
         (cvat(BOX.format("") * 9 + "\n" + BOX.replace("20", "x").format("")), None, "bad-file", "line 3"),
         (cvat(SKELETON.format("").replace("hip", "foot")), None, "bad-file", "line 2"),
         (cvat(SKELETON.format("").replace("30,40", "30")), None, "bad-file", "line 2"),
-        (cvat('<points label="a" points="1,2"/>\n<points label="a" points="1,2;3,4"/>'), "keypoints", "keypoint-count", "line 3"),
+        (cvat(POINTS.format("1,2") + POINTS.format("1,2;3,4")), "keypoints", "keypoint-count", "line 3"),
         (labelme(shape("mask", [[5, 6], [8, 8]])), "mask", "bad-file", "shape 1"),
         (labelme(shape("mask", [[5, 6], [8, 8]], mask=png(RING)[:60])), "mask", "bad-file", "shape 1"),
         (rolabelimg(five_numbers(30)), None, "bad-file", "line 2"),
         (rolabelimg(five_numbers("x")), None, "bad-file", "line 2"),
         (rolabelimg(five_numbers(1, width=-2)), None, "bad-file", "line 2"),
     ],
-)  # fmt: skip
+)
 def test_stops(load, content, geometry, code, place):
     with pytest.raises(detbench.InputError) as caught:
         load(content, geometry)
