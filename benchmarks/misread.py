@@ -1,12 +1,13 @@
 """Counts the mistakes that the misread checks catch, and their false alarms, on public datasets.
 
-python benchmarks/misread.py DATA [--seed N] [--rounds N] [--verbose]
+python benchmarks/misread.py DATA [--seed N] [--rounds N] [--shapes] [--verbose]
 """
 
 import argparse
 import re
 import tempfile
 from collections import Counter, defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,11 @@ from detbench.base.errors import MisreadError
 from detbench.check.pairing import align
 from detbench.hooks.registry import Registry
 from detbench.measure.metrics import check_for_metrics, choose_metrics
+from detbench.measure.shapes import with_every_shape
+from detbench.schema.geometries import Geometry
 from misreading.mistakes import Mistake, mistakes, written
 from misreading.scenes import Scene, conditions, federated_scenes, poor_detectors, real_scenes
+from misreading.shapes import poor_shape_detectors, shape_mistakes, shape_scenes
 
 Sides = dict[str, dict[str, object]]
 HARMLESS = 0.005  # A mistake that moves AP by less is not counted, as when the images already have the input size.
@@ -86,16 +90,36 @@ def count_catches(scenes: dict[str, Scene], rng: np.random.Generator, verbose: b
     print(f"\nStopped, but with advice that does not give the right score: {misnamed}\n")
 
 
+def count_shape_catches(scenes: dict[str, Scene], rng: np.random.Generator, verbose: bool) -> None:
+    """Few settings correct these, so a mistake counts as caught if the error's code names it."""
+    columns = {"Up to 100 images": 100, "5 images": 5, "1 image": 1}
+    caught: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    for (name, whole), (column, image_count) in product(scenes.items(), columns.items()):
+        for kind, code, scene in shape_mistakes(whole.some_images(image_count, rng)):
+            try:
+                with_every_shape(align(scene.truth, scene.found)[0], Geometry(geometry=next(iter(scene.found.shapes))))
+                error = None
+            except detbench.InputError as raised:
+                error = raised
+            caught[kind][column].append(error is not None and error.code == code)
+            if verbose and not caught[kind][column][-1]:
+                print(f"{'misnamed' if error else 'missed'}: {name}, {column}, {kind}: {error}", flush=True)
+    print(f"| Mistake | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
+    for kind, row in caught.items():
+        print(f"| {kind} | {' | '.join(f'{sum(row[column])} of {len(row[column])}' for column in columns)} |")
+
+
 def count_false_alarms(scenes: dict[str, Scene], rng: np.random.Generator, rounds: int, verbose: bool) -> None:
     runs, alarms = Counter[str](), Counter[str]()
     metrics = choose_metrics("coco", Registry())
     for name, whole in scenes.items():
-        for kind, scene in poor_detectors(whole, rng, rounds):
+        for kind, scene in (poor_shape_detectors if whole.found.shapes else poor_detectors)(whole, rng, rounds):
             for truth in (scene.truth, scene.truth_without_spare_classes()):
                 runs[kind] += 1
                 try:
                     pair, _ = align(truth, scene.found, require_common_class=False)
-                    check_for_metrics(pair, metrics)
+                    if not truth.shapes:
+                        check_for_metrics(pair, metrics)
                 except MisreadError as error:
                     alarms[kind] += 1
                     if verbose:
@@ -112,13 +136,16 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=30, help="subsets of each dataset for each kind of poor detector")
     parser.add_argument("--only", choices=["catches", "false-alarms"])
     parser.add_argument("--verbose", action="store_true", help="list each miss and false alarm")
+    parser.add_argument("--shapes", action="store_true", help="masks, keypoints and rotated boxes, in place of boxes")
     args = parser.parse_args()
-    scenes = real_scenes(args.data)
+    scenes = shape_scenes(args.data) if args.shapes else real_scenes(args.data)
     if args.only != "false-alarms":
-        count_catches(scenes, np.random.default_rng(args.seed), args.verbose)
+        count = count_shape_catches if args.shapes else count_catches
+        count(scenes, np.random.default_rng(args.seed), args.verbose)
     if args.only != "catches":
         rng = np.random.default_rng(args.seed)
-        count_false_alarms(scenes | federated_scenes(args.data, rng), rng, args.rounds, args.verbose)
+        scenes |= {} if args.shapes else federated_scenes(args.data, rng)
+        count_false_alarms(scenes, rng, args.rounds, args.verbose)
 
 
 if __name__ == "__main__":

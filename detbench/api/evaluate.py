@@ -120,5 +120,7 @@ def read_pair(
 ) -> tuple[Pair, list[Note]]:
     """Reads, aligns and checks the two sides."""
     with helpers_kept():
-        pair, notes = align(*read_sides(ground_truth, detections, registry, progress, metrics), checks)
+        pair, notes = align(
+            *read_sides(ground_truth, detections, registry, progress, metrics), checks, registry=registry
+        )
     return pair, [*registry.failures, *notes]

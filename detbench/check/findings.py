@@ -15,8 +15,9 @@ from detbench.base.errors import InputError, MisreadError
 from detbench.base.image_names import path_key
 from detbench.base.wording import counted, quoted, sentence
 from detbench.check.misread.boxes import check_units
+from detbench.read.row_options import negative_sizes
 from detbench.schema.dataset import Dataset
-from detbench.schema.duplicates import repeated_rows
+from detbench.schema.duplicates import repeated_instances
 
 EXAMPLES = 5
 SLACK = 1e-4  # of the image's side: more than files lose by rounding an edge that lies on the border
@@ -82,7 +83,7 @@ def _row_faults(dataset: Dataset) -> Iterator[tuple[str, str, Flags]]:
         yield "conflicting-classes", "in the very place of one of another class", same_box & ~same_row
 
     _, _, width, height = dataset.boxes.corner_and_size()
-    inside_out = dataset.boxes.has_negative_size()
+    inside_out = negative_sizes(dataset)
     yield "negative-size", "with a negative width or height", inside_out
     yield "zero-size", "with no width or no height", ((width == 0) | (height == 0)) & ~inside_out
 
@@ -98,7 +99,7 @@ def _row_faults(dataset: Dataset) -> Iterator[tuple[str, str, Flags]]:
 def _repeats(dataset: Dataset) -> tuple[Flags, Flags]:
     """Whether each row follows one with its image and box, and whether that has its class and score too."""
     same_box, same_row = np.zeros((2, len(dataset)), dtype=np.bool_)
-    same_box[repeated_rows([dataset.image, *dataset.boxes.values.T])] = True
+    same_box[repeated_instances([dataset.image, *dataset.boxes.values.T], dataset.shapes.values())] = True
     same_row[dataset.duplicate_rows()] = True
     return same_box, same_row
 

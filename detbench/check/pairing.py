@@ -9,6 +9,7 @@ from detbench.check.misread.crowds import crowd_notes
 from detbench.check.misread.splits import POOR_FIT, check_split
 from detbench.check.missed_images import missed_image_notes, missed_images
 from detbench.check.roles import check_roles, check_sizes, degenerate_notes, doubtful_size_notes
+from detbench.hooks.registry import Registry, registry_with
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
@@ -16,9 +17,17 @@ from detbench.schema.plan import Plan
 
 
 def align(
-    truth: Dataset, detections: Dataset, checks: bool = True, require_common_class: bool = True, misread: bool = False
+    truth: Dataset,
+    detections: Dataset,
+    checks: bool = True,
+    require_common_class: bool = True,
+    misread: bool = False,
+    registry: Registry | None = None,
 ) -> tuple[Pair, list[Note]]:
-    """Input that is known to be `misread` is taken as it is, objects that are inside out too."""
+    """Input that is known to be `misread` is taken as it is, objects that are inside out too.
+
+    The `registry` reads the ground truth's other splits. The default has only the installed plugins.
+    """
     truth = replace(truth, origin=replace(truth.origin, role="ground_truth"))
     detections = replace(detections, origin=replace(detections.origin, role="detections"))
     sides = Plan.of(truth), Plan.of(detections)
@@ -31,10 +40,10 @@ def align(
             join.require_common_class()
     except InputError:
         if checks:  # Detections of another split fail in many ways, and the advice for each would mislead.
-            check_split(truth, detections)
+            check_split(truth, detections, registry or registry_with(()))
         raise
     if pair.fit is not None and pair.fit < POOR_FIT:
-        check_split(truth, detections)
+        check_split(truth, detections, registry or registry_with(()))
     missed_notes = missed_image_notes(pair.truth, missed_images(pair), len(pair.detections))
     return pair, [*pair.truth.notes, *pair.detections.notes, *missed_notes]
 

@@ -7,6 +7,8 @@ import numpy as np
 from detbench.base.arrays import Ints
 from detbench.base.errors import InputError, MisreadError
 from detbench.base.wording import counted
+from detbench.check.misread.boxes import leaving_image
+from detbench.read.row_options import negative_sizes
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
@@ -43,7 +45,7 @@ def with_equal_scores(truth: Dataset, detections: Dataset) -> Dataset:
 
 def check_sizes(truth: Dataset) -> None:
     """Negative sizes are an error in ground truth."""
-    if len(negative := np.flatnonzero(truth.boxes.has_negative_size())):
+    if len(negative := np.flatnonzero(negative_sizes(truth))):
         raise _negative_size_error(truth, negative)
     if truth.area is not None and len(negative := np.flatnonzero(truth.area < 0)):
         place = truth.place(int(negative[0]))
@@ -54,6 +56,10 @@ def check_sizes(truth: Dataset) -> None:
 def _negative_size_error(truth: Dataset, rows: Ints) -> InputError:
     origin = truth.origin
     place = truth.place(int(rows[0]))
+    if not truth.boxes.has_negative_size()[rows[0]]:
+        cause = f"the rotated box has a negative width or height ({counted(len(rows), 'such box')} in all)."
+        remedy = "Correct it, or set {setting} to `drop` or `flip`." if origin.path else "Correct it."
+        return origin.error(cause, remedy, "bad_boxes", code="bad-file", place=place)
     cause = (
         f"the box {truth.boxes.values[rows[0]].tolist()}, read as {truth.boxes.format}, has a "
         f"negative width or height ({counted(len(rows), 'such box')} in all)."
@@ -83,7 +89,7 @@ def degenerate_notes(detections: Dataset) -> list[Note]:
 def doubtful_size_notes(truth: Dataset, detections: Dataset) -> list[Note]:
     """Where image sizes turn the detections into pixels, an object outside its image casts doubt on that size."""
     sizes_scale_detections = detections.boxes.normalized and not truth.boxes.normalized
-    if not sizes_scale_detections or not len(rows := np.flatnonzero(truth.outside_image())):
+    if not sizes_scale_detections or not len(rows := np.flatnonzero(leaving_image(truth))):
         return []
     note = Note.of(
         "objects-outside-image",

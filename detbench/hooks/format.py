@@ -31,7 +31,7 @@ class Format(Description):
     parts: Callable[[Source, Any], Sequence[Callable[[], Dataset]]] | None = None
     """For a cluster: functions that can be pickled, each reading a bounded part of the rows, in the order of `read`."""
     score_advice: str = ""
-    """How to get scores into this format, for the error about detections that have none."""
+    """How to get scores into this format, for the error `no-scores`. `{section}` stands for the config's section."""
     write: Callable[..., object] | None = None
     """`write(dataset, path)` creates a file or folder at a path that does not exist yet. It may return a `Written`."""
     write_options: type[WriteOptions] | None = None

@@ -11,7 +11,7 @@ from detbench.read.class_options import with_class_options
 from detbench.read.formats_below import notes_on_subfolders
 from detbench.read.image_options import waits_for_truth, with_image_folder, within_image_set
 from detbench.read.recognise import left_out_notes
-from detbench.read.row_options import largest_area, with_box_options, with_row_options
+from detbench.read.row_options import largest_area, shapes_to_compare, with_box_options, with_row_options
 from detbench.read.unfinished import require_files_finished, require_finished
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import FROM_TRUTH, Origin
@@ -25,7 +25,10 @@ def read_dataset(origin: Origin, registry: Registry, progress: Progress | None =
     dataset = with_box_options(dataset, largest_area(dataset))
     dataset = plan_options(Plan.of(dataset), source, registry).apply(dataset)
     announce(progress, dataset)
-    return with_row_options(dataset)
+    dataset = with_row_options(dataset)
+    if unread := shapes_to_compare(dataset):
+        return read_dataset(replace(origin, shapes=origin.shapes | unread), registry)
+    return dataset
 
 
 def _run_reader(source: Source, registry: Registry) -> Dataset:

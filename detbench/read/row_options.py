@@ -4,8 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from detbench.base.arrays import Flags
 from detbench.schema.dataset import Dataset
+from detbench.schema.geometries import IN_WORDS
 from detbench.schema.notes import Note
+
+MANY_DUPLICATES = 0.1  # Fewer than this share of the rows never stop a run.
 
 
 def largest_area(dataset: Dataset) -> float:
@@ -19,6 +23,10 @@ def with_box_options(dataset: Dataset, largest_stored_area: float) -> Dataset:
     if normalized and largest_stored_area <= 1:
         dataset = replace(dataset, area=None)  # Stored areas are fractions too, and so say nothing about size.
     boxes = replace(dataset.boxes, format=options.box_format or dataset.boxes.format, normalized=normalized)
+    if dataset.shapes and (options.box_format or options.normalized is not None):
+        from detbench.read.shape_options import restated  # Only now are the other shapes' modules needed.
+
+        return restated(dataset, boxes)
     return replace(dataset, boxes=boxes)
 
 
@@ -33,8 +41,15 @@ def with_row_options(dataset: Dataset) -> Dataset:
     return _with_duplicates_handled(dataset)
 
 
-def _without_negative_sizes(dataset: Dataset) -> Dataset:
+def negative_sizes(dataset: Dataset) -> Flags:
+    """The box around a rotated one hides a negative size among its five numbers."""
     negative = dataset.boxes.has_negative_size()
+    numbers = getattr(dataset.shapes.get("rotated"), "numbers", None)
+    return negative if numbers is None else negative | (numbers[:, 2:4] < 0).any(axis=1)
+
+
+def _without_negative_sizes(dataset: Dataset) -> Dataset:
+    negative = negative_sizes(dataset)
     if not negative.any():
         return dataset
     first = dataset.place(int(negative.argmax()))
@@ -44,6 +59,10 @@ def _without_negative_sizes(dataset: Dataset) -> Dataset:
     else:
         verb = "Flipped"
         dataset = replace(dataset, boxes=dataset.boxes.with_positive_sizes())
+        if "rotated" in dataset.shapes:
+            from detbench.read.shape_options import with_positive_sides
+
+            dataset = with_positive_sides(dataset)
     cause = f"{verb} {{count}} with a negative width or height."
     return dataset.noted(Note.of("bad-boxes", int(negative.sum()), "box", cause, place=first))
 
@@ -54,7 +73,21 @@ def _with_duplicates_handled(dataset: Dataset) -> Dataset:
         return dataset
     drop = dataset.origin.options.duplicates == "drop"
     cause = f"{dataset.origin} has {{count}} of earlier rows, all {'dropped' if drop else 'kept'}."
+    if unread := _unread_shapes(dataset):
+        cause += f" Their {' and '.join(IN_WORDS[shape] for shape in sorted(unread))} were not compared."
     note = Note.of("duplicate-rows", len(repeats), "exact duplicate", cause, place=dataset.place(int(repeats[0])))
     if drop:
         dataset = dataset.take(np.delete(np.arange(len(dataset)), repeats))
     return dataset.noted(note)
+
+
+def shapes_to_compare(dataset: Dataset) -> set[str]:
+    """The unread shapes that must tell rows apart, where duplicates have been dropped or could stop the run."""
+    rule = dataset.origin.options.duplicates
+    count = sum(note.count for note in dataset.notes if note.code == "duplicate-rows")
+    matters = rule == "drop" or (rule == "auto" and count >= MANY_DUPLICATES * len(dataset))
+    return _unread_shapes(dataset) if count and matters else set()
+
+
+def _unread_shapes(dataset: Dataset) -> set[str]:
+    return dataset.held_shapes() - set(dataset.shapes) - dataset.origin.shapes

@@ -13,7 +13,7 @@ from detbench.base.threads import map_in_threads
 from detbench.base.wording import counted, examples, quoted
 from detbench.schema.catalogs import Classes, Images
 from detbench.schema.columns import Column, attribute_columns, flag_column, float_column
-from detbench.schema.duplicates import repeated_rows
+from detbench.schema.duplicates import repeated_instances
 from detbench.schema.geometries import ALL_SHAPES, IN_WORDS
 from detbench.schema.indexing import index_classes, index_images
 from detbench.schema.notes import Note
@@ -185,9 +185,9 @@ class Dataset:
         return content(self) == content(other)
 
     def duplicate_rows(self) -> Ints:
-        """The rows that have the image, class, box and score of an earlier one."""
+        """The rows that have the image, class, box, shapes and score of an earlier one."""
         score = [] if self.score is None else [self.score]
-        return repeated_rows([self.image, self.label, *self.boxes.values.T, *score])
+        return repeated_instances([self.image, self.label, *self.boxes.values.T, *score], self.shapes.values())
 
     def read_only(self) -> "Dataset":
         """With views of the columns that cannot be written to."""

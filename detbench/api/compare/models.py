@@ -92,7 +92,7 @@ def align_models(
         with naming_baseline(name) if aligned else nullcontext():
             detections = read_side(model, registry, progress, shapes) if aligned else candidate
             detections = scored_for(config.metrics, truth, detections)
-            pair, notes = align(truth, detections, config.checks)
+            pair, notes = align(truth, detections, config.checks, registry=registry)
         aligned[name] = Aligned(pair, [*registry.failures, *notes])
     return aligned
 

@@ -6,7 +6,7 @@ Nothing here ever applies its guess: it gives the evidence and names the setting
 import numpy as np
 
 from detbench.base.arrays import Ints
-from detbench.check.misread.boxes import check_image_sizes, check_shared_format, check_units
+from detbench.check.misread.boxes import check_image_sizes, check_shared_format, check_units, leaving_image
 from detbench.check.misread.classes import check_classes
 from detbench.check.misread.columns import check_columns
 from detbench.check.misread.corner import check_corner
@@ -22,7 +22,7 @@ from detbench.check.misread.synonyms import check_synonyms
 from detbench.schema.catalogs import Images
 from detbench.schema.dataset import Dataset
 
-__all__ = ["check_alone", "check_reading"]
+__all__ = ["check_alone", "check_reading", "check_shapes_alone"]
 
 
 def check_reading(
@@ -42,20 +42,33 @@ def check_reading(
         return 0.0
     sample = Sample.most_confident(truth, detections, detections.score)
     objects = truth.take(np.arange(0, len(truth), len(truth) // 1_000 + 1))
-    outside = objects.outside_image()
+    outside = leaving_image(objects)
+    has_shapes = bool(truth.shapes or detections.shapes)
+    # Keypoints span less than their object's box, or reach to (0, 0) where one is left out.
+    has_boxes = not any(side.boxes_derived and set(side.shapes) == {"keypoints"} for side in (truth, detections))
+    if has_shapes:
+        from detbench.check.misread import shapes  # Only now are the other shapes' modules needed.
+
+        shapes.check_sources_of_boxes(sample)
     check_shared_format(sample, objects, outside)
-    check_fit(sample, detections, truth_is_doubtful=outside.mean() > 0.1)
+    if has_boxes:
+        check_fit(sample, detections, truth_is_doubtful=outside.mean() > 0.1)
+    else:
+        sample = shapes.by_keypoints(sample) or sample
     check_image_ids(sample, detected_images, image_position)
     check_units(truth)
     check_units(detections)
     check_corner(detections, sample)
-    check_turned_images(sample, detections)
+    if has_boxes:
+        check_turned_images(sample, detections)
     check_image_sizes(objects, outside, detections)
+    if has_shapes:
+        shapes.check_shapes(sample)
     check_larger_images(sample)
     check_classes(sample, class_position)
     if "present" not in truth.tags:  # There an unknown class that lands on another is most likely its ancestor.
         check_synonyms(sample, detections, class_position)
-    check_coverage(truth, detections, image_position, class_position)
+    check_coverage(shapes.scorable(truth) if has_shapes else truth, detections, image_position, class_position)
     return sample.fit(class_position)
 
 
@@ -65,3 +78,11 @@ def check_alone(dataset: Dataset) -> None:
     check_columns(dataset)
     check_corner(dataset)
     check_spelling(dataset)
+    check_shapes_alone(dataset)
+
+
+def check_shapes_alone(dataset: Dataset) -> None:
+    if dataset.shapes and len(dataset):
+        from detbench.check.misread import shapes
+
+        shapes.check_alone(dataset)

@@ -8,11 +8,19 @@ from detbench.base.arrays import Flags, Floats
 from detbench.check.misread.sample import Sample
 from detbench.check.misread.verdict import Advice, advice, misread
 from detbench.schema.dataset import Dataset
-from detbench.schema.shapes.boxes import BOX_FORMATS
+from detbench.schema.shapes.boxes import BOX_FORMATS, Boxes
 
 
 def beyond_fractions(values: Floats) -> bool:
     return bool(np.count_nonzero(np.abs(values) > 2) > 0.4 * values.size)
+
+
+def leaving_image(dataset: Dataset) -> Flags:
+    """The corners of a rotated box, and a limb out of view, may well lie outside. Their middle is judged instead."""
+    if not dataset.boxes_derived or "mask" in dataset.shapes:
+        return dataset.outside_image()
+    middles = Boxes(dataset.boxes.to("cxcywh") * [1, 1, 0, 0], "cxcywh", dataset.boxes.normalized)
+    return replace(dataset, boxes=middles).outside_image()
 
 
 def check_units(dataset: Dataset) -> None:
@@ -33,7 +41,7 @@ def check_units(dataset: Dataset) -> None:
 
 def check_shared_format(sample: Sample, objects: Dataset, outside: Flags) -> None:
     """Two sides in one wrong format fit each other, but objects then leave their images or are inside out."""
-    if outside.sum() < max(4, 0.1 * len(objects)):
+    if objects.boxes_derived or outside.sum() < max(4, 0.1 * len(objects)):
         return
     stated = objects.boxes.format
     for box_format in BOX_FORMATS:
@@ -50,9 +58,8 @@ def check_shared_format(sample: Sample, objects: Dataset, outside: Flags) -> Non
             corrected = replace(sample, object_boxes=replace(sample.object_boxes, format=box_format))
             both = corrected.with_boxes(replace(sample.detections.boxes, format=box_format))
             also = f", and {sample.detections.origin.setting('box_format', box_format)} for the detections"
-            remedy = advice(
-                objects, {"box_format": box_format}, also if both.best_iou.sum() > corrected.best_iou.sum() else ""
-            )
+            is_shared = not sample.detections.boxes_derived and both.best_iou.sum() > corrected.best_iou.sum()
+            remedy = advice(objects, {"box_format": box_format}, also if is_shared else "")
             raise misread(objects, "the boxes look misread", evidence, remedy, "misread-box-format")
 
 

@@ -15,6 +15,8 @@ SAMPLE_ROWS = 5_000
 
 
 def check_columns(dataset: Dataset) -> None:
+    if dataset.boxes_derived:
+        return
     sample = dataset.take(np.arange(0, len(dataset), len(dataset) // SAMPLE_ROWS + 1))
     impossible = _impossible(sample)
     if not impossible.any():

@@ -20,8 +20,7 @@ SCREENED = 100  # Detections on which every reading is tried first.
 
 
 def check_fit(sample: Sample, detections: Dataset, truth_is_doubtful: bool) -> None:
-    by_score = np.argsort(-np.asarray(sample.detections.score))
-    surest_iou = sample.best_iou[by_score[: max(len(by_score) // 4, 40)]]
+    surest_iou = sample.surest_iou()
     if (surest_iou >= 0.8).mean() >= 0.85:  # Most sound input leaves here: no other reading can be far better.
         return
     shifted = (surest_iou >= NEAR_IOU).mean() < 0.6 or _lean(sample) > 0.08
@@ -31,13 +30,13 @@ def check_fit(sample: Sample, detections: Dataset, truth_is_doubtful: bool) -> N
     readings = [*of_boxes(sample), *of_score_column(sample.truth, detections), *turned_or_swapped(sample)]
     if shifted:
         readings += at_input_size(sample, slightly=mostly_fits)
-    better = _better(readings)
+    better = better_readings(readings)
     # A scale that is fitted to the data explains the least, so it comes last. Between fractions and pixels, it
     # would only stand in for wrong image sizes.
     if not better and not mostly_fits and sample.has_one_unit:
-        better = [reading for reading in _better(at_one_scale(sample)) if reading.outcome.matched.sum() >= 5]
+        better = [reading for reading in better_readings(at_one_scale(sample)) if reading.outcome.matched.sum() >= 5]
     if better:
-        best = max(better, key=lambda reading: _quality(reading, truth_is_doubtful))
+        best = max(better, key=lambda reading: quality(reading, truth_is_doubtful))
         at_fault = sample.truth if best.of_truth or best.code == "misread-image-sizes" else sample.detections
         raise misread(at_fault, "the boxes look misread", _evidence(best), best.remedy, best.code)
 
@@ -63,7 +62,7 @@ def _lean(sample: Sample) -> float:
     return float(np.abs((offset > slack).sum(axis=0) - (offset < -slack).sum(axis=0)).max() / len(pairs))
 
 
-def _better(readings: Iterable[Reading]) -> list[Reading]:
+def better_readings(readings: Iterable[Reading]) -> list[Reading]:
     screens: dict[Sample, Sample] = {}
     promising = []
     for reading in readings:
@@ -76,7 +75,7 @@ def _better(readings: Iterable[Reading]) -> list[Reading]:
 def _screen(sample: Sample) -> Sample:
     """Some of the detections that could lie closer."""
     rows = np.flatnonzero(sample.best_iou < TIGHT_IOU)
-    return Sample.of(sample.truth, sample.detections, rows[:: len(rows) // SCREENED + 1])
+    return sample.of(sample.truth, sample.detections, rows[:: len(rows) // SCREENED + 1])
 
 
 def _closer(sample: Sample, other: Sample) -> Flags:
@@ -106,7 +105,7 @@ def _beats_chance(sample: Sample) -> bool:
     return bool(matches >= 3 * elsewhere.matched.sum() or best_at_home)
 
 
-def _quality(reading: Reading, truth_is_doubtful: bool) -> float:
+def quality(reading: Reading, truth_is_doubtful: bool) -> float:
     # Misreading both sides alike fits as well as reading both rightly. Objects that lie within their images
     # as stated are then the side to trust.
     weight = (1.4 if truth_is_doubtful else 0.7) if reading.of_truth else 1

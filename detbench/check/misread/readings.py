@@ -35,10 +35,11 @@ class Reading:
         return self.apply(self.sample)
 
 
-def _layouts(boxes: Boxes) -> Iterator[tuple[BoxFormat, bool, Settings, str]]:
+def _layouts(boxes: Boxes, derived: bool = False) -> Iterator[tuple[BoxFormat, bool, Settings, str]]:
     """Each format and unit that the numbers could have, with the settings that say so and the same in words."""
     units = [False] if beyond_fractions(boxes.values) else [boxes.normalized, not boxes.normalized]
-    for normalized, box_format in product(units, dict.fromkeys((boxes.format, *BOX_FORMATS))):
+    formats = [boxes.format] if derived else dict.fromkeys((boxes.format, *BOX_FORMATS))
+    for normalized, box_format in product(units, formats):
         settings: dict[str, object] = {}
         words = ""
         if box_format != boxes.format:
@@ -59,13 +60,21 @@ def of_boxes(sample: Sample) -> Iterator[Reading]:
         return sample.with_boxes(Boxes(sample.detections.boxes.values, box_format, normalized))
 
     for of_truth, boxes in ((False, sample.detections.boxes), (True, sample.object_boxes)):
-        for box_format, normalized, settings, words in _layouts(boxes):
+        side = sample.truth if of_truth else sample.detections
+        for box_format, normalized, settings, words in _layouts(boxes, side.boxes_derived):
             if settings:
                 manner = f"With the ground truth read{words}" if of_truth else f"Read{words}"
                 code = "misread-box-format" if "box_format" in settings else "misread-units"
                 yield Reading(
                     sample, partial(apply, of_truth, box_format, normalized), manner, settings, code, of_truth
                 )
+
+
+def points_in_other_unit(boxes_are_normalized: bool) -> tuple[str, Advice]:
+    """The manner and the remedy, for points beside sound boxes. `normalized` would change the unit of both."""
+    change = "Divide" if boxes_are_normalized else "Multiply"
+    remedy = Advice(f"{change} each x by its image's width and each y by its height, so that they have the boxes' unit")
+    return "Read as pixels" if boxes_are_normalized else "Read as fractions of the image", remedy
 
 
 def other_score_column(detections: Dataset) -> str | None:
@@ -83,7 +92,7 @@ def with_score_in(column: str, detections: Dataset) -> Dataset:
 
 def of_score_column(truth: Dataset, detections: Dataset) -> Iterator[Reading]:
     """The other column ranks other detections first, so these readings have a sample of their own."""
-    if (column := other_score_column(detections)) is None:
+    if detections.boxes_derived or (column := other_score_column(detections)) is None:
         return
     sample = Sample.most_confident(truth, detections, detections.boxes.values[:, 0 if column == "second" else 3])
 

@@ -62,7 +62,7 @@ class Sample:
 
     def on_images(self, image: Ints) -> "Sample":
         """With the detections on other images than their own."""
-        moved = Sample.whole(self.truth, replace(self.detections, image=image))
+        moved = self.whole(self.truth, replace(self.detections, image=image))
         return replace(moved, object_boxes=replace(self.object_boxes, values=moved.object_boxes.values))
 
     @property
@@ -95,6 +95,11 @@ class Sample:
         best = np.zeros(len(self.detections))
         np.maximum.at(best, self.detection_row, self.iou)
         return best
+
+    def surest_iou(self) -> Floats:
+        """The `best_iou` of the most confident quarter."""
+        by_score = np.argsort(-np.asarray(self.detections.score))
+        return self.best_iou[by_score[: max(len(by_score) // 4, 40)]]
 
     @property
     def is_closest(self) -> Flags:

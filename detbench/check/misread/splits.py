@@ -11,7 +11,7 @@ from detbench.base.errors import InputError
 from detbench.base.wording import quoted
 from detbench.check.misread.sample import Sample
 from detbench.check.misread.verdict import misread
-from detbench.hooks.registry import registry_with
+from detbench.hooks.registry import Registry
 from detbench.read.image_lookup import join_images
 from detbench.read.image_sizes import with_header_sizes
 from detbench.read.load import read_dataset
@@ -23,18 +23,18 @@ POOR_FIT = 0.3  # Where more of the confident detections lie on an object, the s
 class Fit(NamedTuple):
     """Shares of the detections."""
 
-    on_kndetected_images: float
+    on_known_images: float
     on_objects: float  # of the most confident ones
 
 
-def check_split(truth: Dataset, detections: Dataset) -> None:
+def check_split(truth: Dataset, detections: Dataset, registry: Registry) -> None:
     """Splits may share file names (img1.jpg in each), so names alone do not settle it."""
     if len(truth.origin.splits) < 2 or detections.score is None or not len(detections):
         return
     stated = _fit(truth, detections)
-    if stated.on_objects >= POOR_FIT and stated.on_kndetected_images > 0:
+    if stated.on_objects >= POOR_FIT and stated.on_known_images > 0:
         return
-    for other_truth in _other_splits(truth):
+    for other_truth in _other_splits(truth, registry):
         other = _fit(other_truth, detections)
         split, stated_split = other_truth.origin.split, truth.origin.split
         if other.on_objects >= max(POOR_FIT, 3 * stated.on_objects):
@@ -42,19 +42,19 @@ def check_split(truth: Dataset, detections: Dataset) -> None:
                 f"{stated.on_objects:.0%} of the most confident detections lie on an object of {quoted(stated_split)}, "
                 f"and {other.on_objects:.0%} on one of {quoted(split)}"
             )
-        elif not stated.on_kndetected_images and other.on_kndetected_images == 1:
+        elif not stated.on_known_images and other.on_known_images == 1:
             evidence = f"None of their images is in {quoted(stated_split)}, and all are in {quoted(split)}"
         else:
             continue
         raise misread(truth, "the detections seem to be of another split", evidence, {"split": split}, "misread-split")
 
 
-def _other_splits(truth: Dataset) -> Iterator[Dataset]:
+def _other_splits(truth: Dataset, registry: Registry) -> Iterator[Dataset]:
     """The training split comes last, since it takes longest to read."""
     origin = truth.origin
     for split in sorted(set(origin.splits) - {str(origin.split)}, key=lambda name: ("train" in name.lower(), name)):
         with suppress(InputError):  # Datasets are often shared without some of their splits.
-            yield read_dataset(origin.with_split(split), registry_with(()))
+            yield read_dataset(origin.with_split(split), registry)
 
 
 def _fit(truth: Dataset, detections: Dataset) -> Fit:

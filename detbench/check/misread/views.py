@@ -39,7 +39,8 @@ def at_input_size(sample: Sample, slightly: bool) -> Iterator[Reading]:
     high = 1.15 * known[len(known) * 9 // 10]
     shapes = [shape for shape in INPUT_SHAPES if not slightly or low <= max(shape) <= high]
     remedy = Advice("They seem to be left at the network's input size: map them back to the original images")
-    for box_format in dict.fromkeys([boxes.format] if slightly else [boxes.format, "xyxy", "cxcywh"]):
+    keeps_format = slightly or sample.detections.boxes_derived
+    for box_format in dict.fromkeys([boxes.format] if keeps_format else [boxes.format, "xyxy", "cxcywh"]):
         corners = Boxes(boxes.values, box_format).to("xyxy").reshape(-1, 2, 2)
         if (corners[:, 1] < corners[:, 0]).mean() > 0.2:
             continue

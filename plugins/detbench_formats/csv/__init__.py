@@ -25,7 +25,7 @@ def provide_formats() -> list[Format]:
             read=deferred("detbench_formats.csv.reader:read"),
             recognize=recognize,
             priority=TABLE,
-            score_advice="Add a `score` column, or name yours with `detections.columns.score`.",
+            score_advice="Add a `score` column, or name yours with `{section}.columns.score`.",
             write=deferred("detbench_formats.csv.writer:write"),
             stores=["score", "area", "crowd", "difficult", "empty-images", "image-sizes", "ids", "extras"],
         )

@@ -1,0 +1,166 @@
+"""Finds keypoints in another unit or frame than the image's pixels."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from detbench.base.arrays import Floats
+from detbench.check.misread.boxes import beyond_fractions
+from detbench.check.misread.fit import better_readings, quality
+from detbench.check.misread.readings import Reading, points_in_other_unit
+from detbench.check.misread.sample import Sample
+from detbench.check.misread.verdict import Advice, Settings, misread, only
+from detbench.check.misread.views import at_input_size
+from detbench.geometry.keypoints import KeypointOverlap
+from detbench.schema.dataset import Dataset
+from detbench.schema.shapes.boxes import Boxes
+from detbench.schema.shapes.keypoints import Keypoints
+
+MOST_DETECTIONS = 200
+SIGMA = 0.07  # about the mean of COCO's, and so fit for any skeleton
+MARGIN = 0.25  # of a box's size, by which its points may leave it
+PROBLEM = "the keypoints look misread"
+CODE = "misread-keypoints"
+
+
+class PoseSample(Sample):
+    """Its `iou` is an OKS."""
+
+    @cached_property
+    def iou(self) -> Floats:
+        objects = _points(self.truth).take(self.object_row)
+        sizes = self.truth.images.known_sizes()[self.detections.image]
+        detected = _points(self.detections).in_units(objects.normalized, sizes)
+        overlap = KeypointOverlap((SIGMA,) * objects.values.shape[1])
+        pairs = np.flatnonzero(objects.labelled.any(axis=1))
+        prepared = overlap.prepare(objects, np.abs(self.object_boxes.areas()))
+        oks = np.zeros(len(objects))
+        with np.errstate(over="ignore", invalid="ignore"):
+            oks[pairs] = overlap.between(overlap.prepare(detected), self.detection_row[pairs], prepared, pairs, None)
+        return np.fmax(oks, 0)
+
+    def with_boxes(self, boxes: Boxes) -> Sample:
+        """The points move with their box."""
+        old, new = (side.to("xywh")[:, None] for side in (self.detections.boxes, boxes))  # each (rows, 1, 4)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            moved = (_xy(self.detections) - old[..., :2]) / old[..., 2:] * new[..., 2:] + new[..., :2]
+        return replace(self, detections=_with_xy(replace(self.detections, boxes=boxes), moved))
+
+
+class Frame(NamedTuple):
+    """Another meaning of x and y."""
+
+    manner: str
+    remedy: Settings | Advice
+    apply: Callable[[Dataset], Dataset]
+
+
+def keypoints_of(dataset: Dataset) -> Keypoints | None:
+    keypoints = cast(Keypoints | None, dataset.shapes.get("keypoints"))
+    return None if keypoints is None or keypoints.missing().all() else keypoints
+
+
+def _points(dataset: Dataset) -> Keypoints:
+    return cast(Keypoints, dataset.shapes["keypoints"])
+
+
+def _xy(dataset: Dataset) -> Floats:
+    return _points(dataset).values[:, :, :2]
+
+
+def _with_xy(dataset: Dataset, xy: Floats) -> Dataset:
+    """They are in the unit of the dataset's boxes."""
+    values = np.concatenate([xy, _points(dataset).values[:, :, 2:]], axis=2)
+    return replace(dataset, shapes={"keypoints": Keypoints(values, dataset.boxes.normalized)})
+
+
+def _frames(dataset: Dataset) -> Iterator[Frame]:
+    """The likelier come first."""
+    normalized = dataset.boxes.normalized
+
+    def in_other_unit(rows: Dataset) -> Dataset:
+        sizes = rows.images.known_sizes()[rows.image, None]
+        return _with_xy(rows, _xy(rows) / sizes if normalized else _xy(rows) * sizes)
+
+    def from_box(as_fractions: bool, rows: Dataset) -> Dataset:
+        boxes = rows.boxes.to("xywh")[:, None]
+        return _with_xy(rows, boxes[..., :2] + _xy(rows) * (boxes[..., 2:] if as_fractions else 1))
+
+    manner, rescale = points_in_other_unit(normalized)
+    yield Frame(manner, {"normalized": not normalized} if dataset.boxes_derived else rescale, in_other_unit)
+    remedy = Advice("Write each point as x and then y, on both sides")
+    yield Frame("With x and y exchanged", remedy, lambda rows: _with_xy(rows, _xy(rows)[:, :, ::-1]))
+    if not dataset.boxes_derived:
+        remedy = Advice("Add the top left corner of its box to each point")
+        yield Frame("Counted from the corner of their box", remedy, partial(from_box, False))
+        remedy = Advice("Multiply each point by the size of its box, and add the box's top left corner")
+        yield Frame("Read as fractions of their box", remedy, partial(from_box, True))
+
+
+def by_keypoints(sample: Sample) -> Sample | None:
+    """None unless both sides have the same points."""
+    objects, detected = keypoints_of(sample.truth), keypoints_of(sample.detections)
+    if objects is None or detected is None or objects.values.shape[1] != detected.values.shape[1]:
+        return None
+    if isinstance(sample, PoseSample):
+        return sample
+    return PoseSample.of(sample.truth, sample.detections, np.flatnonzero(~detected.missing())[:MOST_DETECTIONS])
+
+
+def check_keypoints(sample: Sample) -> None:
+    """An untrained model's points can lie anywhere, so those of detections are judged by fit."""
+    poses = by_keypoints(sample)
+    if poses is None or poses.matched.mean() >= 0.6 or (poses.surest_iou() >= 0.8).mean() >= 0.6:
+        return
+    detections = poses.detections
+
+    def apply(frame: Frame, sample: Sample) -> Sample:
+        return replace(sample, detections=frame.apply(sample.detections))
+
+    readings = [
+        Reading(poses, partial(apply, frame), frame.manner, frame.remedy, CODE) for frame in _frames(detections)
+    ]
+    spanned = replace(detections, boxes=_points(detections).enclosing(), boxes_derived=True)
+    better = better_readings(readings) or better_readings(at_input_size(replace(poses, detections=spanned), False))
+    if better:
+        best = max(better, key=lambda reading: quality(reading, truth_is_doubtful=False))
+        evidence = (
+            f"{only(poses.matched)} of the {len(detections):,} most confident detections have their points near an "
+            f"object's. {best.manner}, {best.outcome.matched.mean():.0%} do"
+        )
+        raise misread(detections, PROBLEM, evidence, best.remedy, best.code)
+    if np.isnan(detections.images.known_sizes()).all():
+        _check_range(detections)
+
+
+def check_points_alone(dataset: Dataset) -> None:
+    """Points lie in their own box."""
+    if keypoints_of(dataset) is None or dataset.boxes_derived:
+        return
+    rows = dataset.take(np.flatnonzero(_points(dataset).labelled.any(axis=1)))
+    if len(rows) < 3 or (stated := _share_in_box(rows)) > 0.6:
+        return
+    if np.isnan(rows.images.known_sizes()[rows.image]).any():
+        _check_range(rows)
+    for frame in _frames(rows):
+        if (other := _share_in_box(frame.apply(rows))) >= 0.95:
+            evidence = f"{stated:.0%} of them lie in or near their own box. {frame.manner}, {other:.0%} do"
+            raise misread(dataset, PROBLEM, evidence, frame.remedy, CODE)
+
+
+def _share_in_box(rows: Dataset) -> float:
+    boxes = rows.boxes.to("cxcywh")[:, None]
+    inside = (np.abs(_xy(rows) - boxes[..., :2]) <= (0.5 + MARGIN) * boxes[..., 2:]).all(axis=2)
+    return float(inside[_points(rows).labelled].mean())
+
+
+def _check_range(rows: Dataset) -> None:
+    """Without image sizes, nothing shows what they are fractions of."""
+    xy = _xy(rows)[~_points(rows).missing()]
+    are_fractions = len(xy) >= 3 and np.abs(xy).max() < 1.5 and (xy % 1 != 0).any(axis=(1, 2)).mean() > 0.5
+    if are_fractions and not rows.boxes.normalized and beyond_fractions(rows.boxes.values):
+        evidence = f"The boxes are in pixels, but no point exceeds {np.abs(xy).max():g}"
+        raise misread(rows, PROBLEM, evidence, Advice("Give the points in pixels of the image"), CODE)
