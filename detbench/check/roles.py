@@ -29,7 +29,7 @@ def check_roles(truth: Plan, detections: Plan) -> None:
 
 
 def no_scores_error(origin: Origin, place: object) -> InputError:
-    advice = origin.score_advice or "Add a score to each."
+    advice = origin.score_advice.replace("{section}", origin.section or "detections") or "Add a score to each."
     remedy = f"{advice} Without scores, `-m thresholds` and `-m confusion` still work."
     return InputError("the detections have no scores, and AP needs them.", "no-scores", place=place, remedy=remedy)
 

@@ -32,7 +32,7 @@ def _in_format(dataset: Dataset, boxes: Boxes) -> Dataset:
         cause = f"has rotated boxes, which cannot be read as {boxes.format}."
         remedy = "Rewrite them as the format defines them, and remove {setting}."
         raise dataset.origin.error(cause, remedy, "box_format", code="bad-setting")
-    corners = np.where(is_own_box[:, None, None], RotatedBoxes.of_boxes(boxes).corners, np.nan)
+    corners = np.where(rotated.missing()[:, None, None], np.nan, RotatedBoxes.of_boxes(boxes).corners)
     return replace(dataset, boxes=boxes, shapes={**dataset.shapes, "rotated": RotatedBoxes(corners, boxes.normalized)})
 
 

@@ -132,8 +132,7 @@ def check_keypoints(sample: Sample) -> None:
             f"object's. {best.manner}, {best.outcome.matched.mean():.0%} do"
         )
         raise misread(detections, PROBLEM, evidence, best.remedy, best.code)
-    if np.isnan(detections.images.known_sizes()).all():
-        _check_range(detections)
+    _check_range(detections)
 
 
 def check_points_alone(dataset: Dataset) -> None:
@@ -153,14 +152,15 @@ def check_points_alone(dataset: Dataset) -> None:
 
 def _share_in_box(rows: Dataset) -> float:
     boxes = rows.boxes.to("cxcywh")[:, None]
-    inside = (np.abs(_xy(rows) - boxes[..., :2]) <= (0.5 + MARGIN) * boxes[..., 2:]).all(axis=2)
-    return float(inside[_points(rows).labelled].mean())
+    inside = np.abs(_xy(rows) - boxes[..., :2]) <= (0.5 + MARGIN) * boxes[..., 2:]  # (rows, points, 2)
+    return float(inside[_points(rows).labelled].all(axis=1).mean())
 
 
 def _check_range(rows: Dataset) -> None:
-    """Without image sizes, nothing shows what they are fractions of."""
+    """For when nothing shows what they are fractions of."""
+    if rows.boxes.normalized or not (rows.boxes_derived or beyond_fractions(rows.boxes.values)):
+        return
     xy = _xy(rows)[~_points(rows).missing()]
-    are_fractions = len(xy) >= 3 and np.abs(xy).max() < 1.5 and (xy % 1 != 0).any(axis=(1, 2)).mean() > 0.5
-    if are_fractions and not rows.boxes.normalized and beyond_fractions(rows.boxes.values):
-        evidence = f"The boxes are in pixels, but no point exceeds {np.abs(xy).max():g}"
+    if np.count_nonzero(xy % 1) >= 10 and np.abs(xy).max() < 1.5:
+        evidence = f"They should be pixels, but none exceeds {np.abs(xy).max():g}"
         raise misread(rows, PROBLEM, evidence, Advice("Give the points in pixels of the image"), CODE)
