@@ -3,15 +3,26 @@
 import json
 import os
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from io import BufferedIOBase
 from typing import Any, TypeVar
 
 import msgspec
 
 from detbench.base.errors import InputError
 from detbench.base.wording import quoted
+from detbench.base.writing import is_stream
 
 T = TypeVar("T")
 FilePath = str | os.PathLike[str]
+STANDARD_INPUT = "-"
+LARGEST_UNPACKED = 4 * 2**30  # bytes, from a pipe or a .gz file
+JSON_LINES = r"\s*\{.*\}[ \t\r]*\n\s*\{"
+"""Matches the start of a text that has one JSON object a line."""
+_pipes: ContextVar[dict[str, bytes] | None] = ContextVar("pipes", default=None)
 _TOKEN = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|NaN|-?Infinity')
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SOUND_ESCAPE = re.compile(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..")
@@ -23,8 +34,59 @@ def read_bytes(path: FilePath, limit: int = -1) -> bytes:
         with open(path, "rb", buffering=0) as file:
             return file.read(limit)
     except OSError as error:
-        cause = f"cannot be read ({error.strerror})."
-        raise InputError(cause, "bad-path", place=path, remedy="Check the path.") from error
+        raise _unreadable(path, error) from error
+
+
+def _unreadable(path: FilePath, error: OSError) -> InputError:
+    return InputError(f"cannot be read ({error.strerror}).", "bad-path", place=path, remedy="Check the path.")
+
+
+def is_pipe(path: FilePath) -> bool:
+    """Whether the path may give its bytes only once: `-`, /dev/stdin, process substitution or a FIFO."""
+    return os.fspath(path) == STANDARD_INPUT or is_stream(os.fspath(path))
+
+
+@contextmanager
+def pipes_kept() -> Iterator[None]:
+    """Within the block, a pipe that is named again gives what it gave the first time."""
+    outer = _pipes.get()
+    token = _pipes.set({} if outer is None else outer)
+    try:
+        yield
+    finally:
+        _pipes.reset(token)
+
+
+def read_pipe(path: FilePath) -> bytes:
+    name = os.fspath(path)
+    kept = _pipes.get()
+    if kept is None:
+        kept = {}
+    if name not in kept:
+        is_input = name == STANDARD_INPUT
+        try:
+            if is_input and sys.stdin is None:
+                raise OSError(0, "standard input is closed")
+            with open(sys.stdin.fileno() if is_input else name, "rb", closefd=not is_input) as pipe:
+                if pipe.isatty():
+                    raise InputError(
+                        "is a terminal.", "bad-path", place=name, remedy="Pipe a file in, or give its path."
+                    )
+                kept[name] = b"".join(limited_pieces(pipe, name))
+        except OSError as error:
+            raise _unreadable(name, error) from error
+    return kept[name]
+
+
+def limited_pieces(file: BufferedIOBase, path: FilePath) -> Iterator[bytes]:
+    """For a stream whose size is not known beforehand."""
+    size = 0
+    while piece := file.read(2**20):
+        size += len(piece)
+        if size > LARGEST_UNPACKED:
+            cause = f"holds over {LARGEST_UNPACKED / 2**30:g} GiB, the limit for a pipe or a .gz file."
+            raise InputError(cause, "too-large", place=path, remedy="Save it as a plain file, and give that path.")
+        yield piece
 
 
 def codec_of(head: bytes, encoding: str | None) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from detbench.base.arrays import Ints
 from detbench.base.errors import InputError
 from detbench.hooks.registry import Registry
-from detbench.hooks.source import Source
+from detbench.hooks.source import Source, needs_copy
 from detbench.schema.catalogs import Classes, Images, Key, plain_keys
 from detbench.schema.dataset import Dataset, RowColumn
 from detbench.schema.origin import Origin, Places
@@ -34,6 +34,10 @@ class Parts:
             able = ", ".join(other.item.name for other in registry.formats if other.item.parts)
             cause = f"the format {entry.item.name} cannot be read in parts, which a cluster needs."
             remedy = f"Use `detbench convert` to make it {able}, or leave `cluster` out."
+            raise InputError(cause, code="not-on-cluster", place=origin, remedy=remedy, setting="cluster")
+        if needs_copy(origin):
+            remedy = "Save it as a plain file, or leave `cluster` out."
+            cause = "workers cannot read a pipe or a .gz file."
             raise InputError(cause, code="not-on-cluster", place=origin, remedy=remedy, setting="cluster")
         source = Source(replace(origin, path=origin.path and origin.path.absolute()))  # Workers start elsewhere.
         with entry.attribute_errors(f"reading {origin}"):

@@ -30,6 +30,8 @@ class Format(Description):
     """Finds the file of names that belongs to the data: the default for `classes`."""
     parts: Callable[[Source, Any], Sequence[Callable[[], Dataset]]] | None = None
     """For a cluster: functions that can be pickled, each reading a bounded part of the rows, in the order of `read`."""
+    region_classes: Sequence[str] = ()
+    """Classes that mark no objects but places to leave out, such as KITTI's `DontCare`, in any letter case."""
     score_advice: str = ""
     """How to get scores into this format, for the error `no-scores`. `{section}` stands for the config's section."""
     write: Callable[..., object] | None = None

@@ -7,7 +7,7 @@ from detbench.base.image_headers import size_as_shown
 from detbench.base.image_names import IMAGE_SUFFIXES, image_stem, path_key
 from detbench.base.options import to_plain
 from detbench.base.sorting import places_in_runs, run_starts
-from detbench.base.text import decode_json
+from detbench.base.text import JSON_LINES, decode_json, parse_json
 from detbench.base.threads import map_in_threads
 from detbench.base.wording import counted, examples, printable, quoted, unknown
 from detbench.hooks.deferred import deferred
@@ -23,6 +23,7 @@ from detbench.schema.result import Cell, Figures, cell_text
 __all__ = [
     "IMAGE_SUFFIXES",
     "IN_WORDS",
+    "JSON_LINES",
     "UNSPLIT",
     "Angles",
     "CatalogBuilder",
@@ -49,6 +50,7 @@ __all__ = [
     "list_images",
     "look_up",
     "map_in_threads",
+    "parse_json",
     "path_key",
     "places_in_runs",
     "plain_key",

@@ -17,6 +17,7 @@ from detbench.schema.origin import Origin
 
 _CLUTTER = re.compile(r"\.|_*readme(\..*)?\.txt$", re.IGNORECASE)
 _HIDDEN_FOLDERS = (".", "__MACOSX", "@eaDir", "lost+found")
+MOST_HEADS_KEPT = 256
 T = TypeVar("T")
 Job = TypeVar("Job")
 Progress = Callable[[str, int, int], None]
@@ -43,6 +44,7 @@ class Source:
         """What the reader left out, and from how many rows. It is added to `Dataset.unread`."""
         self.split: str | None = None
         self.splits: tuple[str, ...] = ()
+        self._heads: dict[str, str] = {}
         self._listings: dict[Path, Listing] = {}
         self._files_by_suffix: dict[tuple[Path, tuple[str, ...]], list[str]] = {}
 
@@ -60,10 +62,31 @@ class Source:
 
     def head(self, file: FilePath | None = None) -> str:
         """The first few thousand characters, for `recognize`. A folder has none."""
-        if os.path.isdir(file or self.path):
-            return ""
-        data = text.read_bytes(file or self.path, 8192)
-        return data.decode(text.codec_of(data, self.origin.options.encoding), "replace")
+        path = os.fspath(file or self.path)
+        if path in self._heads:  # Each format that looks at the file asks again.
+            return self._heads[path]
+        data = b"" if os.path.isdir(path) else text.read_bytes(path, 8192)
+        head = data.decode(text.codec_of(data, self.origin.options.encoding), "replace")
+        if len(self._heads) < MOST_HEADS_KEPT:
+            self._heads[path] = head
+        return head
+
+    def read_copy(self, pieces: Iterable[bytes], name: str, read: Callable[[], T]) -> T:
+        """Calls `read` while `path` is a temporary file of this name and content.
+
+        Its error, or the places and notes of its dataset, then name the true path.
+        """
+        from detbench.hooks.copies import read_copy
+
+        return read_copy(self, pieces, name, read)
+
+    def read_plain(self, read: Callable[[], T]) -> T:
+        """For the core: calls `read` while `path` is a plain file or folder, even if a pipe or .gz file was given."""
+        if not needs_copy(self.origin):
+            return read()
+        from detbench.hooks.copies import read_unpacked
+
+        return read_unpacked(self, read)
 
     def chunks(self, length: int, file: FilePath | None = None) -> Iterator[str]:
         """A large file's text, so many characters at a time. Moves the progress bar."""
@@ -164,7 +187,7 @@ class Source:
 
     def _advance(self, done: int, total: int) -> None:
         if self._progress:
-            self._progress(str(self.path), done, total)
+            self._progress(str(self.origin.path or self.path), done, total)
 
     @cached_property
     def image_set(self) -> list[str] | None:
@@ -187,6 +210,14 @@ class Source:
             return files
         wanted = set(map(image_stem, self.image_set))
         return [file for file in files if image_stem(file_stem(file)) in wanted]
+
+
+def needs_copy(origin: Origin) -> bool:
+    """Whether the path is a pipe or a .gz file."""
+    path = origin.path
+    if path is None:
+        return False
+    return origin.piped is not None or text.is_pipe(path) or (path.suffix.lower() == ".gz" and not path.is_dir())
 
 
 def file_stem(file: str) -> str:

@@ -21,14 +21,18 @@ from detbench.schema.plan import Plan
 @default_code("bad-file")
 def read_dataset(origin: Origin, registry: Registry, progress: Progress | None = None) -> Dataset:
     source = Source(origin, progress)
-    dataset = _run_reader(source, registry)
-    dataset = with_box_options(dataset, largest_area(dataset))
-    dataset = plan_options(Plan.of(dataset), source, registry).apply(dataset)
+    dataset = source.read_plain(lambda: _read_with_options(source, registry))
     announce(progress, dataset)
     dataset = with_row_options(dataset)
     if unread := shapes_to_compare(dataset):
         return read_dataset(replace(origin, shapes=origin.shapes | unread), registry)
     return dataset
+
+
+def _read_with_options(source: Source, registry: Registry) -> Dataset:
+    dataset = _run_reader(source, registry)
+    dataset = with_box_options(dataset, largest_area(dataset))
+    return plan_options(Plan.of(dataset), source, registry).apply(dataset)
 
 
 def _run_reader(source: Source, registry: Registry) -> Dataset:

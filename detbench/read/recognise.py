@@ -34,7 +34,8 @@ def claims_on(origin: Origin, registry: Registry) -> tuple[list[Registered[Forma
 
     Subfolders count only if nothing claims the folder itself: a YOLO dataset may keep the XML that it was made from.
     """
-    claims, crashes = claims_of(Source(origin, subfolders=False), registry)
+    source = Source(origin, subfolders=False)
+    claims, crashes = source.read_plain(lambda: claims_of(source, registry))
     if not claims and origin.path and origin.path.is_dir():
         return claims_of(Source(origin), registry)
     return claims, crashes
@@ -65,7 +66,7 @@ def best_claim(
         remedy = f"Set {{setting}} to one of: {names}."
         raise origin.error("could be in several formats.", remedy, "format", code="unknown-format")
     source = Source(origin)
-    if source.path.is_file() and not source.head().strip():
+    if source.read_plain(lambda: source.path.is_file() and not source.head().strip()):
         raise InputError("the file is empty.", code="bad-file", place=origin, remedy="Write or copy it again.")
     failures = "".join(f" Note that {text}" for text in [*crashes, *(note.message for note in registry.failures)])
     remedy = f"Check the path, or set {{setting}} to one of: {names}.{failures}"

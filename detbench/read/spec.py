@@ -9,6 +9,7 @@ import msgspec
 
 from detbench.base.errors import InputError, default_code
 from detbench.base.options import FolderOf, parse_options, reject_unknown, resolve_path, working_folder
+from detbench.base.text import is_pipe, read_pipe
 from detbench.base.wording import quoted
 from detbench.hooks.format import Format
 from detbench.hooks.registry import Registered, Registry
@@ -36,8 +37,11 @@ def parse_source(
     options = _common_options(given, section, folder_of)
     origin = Origin(path, role=role, options=options, section=key)
     require_finished([path])
+    if is_pipe(path):
+        origin = replace(origin, piped=read_pipe(path))
     try:
-        path.stat()
+        if origin.piped is None:
+            path.stat()
     except OSError as error:
         raise origin.error(f"{str(error.strerror).lower()}.", "Check {setting}.", "path", code="bad-path") from error
 
@@ -47,6 +51,9 @@ def parse_source(
     else:
         claims, crashes = claims_on(origin, registry)
         entry = best_claim(origin, claims, crashes, registry)
+    if origin.piped and entry.item.file_suffix and not path.suffix:
+        cause = f"{entry.item.name} files name their image by their own name, and a pipe has none."
+        raise origin.error(cause, "Set {setting} to the file or its folder.", "path", code="bad-path")
     reject_unknown(given, [*common, *entry.item.options.__struct_fields__], f"{section} ({entry.item.name})")
     with entry.attribute_errors("reading its options"):
         parsed = parse_options(entry.item.options, given, section, folder_of)

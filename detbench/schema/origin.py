@@ -78,6 +78,8 @@ class Origin:
     """Every split that the dataset has."""
     listed_images: tuple[str, ...] = field(default=(), repr=False)
     files_read: frozenset[str] = field(default=frozenset(), repr=False)
+    piped: bytes | None = field(default=None, repr=False, compare=False)
+    """What came through the path, if that is a pipe. It is kept because files may be read more than once."""
 
     def __str__(self) -> str:
         return str(self.path or (self.role or "arrays").replace("_", " "))

@@ -9,6 +9,7 @@ from detbench.api.compare.models import Model, naming_baseline
 from detbench.api.config import Config, RawConfig
 from detbench.base.errors import InputError
 from detbench.base.options import resolve_path, working_folder
+from detbench.base.text import pipes_kept
 from detbench.hooks.registry import Registry
 from detbench.read.recognise import recognize
 from detbench.read.spec import parse_source
@@ -19,6 +20,7 @@ from detbench.schema.origin import Origin
 SECTION = "against"  # Advice must name a baseline's settings here: those under `detections` change the candidate.
 
 
+@pipes_kept()
 def parse_baselines(against: object, config: Config, inherit_from: RawConfig | None) -> tuple[list[Model], list[Note]]:
     """`against` is one dataset, path or mapping, or several."""
     baselines: list[Model] = []
@@ -55,7 +57,9 @@ def _inherited_options(options: Mapping[str, Any], raw: RawConfig, config: Confi
     else:
         # A format that had to be stated for the candidate also holds for files that look like it, or like nothing.
         looks = _looks_like(resolve_path(options.get("path"), f"{SECTION}.path", working_folder), registry)
-        same_format = looks in (None, candidate.format) or looks == _looks_like(candidate.path, registry)
+        same_format = looks in (None, candidate.format) or looks == _looks_like(
+            candidate.path, registry, candidate.piped
+        )
     return {
         key: value
         for key, value in raw.values["detections"].items()
@@ -70,8 +74,8 @@ def _holds_for_any_format(key: str, value: Any) -> bool:
     return key in ("images", "image_set", "unknown_images")
 
 
-def _looks_like(path: Path | None, registry: Registry) -> str | None:
+def _looks_like(path: Path | None, registry: Registry, piped: bytes | None = None) -> str | None:
     try:
-        return recognize(Origin(path, role="detections"), registry).item.name
+        return recognize(Origin(path, role="detections", piped=piped), registry).item.name
     except InputError:
         return None

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from detbench.base.errors import InputError
+from detbench.base.text import pipes_kept
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress
 from detbench.read.announcing import announce, unannounced
@@ -49,6 +50,7 @@ def read_stated(
     return replace(dataset, score=np.empty(0)) if nothing_detected else dataset
 
 
+@pipes_kept()
 def read_source(
     stated: object,
     has_truth: bool,

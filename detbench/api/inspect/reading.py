@@ -10,6 +10,7 @@ from detbench.api.convert.sources import read_source, read_stated, split_source
 from detbench.api.inspect import Inspection
 from detbench.api.inspect.survey import survey
 from detbench.base.errors import InputError, MisreadError
+from detbench.base.text import pipes_kept
 from detbench.base.wording import quoted
 from detbench.check.findings import Finding, misread_finding
 from detbench.hooks.registry import Registry
@@ -21,6 +22,7 @@ from detbench.report.protection import files_of
 from detbench.schema.dataset import Dataset
 
 
+@pipes_kept()
 def read_and_survey(
     source: object, registry: Registry, checks: bool, progress: Progress | None = None
 ) -> tuple[Inspection, list[str | Path | None]]:
@@ -96,7 +98,7 @@ def _declared_splits(stated: object, has_truth: bool, registry: Registry) -> lis
     origin = parse_source(stated, "detections" if has_truth else None, registry, key="source")
     lister = _SplitLister(origin)
     with suppress(Exception):  # A fault of the reader is reported by the reading proper.
-        registry.formats.get(origin.format).item.read(lister, origin.format_options)
+        lister.read_plain(lambda: registry.formats.get(origin.format).item.read(lister, origin.format_options))
     return list(lister.splits)
 
 

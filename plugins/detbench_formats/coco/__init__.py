@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from detbench.hooks.helpers import Angles, deferred
 from detbench.plugin import Format, Source, WriteOptions, about, hookimpl
+from detbench_formats.shared.headers import json_kind
 from detbench_formats.shared.runs import run_output
 
 _COCO_KEYS = re.compile(r'"(category_id|category_name|categories|licenses)"\s*:|"images"\s*:\s*\[\s*\{[^{]*"file_name"')
@@ -52,7 +53,7 @@ def holds_coco(source: Source, file: str) -> bool:
     head = source.head(file)
     if not (head.lstrip().startswith(("{", "[")) or file.lower().endswith(".json")):
         return False
-    if _is_label_studio_notes(file, head):
+    if _is_label_studio_notes(file, head) or json_kind(source, file) not in (None, "coco-lines"):
         return False
     if _COCO_KEYS.search(head) or "".join(head.split()) == "[]":
         return True

@@ -29,6 +29,7 @@ from detbench_formats.coco.lvis_tags import lvis_tags
 from detbench_formats.coco.names import Pointers, id_name_pairs, id_pointers, listed_pointers, named_pointers
 from detbench_formats.coco.records import Category, Image, read_records, text_of
 from detbench_formats.decoders.coco_records import NAME_COLUMNS, SHAPE_OF_KEY, Id, Wanted
+from detbench_formats.shared.headers import json_kind
 from detbench_formats.shared.subfolders import of_one_split
 from detbench_formats.shared.values import attribute_scores, number_or_nan, parse_flags, parse_sizes, whole_scores
 
@@ -48,6 +49,9 @@ def read(source: Source, options: Options) -> Dataset:
         cause = f"holds {counted(len(files), 'JSON file')}{named}."
         raise InputError(cause, place=source.path, remedy="Give the path of one COCO file.")
     file = files[0]
+    if json_kind(source, file) == "coco-lines" and not source.path.is_dir():
+        records = ",\n".join(filter(str.strip, source.text().split("\n")))
+        return source.read_copy([b"[", records.encode(), b"]"], "results.json", lambda: read(source, options))
     is_dataset = not source.head(file).lstrip().startswith("[")
     unit = "annotation" if is_dataset else "record"
 

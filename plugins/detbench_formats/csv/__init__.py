@@ -11,7 +11,7 @@ from detbench_formats.shared.priorities import TABLE
 class CsvOptions(TableOptions):
     columns: Annotated[
         dict[str, str | None] | list[str] | None,
-        about("Your header for each of our columns, such as {image: photo}. As a list, the header that a file lacks."),
+        about("Your header for each of our columns, such as {image: photo}. As a list, the header that files lack."),
     ] = None
 
 

@@ -14,6 +14,11 @@ from detbench_formats.shared.text_table import read_table
 
 
 def read(source: Source, options: CsvOptions) -> Dataset:
+    columns = options.columns
+    if isinstance(columns, list) and {"image", "image_id"}.isdisjoint(map(role_of, columns)) and source.path.is_dir():
+        from detbench_formats.csv.per_image import read_per_image
+
+        return read_per_image(source, columns, options.decimal)
     file = _the_file(source)
     header = _header(source, file, options.columns)
     table = read_table(source, file, header, options.decimal, has_header=not isinstance(options.columns, list))

@@ -70,7 +70,8 @@ def descriptions_beside(source: Source, boxes: str) -> str | None:
 
 
 def _beside(source: Source, file: str) -> list[str]:
-    return source.files(*SUFFIXES, folder=Path(file).parent)
+    given = source.origin.path if Path(file) == source.path else None  # The source's path may be a temporary copy.
+    return source.files(*SUFFIXES, folder=(given or Path(file)).parent)
 
 
 def _splits(file: str) -> set[str]:

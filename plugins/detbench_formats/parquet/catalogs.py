@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from detbench.hooks.helpers import CatalogBuilder, Ints, Key
 from detbench.plugin import Classes, Images, Source, Tags
 from detbench_formats.parquet import schema
-from detbench_formats.parquet.footers import Footer, damaged, decoded, opened
+from detbench_formats.parquet.footers import Footer, damaged, decoded
+from detbench_formats.shared.parquet_file import opened
 from detbench_formats.shared.table_layout import Layout
 
 

@@ -1,25 +1,23 @@
 """Learns from the files' footers alone what their columns mean, and how many rows they hold."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from detbench.hooks.helpers import Origin, quoted
 from detbench.plugin import InputError, Places, Source
 from detbench_formats.parquet import schema
 from detbench_formats.parquet.files import Partition, partitioned_files
+from detbench_formats.shared.parquet_file import REWRITE, opened
 from detbench_formats.shared.table import Table, is_text
 from detbench_formats.shared.table_layout import Layout, layout_of, role_of
 
 VersionedT = TypeVar("VersionedT", bound=schema.Versioned)
-REWRITE = "Write or copy it again."
 
 
 @dataclass(frozen=True)
@@ -45,16 +43,6 @@ class Footer:
     @property
     def normalized(self) -> bool:
         return bool(self.header and self.header.normalized)
-
-
-@contextmanager
-def opened(file: str) -> Iterator[pq.ParquetFile]:
-    try:
-        with open(file, "rb") as data:  # Given a path, pyarrow would take some names for URLs.
-            yield pq.ParquetFile(data, page_checksum_verification=True)
-    except (OSError, pa.ArrowException, UnicodeDecodeError) as error:
-        reason = str(getattr(error, "strerror", None) or error).strip().partition("\n")[0].rstrip(".")
-        raise InputError(f"cannot be read as Parquet ({reason}).", "bad-file", place=file, remedy=REWRITE) from error
 
 
 def decoded(text: bytes | str, kind: type[VersionedT], file: str) -> VersionedT:

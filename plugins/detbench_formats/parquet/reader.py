@@ -16,7 +16,8 @@ from detbench.hooks.helpers import IN_WORDS, Origin, deferred, quoted
 from detbench.plugin import Boxes, Dataset, InputError, Note, Places, Source
 from detbench_formats.parquet import ParquetOptions, schema
 from detbench_formats.parquet.catalogs import Catalogs, catalog_files
-from detbench_formats.parquet.footers import REWRITE, Footer, damaged, opened, read_footers, table_of
+from detbench_formats.parquet.footers import Footer, damaged, read_footers, table_of
+from detbench_formats.shared.parquet_file import REWRITE, opened
 from detbench_formats.shared.table_dataset import corner_notes, read_rows
 from detbench_formats.shared.values import whole_scores
 

@@ -1,13 +1,20 @@
-"""A glance at a table: its header and delimiter. Light enough to import on every run."""
+"""A glance at a file's start: a table's header, or the kind of JSON. Light enough to import on every run."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from functools import lru_cache
+from itertools import groupby, islice
+from os.path import dirname
 from typing import Annotated, Literal, NamedTuple
 
+from detbench.hooks.helpers import JSON_LINES
 from detbench.plugin import Options, Source, about
 
 SUFFIXES = (".csv", ".tsv")
+LINES_SUFFIXES = (".jsonl", ".ndjson")
 MOST_TITLE_LINES = 30
+MOST_JSON_PROBES = 5  # files a folder
+JsonKind = Literal["coco-lines", "darknet", "hugging-face", "jsonl", "label-studio", "via"]
 
 
 class TableOptions(Options):
@@ -44,3 +51,49 @@ def find_header(source: Source, file: str, fits: Callable[[Sequence[str]], bool]
     if ("\0" in head or head.lstrip().startswith(("{", "[", "<"))) and not file.lower().endswith(SUFFIXES):
         return None
     return next((header for header in possible_headers(head) if fits(header.cells)), None)
+
+
+def json_kind(source: Source, file: str) -> JsonKind | None:
+    """Tells apart the JSON formats whose keys overlap with COCO's and each other's, such as `categories`."""
+    return _json_kind(source.head(file), file.lower().endswith(LINES_SUFFIXES))
+
+
+def json_files_of(kind: JsonKind, source: Source, *suffixes: str) -> list[str]:
+    """The path itself, whatever its suffix, or files in a folder and below it. A folder is judged by its first few."""
+    files = source.files_below(*suffixes) if source.path.is_dir() else [str(source.path)]
+    chosen: list[str] = []
+    for _, group in groupby(files, dirname):
+        siblings = list(group)
+        if any(json_kind(source, file) == kind for file in siblings[:MOST_JSON_PROBES]):
+            chosen += (file for file in siblings if json_kind(source, file) == kind)
+    return chosen
+
+
+@lru_cache(maxsize=64)
+def _json_kind(head: str, is_named_lines: bool) -> JsonKind | None:
+    start = head.lstrip()[:1]
+    if start not in ("[", "{"):
+        return None
+
+    def has(*keys: str) -> bool:
+        return any(f'"{key}"' in head for key in keys)
+
+    if start == "{" and (is_named_lines or re.match(JSON_LINES, head)) and not has("annotations", "licenses"):
+        if has("objects"):
+            return "hugging-face"
+        is_coco = has("image_id", "file_name") and has("category_id", "category_name") and has("bbox", "keypoints")
+        if is_coco or has("segmentation"):
+            return "coco-lines"
+        from detbench_formats.shared.table_layout import is_header
+
+        return "jsonl" if is_header(re.findall(r'"([^"\\]*)"\s*:', head.lstrip().partition("\n")[0])) else None
+    if has("bbox", "segmentation", "licenses", "shapes") and not has("from_name", "shape_attributes"):
+        return None
+    if start == "[" and has("objects"):
+        is_empty = has("frame_id") and not re.search(r'"objects"\s*:\s*\[\s*\{', head)
+        return "darknet" if has("relative_coordinates") or is_empty else None
+    if start == "{" and has("_via_settings", "_via_img_metadata", "shape_attributes", "file_attributes"):
+        return None if has("images", "annotations") else "via"
+    if has("annotations", "predictions", "completions") and not has("images"):
+        return "label-studio" if has("from_name") or (start == "[" and has("result", "data")) else None
+    return None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +58,12 @@ def is_class_index(word: str) -> bool:
     """As against an image name such as 000001 or 2007_000027."""
     whole, _, decimals = word.partition(".")
     return whole.isdecimal() and len(whole) <= 4 and (bool(decimals) or whole == str(int(whole)))
+
+
+def is_kitti_row(words: Sequence[str] | None) -> bool:
+    """A class name and 14 numbers, or 15 with a score. The second of them, the occlusion, is a small whole number."""
+    numbers = list(takewhile(NUMBER.fullmatch, reversed(words or ())))[::-1]
+    return words is not None and len(words) > len(numbers) in (14, 15) and float(numbers[1]) in range(-1, 4)
 
 
 def could_be_results(files: Sequence[str], words: Sequence[str]) -> bool:

@@ -56,6 +56,19 @@ def of_one_split(source: Source, files: Sequence[str], root: Path | None = None)
     return {file: prefix_of[folder] for file, folder in folder_of.items() if folder in prefix_of}
 
 
+def only_file(source: Source, files: Sequence[str], kind: str) -> str:
+    """For a format with one file a dataset: the path itself, or the one among a folder's `files` for the split."""
+    if not source.path.is_dir():
+        return str(source.path)
+    chosen = list(of_one_split(source, files))
+    if not chosen:
+        raise no_files(source, kind)
+    if len(chosen) > 1:
+        cause = f"holds several {kind} files ({examples(os.path.relpath(file, source.path) for file in chosen)})."
+        raise InputError(cause, place=source.path, remedy="Give the path of one file.")
+    return chosen[0]
+
+
 def _split_of(parts: Sequence[str]) -> str:
     """Beside `train` and `val`, a folder such as `extra` is a split too."""
     return next(filter(is_split_name, parts), parts[0] if parts else UNSPLIT)

@@ -94,7 +94,9 @@ class Table:
         if is_text(cells.type):
             inside = pc.utf8_trim(cells.cast(pa.large_string()), "[]() ")
             cells = pc.split_pattern_regex(pc.if_else(pc.equal(inside, ""), None, inside), r"[,;\s]+")
-        lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
+        if not is_list(cells.type):
+            raise self.error(0, f"{quoted(self.header[column])} must hold four numbers.")
+        lengths = list_lengths(cells)
         if (wrong_length := (lengths != 0) & (lengths != 4)).any():
             raise self.error(wrong_length.argmax(), f"{quoted(self.header[column])} must hold four numbers.")
         rows = np.flatnonzero(lengths)
@@ -136,6 +138,10 @@ def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
 def is_number(kind: pa.DataType) -> bool:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
@@ -148,6 +154,20 @@ def as_floats(cells: pa.ChunkedArray) -> Floats:
     chunks = [_view(chunk, np.float64) for chunk in cells.cast(pa.float64(), safe=False).chunks]
     is_usable = len(chunks) == 1 and chunks[0].flags.writeable
     return chunks[0] if is_usable else np.concatenate([np.empty(0), *chunks])
+
+
+def list_lengths(lists: pa.Array | pa.ChunkedArray) -> Ints:
+    """0 for a null."""
+    lengths = pc.list_value_length(lists)
+    chunked = pa.chunked_array([lengths]) if isinstance(lengths, pa.Array) else lengths
+    return np.nan_to_num(as_floats(chunked)).astype(np.int64)
+
+
+def int_array(numbers: Ints) -> pa.Array:
+    """As `pa.array`, which would import pandas."""
+    return pa.Array.from_buffers(
+        pa.int64(), len(numbers), [None, pa.py_buffer(np.ascontiguousarray(numbers, np.int64))]
+    )
 
 
 def _view(numbers: pa.Array, dtype: type) -> NDArray[Any]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from detbench.hooks.helpers import (
     CatalogBuilder,
@@ -19,8 +20,8 @@ from detbench.hooks.helpers import (
     valid_sizes,
 )
 from detbench.plugin import Boxes, Classes, Dataset, Images, Note
-from detbench_formats.shared.table import Table
-from detbench_formats.shared.table_layout import ANGLES, FURTHER_CORNERS, Layout, folded, layout_of
+from detbench_formats.shared.table import Table, is_list
+from detbench_formats.shared.table_layout import ANGLES, FURTHER_CORNERS, Layout, folded, layout_of, role_of
 
 SIZE_ROLES = (("image_width", "image_height"), ("width", "height"))
 
@@ -37,6 +38,23 @@ def table_dataset(table: Table, stated_columns: Mapping[str, str | None]) -> Dat
         return replace(dataset, score=None)
     replace(table, places=dataset.places or table.places).require_filled(dataset.score, layout.columns["score"])
     return dataset
+
+
+def nested_table_dataset(table: Table, stated_columns: Mapping[str, str | None]) -> Dataset:
+    """As `table_dataset`, for JSON's values. `{"box": {"x1": 0}}` has the column `box.x1`. Other lists are unread."""
+    arrow = table.arrow.flatten()
+    kept = []
+    unread = {}
+    for column, (name, cells) in enumerate(zip(arrow.column_names, arrow.columns, strict=True)):
+        is_box = is_list(cells.type) and name == stated_columns.get("bbox", name if role_of(name) == "bbox" else None)
+        if cells.null_count == len(cells) > 0:
+            continue
+        if is_box or not pa.types.is_nested(cells.type):
+            kept.append(column)
+        elif count := len(cells) - cells.null_count:
+            unread[f"`{name}`"] = count
+    dataset = table_dataset(replace(table, arrow=arrow.select(kept)), stated_columns)
+    return replace(dataset, unread={**dataset.unread, **unread})
 
 
 def corner_notes(origin: Origin, layout: Layout) -> tuple[Note, ...]:

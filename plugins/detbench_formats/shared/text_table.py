@@ -67,9 +67,20 @@ def _merged(texts: list[Any], position: Ints, clean: Callable[[Any], str]) -> tu
 
 def read_table(source: Source, file: str, header: Header, decimal: str | None, has_header: bool = True) -> TextTable:
     """The rows below the header, less empty ones. They are numbered as a spreadsheet numbers them."""
+    return parse_table(source, file, utf8_data(source, file), header, decimal, has_header)
+
+
+def utf8_data(source: Source, file: str) -> bytes:
     data = source.data(file)
     if not data.isascii() or b"\0" in data[:4] or source.origin.options.encoding:  # UTF-16 has NUL bytes.
-        data = source.text(file).encode(errors="replace")
+        return source.text(file).encode(errors="replace")
+    return data
+
+
+def parse_table(
+    source: Source, file: str, data: bytes, header: Header, decimal: str | None, has_header: bool
+) -> TextTable:
+    """As `read_table`, from the file's text in UTF-8."""
     if b"\0" in data:
         cause = "holds NUL characters, so it is damaged or not text."
         raise InputError(cause, place=file, remedy="Save it again as CSV.")

@@ -1,6 +1,7 @@
 """What pycocotools is given: the original files where it can read them, else our reading of them."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from detbench.hooks.helpers import Floats, Origin, plain_keys
 from detbench.hooks.shapes import Keypoints
-from detbench.plugin import Dataset, Pair
+from detbench.plugin import Dataset, Pair, Source
 from detbench_metrics.protocols.coco.reference_shapes import NEEDS, image_records, shape_columns
 from detbench_metrics.shared.coco_options import CocoOptions
 
@@ -103,8 +104,9 @@ def _load(dataset: Dataset, kind: Any) -> Any:
     if altered := _altering_options(origin):
         raise _Unfit(f"{origin.setting(altered[0])} alters how they are read")
     file = Path(dataset.places.files[0] if dataset.places else origin.path)
+    source = Source(replace(origin, path=file))
     try:
-        document = json.loads(file.read_text(encoding="utf-8"))  # As pycocotools does.
+        document = json.loads(source.read_plain(source.data).decode())  # As pycocotools does.
         msgspec.convert(document, kind)
     except (OSError, ValueError, msgspec.ValidationError) as error:
         raise _Unfit(f"it cannot read {file.name} ({error})") from error
