@@ -39,16 +39,14 @@ def kitti(files):
     metric = Metric(name="spy", compute=lambda pair, options: pairs.append(pair) or MetricResult({"none": 0}))
     return SimpleNamespace(
         pairs=pairs,
-        provide_formats=hookimpl(lambda: [Format(name="kitti", read=read_kitti, recognize=recognize_kitti)]),
+        provide_formats=hookimpl(lambda: [Format(name="my-kitti", read=read_kitti, recognize=recognize_kitti)]),
         provide_metrics=hookimpl(lambda: [metric]),
     )
 
 
-def test_it_wins_its_own_files_against_text(kitti):
-    assert detbench.load("truth", plugins=[kitti]).origin.format == "kitti"
-    with pytest.raises(detbench.InputError) as caught:  # Without it, `text` claims them and sees too many numbers.
-        detbench.load("truth")
-    assert caught.value.setting == "scores"
+def test_it_wins_its_own_files_against_the_built_in_formats(kitti):
+    assert detbench.load("truth", plugins=[kitti]).origin.format == "my-kitti"
+    assert detbench.load("truth").origin.format == "kitti"
 
 
 def test_its_attributes_reach_the_pair(kitti):
