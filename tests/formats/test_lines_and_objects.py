@@ -56,7 +56,9 @@ def test_an_image_folder(files):
     files({"pets/train/metadata.jsonl": lines(ROWS[0]), "pets/validation/metadata.jsonl": lines(*ROWS)})
     for path in ("pets", "pets/validation/metadata.jsonl"):
         assert (stop(path).code, stop(path).setting) == ("box-format-needed", "box_format")
-        check_reader("hugging-face", path, [("b", "dog", [10, 20, 40, 60.5])], box_format="xywh", classes=["cat", "dog"])
+        check_reader(
+            "hugging-face", path, [("b", "dog", [10, 20, 40, 60.5])], box_format="xywh", classes=["cat", "dog"]
+        )
     dataset = detbench.load("pets", box_format="xyxy")
     assert dataset.boxes.to("xyxy").tolist() == [[10, 20, 30, 40.5]]
     assert dataset.images.attributes["weather"].tolist() == ["rain", "sun"]
@@ -131,7 +133,7 @@ RECIPES = {
     "mot": {
         "run.yaml": MOT,
         "gt/gt.txt": "1,1,900,480,90,100,0,7,1\n1,2,100,400,160,370,1,1,1\n2,2,104,400,160,370,1,1,0.8\n",
-        "det/det.txt": "1,-1,900,480,90,100,1\n1,-1,100,400,160,370,0.9\n3,-1,5,5,50,90,0.8\n2,-1,104,400,160,370,0.7\n",
+        "det/det.txt": "1,-1,900,480,90,100,1\n1,-1,100,400,160,370,0.9\n3,-1,5,5,9,9,0.8\n2,-1,104,400,160,370,0.7\n",
     },
     "visdrone": {
         "run.yaml": VISDRONE,

@@ -29,7 +29,11 @@ def test_kitti(files):
     files({"training/label_2/000001.txt": f"{CAR}\n{REGION}\n", "training/calib/000001.txt": calibration})
     check_reader("kitti", "training/label_2", [("000001", "Car", [380.5, 180, 420, 203])])
     dataset = detbench.load("training")
-    assert {name: column[0] for name, column in dataset.extras.items()} == {"truncated": 0.25, "occluded": 2, "alpha": 1.85}
+    assert {name: column[0] for name, column in dataset.extras.items()} == {
+        "truncated": 0.25,
+        "occluded": 2,
+        "alpha": 1.85,
+    }
     assert (codes(dataset), dataset.notes[0].setting) == (["region-class"], "filter.regions")
 
 
@@ -59,7 +63,9 @@ def task(*results, image="/data/upload/3/0f3a9c1e-a%20b.jpg", **more):
 def test_label_studio_has_both_sides_in_one_file(files):
     predictions = [{"model_version": "v1", "score": 0.1, "result": [region(score=0.9)]}]
     skipped = task(image="s3://bucket/c.jpg", annotations=[{"result": [], "was_cancelled": True}])
-    files({"tasks.json": [task(region(), predictions=predictions), task(image="/data/local-files/?d=x/b.jpg"), skipped]})
+    files(
+        {"tasks.json": [task(region(), predictions=predictions), task(image="/data/local-files/?d=x/b.jpg"), skipped]}
+    )
     check_reader("label-studio", "tasks.json", [("a b", "cat", [20, 20, 80, 60])])
     dataset = detbench.load("tasks.json")
     assert (dataset.images.names, codes(dataset)) == (["a b.jpg", "x/b.jpg"], ["unlabelled-tasks"])
@@ -76,7 +82,7 @@ def test_label_studio_turns_a_box_clockwise_about_its_first_corner(files):
     boxes = detbench.load("tasks.json")
     assert np.allclose(boxes.boxes.to("xyxy")[0], [60, 10, 100, 70])
     assert (boxes.unread, boxes.shapes) == ({"rotated boxes": 1}, {})
-    detbench.convert("tasks.json", "again.json", to="label-studio")
+    detbench.convert("tasks.json", "again.json", format="label-studio")
     assert np.allclose(detbench.load("again.json", geometry="rotated").shapes["rotated"].corners[0], turned)
 
 
@@ -87,7 +93,7 @@ def test_label_studio_outlines(files):
     dataset = detbench.load("tasks.json")
     assert dataset.boxes_derived
     assert np.allclose(dataset.boxes.to("xyxy"), [[20, 10, 100, 90], [95, 30, 105, 70]])
-    detbench.convert("tasks.json", "again.json", to="label-studio")
+    detbench.convert("tasks.json", "again.json", format="label-studio")
     assert np.allclose(detbench.load("again.json").shapes["mask"].polygons(0)[0], [[20, 10], [100, 10], [20, 90]])
 
 
@@ -177,6 +183,8 @@ def test_writers(name):
 
 
 def test_a_tools_file_does_not_take_a_folder_from_its_export(sample):
-    Path("sample/voc/Annotations/via.json").write_text(json.dumps({"k": {**via(RECT)["a.jpg123"], "filename": "scene01.png"}}))
+    Path("sample/voc/Annotations/via.json").write_text(
+        json.dumps({"k": {**via(RECT)["a.jpg123"], "filename": "scene01.png"}})
+    )
     Path("sample/voc/Annotations/result.json").write_text(DARKNET)
     assert detbench.load("sample/voc/Annotations").origin.format == "voc"

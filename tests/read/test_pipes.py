@@ -47,7 +47,7 @@ def fifo(name, data):
     [("coco", "a.json"), ("csv", "a.csv"), ("cvat", "a.xml"), ("parquet", "a.parquet"), ("hugging-face", "a.jsonl")],
 )
 def test_every_kind_of_file(format, name):
-    detbench.convert(TRUTH, name, to=format)
+    detbench.convert(TRUTH, name, format=format)
     plain = detbench.load(name)
     data = Path(name).read_bytes()
     for given in (packed(name), fifo("pipe", data), fifo("packed-pipe", gzip.compress(data))):

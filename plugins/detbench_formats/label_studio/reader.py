@@ -11,15 +11,7 @@ import numpy as np
 from detbench.hooks.helpers import Floats, Origin, examples, quoted, valid_sizes
 from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Note, Source
 from detbench_formats.label_studio import LabelStudioOptions, task_files
-from detbench_formats.label_studio.tasks import (
-    Answer,
-    Result,
-    Task,
-    annotations_of,
-    image_name,
-    only_answer,
-    predictions_of,
-)
+from detbench_formats.label_studio.tasks import Result, Task, annotations_of, image_name, only_answer, predictions_of
 from detbench_formats.shared.regions import (
     ImagePlaces,
     Outlines,

@@ -100,7 +100,9 @@ def _rotated(boxes: Boxes, degrees: Floats, missing_rows: Ints) -> Any:
     return RotatedBoxes.of_numbers(numbers, "degrees-cw")
 
 
-def attribute_columns(records: Sequence[Mapping[str, object]], names: Collection[str], source: Source) -> dict[str, Any]:
+def attribute_columns(
+    records: Sequence[Mapping[str, object]], names: Collection[str], source: Source
+) -> dict[str, Any]:
     """One column for each name, with None where a record lacks it."""
     if len(names) > MOST_ATTRIBUTES:
         raise InputError(f"has over {MOST_ATTRIBUTES} kinds of attribute.", place=source.path, remedy="Remove some.")

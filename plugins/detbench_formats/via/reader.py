@@ -141,7 +141,9 @@ def _classes(columns: dict[str, Any], options: ViaOptions, places: Places, sourc
         chosen = telling[0]
     if not candidates:
         remedy = "If all are of one class, name it: {setting}."
-        raise origin.error("no region has an attribute for its class.", remedy, "classes", "[NAME]", code="no-class-names")
+        raise origin.error(
+            "no region has an attribute for its class.", remedy, "classes", "[NAME]", code="no-class-names"
+        )
     if chosen is None or chosen not in columns:
         cause = f"has no attribute {quoted(chosen)}." if chosen else "several attributes could hold the class."
         remedy = f"Set {{setting}} to one of: {examples(candidates, 30)}."
