@@ -82,8 +82,14 @@ def test_label_studio_turns_a_box_clockwise_about_its_first_corner(files):
     boxes = detbench.load("tasks.json")
     assert np.allclose(boxes.boxes.to("xyxy")[0], [60, 10, 100, 70])
     assert (boxes.unread, boxes.shapes) == ({"rotated boxes": 1}, {})
+
+
+def test_label_studio_gets_its_rotated_boxes_back(files):
+    value = {"x": 50, "y": 10, "width": 30, "height": 40, "rotation": 328.5}
+    files({"tasks.json": [task(region(**value))]})
     detbench.convert("tasks.json", "again.json", format="label-studio")
-    assert np.allclose(detbench.load("again.json", geometry="rotated").shapes["rotated"].corners[0], turned)
+    written = json.loads(Path("again.json").read_text())[0]["annotations"][0]["result"][0]["value"]
+    assert {key: written[key] for key in value} == pytest.approx(value)
 
 
 def test_label_studio_outlines(files):
