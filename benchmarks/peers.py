@@ -1,6 +1,6 @@
-"""The other COCO evaluators, each called in its fastest way. Every function returns the 12 figures.
+"""The other COCO evaluators, each called in its fastest way. Every function returns COCO's figures.
 
-As a script: peers.py NAME TRUTH RESULTS CAP
+As a script: peers.py NAME TRUTH RESULTS CAP [KIND]
 """
 
 import importlib
@@ -27,17 +27,18 @@ def load_truth(name: str, path: str) -> object:
     return importlib.import_module(LIKE_PYCOCOTOOLS[name][0]).COCO(path, **options)
 
 
-def evaluate(name: str, truth, results, cap: int) -> Figures:
+def evaluate(name: str, truth, results, cap: int, kind: str = "bbox") -> Figures:
     """`truth` is loaded or a path. `results` is a path, or an array of (detections, 7)."""
     if name == "vernier":
-        from vernier.instance import Evaluator
+        from vernier import instance
 
-        evaluator = Evaluator(parity_mode="strict", max_dets=(1, 10, cap))
+        max_dets = None if kind == "keypoints" else (1, 10, cap)
+        evaluator = instance.Evaluator(iou=getattr(instance, kind.title())(), parity_mode="strict", max_dets=max_dets)
         sides = (_read(side) if isinstance(side, str) else side for side in (truth, results))
         return list(evaluator.evaluate(*sides, num_threads=0).stats)
     truth = load_truth(name, truth) if isinstance(truth, str) else truth
     _, module, evaluator = LIKE_PYCOCOTOOLS[name]
-    return finish(getattr(importlib.import_module(module), evaluator)(truth, truth.loadRes(results), "bbox"), cap)
+    return finish(getattr(importlib.import_module(module), evaluator)(truth, truth.loadRes(results), kind), cap)
 
 
 def finish(evaluation, cap: int) -> Figures:
@@ -58,4 +59,4 @@ def _read(path: str) -> bytes:
 
 
 if __name__ == "__main__":
-    print(evaluate(*sys.argv[1:4], int(sys.argv[4])))
+    print(evaluate(*sys.argv[1:4], int(sys.argv[4]), *sys.argv[5:]))

@@ -8,7 +8,7 @@ from detbench.geometry.boxes import Rectangles
 from detbench.geometry.keypoints import KeypointOverlap, Poses
 from detbench.geometry.masks import MaskOverlap
 from detbench.schema.shapes.from_objects import boxes_around, keypoints_from, rotated_from, shapes_from
-from detbench.schema.shapes.keypoints import BODY_SHARE, COCO_POINTS, Keypoints
+from detbench.schema.shapes.keypoints import COCO_POINTS, Keypoints
 from detbench.schema.shapes.masks import Masks, require_image_sizes
 from detbench.schema.shapes.masks.from_objects import masks_from
 from detbench.schema.shapes.masks.rle import counts_of

@@ -15,7 +15,7 @@ from detbench.schema.geometries import IN_WORDS, SHAPE_OF, Geometry
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
 from detbench.schema.shapes import Shapes
-from detbench.schema.shapes.keypoints import BODY_SHARE, Keypoints
+from detbench.schema.shapes.keypoints import Keypoints
 from detbench.schema.shapes.masks import Masks
 from detbench.schema.shapes.rotated import RotatedBoxes
 

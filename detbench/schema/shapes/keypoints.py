@@ -9,7 +9,6 @@ from detbench.base.arrays import Flags, Floats, Ints
 from detbench.schema.shapes import Shapes
 from detbench.schema.shapes.boxes import Boxes
 
-BODY_SHARE = 0.53  # of its box that a person covers, as CrowdPose and Ultralytics take it
 COCO_POINTS = 17
 COCO_LIMBS = (
     (0, 1), (0, 2), (1, 2), (1, 3), (2, 4), (3, 5), (4, 6), (5, 6), (5, 7), (6, 8), (7, 9), (8, 10), (5, 11), (6, 12),
