@@ -110,6 +110,13 @@ def test_stated_options_replace_the_defaults_for_keypoints(options, written):
     assert list(ours.settings["size_bands"]) == list(options.get("size_bands", ["medium", "large"]))
 
 
+@pytest.mark.parametrize(("geometry", "scene"), [("mask", mask_scene), ("keypoints", pose_scene)])
+def test_crosscheck_of_another_format(geometry, scene, written, cli):
+    truth, results = written(*scene(1))
+    assert cli("convert", truth, "truth.parquet", "--to", "parquet").status == 0
+    assert detbench.crosscheck("truth.parquet", results, geometry=geometry, checks=False).to_dict()["agrees"]
+
+
 def test_crosscheck_of_the_boxes_around_masks(written):
     paths = written(*mask_scene(0, with_boxes=False))
     assert detbench.crosscheck(*paths, geometry="box", checks=False).to_dict()["agrees"]
