@@ -66,9 +66,10 @@ class KeypointOverlap(Overlap[Poses]):
         labelled = objects.keypoints.labelled[:, :, None]
         points = objects.keypoints.values[:, :, :2]
         distance = 2 * max(self.sigmas) * np.sqrt(-2 * np.log(min_overlap) * objects.area.clip(min=0)) * 1.001 + 1e-6
-        low = points.min(axis=1, where=labelled, initial=np.inf) - distance[:, None]
-        high = points.max(axis=1, where=labelled, initial=-np.inf) + distance[:, None]
-        return np.where(labelled.any(axis=1), np.hstack([low, high]), [-np.inf, -np.inf, np.inf, np.inf])
+        low = points.min(axis=1, where=labelled, initial=np.inf)
+        high = points.max(axis=1, where=labelled, initial=-np.inf)
+        around = np.where(labelled.any(axis=1), np.hstack([low, high]), _surroundings(objects.keypoints))
+        return np.asarray(around + distance[:, None] * (-1, -1, 1, 1))
 
     def between(
         self, detections: Poses, detection_rows: Ints, objects: Poses, object_rows: Ints, region: Flags | None
@@ -80,11 +81,10 @@ class KeypointOverlap(Overlap[Poses]):
         dy = detected[:, :, 1] - truth.values[:, :, 1]
         used = truth.labelled
         if len(bare := np.flatnonzero(~used.any(axis=1))):
-            # Without a labelled point, every point counts by its distance from a box three times the object's size.
-            assert truth.boxes is not None
-            left, top, width, height = (side[bare, None] for side in truth.boxes.corner_and_size())
-            dx[bare] = _distance_outside(detected[bare, :, 0], left - width, left + width * 2)
-            dy[bare] = _distance_outside(detected[bare, :, 1], top - height, top + height * 2)
+            # Without a labelled point, every point counts by its distance from the object's surroundings.
+            left, top, right, bottom = _surroundings(truth)[bare].T[:, :, None]
+            dx[bare] = _distance_outside(detected[bare, :, 0], left, right)
+            dy[bare] = _distance_outside(detected[bare, :, 1], top, bottom)
             used[bare] = True
         variances = (np.array(self.sigmas) * 2) ** 2
         error = (dx**2 + dy**2) / variances / (objects.area[object_rows, None] + np.spacing(1)) / 2
@@ -97,6 +97,13 @@ class KeypointOverlap(Overlap[Poses]):
             oks[pairs] = np.exp(-error[pairs][used[pairs]]).reshape(-1, count).sum(axis=1) / count
         oks[bare] = oks[bare].clip(max=self.highest_unlabelled)
         return oks
+
+
+def _surroundings(objects: Keypoints) -> Floats:
+    """(objects, 4): the corners of a box three times the size of the object's own."""
+    assert objects.boxes is not None
+    left, top, width, height = objects.boxes.corner_and_size()
+    return np.column_stack([left - width, top - height, left + width * 2, top + height * 2])
 
 
 def _distance_outside(position: Floats, low: Floats, high: Floats) -> Floats:

@@ -105,9 +105,7 @@ def test_every_interface_gives_the_same_figures(geometry, scene, cli):
 
     flags = [word for metric in metrics for word in ("-m", metric)]
     gate = f"require.coco.AP={expected['coco']['AP'] + 0.01}"
-    outcome = cli(
-        "run", *FILES, "-g", geometry, *flags, "--intervals", "--resamples", 50, "--set", gate, "--json", "-"
-    )
+    outcome = cli("run", *FILES, "-g", geometry, *flags, "--intervals", "--resamples", 50, "--set", gate, "--json", "-")
     assert outcome.status == 1
     printed = outcome.json["metrics"]
     assert {name: result["summary"] for name, result in printed.items()} == expected
