@@ -5,7 +5,7 @@ from detbench.base.ragged import Ragged, reduce_rows
 from detbench.base.sorting import expand_ranges
 from detbench.geometry.areas import touching_pairs
 from detbench.geometry.boxes import Rectangles
-from detbench.geometry.keypoints import KeypointOverlap, Poses
+from detbench.geometry.keypoints import BODY_SHARE, KeypointOverlap, Poses
 from detbench.geometry.masks import MaskOverlap
 from detbench.schema.shapes.from_objects import boxes_around, keypoints_from, rotated_from, shapes_from
 from detbench.schema.shapes.keypoints import COCO_POINTS, Keypoints
