@@ -98,7 +98,7 @@ class _PartSurvey:
 
 def _survey_part(parts: Parts, number: int) -> _PartSurvey:
     dataset = parts.read(number)
-    held = {IN_WORDS[name]: int((~shapes.missing()).sum()) for name, shapes in dataset.shapes.items()}
+    held = {IN_WORDS.get(name, name): int((~shapes.missing()).sum()) for name, shapes in dataset.shapes.items()}
     return _PartSurvey(
         replace(dataset.take(NO_ROWS), places=None, unread={**dataset.unread, **held}, shapes=_emptied(dataset)),
         np.bincount(dataset.image, minlength=len(dataset.images)),
