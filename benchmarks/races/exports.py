@@ -97,7 +97,7 @@ def parse_lines(path: str) -> object:
 
 def parse_rows(folder: str) -> object:
     """As most KITTI loaders do."""
-    files = (file.read_text().splitlines() for file in sorted(Path(folder).iterdir()))
+    files = (file.read_text().splitlines() for file in sorted(Path(folder).glob("*.txt")))
     return [[(words[0], list(map(float, words[1:]))) for words in map(str.split, lines)] for lines in files]
 
 

@@ -37,6 +37,11 @@ def test_kitti(files):
     assert (codes(dataset), dataset.notes[0].setting) == (["region-class"], "filter.regions")
 
 
+def test_kitti_rows_in_a_labels_folder_are_not_yolo(files):
+    files({"tao/labels/a.txt": CAR, "model/a.txt": f"{CAR} 0.9"})
+    assert detbench.evaluate("tao", "model")["coco"]["AP"] == pytest.approx(1)
+
+
 def test_kitti_regions_excuse_a_detection(files):
     in_region = "Car -1 -1 -10 510 165 550 185 -1 -1 -1 -1000 -1000 -1000 -10 0.9"
     files({"truth/1.txt": f"{CAR}\n{REGION}", "model/1.txt": f"{in_region}\n{CAR} 0.8"})

@@ -133,7 +133,7 @@ def read(source: Source, options: LabelStudioOptions) -> Dataset:
     if of_model:
         scores = [result.value.score if result.score is None else result.score for result in regions.results]
         score = np.array(scores, dtype=np.float64)
-        if origin.role != "ground_truth":
+        if origin.role != "ground_truth" and dataset.score is None:
             dataset = replace(dataset, score=whole_scores(score, places, source) if len(score) else score)
     elif count := sum(bool(task.predictions) for task in tasks):
         source.unread["predictions"] = count

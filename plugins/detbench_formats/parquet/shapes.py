@@ -13,7 +13,8 @@ from detbench.hooks.helpers import Flags, Floats, Ints
 from detbench.hooks.shapes import Keypoints, Masks, Ragged, RotatedBoxes, RowError, rows_placed
 from detbench.plugin import Boxes, Dataset
 from detbench_formats.parquet import schema
-from detbench_formats.parquet.footers import REWRITE, Footer
+from detbench_formats.parquet.footers import Footer
+from detbench_formats.shared.parquet_file import REWRITE
 
 
 def described(shapes: Mapping[str, Any], rows: slice) -> schema.ShapeHeader:

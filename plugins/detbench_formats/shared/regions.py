@@ -9,11 +9,9 @@ import numpy as np
 
 from detbench.hooks.helpers import Floats, Ints, quoted
 from detbench.plugin import Boxes, Dataset, InputError, Note, Places, Source
-from detbench_formats.decoders.spellings import meaning_of
-from detbench_formats.shared.values import attribute_scores, parse_flags
+from detbench_formats.shared.drawn_attributes import MOST_ATTRIBUTES, attribute_fields
 
 ELLIPSE_POINTS = 64
-MOST_ATTRIBUTES = 500  # Each takes a column.
 
 
 class Outlines(NamedTuple):
@@ -75,12 +73,11 @@ def with_drawn_shapes(dataset: Dataset, source: Source, outlines: Outlines, degr
 
     notes = []
     for shape, plural, noun in (("mask", "masks", "outline"), ("rotated", "rotated boxes", "rotated box")):
-        if shape in shapes and shape not in wanted:
+        if shape in shapes and shape not in wanted and not is_derived:
             cause = f"{source.path} has {{count}}, each read as its enclosing box."
             notes.append(Note.of("polygons", counts[shape], noun, cause))
-            if not is_derived:
-                unread[plural] = counts[shape]
-                del shapes[shape]
+            unread[plural] = counts[shape]
+            del shapes[shape]
     dataset = replace(dataset, boxes=replace(dataset.boxes, values=boxes), shapes=shapes, boxes_derived=is_derived)
     return replace(dataset, unread=unread).noted(*notes)
 
@@ -111,22 +108,11 @@ def attribute_columns(
 
 def with_attributes(dataset: Dataset, columns: Mapping[str, Any], source: Source) -> Dataset:
     """Scores and flags among them, in any spelling, go to their own columns."""
-    extras = {}
-    for name, column in columns.items():
-        meaning = meaning_of(name)
-        if meaning in ("crowd", "difficult"):
-            flags: dict[str, Any] = {meaning: dataset.flags(meaning) | parse_flags(column, f"`{name}`", dataset.place)}
-            dataset = replace(dataset, **flags)
-        elif meaning == "score" and dataset.score is None and (score := _scores(column, dataset, source)) is not None:
-            dataset = replace(dataset, score=score)
-        else:
-            extras[name] = column
-    return replace(dataset, extras=extras)
-
-
-def _scores(column: Any, dataset: Dataset, source: Source) -> Floats | None:
     assert dataset.places is not None
-    return attribute_scores(column, dataset.places, source)
+    by_row = {
+        name: {row: value for row, value in enumerate(column) if value is not None} for name, column in columns.items()
+    }
+    return replace(dataset, **attribute_fields(by_row, dataset.places, source))
 
 
 def skipped_notes(kinds: Counter[str], source: Source) -> list[Note]:

@@ -4,7 +4,14 @@ from pathlib import Path
 
 from detbench.hooks.helpers import IMAGE_SUFFIXES, file_stem, folders_below, is_split_name
 from detbench.plugin import Source
-from detbench_formats.shared.lines import first_row, has_devkit_name, is_class_index, layout_file, without_class_list
+from detbench_formats.shared.lines import (
+    first_row,
+    has_devkit_name,
+    is_class_index,
+    is_kitti_row,
+    layout_file,
+    without_class_list,
+)
 from detbench_formats.shared.runs import run_output
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -18,7 +25,9 @@ def recognize(source: Source) -> bool:
         return True
     if run_output(source) == "json":
         return False
-    if (path / "labels").is_dir() or (path.is_dir() and not any(path.iterdir())):  # As when nothing was detected.
+    if (path / "labels").is_dir():  # NVIDIA's TAO keeps KITTI rows there.
+        return not is_kitti_row(first_row(source, label_files(source, path / "labels")))
+    if path.is_dir() and not any(path.iterdir()):  # As when nothing was detected.
         return True
     files = label_files(source, path) or (label_files(source, path, below=True) if "labels" in path.parts else [])
     if not files and (splits := split_folders(source, path)):
