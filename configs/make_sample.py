@@ -1,12 +1,16 @@
 """Writes the synthetic sample that the configs here run on: one set of boxes, in every built-in format.
 
+The masks, keypoints and rotated boxes are drawn from the same boxes.
+
 Run it with no arguments to rewrite configs/sample. It uses none of detbench's own writers.
 """
 
 import json
+import math
 import random
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PIL import Image
@@ -15,6 +19,12 @@ SEED = 7
 CLASSES = ["bicycle", "cat", "dog", "person"]
 IMAGE_COUNT = 12
 CORNER_TAGS = ("xmin", "ymin", "xmax", "ymax")
+FIGURE = (  # COCO's 17 points on a standing person, as fractions of the box
+    (0.5, 0.1), (0.55, 0.07), (0.45, 0.07), (0.6, 0.1), (0.4, 0.1), (0.75, 0.25), (0.25, 0.25), (0.85, 0.4),
+    (0.15, 0.4), (0.95, 0.55), (0.05, 0.55), (0.65, 0.55), (0.35, 0.55), (0.68, 0.75), (0.32, 0.75), (0.7, 0.95),
+    (0.3, 0.95),
+)  # fmt: skip
+OUTLINE = ((0.3, 0), (0.7, 0), (1, 0.3), (1, 0.7), (0.7, 1), (0.3, 1), (0, 0.7), (0, 0.3))
 SIZE_TAGS = ("x_left_top", "y_left_top", "width", "height")
 
 
@@ -90,7 +100,54 @@ def json_list(records: list[dict[str, object]]) -> str:
     return "[\n" + ",\n".join(f"  {json.dumps(record)}" for record in records) + "\n]"
 
 
-def coco_files(scenes: list[Scene]) -> dict[str, list[str]]:
+def placed(fractions: tuple[tuple[float, float], ...], box: Box) -> list[tuple[int, int]]:
+    return [(round(box.left + x * box.width), round(box.top + y * box.height)) for x, y in fractions]
+
+
+def mask_fields(box: Box) -> dict[str, object]:
+    """An octagon, which covers 82% of its box."""
+    area = {"area": round(0.82 * box.width * box.height)} if box.score is None else {}
+    return {"segmentation": [[number for point in placed(OUTLINE, box) for number in point]], **area}
+
+
+def keypoint_fields(box: Box) -> dict[str, object]:
+    count = {"num_keypoints": len(FIGURE)} if box.score is None else {}
+    return {"keypoints": [number for point in placed(FIGURE, box) for number in (*point, 2)], **count}
+
+
+def rotated_corners(box: Box) -> list[str]:
+    """The box, flattened to 60% of its height and turned about its centre by an angle that depends on its class."""
+    turn = math.radians(20 + 35 * box.label)
+    numbers = []
+    for along, across in ((-0.5, -0.3), (0.5, -0.3), (0.5, 0.3), (-0.5, 0.3)):
+        x, y = along * box.width, across * box.height
+        numbers.append(box.left + box.width / 2 + x * math.cos(turn) - y * math.sin(turn))
+        numbers.append(box.top + box.height / 2 + x * math.sin(turn) + y * math.cos(turn))
+    return [f"{number:.1f}" for number in numbers]
+
+
+def dota_files(scenes: list[Scene]) -> dict[str, list[str]]:
+    files: dict[str, list[str]] = {}
+    for scene in scenes:
+        files[f"dota/labelTxt/{scene.name}.txt"] = [
+            " ".join([*rotated_corners(box), CLASSES[box.label], f"{box.difficult:d}"]) for box in scene.objects
+        ]
+        for box in scene.detections:
+            rows = files.setdefault(f"dota/results/Task1_{CLASSES[box.label]}.txt", [])
+            rows.append(" ".join([scene.name, str(box.score), *rotated_corners(box)]))
+    return files
+
+
+def people_of(scene: Scene) -> Scene:
+    """With every box taken for a person."""
+    person = CLASSES.index("person")
+    objects, detections = ([replace(box, label=person) for box in boxes] for boxes in (scene.objects, scene.detections))
+    return replace(scene, objects=objects, detections=detections)
+
+
+def coco_files(
+    scenes: list[Scene], folder: str, shape_fields: Callable[[Box], dict[str, object]] = lambda box: {}
+) -> dict[str, list[str]]:
     images, annotations, results = [], [], []
     for image_id, scene in enumerate(scenes, 1):
         width, height = scene.size
@@ -98,17 +155,20 @@ def coco_files(scenes: list[Scene]) -> dict[str, list[str]]:
         for box in scene.objects + scene.detections:
             record = {"image_id": image_id, "category_id": box.label + 1, "bbox": box.xywh}
             if box.score is None:
-                annotations.append({"id": len(annotations) + 1, **record, "area": box.width * box.height, "iscrowd": 0})
+                record |= {"area": box.width * box.height, "iscrowd": 0}
+                annotations.append({"id": len(annotations) + 1, **record, **shape_fields(box)})
             else:
-                results.append({**record, "score": box.score})
+                results.append({**record, "score": box.score, **shape_fields(box)})
     categories = [{"id": number, "name": name} for number, name in enumerate(CLASSES, 1)]
     sections = {"images": images, "categories": categories, "annotations": annotations}
     body = ",\n".join(f'"{key}": {json_list(records)}' for key, records in sections.items())
-    return {"coco/instances.json": ["{", body, "}"], "coco/results.json": [json_list(results)]}
+    return {f"{folder}/instances.json": ["{", body, "}"], f"{folder}/results.json": [json_list(results)]}
 
 
 def text_files(scenes: list[Scene]) -> dict[str, list[str]]:
-    files = coco_files(scenes)
+    files = coco_files(scenes, "coco") | dota_files(scenes)
+    files |= coco_files(scenes, "masks", mask_fields)
+    files |= coco_files(list(map(people_of, scenes)), "keypoints", keypoint_fields)
     files["voc/ImageSets/Main/test.txt"] = [scene.name for scene in scenes]
     files["yolo/data.yaml"] = ["val: images/val", f"names: [{', '.join(CLASSES)}]"]
     for scene in scenes:

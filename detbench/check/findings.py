@@ -14,6 +14,7 @@ from detbench.base.arrays import Flags
 from detbench.base.errors import InputError, MisreadError
 from detbench.base.image_names import path_key
 from detbench.base.wording import counted, quoted, sentence
+from detbench.check.misread import check_shapes_alone
 from detbench.check.misread.boxes import check_units
 from detbench.read.row_options import negative_sizes
 from detbench.schema.dataset import Dataset
@@ -54,6 +55,7 @@ def _misreading(dataset: Dataset) -> Iterator[Finding]:
     try:
         if len(dataset):
             check_units(dataset)
+            check_shapes_alone(dataset)
     except MisreadError as error:
         yield misread_finding(error, dataset)
 
@@ -94,6 +96,10 @@ def _row_faults(dataset: Dataset) -> Iterator[tuple[str, str, Flags]]:
     yield "outside-image", "partly or wholly outside the image", np.asarray(outside.any(axis=(1, 2)))
     if dataset.score is not None:
         yield "score-range", "with a score outside 0 to 1", (dataset.score < 0) | (dataset.score > 1)
+    if dataset.shapes:
+        from detbench.check.shape_findings import shape_faults  # Only now are the other shapes' modules needed.
+
+        yield from shape_faults(dataset)
 
 
 def _repeats(dataset: Dataset) -> tuple[Flags, Flags]:

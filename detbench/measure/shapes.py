@@ -23,7 +23,7 @@ from detbench.schema.shapes.rotated import RotatedBoxes
 def with_every_shape(pair: Pair, geometry: Geometry) -> Pair:
     shape = SHAPE_OF[geometry.geometry or "box"]
     sides = [replace(side, notes=()) for side in (pair.truth, pair.detections)]
-    point_count = _point_count(*sides) if shape == "keypoints" else 0
+    point_count = shared_point_count(*sides) if shape == "keypoints" else 0
     (truth, without_shape), (detections, _) = (_completed(side, shape, point_count) for side in sides)
     ignored = without_shape
     if shape == "mask":
@@ -91,7 +91,7 @@ def _from_boxes(dataset: Dataset, shape: str, point_count: int) -> Shapes:
     return Masks.of_boxes(dataset.boxes) if shape == "mask" else RotatedBoxes.of_boxes(dataset.boxes)
 
 
-def _point_count(truth: Dataset, detections: Dataset) -> int:
+def shared_point_count(truth: Dataset, detections: Dataset) -> int:
     """The number of keypoints, on which the two sides must agree."""
     columns = [cast(Keypoints, side.shapes["keypoints"]) for side in (truth, detections) if "keypoints" in side.shapes]
     counts = [column.values.shape[1] for column in columns if not column.missing().all()]

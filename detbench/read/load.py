@@ -1,5 +1,6 @@
 """Runs a reader, then applies the options that are common to all formats."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from detbench.base.errors import ArrayError, InputError, default_code
@@ -25,7 +26,8 @@ def read_dataset(origin: Origin, registry: Registry, progress: Progress | None =
     announce(progress, dataset)
     dataset = with_row_options(dataset)
     if unread := shapes_to_compare(dataset):
-        return read_dataset(replace(origin, shapes=origin.shapes | unread), registry)
+        with suppress(InputError):  # A fault in shapes that are not scored must not stop the run.
+            return read_dataset(replace(origin, shapes=origin.shapes | unread), registry)
     return dataset
 
 

@@ -13,7 +13,7 @@ from detbench.schema.shapes.rotated import RotatedBoxes
 
 def restated(dataset: Dataset, boxes: Boxes) -> Dataset:
     """`boxes` are the dataset's numbers, in the format and unit that the user has stated."""
-    if boxes.format != dataset.boxes.format:
+    if dataset.origin.options.box_format and (dataset.boxes_derived or boxes.format != dataset.boxes.format):
         dataset = _in_format(dataset, replace(dataset.boxes, format=boxes.format))
     if boxes.normalized != dataset.boxes.normalized:
         dataset = _in_unit(dataset, boxes.normalized)

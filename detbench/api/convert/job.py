@@ -157,7 +157,7 @@ def prepare(
     for side, given in truths.items():
         truth = read_stated(given, f"{side}.ground_truth", "ground_truth", registry, progress)
         inputs += files_of(truth)
-        dataset = joined(dataset, truth, checks, side == "target", drop)
+        dataset = joined(dataset, truth, registry, checks, side == "target", drop)
     require_standalone(dataset)
     if not isinstance(stated, Dataset) and not truths:
         dataset = _looked_over(dataset, checks)

@@ -10,6 +10,7 @@ from detbench.align.truth_classes import with_truth_classes
 from detbench.base.errors import InputError
 from detbench.base.wording import counted, examples, unknown
 from detbench.check.pairing import align
+from detbench.hooks.registry import Registry
 from detbench.read.class_options import with_accents_merged
 from detbench.read.image_lookup import join_images
 from detbench.read.image_options import waits_for_truth
@@ -34,10 +35,13 @@ def require_standalone(dataset: Dataset) -> None:
         raise origin.error(cause, "Leave it out, or set {setting}.", "ground_truth")
 
 
-def joined(dataset: Dataset, truth: Dataset, checks: bool, take_classes: bool, drop: bool) -> Dataset:
+def joined(
+    dataset: Dataset, truth: Dataset, registry: Registry, checks: bool, take_classes: bool, drop: bool
+) -> Dataset:
     """With the ground truth's images. It gets its classes too if it has only numbers, or with `take_classes`."""
     is_truth = dataset.score is None
-    pair, _ = align(truth, replace(dataset, score=np.ones(len(dataset))) if is_truth else dataset, checks)
+    scored = replace(dataset, score=np.ones(len(dataset))) if is_truth else dataset
+    pair, _ = align(truth, scored, checks, registry=registry)
     notes = (*pair.truth.notes, *(note for note in pair.detections.notes if note.code not in SCORING_NOTES))
     options_left = ReadOptions(unknown_images=dataset.origin.options.unknown_images)
     origin = replace(dataset.origin, options=options_left, listed_images=())

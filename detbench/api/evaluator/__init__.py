@@ -177,9 +177,9 @@ class Evaluator:
     ) -> Result:
         # Code that has once given boxes and labels rightly goes on doing so, however the model changes.
         checks = bool(self._checks) and not self._has_fitted
-        # An untrained model may well share no class with a few images.
-        pair, notes = align(*sides, checks=checks, require_common_class=False, misread=misread)
         config = self._config(*sides)
+        # An untrained model may well share no class with a few images.
+        pair, notes = align(*sides, checks, require_common_class=False, misread=misread, registry=config.registry)
         result = measure_with_intervals(pair, [*config.registry.failures, *notes, *extra_notes], config, bootstrap)
         if pair.fit is not None and pair.fit >= GOOD_FIT and min(map(len, sides)) >= FEWEST_TO_TRUST:
             self._has_fitted = True

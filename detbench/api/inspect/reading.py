@@ -17,9 +17,11 @@ from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress, Source
 from detbench.hooks.splits import usual_name
 from detbench.read.load import read_dataset
+from detbench.read.shapes import with_shapes
 from detbench.read.spec import parse_source
 from detbench.report.protection import files_of
 from detbench.schema.dataset import Dataset
+from detbench.schema.geometries import IN_WORDS
 
 
 @pipes_kept()
@@ -34,18 +36,23 @@ def read_and_survey(
         Finding("unreadable-split", 1, f"The split {quoted(split)} is not counted. {error}", [])
         for split, error in failures.items()
     ]
+    for index, dataset in enumerate(datasets):
+        datasets[index], unreadable = _with_held_shapes(dataset, registry, is_fresh=not isinstance(stated, Dataset))
+        findings += unreadable
     if stated_truth is not None:
         truth = read_stated(stated_truth, "source.ground_truth", "ground_truth", registry, progress)
         for index, dataset in enumerate(datasets):
             its_truth = _same_split(truth, dataset, registry, progress)
             inputs += files_of(its_truth)
-            datasets[index], misreadings = _joined(dataset, its_truth, checks)
-            findings += misreadings
+            if dataset.shapes:
+                its_truth, _ = _with_held_shapes(its_truth, registry, is_fresh=not isinstance(stated_truth, Dataset))
+            datasets[index], misreadings = _joined(dataset, its_truth, registry, checks)
+            findings += [*misreadings, *_other_point_count(dataset, its_truth)]
     for dataset in datasets:
         require_standalone(dataset)
     inspection = survey(datasets)
     return inspection._replace(
-        findings=[*findings, *inspection.findings],
+        findings=list({finding.message: finding for finding in (*findings, *inspection.findings)}.values()),
         notes=[*registry.failures, *inspection.notes],
         splits={**inspection.splits, **dict.fromkeys(failures)},
     ), inputs
@@ -112,9 +119,32 @@ def _same_split(truth: Dataset, dataset: Dataset, registry: Registry, progress: 
     return truth
 
 
-def _joined(dataset: Dataset, truth: Dataset, checks: bool) -> tuple[Dataset, list[Finding]]:
+def _with_held_shapes(dataset: Dataset, registry: Registry, is_fresh: bool) -> tuple[Dataset, list[Finding]]:
+    """A kind of shape that cannot be read is a finding, since the boxes can still be counted and scored."""
+    findings = []
+    for shape in sorted(dataset.held_shapes()):
+        try:
+            dataset = with_shapes(dataset, {shape}, registry, is_fresh)
+        except InputError as error:
+            findings.append(Finding(error.code, 1, f"The {IN_WORDS[shape]} cannot be read. {error}", []))
+    return dataset, findings
+
+
+def _other_point_count(dataset: Dataset, truth: Dataset) -> list[Finding]:
+    try:
+        if "keypoints" in dataset.shapes:
+            from detbench.measure.shapes import shared_point_count
+
+            shared_point_count(truth, dataset)
+    except InputError as error:
+        return [Finding(error.code, len(dataset), str(error), [])]
+    return []
+
+
+def _joined(dataset: Dataset, truth: Dataset, registry: Registry, checks: bool) -> tuple[Dataset, list[Finding]]:
     """What the checks would stop a run for is a finding here."""
     try:
-        return joined(dataset, truth, checks, take_classes=False, drop=True), []
+        return joined(dataset, truth, registry, checks, take_classes=False, drop=True), []
     except MisreadError as error:
-        return joined(dataset, truth, False, take_classes=False, drop=True), [misread_finding(error, dataset)]
+        findings = [] if error.code == "mask-size" else [misread_finding(error, dataset)]  # The survey counts those.
+        return joined(dataset, truth, registry, False, take_classes=False, drop=True), findings

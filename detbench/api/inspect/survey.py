@@ -14,6 +14,7 @@ from detbench.check.findings import find_faults
 from detbench.read.image_sizes import with_header_sizes
 from detbench.schema.catalogs import id_order
 from detbench.schema.dataset import Dataset
+from detbench.schema.geometries import IN_WORDS
 
 SMALL = 32**2
 LARGE = 96**2
@@ -79,6 +80,8 @@ def _counts(dataset: Dataset) -> dict[str, int]:
     }
     if dataset.score is None:
         counts |= {name: int(dataset.flags(name).sum()) for name in ("crowd", "difficult")}
+    for shape in sorted(dataset.held_shapes() & set(dataset.shapes)):
+        counts[IN_WORDS[shape]] = int((~dataset.shapes[shape].missing()).sum())
     return {**counts, **dataset.unread}
 
 

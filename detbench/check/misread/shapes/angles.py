@@ -12,7 +12,7 @@ from detbench.check.misread.sample import MATCH_IOU, Sample
 from detbench.check.misread.verdict import Advice, advice, far_better, misread, only
 from detbench.geometry.rotated import RotatedOverlap
 from detbench.schema.dataset import Dataset
-from detbench.schema.geometries import ANGLES, Angles
+from detbench.schema.geometries import Angles
 from detbench.schema.shapes.rotated import RotatedBoxes
 
 MOST_DETECTIONS = 60
@@ -56,7 +56,8 @@ def check_angles(sample: Sample) -> None:
     better = [turns for turns, outcome in outcomes.items() if _is_better(outcome, stated)]
     if not better:
         return
-    turns = max(better, key=lambda turns: outcomes[turns].sum())
+    # Two sides that are misread alike can fit each other too, so of near equals the least change is taken.
+    turns = max(better, key=lambda turns: outcomes[turns].sum() * 0.99 ** np.count_nonzero(turns))
     evidence = (
         f"{only(stated >= MATCH_IOU)} of {len(stated):,} confident detections that stand on an object match it at "
         f"rotated IoU {MATCH_IOU}. {_manner(*turns)}, {(outcomes[turns] >= MATCH_IOU).mean():.0%} do"
@@ -97,7 +98,9 @@ def _other_turns(detected: RotatedBoxes, objects: RotatedBoxes) -> Iterator[tupl
 
 
 def _read_as(angles: Angles, turn: Turn) -> Angles:
-    return ANGLES[ANGLES.index(angles) ^ (2 * turn.other_unit + turn.mirrored)]  # They are listed unit by unit.
+    unit = "degrees" if angles.startswith("degrees") != turn.other_unit else "radians"
+    direction = "ccw" if angles.endswith("ccw") != turn.mirrored else "cw"
+    return cast(Angles, f"{unit}-{direction}")
 
 
 def _turned(boxes: RotatedBoxes, turn: Turn) -> RotatedBoxes:

@@ -6,6 +6,7 @@ from typing import cast
 
 import numpy as np
 
+from detbench.base.arrays import Flags
 from detbench.base.errors import InputError, MisreadError, rows_placed
 from detbench.check.misread.fit import better_readings, quality
 from detbench.check.misread.readings import Reading, points_in_other_unit
@@ -23,11 +24,18 @@ def _masks(dataset: Dataset) -> Masks:
     return cast(Masks, dataset.shapes["mask"])
 
 
+def have_other_size(dataset: Dataset) -> Flags:
+    """Whether each row has an RLE whose size is not its image's."""
+    masks = _masks(dataset)
+    sizes = dataset.images.known_sizes()[dataset.image]
+    return np.asarray(masks.is_rle & (masks.size != sizes).any(axis=1) & ~np.isnan(sizes[:, 0]))
+
+
 def check_mask_sizes(dataset: Dataset) -> None:
     """Scoring the masks would find this too, but scoring the boxes around them would not."""
     if "mask" not in dataset.shapes:
         return
-    encoded = dataset.take(np.flatnonzero(_masks(dataset).is_rle))
+    encoded = dataset.take(np.flatnonzero(have_other_size(dataset)))
     try:
         with rows_placed(encoded.place):
             _masks(encoded).on_images(encoded.images.known_sizes()[encoded.image])
@@ -45,11 +53,8 @@ def check_masks(reference: Dataset, dataset: Dataset) -> None:
     """Holds the dataset's masks against the boxes of `reference`."""
     if "mask" not in dataset.shapes:
         return
-    masks = _masks(dataset)
-    around = masks.enclosing()
-    sizes = dataset.images.known_sizes()[dataset.image]
-    has_other_size = masks.is_rle & (masks.size != sizes).any(axis=1) & ~np.isnan(sizes[:, 0])  # That is `mask-size`.
-    rows = np.flatnonzero((around.areas() > 0) & ~has_other_size)
+    around = _masks(dataset).enclosing()
+    rows = np.flatnonzero((around.areas() > 0) & ~have_other_size(dataset))  # Those get the error `mask-size`.
     if not len(rows):
         return
     sample = Sample.of(reference, replace(dataset, boxes=around, boxes_derived=True), rows)
