@@ -163,10 +163,12 @@ def _with_oks_scale(truth: Dataset, ignored: Flags, geometry: Geometry) -> tuple
 
 def sigmas_for(truth: Dataset, stated: str | float | tuple[float, ...] | None) -> tuple[float, ...]:
     """One for each point, from the option `sigmas`."""
-    count: int = cast(Keypoints, truth.shapes["keypoints"]).values.shape[1]
+    keypoints = cast(Keypoints, truth.shapes["keypoints"])
+    count: int = keypoints.values.shape[1]
+    stated = stated or keypoints.sigmas
     if isinstance(stated, float):
         return (stated,) * count
-    sigmas = stated if isinstance(stated, tuple) else NAMED_SIGMAS[str(stated or "coco")]
+    sigmas = stated if stated and isinstance(stated, tuple) else NAMED_SIGMAS[str(stated or "coco")]
     if len(sigmas) != count:
         which = "the `sigmas` given" if stated else "COCO's sigmas, the default,"
         remedy = f"Set the metric's `sigmas` to a list of {count}, or to one number for all"

@@ -25,6 +25,8 @@ class Keypoints(Shapes):
     """The pairs of points to join in a drawing, counted from 0. By default COCO's, where there are 17 points."""
     boxes: Boxes | None = None
     """The objects' own boxes, which OKS needs of those without a labelled point. Set only for scoring."""
+    sigmas: tuple[float, ...] = ()
+    """The OKS sigmas that the dataset states, which are then the default."""
 
     def __len__(self) -> int:
         return len(self.values)

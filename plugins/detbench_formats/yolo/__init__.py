@@ -13,9 +13,18 @@ class YoloOptions(Options):
         Literal["auto", "polygons", "tracks"],
         about("What longer rows hold: polygons or rotated boxes (read as the enclosing box), or a track id last."),
     ] = "auto"
+    task: Annotated[
+        Literal["segment", "pose", "obb"] | None, about("What the rows are for, where their length does not say.")
+    ] = None
     kpt_shape: Annotated[
         tuple[int, Literal[2, 3]] | None, about("Keypoints a row and numbers a keypoint, for pose rows.")
     ] = None
+
+    def __post_init__(self) -> None:
+        if self.kpt_shape and self.kpt_shape[0] < 1:
+            raise ValueError("`kpt_shape` needs at least one keypoint.")
+        if self.kpt_shape and self.task not in (None, "pose"):
+            raise ValueError(f"`task: {self.task}` has no keypoints. Remove it or `kpt_shape`.")
 
 
 class YoloWriteOptions(WriteOptions):

@@ -2,10 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
-from detbench.hooks.helpers import file_stem, is_split_name, quoted
-from detbench.plugin import InputError, Source
+from detbench.hooks.helpers import file_stem, is_split_name
+from detbench.plugin import Source
 from detbench_formats.shared.subfolders import no_files
 from detbench_formats.yolo import YoloOptions
 from detbench_formats.yolo.data_yaml import read_document, split_places
@@ -55,15 +54,9 @@ def find_classes(source: Source, options: YoloOptions) -> Path | None:
     return enclosing if enclosing and "names" in read_document(source, enclosing) else None
 
 
-def keypoint_shape(source: Source, options: YoloOptions) -> int:
-    """How many columns of keypoints each row has, by the option or else by the data.yaml."""
-    shape: Any = options.kpt_shape
-    if shape is None and (file := dataset_file_of(source) or _enclosing_dataset_file(source)):
-        shape = read_document(source, file).get("kpt_shape")
-        if shape and not (isinstance(shape, list) and len(shape) == 2 and all(str(n).isdecimal() for n in shape)):
-            remedy = "Write it as two whole numbers, such as [17, 3]."
-            raise InputError(f"kpt_shape is {quoted(shape)}.", place=file, remedy=remedy)
-    return max(int(shape[0]) * int(shape[1]), 0) if shape else 0
+def describing_file(source: Source) -> Path | None:
+    """The data.yaml that says what the rows hold."""
+    return dataset_file_of(source) or _enclosing_dataset_file(source)
 
 
 def _names_files(source: Source, folder: Path) -> list[str]:

@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from detbench.hooks.helpers import examples
+from detbench.hooks.helpers import deferred, examples
 from detbench.plugin import Boxes, Classes, Dataset, Images, Note, Source
 from detbench_formats.shared.drawings import outline_notes
 from detbench_formats.shared.lines import read_lines
 from detbench_formats.yolo import YoloOptions
-from detbench_formats.yolo.files import find_files, keypoint_shape
+from detbench_formats.yolo.files import find_files
 from detbench_formats.yolo.rejection import rejected_images
 from detbench_formats.yolo.rows import parse_rows
+from detbench_formats.yolo.task import find_task
+
+IN_WORDS = {"mask": "masks", "keypoints": "keypoints", "rotated": "rotated boxes"}
+shape_column = deferred("detbench_formats.yolo.shapes:shape_column")
 
 
 def read(source: Source, options: YoloOptions) -> Dataset:
@@ -17,11 +21,22 @@ def read(source: Source, options: YoloOptions) -> Dataset:
     image_of_file = {entry.label: position for position, entry in enumerate(listing.entries) if entry.label}
     files = source.in_image_set(list(image_of_file))
     lines, places = read_lines(source, files)
-    keypoints = keypoint_shape(source, options)
-    rows = parse_rows(lines, places, options, keypoints, source.origin)
+    task = find_task(source, options)
+    rows = parse_rows(lines, places, options, task, source.origin)
     ids, label = np.unique(rows.class_id, return_inverse=True)
-    polygons = int(rows.is_polygon.sum())
-    notes = [*listing.notes, *outline_notes(source, polygons, "polygon")]
+    notes = list(listing.notes)
+    shapes = {}
+    unread = {}
+    has_only_polygons = len(lines) > 0 and bool(rows.is_polygon.all())
+    # Where nothing names a task or a geometry, polygons stand for their boxes, which need no image sizes to be scored.
+    if rows.shape and (rows.shape in source.origin.shapes or (task.stated and has_only_polygons)):
+        normalized = source.origin.options.normalized is not False
+        shapes[rows.shape] = shape_column(rows.shape, rows, places, task.sigmas, normalized)
+    elif rows.shape:
+        polygons = int(rows.is_polygon.sum())
+        unread[IN_WORDS[rows.shape]] = polygons or len(lines)
+        notes += outline_notes(source, polygons, "polygon")
+
     image = np.array([image_of_file[file] for file in files], dtype=np.int64)[places.file]
     rejected = rejected_images(source, listing, image, rows)
     if rejected:
@@ -30,11 +45,6 @@ def read(source: Source, options: YoloOptions) -> Dataset:
             "for a fault in the label or the image file. Only the ultralytics metric leaves them out."
         )
         notes.append(Note.of("ultralytics-would-skip", len(rejected), "image", cause))
-    unread = {
-        "polygons": polygons,
-        "keypoints": len(lines) if keypoints else 0,
-        "track ids": len(lines) if options.rows == "tracks" else 0,
-    }
     return Dataset(
         image=image,
         label=label,
@@ -46,7 +56,10 @@ def read(source: Source, options: YoloOptions) -> Dataset:
             rejected=frozenset(rejected),
         ),
         classes=Classes(ids=ids.tolist(), positional=True),
-        unread={name: count for name, count in unread.items() if count},
+        shapes=shapes,
+        boxes_derived=bool(shapes) and has_only_polygons,
+        extras={} if rows.track_id is None else {"track_id": rows.track_id},
+        unread=unread,
         notes=tuple(notes),
         places=places,
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detbench.hooks.helpers import Ints
+from detbench.hooks.helpers import Flags, Floats, Ints
 from detbench.plugin import Source
 from detbench_formats.yolo.pairing import Entry, ImageListing
 from detbench_formats.yolo.rows import Rows
@@ -21,15 +21,21 @@ def rejected_images(source: Source, listing: ImageListing, image: Ints, rows: Ro
     if not is_ground_truth or options.normalized is False or options.box_format not in (None, "cxcywh"):
         return set()
     bad_files = _with_bad_files(listing.entries) if listing.from_yaml else set()
-    return _with_bad_labels(listing.entries, image, rows) | bad_files
+    return _with_bad_labels(listing.entries, image, rows, "keypoints" in source.origin.shapes) | bad_files
 
 
-def _with_bad_labels(entries: list[Entry], image: Ints, rows: Rows) -> set[str]:
-    """Images with a number out of range, or with both box and polygon rows."""
+def out_of_range(boxes: Floats, keypoints: Floats | None) -> Flags:
+    """Whether each row has a number for which its image is skipped. In pose labels, the keypoints count too."""
     with np.errstate(over="ignore"):
-        boxes = rows.boxes.astype(np.float32)
-    out_of_range = ((boxes < LOWEST) | (boxes > HIGHEST)).any(axis=1) | (boxes[:, 2:] < 0).any(axis=1)
-    bad = set(image[out_of_range].tolist())
+        boxes = boxes.astype(np.float32)
+        points = boxes[:, None] if keypoints is None else keypoints[:, :, :2].astype(np.float32)
+    is_low = (boxes < LOWEST).any(axis=1) | (boxes[:, 2:] < 0).any(axis=1)
+    return np.asarray(is_low | ((points < LOWEST) | (points > HIGHEST)).any(axis=(1, 2)))
+
+
+def _with_bad_labels(entries: list[Entry], image: Ints, rows: Rows, as_poses: bool) -> set[str]:
+    """Images with a number out of range, or with both box and polygon rows."""
+    bad = set(image[out_of_range(rows.boxes, rows.keypoints if as_poses else None)].tolist())
     if rows.is_polygon.any():
         bad |= set(image[rows.is_polygon].tolist()) & set(image[~rows.is_polygon].tolist())
     return {entries[position].name for position in bad}

@@ -6,12 +6,16 @@ import numpy as np
 
 from detbench.hooks.helpers import Flags, Floats, Ints, Origin
 from detbench.plugin import InputError, Places
-from detbench_formats.shared.drawings import extremes
 from detbench_formats.shared.lines import read_numbers_by_width
 from detbench_formats.yolo import YoloOptions
+from detbench_formats.yolo.task import SHAPE_OF_TASK, Task
 
 BOX_WIDTH = 5  # class, cx, cy, w, h
 SMALLEST_POLYGON = 7
+OBB_WIDTHS = {9, 10}
+COCO_KPT_SHAPE = (17, 3)
+Table = tuple[Ints, Floats]
+"""The rows of one length, and their numbers."""
 
 
 class Rows(NamedTuple):
@@ -19,25 +23,33 @@ class Rows(NamedTuple):
     boxes: Floats
     score: Floats | None
     is_polygon: Flags
+    polygons: list[Table]
+    """Their coordinates alone."""
+    keypoints: Floats | None
+    """(rows, points, 2 or 3)"""
+    track_id: Floats | None
+    shape: str | None
+    """What the rows hold besides boxes, as a key of `Dataset.shapes`."""
 
 
-def parse_rows(lines: list[str], places: Places, options: YoloOptions, keypoints: int, origin: Origin) -> Rows:
-    """`keypoints` is how many columns of keypoints follow each box."""
+def parse_rows(lines: list[str], places: Places, options: YoloOptions, task: Task, origin: Origin) -> Rows:
     tables = read_numbers_by_width(lines, places)
+    track_id = None
     if options.rows == "tracks":
-        widest = max((table.shape[1] for _, table in tables), default=0)
-        untracked = widest - 1 if len(tables) == 2 else None  # A tracker gives no id until it has a track.
-        tables = [(rows, table if table.shape[1] == untracked else table[:, :-1]) for rows, table in tables]
-    if keypoints:
-        tables = [
-            (rows, _without_keypoints(table, keypoints, places.describe(rows[0]), options)) for rows, table in tables
-        ]
-    scored = _check_widths(tables, places, options, origin)
+        tables, track_id = _without_track_ids(tables, len(lines))
+    keypoints = None
+    if kpt_shape := task.kpt_shape or _usual_kpt_shape(tables, task, origin):
+        tables, keypoints = _without_keypoints(tables, kpt_shape, places, options)
+    name = "pose" if kpt_shape else task.stated or _fitting_task(tables, task.scored, origin)
+    scored = _check_widths(tables, places, name is not None or options.rows == "polygons", origin)
+    if name == "obb":
+        _require_four_corners(tables, places, origin)
 
     class_id = np.empty(len(lines))
     score = np.empty(len(lines))
     boxes = np.empty((len(lines), 4))
     is_polygon = np.zeros(len(lines), dtype=np.bool_)
+    polygons = []
     for rows, table in tables:
         class_id[rows] = table[:, 0]
         coordinates = table[:, 1:]
@@ -45,8 +57,11 @@ def parse_rows(lines: list[str], places: Places, options: YoloOptions, keypoints
             is_last = options.score_column == "last"
             score[rows] = coordinates[:, -1 if is_last else 0]
             coordinates = coordinates[:, :-1] if is_last else coordinates[:, 1:]
-        is_polygon[rows] = coordinates.shape[1] > 4
-        boxes[rows] = _enclosing_boxes(coordinates) if coordinates.shape[1] > 4 else coordinates
+        if coordinates.shape[1] > 4:
+            is_polygon[rows] = True
+            polygons.append((rows, coordinates))
+            coordinates = _enclosing_boxes(coordinates)
+        boxes[rows] = coordinates
 
     is_index = (class_id >= 0) & (class_id < 2**53) & (class_id == np.floor(class_id))
     if not is_index.all():
@@ -63,26 +78,91 @@ def parse_rows(lines: list[str], places: Places, options: YoloOptions, keypoints
         raise origin.error(
             cause, remedy, "rows", "tracks", code="ambiguous-rows", place=places.describe(score.argmax())
         )
-    return Rows(class_id.astype(np.int64), boxes, score if scored else None, is_polygon)
+    shape = SHAPE_OF_TASK[name or "segment"] if polygons or kpt_shape else None
+    return Rows(
+        class_id.astype(np.int64), boxes, score if scored else None, is_polygon, polygons, keypoints, track_id, shape
+    )
 
 
-def _without_keypoints(table: Floats, keypoints: int, place: str, options: YoloOptions) -> Floats:
-    spare = table.shape[1] - BOX_WIDTH - keypoints
-    if spare not in (0, 1):
-        cause = f"has {table.shape[1]} columns; a box and its keypoints take {BOX_WIDTH + keypoints}, a score one more."
-        raise InputError(cause, place=place, remedy="Correct the row or `kpt_shape`.")
-    first = BOX_WIDTH + (spare if options.score_column == "second" else 0)
-    return np.delete(table, np.s_[first : first + keypoints], axis=1)
+def _without_track_ids(tables: list[Table], row_count: int) -> tuple[list[Table], Floats]:
+    """A tracker gives no id until it has a track. Such rows get NaN."""
+    track_id = np.full(row_count, np.nan)
+    stripped = []
+    for rows, table in tables:
+        is_one_short = len(tables) == 2 and table.shape[1] == tables[1][1].shape[1] - 1
+        if is_one_short or (len(tables) > 1 and (table[:, -1] % 1).any()):
+            stripped.append((rows, table))
+        else:
+            track_id[rows] = table[:, -1]
+            stripped.append((rows, table[:, :-1]))
+    return stripped, track_id
 
 
-def _check_widths(tables: list[tuple[Ints, Floats]], places: Places, options: YoloOptions, origin: Origin) -> bool:
+def _widths(tables: list[Table]) -> set[int]:
+    return {table.shape[1] for _, table in tables}
+
+
+def _usual_kpt_shape(tables: list[Table], task: Task, origin: Origin) -> tuple[int, int] | None:
+    """For poses that no data.yaml describes, such as predictions. Only COCO's skeleton goes without saying."""
+    widths = _widths(tables)
+    could_be_poses = len(widths) == 1 and max(widths) >= SMALLEST_POLYGON
+    if not widths or (task.stated != "pose" and (task.stated or task.scored != "pose" or not could_be_poses)):
+        return None
+    if max(widths) - BOX_WIDTH - COCO_KPT_SHAPE[0] * COCO_KPT_SHAPE[1] in (0, 1):
+        return COCO_KPT_SHAPE
+    cause = f"has rows of {max(widths)} columns, and nothing says how many keypoints that is."
+    remedy = "Set {setting} to that of the dataset's data.yaml, such as [17, 3]."
+    raise origin.error(cause, remedy, "kpt_shape", code="ambiguous-rows")
+
+
+def _fitting_task(tables: list[Table], scored: str | None, origin: Origin) -> str | None:
+    """The task of the geometry being scored, if the rows can be its."""
+    if scored == "obb" and _widths(tables) <= OBB_WIDTHS:
+        return scored
+    # A track id or a keypoint's visibility of 2 is no fraction of an image.
+    in_pixels = origin.options.normalized is False
+    if scored == "segment" and (in_pixels or all(table[:, 1:].max(initial=0) < 2 for _, table in tables)):
+        return scored
+    return None
+
+
+def _without_keypoints(
+    tables: list[Table], kpt_shape: tuple[int, int], places: Places, options: YoloOptions
+) -> tuple[list[Table], Floats]:
+    columns = kpt_shape[0] * kpt_shape[1]
+    for rows, table in tables:
+        if table.shape[1] - BOX_WIDTH - columns not in (0, 1):
+            cause = (
+                f"has {table.shape[1]} columns; a box and its keypoints take {BOX_WIDTH + columns}, a score one more."
+            )
+            raise InputError(cause, place=places.describe(rows[0]), remedy="Correct the row or `kpt_shape`.")
+    keypoints = np.empty((len(places.file), columns))
+    stripped = []
+    for rows, table in tables:
+        first = table.shape[1] - columns if options.score_column == "second" else BOX_WIDTH
+        keypoints[rows] = table[:, first : first + columns]
+        stripped.append((rows, np.delete(table, np.s_[first : first + columns], axis=1)))
+    return stripped, keypoints.reshape(len(keypoints), *kpt_shape)
+
+
+def _require_four_corners(tables: list[Table], places: Places, origin: Origin) -> None:
+    for rows, table in tables:
+        if table.shape[1] >= SMALLEST_POLYGON and table.shape[1] not in OBB_WIDTHS:
+            cause = f"has {table.shape[1]} columns; a rotated box takes 9, and a score one more."
+            remedy = f"Correct the row or {{setting}}, or set {origin.setting('rows', 'tracks')} for a track id last."
+            raise origin.error(cause, remedy, "task", place=places.describe(rows[0]))
+
+
+def _check_widths(tables: list[Table], places: Places, is_settled: bool, origin: Origin) -> bool:
     """Whether the rows have scores. A class and pairs of coordinates make an odd width; a score makes it even."""
     if not tables:
         return False
     scored = 2 * sum(len(rows) for rows, table in tables if table.shape[1] % 2 == 0) > len(places.file)
     long_rows = [len(rows) for rows, table in tables if table.shape[1] >= SMALLEST_POLYGON]
     # Polygons differ in length. Rows of one length could as well be poses, rotated boxes or tracks.
-    ambiguous = len(long_rows) == 1 and (len(tables) == 1 or long_rows[0] >= 3) and options.rows != "polygons"
+    widths = _widths(tables)
+    has_one_length = sum(width >= SMALLEST_POLYGON for width in widths) == 1
+    ambiguous = has_one_length and (len(widths) == 1 or sum(long_rows) >= 3) and not is_settled
     for rows, table in reversed(tables):
         width = table.shape[1]
         place = places.describe(rows[0])
@@ -92,7 +172,8 @@ def _check_widths(tables: list[tuple[Ints, Floats]], places: Places, options: Yo
             cause = f"every long row has {width} columns, which could mean several things."
             remedy = (
                 "Set {setting} to take the box around a polygon or a rotated box, "
-                f"{origin.setting('kpt_shape')} for poses, or {origin.setting('rows', 'tracks')} for a track id last."
+                f"{origin.setting('kpt_shape')} for poses, or {origin.setting('rows', 'tracks')} for a track id last. "
+                f"To read the shapes themselves, set {origin.setting('task')} to segment or obb."
             )
             raise origin.error(cause, remedy, "rows", "polygons", code="ambiguous-rows", place=place)
         if (width % 2 == 0) != scored:
@@ -104,7 +185,9 @@ def _check_widths(tables: list[tuple[Ints, Floats]], places: Places, options: Yo
 
 def _enclosing_boxes(coordinates: Floats) -> Floats:
     """(rows, 4) as cxcywh, from (rows, 2 * points)."""
-    points = coordinates.reshape(-1, 2)
-    low, high = extremes(points, np.arange(0, len(points), coordinates.shape[1] // 2))
+    x = coordinates[:, 0::2]
+    y = coordinates[:, 1::2]
+    low = np.column_stack([x.min(axis=1), y.min(axis=1)])
+    high = np.column_stack([x.max(axis=1), y.max(axis=1)])
     with np.errstate(invalid="ignore"):  # Infinities are reported later, with their place.
         return np.hstack([(low + high) / 2, high - low])
