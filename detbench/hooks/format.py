@@ -8,6 +8,7 @@ from typing import Any
 from detbench.hooks.description import Description
 from detbench.hooks.source import Source
 from detbench.schema.dataset import Dataset
+from detbench.schema.notes import Note
 from detbench.schema.target import WriteOptions
 
 
@@ -43,6 +44,8 @@ class Format(Description):
 
     It returns the subfolders in which an earlier conversion's files are to stay, such as those of other splits.
     """
+    review: Callable[[Source, Any], Iterable[Note]] | None = None
+    """`review(written, options)` says what a ground truth still lacks, once it is in its place."""
     stores: Sequence[str] = ()
     """What the writer keeps besides boxes, images and classes: any of `STORABLE`, `extras.NAME` and `tags.NAME`.
 

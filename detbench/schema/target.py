@@ -27,6 +27,10 @@ class WriteOptions(Options):
     ] = None
     image_extension: Annotated[str | None, about("Such as .jpg: added to image names that have none.")] = None
 
+    def keeps_splits(self) -> bool:
+        """Whether the writer takes all splits at once. Then `origin.split` is None, and images have a `split`."""
+        return False
+
 
 class Written(NamedTuple):
     """What a writer may return, where `Format.stores` is not the whole story."""
@@ -35,3 +39,5 @@ class Written(NamedTuple):
     """On what it changed."""
     lost: Collection[str] = ()
     """Entries of `stores` that it did not keep this time."""
+    splits: Sequence[str] = ()
+    """The splits that it wrote, where the format has any."""

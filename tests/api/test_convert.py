@@ -218,6 +218,8 @@ LOSSY = {
                 "sizes": 3,
                 "ids of": 3,
                 "numbered from 0": 2,
+                "a train split": 1,
+                "Put them there": 3,
             },
         ),
     ],
@@ -233,7 +235,7 @@ def test_every_loss_is_counted(files, format, lost):
 
 def test_polygons_and_keypoints_are_counted_as_lost(files):
     files({"a/1.txt": "0 .1 .1 .5 .1 .5 .6\n0 .5 .5 .1 .1\n", "b/1.txt": "0 .5 .5 .1 .1 .5 .5\n"})
-    assert "`polygons`, which 1 row" in detbench.save(detbench.load("a"), "c", format="yolo")[0].message
+    assert "`masks` of 1 row" in detbench.save(detbench.load("a"), "c", format="yolo")[0].message
     assert "`keypoints`" in detbench.save(detbench.load("b", kpt_shape=[1, 2]), "d", format="yolo")[0].message
 
 

@@ -130,10 +130,10 @@ def test_a_source_with_several_splits_must_name_one(cli):
     convert("truth.json", "data", format="yolo", split="train")
     convert("data/data.yaml", "only", format="yolo")
     convert("truth.json", "data", format="yolo", force=True)
-    outcome = cli("convert", "data/data.yaml", "out", "--to", "yolo")
+    outcome = cli("convert", "data/data.yaml", "out", "--to", "voc")
     assert (outcome.status, "`source.split`" in outcome.err, Path("out").exists()) == (2, True, False)
     with pytest.raises(detbench.InputError, match=r"source\.split"):
-        convert("data", "out", format="yolo")
+        convert("data", "out", format="yolo", split="train")
     assert len(convert({"path": "data", "split": "train"}, "out", format="yolo").dataset) == 2
 
 

@@ -66,7 +66,8 @@ def apply_changes(folder: Path, draft: Path, new: Record, stale: Sequence[str]) 
 
     for position, name in enumerate(journal.old_files):
         file = os.path.join(folder, name)
-        if name in new and os.path.isfile(file):
+        # Through a link, this would change the mode of the original.
+        if name in new and os.path.isfile(file) and not os.path.islink(os.path.join(draft, name)):
             shutil.copymode(file, os.path.join(draft, name))
         _keep(file, _kept_file(folder, position))
     for name in journal.new_folders:

@@ -25,6 +25,7 @@ from detbench.api.convert.loss import (
 from detbench.api.convert.record import record_of, write_record
 from detbench.api.convert.shapes import fitted, without_idle_shapes
 from detbench.api.convert.sources import read_source, read_stated, split_source
+from detbench.api.convert.splits import one_split_error, read_splits
 from detbench.api.convert.target import Target, parse_target, require_annotations, require_usable
 from detbench.base.errors import ArrayError, InputError, default_code
 from detbench.base.image_names import IMAGE_SUFFIXES
@@ -83,7 +84,7 @@ class Job(NamedTuple):
         else:
             require_not_input([path], self.inputs)
             with staged(path) as draft:
-                notes += self.write_draft(draft)
+                notes += self.write_draft(draft).notes
                 if draft.is_dir() and os.path.exists(path):
                     raise InputError("is a file, but this format is a folder.", place=path, remedy=ANOTHER_PATH)
                 if draft.is_dir():
@@ -92,9 +93,13 @@ class Job(NamedTuple):
                     require_annotations(self.target, self.registry)
                     if detections and not filecmp.cmp(path, draft, shallow=False):
                         spare_ground_truth_file(self.target, self.registry)
+        entry = self.target.entry
+        if entry.item.review and not detections:
+            with entry.attribute_errors(f"looking at {path}"):
+                notes += entry.item.review(Source(Origin(path)), self.target.options)
         return Conversion(path, self.target.entry.item.name, self.dataset, notes)
 
-    def write_draft(self, draft: Path) -> list[Note]:
+    def write_draft(self, draft: Path) -> Written:
         path, entry, options, _ = self.target
         format = entry.item
         assert format.write is not None
@@ -106,12 +111,13 @@ class Job(NamedTuple):
                 raise ArrayError("it wrote nothing")
         written = told if isinstance(told, Written) else Written()
         stored = set(format.stores) - set(written.lost)
-        return [
+        notes = [
             *written.notes,
-            *(note for kind, notes in shape_notes.items() if kind in stored for note in notes),
+            *(note for kind, changes in shape_notes.items() if kind in stored for note in changes),
             *unread_shape_notes(dataset, self.target.written_shapes & stored),
             *loss_notes(self.contents, format.name, stored),
         ]
+        return written._replace(notes=notes)
 
 
 @contextmanager
@@ -149,8 +155,11 @@ def prepare(
     truths = {"source": stated_truth, "target": options.ground_truth}
     truths = {side: given for side, given in truths.items() if given is not None}
 
-    keeps_everything = "metadata" in target.entry.item.stores
-    dataset = read_source(stated, bool(truths), registry, progress, target.written_shapes, keeps_everything)
+    asked = target.read_shapes, target.reads_attributes
+    if options.keeps_splits() and not truths and not isinstance(stated, Dataset):
+        dataset = read_splits(stated, registry, progress, *asked)
+    else:
+        dataset = read_source(stated, bool(truths), registry, progress, *asked)
     if not isinstance(stated, Dataset):
         _require_stated_split(dataset.origin)
     inputs = [*files_of(dataset), *registry.plugin_files]
@@ -179,10 +188,8 @@ def prepare(
 
 def _require_stated_split(origin: Origin) -> None:
     """Scoring defaults to the validation split, but a conversion that did so would lose the others."""
-    if len(origin.splits) > 1 and origin.options.split is None:
-        cause = f"has the splits {', '.join(origin.splits)}, and a conversion writes one."
-        remedy = "Set {setting} to each in turn, with a destination of its own (for yolo, a `target.split`)."
-        raise origin.error(cause, remedy, "split", code="bad-setting")
+    if len(origin.splits) > 1 and origin.options.split is None and origin.split is not None:
+        raise one_split_error(origin)
 
 
 def _looked_over(dataset: Dataset, checks: bool) -> Dataset:

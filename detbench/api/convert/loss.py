@@ -56,7 +56,7 @@ def unread_shape_notes(dataset: Dataset, written: Collection[str]) -> Iterator[N
     """For shapes that the format would have stored. Most often, `load` was not asked for them."""
     for kind in sorted(set(written) - set(dataset.shapes)):
         if count := dataset.unread.get(IN_WORDS[kind], 0):
-            cause = f"The {IN_WORDS[kind]} of {{count}} were not read, and so are not written."
+            cause = f"The `{IN_WORDS[kind]}` of {{count}} were not read, and so are not written."
             remedy = "" if kind in dataset.origin.shapes else f"Load the dataset with `geometry={kind!r}`."
             yield Note.of("not-stored", count, "row", cause, remedy=remedy)
 

@@ -9,11 +9,11 @@ import msgspec
 
 from detbench.api.convert.changes import all_or_nothing, apply_changes, is_inside
 from detbench.api.convert.ground_truth import spare_ground_truth_files
+from detbench.api.convert.images import REMEDY, images_in_place, is_converted_link, is_image, require_images_safe
 from detbench.api.convert.record import Record, is_unchanged, read_record, record_of, write_record
 from detbench.api.convert.target import Target
 from detbench.base.errors import InputError
 from detbench.base.image_files import folders_below
-from detbench.base.image_names import IMAGE_SUFFIXES
 from detbench.base.wording import counted, examples
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Source
@@ -23,19 +23,18 @@ from detbench.read.unfinished import require_finished
 from detbench.report.protection import Files, require_not_input
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
-
-REMEDY = "Nothing was changed. Move that away, or choose another destination."
+from detbench.schema.target import Written
 
 
 def lay_over(
-    target: Target, write: Callable[[Path], list[Note]], inputs: Files, registry: Registry, detections: bool
+    target: Target, write: Callable[[Path], Written], inputs: Files, registry: Registry, detections: bool
 ) -> list[Note]:
     """`detections` says whether those are what is being written."""
     folder = Path(os.path.realpath(target.path))
     format = target.entry.item
     with all_or_nothing(folder) as drafts:
         draft = drafts / folder.name
-        notes = write(draft)
+        notes, _, splits = write(draft)
         if not draft.is_dir():
             raise InputError(
                 f"is a folder, but {format.name} is one file.", place=target.path, remedy="Give the file's path."
@@ -46,22 +45,30 @@ def lay_over(
         new = record_of(draft, format.name)
         earlier = read_record(folder)
         stale = _stale(folder, earlier, format.name, new, spared)
+        require_images_safe(folder, draft, new, stale)
+        for name in images_in_place(folder, draft, new, earlier):
+            (draft / name).unlink()
+            del new[name]
         replaced = [name for name in new if os.path.lexists(os.path.join(folder, name))]
         _require_inside(folder, new, target)
         require_finished(folder / subfolder for subfolder in set(map(os.path.dirname, new)))
-        require_not_input((os.path.join(folder, name) for name in (*replaced, *stale)), inputs)
+        links = {name for name in (*replaced, *stale) if is_converted_link(folder, name, earlier)}
+        replaced = [name for name in replaced if name not in links]
+        removed = [name for name in stale if name not in links]
+        require_not_input((os.path.join(folder, name) for name in (*replaced, *removed)), inputs)
         for name in replaced:
             _require_replaceable(target.path / name, draft / name, name in earlier, target)
         if detections:
             altered = [name for name in replaced if not filecmp.cmp(folder / name, draft / name, shallow=False)]
-            spare_ground_truth_files([*altered, *stale], earlier, target, registry)
+            spare_ground_truth_files([*altered, *removed], earlier, target, registry)
 
         gone = set(stale)
         write_record(draft, {name: entry for name, entry in earlier.items() if name not in gone} | new)
         apply_changes(folder, draft, record_of(draft, format.name), stale)
-        _require_unmixed(folder, new, target, registry)
+        for split in splits or [""]:
+            _require_unmixed(folder, new, split, target, registry)
     cause = f"Removed {{count}} of an earlier conversion ({examples(stale)})."
-    return [*notes, Note.of("stale-removed", len(stale), "file", cause)] if stale else notes
+    return [*notes, Note.of("stale-removed", len(stale), "file", cause)] if stale else list(notes)
 
 
 def _stale(folder: Path, earlier: Record, format: str, new: Record, spared: tuple[str, ...]) -> list[str]:
@@ -89,7 +96,7 @@ def _require_inside(folder: Path, new: Record, target: Target) -> None:
 def _require_replaceable(file: Path, draft: Path, written_earlier: bool, target: Target) -> None:
     """A file may bear an annotation file's name by chance, as the notes.txt beside an image notes.jpg does."""
     format = target.entry.item
-    if file.is_file() and not file.name.lower().endswith(IMAGE_SUFFIXES):
+    if file.is_file() and not is_image(file.name):
         if written_earlier or not file.stat().st_size or filecmp.cmp(file, draft, shallow=False):
             return
         with target.entry.attribute_errors(f"looking at {file}"):
@@ -100,11 +107,11 @@ def _require_replaceable(file: Path, draft: Path, written_earlier: bool, target:
     )
 
 
-def _require_unmixed(folder: Path, new: Collection[str], target: Target, registry: Registry) -> None:
+def _require_unmixed(folder: Path, new: Collection[str], split: str, target: Target, registry: Registry) -> None:
     """Where files of the new ones' kind are left, only the reader can say whether it would take them in."""
     format = target.entry.item
     written = {os.path.normpath(os.path.join(folder, name)) for name in new}
-    suffixes = tuple({os.path.splitext(name)[1].lower() for name in new})
+    suffixes = tuple({os.path.splitext(name)[1].lower() for name in new if not is_image(name)})
     others = (os.path.join(parent, name) for parent, names in folders_below(folder) for name in names)
     if not any(file.lower().endswith(suffixes) and file not in written for file in others):
         return
@@ -113,6 +120,7 @@ def _require_unmixed(folder: Path, new: Collection[str], target: Target, registr
         for key, value in msgspec.structs.asdict(target.options).items()
         if key == "split" or key in format.options.__struct_fields__
     } | {"duplicates": "keep"}  # Only which files are read matters here.
+    shared |= {"split": split} if split else {}
     try:
         back = read_dataset(parse_source({"path": folder, "format": format.name, **shared}, None, registry), registry)
     except InputError as error:

@@ -1,14 +1,16 @@
 """Reads one dataset on its own, as `convert` and `inspect` do, with a ground truth to supply what it lacks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 
 from detbench.base.errors import InputError
 from detbench.base.text import pipes_kept
 from detbench.hooks.registry import Registry
-from detbench.hooks.source import Progress
+from detbench.hooks.source import Progress, Source
 from detbench.read.announcing import announce, unannounced
 from detbench.read.load import read_dataset
 from detbench.read.spec import parse_source
@@ -67,3 +69,22 @@ def read_source(
         return read_stated(stated, "source", "ground_truth", registry, progress, shapes, attributes)
     announce(progress, dataset)
     return dataset
+
+
+class _SplitsOffered(Exception):
+    """Ends a reading as soon as the reader has named its splits."""
+
+
+class _SplitLister(Source):
+    def choose_split(self, available: Iterable[str]) -> NoReturn:
+        self.splits = tuple(available)
+        raise _SplitsOffered
+
+
+def declared_splits(stated: object, has_truth: bool, registry: Registry) -> list[str]:
+    """Unlike `origin.splits`, these include splits with dead paths, and are known when `val` is unreadable."""
+    origin = parse_source(stated, "detections" if has_truth else None, registry, key="source")
+    lister = _SplitLister(origin)
+    with suppress(Exception):  # A fault of the reader is reported by the reading proper.
+        lister.read_plain(lambda: registry.formats.get(origin.format).item.read(lister, origin.format_options))
+    return list(lister.splits)

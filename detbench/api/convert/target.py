@@ -30,6 +30,15 @@ class Target(NamedTuple):
         return ALL_SHAPES if self.options.shapes is None else frozenset(self.options.shapes)
 
     @property
+    def read_shapes(self) -> frozenset[str]:
+        """All or none, unless the user chose: to a reader, a single kind says what ambiguous rows hold."""
+        return self.wanted_shapes if self.written_shapes else frozenset()
+
+    @property
+    def reads_attributes(self) -> bool:
+        return not {"extras", "metadata"}.isdisjoint(self.entry.item.stores)
+
+    @property
     def written_shapes(self) -> frozenset[str]:
         return self.wanted_shapes.intersection(self.entry.item.stores)
 

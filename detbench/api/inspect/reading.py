@@ -1,12 +1,10 @@
 """Reads what `inspect` shows: every split of a dataset, unless the user has chosen."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NoReturn
 
 from detbench.api.convert.joining import joined, require_standalone
-from detbench.api.convert.sources import read_source, read_stated, split_source
+from detbench.api.convert.sources import declared_splits, read_source, read_stated, split_source
 from detbench.api.inspect import Inspection
 from detbench.api.inspect.survey import survey
 from detbench.base.errors import InputError, MisreadError
@@ -14,11 +12,10 @@ from detbench.base.text import pipes_kept
 from detbench.base.wording import quoted
 from detbench.check.findings import Finding, misread_finding
 from detbench.hooks.registry import Registry
-from detbench.hooks.source import Progress, Source
+from detbench.hooks.source import Progress
 from detbench.hooks.splits import usual_name
 from detbench.read.load import read_dataset
 from detbench.read.shapes import with_shapes
-from detbench.read.spec import parse_source
 from detbench.report.protection import files_of
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import IN_WORDS
@@ -68,13 +65,13 @@ def _read_splits(
     try:
         default = read_source(stated, has_truth, registry, progress)
     except InputError:
-        if len(splits := _declared_splits(stated, has_truth, registry)) < 2:
+        if len(splits := declared_splits(stated, has_truth, registry)) < 2:
             raise
     else:
         if default.origin.split is None:
             return [default], {}
         read[default.origin.split] = default
-        splits = _declared_splits(stated, has_truth, registry) or [default.origin.split]
+        splits = declared_splits(stated, has_truth, registry) or [default.origin.split]
 
     datasets = []
     failures = {}
@@ -88,25 +85,6 @@ def _read_splits(
     if not datasets:
         raise next((error for split, error in failures.items() if usual_name(split) == "val"), failures[splits[0]])
     return datasets, failures
-
-
-class _SplitsOffered(Exception):
-    """Ends a reading as soon as the reader has named its splits."""
-
-
-class _SplitLister(Source):
-    def choose_split(self, available: Iterable[str]) -> NoReturn:
-        self.splits = tuple(available)
-        raise _SplitsOffered
-
-
-def _declared_splits(stated: object, has_truth: bool, registry: Registry) -> list[str]:
-    """Unlike `origin.splits`, these include splits with dead paths, and are known when `val` is unreadable."""
-    origin = parse_source(stated, "detections" if has_truth else None, registry, key="source")
-    lister = _SplitLister(origin)
-    with suppress(Exception):  # A fault of the reader is reported by the reading proper.
-        lister.read_plain(lambda: registry.formats.get(origin.format).item.read(lister, origin.format_options))
-    return list(lister.splits)
 
 
 def _same_split(truth: Dataset, dataset: Dataset, registry: Registry, progress: Progress | None) -> Dataset:

@@ -6,6 +6,8 @@ from detbench.hooks.helpers import deferred
 from detbench.plugin import Format, Options, WriteOptions, about, hookimpl
 from detbench_formats.yolo.layout import recognize
 
+Split = Literal["train", "val", "test"]
+
 
 class YoloOptions(Options):
     score_column: Annotated[Literal["last", "second"], about("Where a prediction row has its score.")] = "last"
@@ -31,11 +33,27 @@ class YoloWriteOptions(WriteOptions):
     layout: Annotated[
         Literal["dataset", "flat"], about("data.yaml and labels/SPLIT/, or only label files and a classes.txt.")
     ] = "dataset"
-    split: Annotated[Literal["train", "val", "test"] | None, about("The split to write. Default: val.")] = None
+    split: Annotated[
+        Split | dict[Split, float] | None,
+        about("The split to write, or shares to draw, as {train: 0.8, val: 0.2}. Default: all the source's, or val."),
+    ] = None
+    seed: Annotated[int, about("For drawing the splits.")] = 0
+    images: Annotated[
+        Literal["link", "copy", "none"] | None, about("How images get in. Default: link, for known ground truth.")
+    ] = None
 
     def __post_init__(self) -> None:
         if self.layout == "flat" and self.split:
             raise ValueError("`layout: flat` has no splits. Remove `split`.")
+        if self.layout == "flat" and self.images in ("link", "copy"):
+            raise ValueError("`layout: flat` has no images. Remove `images`.")
+        if isinstance(self.split, dict):
+            shares = self.split.values()
+            if not (abs(sum(shares) - 1) < 1e-9 and min(shares) > 0):
+                raise ValueError("the shares of `split` must be above 0, and add up to 1.")
+
+    def keeps_splits(self) -> bool:
+        return self.layout == "dataset" and self.split is None
 
 
 @hookimpl
@@ -51,7 +69,8 @@ def provide_formats() -> list[Format]:
             score_advice="With Ultralytics, predict with save_txt=True and save_conf=True.",
             write=deferred("detbench_formats.yolo.writer:write"),
             write_options=YoloWriteOptions,
-            merge=deferred("detbench_formats.yolo.writer:merge"),
-            stores=["score", "empty-images", "class-ids"],
+            merge=deferred("detbench_formats.yolo.merging:merge"),
+            review=deferred("detbench_formats.yolo.merging:review"),
+            stores=["score", "empty-images", "class-ids", "mask", "keypoints", "rotated", "rotated.quadrilaterals"],
         )
     ]

@@ -29,7 +29,7 @@ def find_task(source: Source, options: YoloOptions) -> Task:
     if stated is None and str(document.get("task")) in SHAPE_OF_TASK:
         stated = document["task"]
     asked = [TASK_OF_SHAPE[shape] for shape in source.origin.shapes]
-    kpt_shape = options.kpt_shape
+    kpt_shape: tuple[int, int] | None = options.kpt_shape
     if kpt_shape is None and options.task in (None, "pose"):
         kpt_shape = _kpt_shape(document.get("kpt_shape"), file)
     sigmas: tuple[float, ...] = ()

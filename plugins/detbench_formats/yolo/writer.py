@@ -1,42 +1,99 @@
 """Writes YOLO labels, and the data.yaml or classes.txt that names their classes."""
 
+import os
 import re
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from detbench.hooks.helpers import Ints, Origin, examples, quoted
-from detbench.plugin import Dataset, InputError, Note, Source, Written
-from detbench_formats.shared.bulk_text import joined_by, number_rows, write_files
-from detbench_formats.shared.file_names import image_paths
+from detbench.hooks.helpers import Flags, Ints, examples, quoted
+from detbench.plugin import Dataset, InputError, Note, Written
+from detbench_formats.shared.bulk_text import joined_by, write_files
+from detbench_formats.shared.file_names import image_paths, safe_stems
 from detbench_formats.yolo import YoloWriteOptions
-from detbench_formats.yolo.data_yaml import read_document
+from detbench_formats.yolo.images import place_images
+from detbench_formats.yolo.label_rows import label_rows
+from detbench_formats.yolo.rejection import LOADED_SUFFIXES
+from detbench_formats.yolo.splitting import split_of_images
 
 DATASET_FILE = "data.yaml"
-SPLITS = ("train", "val", "test")
+SMALLEST_SIDE = 10  # pixels
 MOST_GAPS = 10_000
 _PLAIN_NAME = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z]([a-z0-9_ -]*[a-z0-9])?", re.I | re.ASCII)
 
 
 def write(dataset: Dataset, folder: Path, options: YoloWriteOptions) -> Written:
     index, names, notes = _indices(dataset)
-    columns = [index[dataset.label], dataset.in_units(normalized=True).boxes.to("cxcywh")]
-    if dataset.score is not None:
-        columns.append(dataset.score)
-    lines = [f"{row}\n" for row in number_rows(np.column_stack(columns))]
-    files = [f"{path}.txt" for path in image_paths(dataset, reserved=["classes"])]
-    split = options.split or "val"
-    label_folder = folder if options.layout == "flat" else folder / "labels" / split
-    write_files(label_folder, files, joined_by(dataset.image, len(files), lines))
+    rows = label_rows(dataset, index[dataset.label])
+    notes += rows.notes
+    texts = joined_by(dataset.image, len(dataset.images), [f"{line}\n" for line in rows.lines])
+    splits: list[str] = []
+    if options.layout == "flat":
+        write_files(folder, [f"{path}.txt" for path in image_paths(dataset, reserved=["classes"])], texts)
+        _write_class_list(folder, names)
+    else:
+        splits, paths = _paths_in_splits(dataset, options)
+        for split in splits:
+            (folder / "labels" / split).mkdir(parents=True)
+        write_files(folder / "labels", [f"{path}.txt" for path in paths], texts)
+        text = _dataset_text(splits, rows.settings, names, int(index.max(initial=0)) + 1)
+        write_files(folder, [DATASET_FILE], [text])
+        notes += _write_images(dataset, folder / "images", paths, options)
+    if dataset.score is None:
+        notes += _skipping_notes(dataset, rows.out_of_range)
+    return Written(notes, lost=dataset.shapes.keys() - {rows.shape}, splits=splits)
 
-    if options.layout != "flat":
-        write_files(folder, [DATASET_FILE], [_dataset_text(split, names, int(index.max(initial=0)) + 1)])
-    elif names:
-        if odd := [name for name in names if len(name.strip().splitlines()) != 1]:
-            raise InputError(f"the class {quoted(odd[0])} cannot be a line of classes.txt.", remedy="Rename it.")
+
+def _write_class_list(folder: Path, names: list[str]) -> None:
+    if odd := [name for name in names if len(name.strip().splitlines()) != 1]:
+        raise InputError(f"the class {quoted(odd[0])} cannot be a line of classes.txt.", remedy="Rename it.")
+    if names:
         write_files(folder, ["classes.txt"], ["".join(f"{name}\n" for name in names)])
-    return Written(notes)
+
+
+def _paths_in_splits(dataset: Dataset, options: YoloWriteOptions) -> tuple[list[str], list[str]]:
+    """The splits, and each image's path without a suffix, such as `train/0001`."""
+    split_of = split_of_images(dataset, options)
+    splits = safe_stems(sorted(set(split_of)), "split") or [options.split if isinstance(options.split, str) else "val"]
+    paths = [""] * len(split_of)
+    for split in splits:
+        positions = [position for position, name in enumerate(split_of) if name == split]
+        in_split = replace(dataset, images=dataset.images.take(positions))
+        for position, path in zip(positions, image_paths(in_split, reserved=["classes"]), strict=True):
+            paths[position] = f"{split}/{path}"
+    return splits, paths
+
+
+def _write_images(dataset: Dataset, folder: Path, paths: list[str], options: YoloWriteOptions) -> list[Note]:
+    way = options.images or ("link" if dataset.score is None else "none")
+    if way == "none":
+        return []
+    files = zip(paths, dataset.images.files or [None] * len(paths), strict=True)
+    originals = {path + file.suffix: file for path, file in files if file and os.path.isfile(file)}
+    if options.images and paths and not originals:
+        cause = f"`target.images: {way}` needs the image files, and none is known."
+        raise dataset.origin.error(cause, "Set {setting} to their folder.", "images", code="bad-setting")
+    return place_images(folder, originals, link=way == "link")
+
+
+def _skipping_notes(dataset: Dataset, out_of_range: Flags) -> list[Note]:
+    notes = []
+    if out_of_range.any():
+        images = [dataset.images.keys[image] for image in np.unique(dataset.image[out_of_range]).tolist()]
+        cause = f"Ultralytics will skip {{count}} ({examples(images)}) for a row with a number outside -0.01 to 1.01."
+        place = dataset.place(int(out_of_range.argmax()))
+        remedy = "Correct those rows in the source: nothing is clipped."
+        notes.append(Note.of("ultralytics-will-skip", len(images), "image", cause, place=place, remedy=remedy))
+    is_tiny = dataset.images.known_sizes().min(axis=1) < SMALLEST_SIDE
+    files = zip(dataset.images.files or (), is_tiny, strict=False)
+    if unusable := [file.name for file, tiny in files if file and (tiny or file.suffix.lower() not in LOADED_SUFFIXES)]:
+        cause = (
+            f"Ultralytics will skip {{count}} ({examples(unusable)}) "
+            f"for a side under {SMALLEST_SIDE} pixels, or a type of file that it does not load."
+        )
+        notes.append(Note.of("ultralytics-will-skip", len(unusable), "image", cause))
+    return notes
 
 
 def _indices(dataset: Dataset) -> tuple[Ints, list[str], list[Note]]:
@@ -79,9 +136,10 @@ def _names_with_gaps(index: Ints, class_names: list[str]) -> tuple[list[str], li
     return names, [Note.of("unused-indices", gaps, "number", cause)] if gaps else []
 
 
-def _dataset_text(split: str, names: list[str], class_count: int) -> str:
+def _dataset_text(splits: list[str], settings: list[str], names: list[str], class_count: int) -> str:
     """Ultralytics wants the keys `train` and `val`, if only empty. Without `path`, the root is the file's folder."""
-    lines = [f"{key}: images/{key}" if key == split else f"{key}:" for key in dict.fromkeys(("train", "val", split))]
+    keys = dict.fromkeys(("train", "val", *splits))
+    lines = [f"{key}: images/{key}" if key in splits else f"{key}:" for key in keys] + settings
     lines += ["names:"] if names else [f"nc: {class_count}"]
     lines += [f"  {number}: {_yaml_text(name)}" for number, name in enumerate(names)]
     return "".join(f"{line}\n" for line in lines)
@@ -93,55 +151,3 @@ def _yaml_text(name: str) -> str:
     import yaml
 
     return yaml.safe_dump(name, default_style='"', allow_unicode=True, width=2**31).strip()
-
-
-def merge(draft: Path, existing: Source, options: YoloWriteOptions) -> list[str]:
-    """Adds the split to the dataset that is there. The other splits stay, so their indices must keep their meaning."""
-    root = existing.path
-    split = options.split or "val"
-    if options.layout == "flat":
-        if (root / "labels").is_dir():
-            raise _mixing(root / "labels", "would be read in place of the new files.", "Choose another destination.")
-        return []
-    names = _names_in(Source(Origin()).yaml(draft / DATASET_FILE))
-    for file in (root / "labels" / "classes.txt", root / "labels" / split / "classes.txt"):
-        if file.is_file() and list(filter(None, map(str.strip, existing.text(file).splitlines()))) != names:
-            raise _other_classes(file)
-
-    others = sorted(f"labels/{path.name}" for path in root.glob("labels/*") if path.is_dir() and path.name != split)
-    file = root / DATASET_FILE
-    if not file.is_file() or not isinstance(existing.yaml(file), dict):
-        return others
-    document = read_document(existing, file)
-    place = document.get(split)
-    if place and not str(place).rstrip("/").endswith(f"images/{split}"):
-        raise _mixing(
-            file, f"has its {split} split at {quoted(place)}.", "Choose another destination or `target.split`."
-        )
-    if _names_in(document) == names:
-        kept = existing.text(file)
-        (draft / DATASET_FILE).write_bytes((kept if place else _with_split(kept, split)).encode())
-    elif others or any(document.get(key) for key in SPLITS if key != split):
-        raise _other_classes(file)
-    return others
-
-
-def _names_in(document: dict[str, Any]) -> list[Any]:
-    names = document.get("names") or []
-    return [names.get(str(number)) for number in range(len(names))] if isinstance(names, dict) else list(names)
-
-
-def _with_split(text: str, split: str) -> str:
-    """Edits the text, which keeps its comments."""
-    line = f"{split}: images/{split}"
-    changed, count = re.subn(rf"^{split}:[^\r\n]*", line, text, flags=re.MULTILINE)
-    return changed if count else f"{text.rstrip()}\n{line}\n"
-
-
-def _other_classes(file: Path) -> InputError:
-    remedy = "Set `target.classes` to a copy of it, or choose another destination."
-    return _mixing(file, "has other classes, or another order, and stays in use.", remedy, "target.classes")
-
-
-def _mixing(path: Path, cause: str, remedy: str, setting: str = "") -> InputError:
-    return InputError(cause, "would-mix", place=path, remedy=remedy, setting=setting)
