@@ -92,7 +92,7 @@ def _rotated_boxes(
         return None
     angles = origin.options.angles
     stated = dataset.boxes.values
-    upright = Boxes(stated, origin.options.box_format or "xywh").to("cxcywh")
+    upright = dataset.boxes.to("cxcywh")  # The core applies `box_format` afterwards.
     numbers = np.column_stack([upright, rotation])
     if has_angle.any():
         if angles is None:
