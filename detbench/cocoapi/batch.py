@@ -114,7 +114,7 @@ def _rows_by_key(key: Ints, order: Ints) -> dict[int, Ints]:
     return dict(zip(key[order[starts]].tolist(), np.split(order, starts)[1:], strict=True))
 
 
-class Entry(MutableMapping[str, Any], dict[str, Any]):  # type: ignore[metaclass]
+class Entry(MutableMapping[str, Any], dict[str, Any]):  # type: ignore[metaclass, misc]
     """One of `evalImgs`. It inherits from dict only so that NumPy, like callers, takes it for one."""
 
     __slots__ = ("batch", "position")

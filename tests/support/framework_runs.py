@@ -22,7 +22,7 @@ def outlined(record):
 
 def plain(value):
     if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(np.array(key).tolist()): plain(item) for key, item in value.items()}
     return value.tolist() if hasattr(value, "tolist") else value
 
 
