@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detbench.base.arrays import Ints
+from detbench.base.errors import InputError
 from detbench.base.sorting import run_starts
 from detbench.cocoapi.groups import Group
 from detbench.cocoapi.records import Record
@@ -40,6 +41,7 @@ class Batch:
 
     @cached_property
     def entries(self) -> Entries:
+        self._require_coco_rules()
         settings = self.settings
         has_rows: Any = np.zeros((len(self.sides.truth.classes), 1, len(self.image_ids)), dtype=np.bool_)
         for side in (self.sides.truth, self.sides.detections):
@@ -64,10 +66,16 @@ class Batch:
 
     def overlaps(self) -> dict[tuple[Key, Key], Any]:
         """The `ious` of a `COCOeval`."""
+        self._require_coco_rules()
         empty: dict[tuple[Key, Key], Any] = {
             (image_id, class_id): [] for image_id in self.image_ids for class_id in self.settings.class_axis
         }
         return empty | {(group.image_id, group.class_id): group.overlaps for group in self._groups.values()}
+
+    def _require_coco_rules(self) -> None:
+        if self.sides.truth.tags:
+            remedy = "Read `stats` or `eval`, and call evaluate() again after each change to `params`."
+            raise InputError("`lvis_style` gives no `evalImgs` or `ious`.", "bad-setting", remedy=remedy)
 
     @cached_property
     def _groups(self) -> dict[int, Group]:

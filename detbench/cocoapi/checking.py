@@ -8,6 +8,8 @@ import numpy as np
 
 from detbench.base.errors import InputError, MisreadError
 from detbench.base.wording import unknown
+from detbench.check.misread.duplicates import check_duplicates
+from detbench.check.misread.splits import POOR_FIT
 from detbench.check.pairing import align
 from detbench.cocoapi.rules import coco_metric
 from detbench.cocoapi.settings import ALL_CLASSES, Settings
@@ -15,7 +17,7 @@ from detbench.cocoapi.sides import Sides
 from detbench.measure.metrics import check_for_metrics
 from detbench.schema.catalogs import Classes, Images
 from detbench.schema.dataset import Dataset
-from detbench.schema.geometries import Geometry
+from detbench.schema.origin import ReadOptions
 
 Checks = bool | Literal["warn"]
 WAY_ON = 'If the input is right as it is, pass `checks="warn"` or `checks=False` to `COCOeval` or to `install`.'
@@ -31,13 +33,16 @@ def valid_checks(checks: Checks) -> Checks:
 def check(sides: Sides, settings: Settings, checks: Checks) -> None:
     if not checks or not len(sides.truth) or not len(sides.detections):
         return
-    truth, detections = (_as_boxes(side, settings) for side in (sides.truth, sides.detections))
+    truth, detections = (_with_listed_classes(side, settings) for side in (sides.truth, sides.detections))
     if sides.may_be_partial:
         detections = _on_its_own_images(detections)
     try:
-        # An untrained model may well share no class with a few images.
-        pair, _ = align(truth, detections, require_common_class=False)
-        check_for_metrics(pair, [replace(coco_metric(settings), geometry=Geometry(geometry="box"))])
+        # An untrained model may share no class with a few images. Its boxes, clipped to the image, may also repeat.
+        repeats_kept = replace(detections, origin=replace(detections.origin, options=ReadOptions(duplicates="keep")))
+        pair, _ = align(truth, repeats_kept, require_common_class=False)
+        if (pair.fit or 0) >= POOR_FIT:
+            check_duplicates(detections)
+        check_for_metrics(pair, [coco_metric(settings)])
     except InputError as error:
         remedy = PARTIAL_REMEDY if error.code == "partial-detections" else error.remedy
         misread = MisreadError(error.cause, error.code, place=error.place, remedy=remedy, setting=error.setting)
@@ -49,8 +54,8 @@ def check(sides: Sides, settings: Settings, checks: Checks) -> None:
         warnings.warn(str(misread), MisreadWarning, stacklevel=3)
 
 
-def _as_boxes(side: Dataset, settings: Settings) -> Dataset:
-    side = replace(side, extras={}, shapes={}, area=side.area if side.score is None else None)
+def _with_listed_classes(side: Dataset, settings: Settings) -> Dataset:
+    """With the classes that its file would have."""
     if not settings.by_class:
         return replace(side, label=np.zeros_like(side.label), classes=Classes([ALL_CLASSES]))
     if side.score is None:

@@ -77,6 +77,8 @@ def _geometry(records: Sequence[Record], shape: str) -> dict[str, Any]:
         shapes = shape_column(required(records, KEY_OF_SHAPE[shape]), shape)
     has_boxes = all(len(record.get("bbox", ())) for record in records)
     boxes = Boxes(box_column(records), "xywh") if has_boxes else shapes.enclosing()
+    if shape == "keypoints" and records:  # The boxes that `loadRes` adds are no better than none.
+        has_boxes = not np.array_equal(boxes.values, shapes.enclosing().values)
     return {"boxes": boxes, "shapes": {shape: shapes}, "boxes_derived": not has_boxes}
 
 

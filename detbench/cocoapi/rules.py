@@ -55,9 +55,8 @@ def task_of(sides: Sides, settings: Settings) -> Task:
         truth = _with_sizes_for_polygons(truth, detections)
     metric = coco_metric(settings)
     pair = pair_for(Pair(truth, detections, truth.classes.distinct_names()), metric)
-    stages = metric.registered.item.stages
-    assert stages is not None
-    task = stages.task(replace(pair, detection_area=detections.areas()), metric.options)
+    pair = replace(pair, detection_area=detections.areas())
+    task = _task_by(metric, pair)
 
     # The metric sorts its thresholds, and drops repeats.
     thresholds = np.array(task.protocol.thresholds)[np.unique(settings.thresholds, return_inverse=True)[1]]
@@ -68,7 +67,16 @@ def task_of(sides: Sides, settings: Settings) -> Task:
         max_detections=(settings.limit,),
         size_ranges={str(number): size_range for number, size_range in enumerate(settings.size_ranges)},
     )
+    if truth.tags:  # From `lvis_style`, which leaves all limits to maxDets.
+        (lvis,) = choose_metrics({"lvis": {"max_detections": len(detections) + 1}}, registry_with(()))
+        task = _task_by(lvis, pair)
     return task._replace(protocol=protocol)
+
+
+def _task_by(metric: Choice[Metric], pair: Pair) -> Task:
+    stages = metric.registered.item.stages
+    assert stages is not None
+    return stages.task(pair, metric.options)
 
 
 def _require_sigmas(side: Dataset, sigmas: tuple[float, ...]) -> None:

@@ -11,7 +11,17 @@ import pycocotools
 import pytest
 
 import detbench
-from cocoapi_callers import REAL, assert_same, batch_by_batch, finished, indexed, prepared, scene, scored
+from cocoapi_callers import (
+    REAL,
+    add_lvis_lists,
+    assert_same,
+    batch_by_batch,
+    finished,
+    indexed,
+    prepared,
+    scene,
+    scored,
+)
 from conftest import ROOT
 from detbench import cocoapi
 from detbench.cocoapi import COCO, COCOeval
@@ -179,6 +189,7 @@ def test_recalls_in_any_order(paths):
 MISREADINGS = {
     "misread-box-format": lambda results: [row | {"bbox": corners(row["bbox"])} for row in results],
     "misread-class-numbers": lambda results: [row | {"category_id": row["category_id"] - 1} for row in results],
+    "doubled-rows": lambda results: [dict(row) for row in results * 2],
     "partial-detections": lambda results: [row for row in results if row["image_id"] <= 20],
 }
 
@@ -208,8 +219,21 @@ def test_batches_are_checked_together():
 def test_an_untrained_model_is_no_misread(share):
     truth, _ = street_scene(4, images=200)
     _, guesses = street_scene(5, images=200, recall=0, clutter=5)
+    guesses += [row | {"bbox": [0, 0, 640, 480], "score": 0.01} for row in guesses]  # Clipping makes repeats.
     rng = np.random.default_rng(0)
     assert scored(cocoapi, truth, [row for row in guesses if rng.random() < share]).stats[0] < 0.01
+
+
+def test_lvis_style_follows_the_lvis_metric(files):
+    truth, results = street_scene(1, images=20, classes=3)
+    add_lvis_lists(truth)
+    files({"truth.json": truth, "results.json": results})
+    objects = COCO("truth.json")
+    evaluation = finished(cocoapi.COCOeval_faster(objects, objects.loadRes(results), "bbox", lvis_style=True))
+    expected = detbench.evaluate("truth.json", "results.json", "lvis")["lvis"]
+    figures = evaluation.stats_as_dict
+    assert [figures[name] for name in ("AP_all", "APr", "APf")] == [expected[name] for name in ("AP", "APr", "APf")]
+    assert code_of(getattr, evaluation, "evalImgs") == "bad-setting"
 
 
 def test_bad_input(files):

@@ -34,7 +34,8 @@ def test_torchmetrics(tmp_path):
 @needs("torch", "ultralytics", "faster_coco_eval")
 def test_ultralytics(tmp_path):
     outcome = before_and_after("ultralytics", tmp_path)
-    assert outcome["calls"] == 3
+    assert outcome["calls"] == 5
     assert 0 < outcome["before"]["metrics/mAP50-95(M)"] < 1
+    assert 0 < outcome["before"]["lvis metrics/APr(M)"] < 1
     assert "untrained metrics/mAP_medium(B)" in outcome["before"]
     assert outcome["after"] == pytest.approx(outcome["before"], abs=1e-12)  # faster-coco-eval sums in its own order.

@@ -115,3 +115,12 @@ def batch_by_batch(api, truth, results, iou_type, ranks, evaluate=lambda evaluat
     evaluation.params.imgIds = list(image_ids)
     evaluation._paramsEval = copy.deepcopy(evaluation.params)
     return finished(evaluation, evaluate=False)
+
+
+def add_lvis_lists(truth):
+    for category, frequency in zip(truth["categories"], "rcf", strict=True):
+        category["frequency"] = frequency
+    for image in truth["images"]:
+        present = {row["category_id"] for row in truth["annotations"] if row["image_id"] == image["id"]}
+        image["neg_category_ids"] = sorted({1, 2, 3} - present)[: image["id"] % 2]
+        image["not_exhaustive_category_ids"] = sorted(present)[: image["id"] % 3]

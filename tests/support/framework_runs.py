@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from cocoapi_callers import add_lvis_lists
 from detbench import cocoapi
 from scenes import corners, street_scene
 
@@ -72,8 +73,16 @@ def ultralytics():
     Path("results.json").write_text(json.dumps(list(map(outlined, results))))
     validator = DetectionValidator(args={"save_json": True, "project": Path.cwd()})
     dataset = SimpleNamespace(im_files=[f"{image['id']}.jpg" for image in truth["images"]])
-    vars(validator).update(is_coco=True, gdict=None, jdict=results, dataloader=SimpleNamespace(dataset=dataset))
-    return validator.coco_evaluate(figures, Path("results.json"), Path("truth.json"), ["bbox", "segm"], ["Box", "Mask"])
+    vars(validator).update(
+        training=False, is_coco=True, gdict=None, jdict=results, dataloader=SimpleNamespace(dataset=dataset)
+    )
+    inputs = Path("results.json"), Path("truth.json"), ["bbox", "segm"], ["Box", "Mask"]
+    figures = validator.coco_evaluate(figures, *inputs)
+
+    vars(validator).update(is_lvis=True, _coco_api=None)
+    add_lvis_lists(truth)
+    Path("truth.json").write_text(json.dumps(truth | {"annotations": list(map(outlined, truth["annotations"]))}))
+    return figures | {f"lvis {name}": value for name, value in validator.coco_evaluate({}, *inputs).items()}
 
 
 if __name__ == "__main__":
