@@ -90,7 +90,8 @@ class OfTask(Accumulation):
             return self._curves.precision_at(self.recalls)
         if limit not in self._scored:
             matching, rank_in_image = self._matching
-            matching = matching.where(rank_in_image < limit)
+            if not (is_within := rank_in_image < limit).all():
+                matching = matching.where(is_within)
             score = self._task.detections.score[matching.row]
             matched_score = score[matching.matched_position]
             self._scored[limit] = ScoredCurves.of(

@@ -155,6 +155,9 @@ class Entry(MutableMapping[str, Any], dict[str, Any]):  # type: ignore[metaclass
     def __ne__(self, other: object) -> bool:
         return not self == other
 
+    def __or__(self, other: Any) -> Any:
+        return self.copy() | other
+
     def __repr__(self) -> str:
         return repr(self.copy())
 

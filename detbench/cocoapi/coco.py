@@ -12,9 +12,10 @@ import numpy as np
 from pycocotools import coco as pycocotools_coco
 
 from detbench.base.errors import ArrayError
+from detbench.base.processes import helpers_kept
 from detbench.cocoapi.records import Record, required
 from detbench.cocoapi.results import require_known_images
-from detbench.cocoapi.sources import JsonFile, Source, TruthFile, results_source
+from detbench.cocoapi.sources import JsonFile, ResultFile, Source, TruthFile, results_source
 from detbench.schema.catalogs import Key
 
 DICTS = frozenset({"dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs"})
@@ -108,7 +109,11 @@ class COCO(pycocotools_coco.COCO):  # type: ignore[misc]
 
     def loadRes(self, resFile: Any) -> "COCO":
         """Results on this ground truth: a path, a list of dicts, or an array of (detections, 7)."""
-        source = results_source(self, resFile)
+        with helpers_kept():
+            source = results_source(self, resFile)
+            truth = source_of(self)
+            if isinstance(truth, TruthFile) and isinstance(source, ResultFile) and source.has_only_boxes():
+                truth.file.dataset("box")  # It will be needed, and the helper processes are running now.
         require_known_images(source.image_ids(), images_of(self))
         results = COCO.__new__(COCO)
         results._source = source

@@ -177,6 +177,8 @@ class ResultColumns(Results):
         if dataset is None or dataset.score is None:
             return None
         sized_by = dataset.shapes.get("mask", dataset.boxes) if dataset.boxes_derived else dataset.boxes
+        if not np.all(getattr(sized_by, "is_rle", True)):  # Polygons have no area until they are on an image.
+            return None
         return replace(dataset, area=sized_by.areas(), extras={"id": np.arange(1, len(dataset) + 1)})
 
 
@@ -184,6 +186,9 @@ class ResultFile(ResultColumns):
     def __init__(self, truth: Any, file: JsonFile, dataset: Dataset) -> None:
         super().__init__(truth, dataset)
         self.file = file
+
+    def has_only_boxes(self) -> bool:
+        return not self._dataset.held_shapes()
 
     def _with_shape(self, shape: str) -> Dataset | None:
         return self.file.dataset(shape)

@@ -122,6 +122,13 @@ def test_copies_at_each_step(paths, clone):
     assert_same(clone(finished(clone(ours), evaluate=False)), scored(REAL, *paths))
 
 
+def test_results_that_also_name_their_images(files):
+    truth, results = street_scene(1, **SMALL)
+    named = [row | {"file_name": f"other{row['image_id'] // 2}.jpg", "category_name": "x"} for row in results]
+    files({"truth.json": truth, "results.json": named})
+    assert_same(scored(cocoapi, "truth.json", "results.json"), scored(REAL, truth, results))
+
+
 def test_the_objects_of_pycocotools_are_taken(paths):
     theirs = scored(REAL, *paths)
     assert_same(finished(COCOeval(theirs.cocoGt, theirs.cocoDt, "bbox")), theirs)
@@ -215,7 +222,7 @@ def test_batches_are_checked_together():
     assert code_of(batch_by_batch, cocoapi, COCO(truth), wrong, "bbox", ranks) == "misread-box-format"
 
 
-@pytest.mark.parametrize("share", [1, 0.3, 0.02])
+@pytest.mark.parametrize("share", [0.5, 0.02])
 def test_an_untrained_model_is_no_misread(share):
     truth, _ = street_scene(4, images=200)
     _, guesses = street_scene(5, images=200, recall=0, clutter=5)

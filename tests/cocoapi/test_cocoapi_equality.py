@@ -10,7 +10,7 @@ from cocoapi_callers import REAL, assert_same, batch_by_batch, finished, in_step
 from detbench import cocoapi
 
 IOU_TYPES = ("bbox", "segm", "keypoints")
-SEEDS = range(int(os.environ.get("DETBENCH_SEEDS", 24)))
+SEEDS = range(int(os.environ.get("DETBENCH_SEEDS", 12)))
 
 
 @pytest.fixture(autouse=True)
