@@ -131,3 +131,18 @@ def test_createml_export_through_the_example_plugin():
     path = DATA / "roboflow-exports/sharks-tiny-createml/valid/_annotations.createml.json"
     dataset = detbench.load(path, plugins=EXAMPLE_PLUGINS)
     assert dataset.boxes.to("xyxy")[0].tolist() == [302.5 - 485 / 2, 244 - 367.5 / 2, 302.5 + 485 / 2, 244 + 367.5 / 2]
+
+
+def test_bdd100k_slices():
+    folder = DATA / "bdd100k-attributes"
+    expected = json.loads((folder / "expected.json").read_text())
+    slices = ["occluded", "truncated", {"frame_index": [0, 100, 202]}]
+    measured = detbench.evaluate(detbench.load(folder / "gt.json"), folder / "predictions.json", slices=slices)["coco"]
+    for name, part in measured.slices.items():
+        if part.kind == "objects":
+            recorded = expected["object_slices"][name.replace(":", "=")]
+            assert part.objects == recorded["gt"]
+        else:
+            recorded = expected["image_slices"]["frame_index<100" if name.endswith("..100") else "frame_index>=100"]
+        assert_recorded({figure: part[figure] for figure in ("AP", "AP50")}, [recorded["AP"], recorded["AP50"]])
+    assert len(measured.slices) == 6

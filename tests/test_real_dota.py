@@ -5,7 +5,6 @@ import os
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import detbench
@@ -49,11 +48,13 @@ def test_validation_set(validation_set, key, metrics):
     assert_devkit(truth, detections, metrics, devkit["mAP"], devkit["per_class"])
 
 
-@pytest.mark.parametrize("image_source", ["GoogleEarth", "JL", "GF"])
-def test_by_image_source(validation_set, image_source):
-    truth, _ = validation_set
-    names = np.array(truth.images.names)[truth.images.attributes["imagesource"] == image_source]
-    sides = [side.take(np.flatnonzero(np.isin(side.images.names, names)[side.image])) for side in validation_set]
-    devkit = expected("dota-val", "voc07_iou50_by_imagesource")[image_source]
-    assert len(names) == devkit["images"]
-    assert_devkit(*sides, {"dota": {}}, devkit["mAP_over_classes_with_gt"], devkit["per_class"])
+@pytest.mark.parametrize("table", [None, DATA / "dota-val/image_attributes.csv"])
+def test_slices_by_image_source(validation_set, table):
+    truth, detections = validation_set
+    truth = detbench.load(truth.origin.path, image_attributes=table) if table else truth
+    slices = detbench.evaluate(truth, detections, "dota", slices="imagesource")["dota"].slices
+    for image_source in ("GoogleEarth", "JL", "GF"):
+        devkit = expected("dota-val", "voc07_iou50_by_imagesource")[image_source]
+        part = slices[f"imagesource:{image_source}"]
+        assert part.images == devkit["images"]
+        assert part["mAP"] == pytest.approx(devkit["mAP_over_classes_with_gt"], abs=1e-9)

@@ -17,7 +17,7 @@ from detbench.measure.geometry import default_geometry
 from detbench.measure.interval_settings import Bootstrap, Intervals, parse_bootstrap
 from detbench.measure.metrics import geometry_names, measure, needs_scores, shapes_for
 from detbench.read.load import read_dataset
-from detbench.read.shapes import with_shapes
+from detbench.read.shapes import with_attributes, with_shapes
 from detbench.read.spec import parse_source
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import SHAPE_OF
@@ -25,6 +25,7 @@ from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
 from detbench.schema.pair import Pair
 from detbench.schema.result import Result
+from detbench.schema.slices import BUILT_IN_ATTRIBUTES
 
 Input = Dataset | PathLike | Mapping[str, Any]
 """A dataset, a path, or a mapping as in a config: `{"path": ..., "classes": ...}`."""
@@ -35,16 +36,23 @@ Metrics = Stated | Sequence[object] | None
 
 
 def load(
-    path: PathLike, *, format: str | None = None, geometry: Geometries = None, plugins: Plugins = (), **options: Any
+    path: PathLike,
+    *,
+    format: str | None = None,
+    geometry: Geometries = None,
+    attributes: bool = False,
+    plugins: Plugins = (),
+    **options: Any,
 ) -> Dataset:
     """Reads ground truth or detections. `options` are those of a config's `ground_truth` and `detections`.
 
-    Beside the boxes, only the shapes of `geometry` are read. `evaluate` reads the files again if it needs others.
+    Beside the boxes, only the shapes of `geometry` are read, and further keys only with `attributes`.
+    `evaluate` reads the files again if it needs more.
     """
     registry = registry_with(plugins)
     shapes = frozenset(SHAPE_OF[name] for name in geometry_names(geometry, "geometry")) - {"box"}
     origin = parse_source({"path": path, "format": format, **options}, None, registry)
-    return read_side(origin, registry, shapes=shapes)
+    return read_side(replace(origin, attributes=attributes), registry, shapes=shapes)
 
 
 def evaluate(
@@ -89,6 +97,18 @@ def read_side(
     return read_dataset(replace(side, shapes=shapes), registry, progress)
 
 
+def read_truth(
+    side: Dataset | Origin, registry: Registry, progress: Progress | None, metrics: Sequence[Choice[Metric]]
+) -> Dataset:
+    """With the shapes that the metrics name, and with attributes if they have slices."""
+    sliced_by = {slicing.attribute for metric in metrics for slicing in metric.slices} - set(BUILT_IN_ATTRIBUTES)
+    if isinstance(side, Dataset):
+        side = with_attributes(side, sliced_by, registry)
+    elif sliced_by:
+        side = replace(side, attributes=True)
+    return read_side(side, registry, progress, shapes_for(metrics))
+
+
 def scored_for(metrics: Sequence[Choice[Metric]], truth: Dataset, detections: Dataset) -> Dataset:
     """Detections without scores get equal ones, if no metric needs more."""
     return with_equal_scores(truth, detections) if metrics and not any(map(needs_scores, metrics)) else detections
@@ -102,9 +122,8 @@ def read_sides(
     metrics: Sequence[Choice[Metric]],
 ) -> tuple[Dataset, Dataset]:
     """With the shapes that the metrics need. Only the data shows which those are where no geometry is named."""
-    shapes = shapes_for(metrics)
-    truth = read_side(ground_truth, registry, progress, shapes)
-    detected = read_side(detections, registry, progress, shapes)
+    truth = read_truth(ground_truth, registry, progress, metrics)
+    detected = read_side(detections, registry, progress, shapes_for(metrics))
     shapes = shapes_for(metrics, default_geometry(truth, detected))
     truth = with_shapes(truth, shapes, registry, is_fresh=isinstance(ground_truth, Origin))
     return truth, scored_for(metrics, truth, detected)

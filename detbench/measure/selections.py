@@ -129,8 +129,9 @@ def in_selection(pair: Pair, selection: Selection) -> Pair:
 
 
 def sizes_of(pair: Pair, selection: Selection) -> tuple[int, int]:
-    """The numbers of images and of objects. An object slice's images are those with such an object."""
+    """The numbers of images and of objects, less crowds. An object slice's images are those with such an object."""
     flags = selection.flags
+    is_single = ~pair.truth.flags("crowd")
     if selection.kind == "images":
-        return int(flags.sum()), int(flags[pair.truth.image].sum())
-    return len(np.unique(pair.truth.image[flags])), int(flags.sum())
+        return int(flags.sum()), int((flags[pair.truth.image] & is_single).sum())
+    return len(np.unique(pair.truth.image[flags & is_single])), int((flags & is_single).sum())

@@ -10,6 +10,7 @@ from detbench.base.options import parse_value
 from detbench.base.wording import quoted
 
 MOST_SLICES = 1000  # of one attribute
+BUILT_IN_ATTRIBUTES = ("folder", "split", "area", "difficult")
 
 
 class Slicing(NamedTuple):

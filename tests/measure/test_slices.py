@@ -41,7 +41,8 @@ def test_an_image_slice_equals_img_ids(seed):
     for name, part in coco.slices.items():
         image_ids = [key for key, value in weather.items() if name.endswith(value)]
         assert list(part.values()) == pycocotools_figures(truth, results, imgIds=image_ids)
-        assert (part.images, part.objects) == (len(image_ids), len(on_images(truth, [], image_ids)[0]["annotations"]))
+        objects = sum(not record["iscrowd"] for record in on_images(truth, [], image_ids)[0]["annotations"])
+        assert (part.images, part.objects) == (len(image_ids), objects)
 
 
 @pytest.mark.parametrize("seed", range(6))

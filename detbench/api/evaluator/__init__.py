@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from detbench.api.config import Config, RawConfig
-from detbench.api.evaluate import Geometries, Input, Metrics, measure_with_intervals, read_side
+from detbench.api.evaluate import Geometries, Input, Metrics, Slices, measure_with_intervals, read_truth
 from detbench.api.evaluator.batches import Batch, BatchReader, Coordinates, Predictions
 from detbench.api.evaluator.known_truth import KnownTruth, images_for_detections
 from detbench.api.evaluator.sides import Items
@@ -56,6 +56,7 @@ class Evaluator:
         ground_truth: Input | None = None,
         geometry: Geometries = None,
         filter: Mapping[str, Any] | None = None,
+        slices: Slices = None,
         box_format: BoxFormat = "xyxy",
         normalized: bool = False,
         target_box_format: BoxFormat | None = None,
@@ -77,6 +78,7 @@ class Evaluator:
         self._metrics = None if metrics is None else _as_entries(metrics)
         self._geometries = geometry_names(geometry, "geometry")
         self._filter = filter
+        self._slices = slices
         self._checks = checks
         self._plugins = as_plugin_list(plugins)
         self._ground_truth = _anchored(ground_truth)
@@ -183,7 +185,7 @@ class Evaluator:
         result = measure_with_intervals(pair, [*config.registry.failures, *notes, *extra_notes], config, bootstrap)
         if pair.fit is not None and pair.fit >= GOOD_FIT and min(map(len, sides)) >= FEWEST_TO_TRUST:
             self._has_fitted = True
-        return result
+        return result.without_inputs()  # A training loop may keep every epoch's.
 
     def _read(self, predictions: Predictions, targets: Items | None) -> Batch:
         if self._ground_truth is None:
@@ -199,12 +201,14 @@ class Evaluator:
 
     def _config(self, ground_truth: object, detections: Dataset) -> Config:
         settings = {"metrics": self._metrics, "geometry": self._geometries or None, "filter": self._filter}
-        return RawConfig.of(ground_truth, detections, self._plugins, reports=[], **settings).finish()
+        return RawConfig.of(
+            ground_truth, detections, self._plugins, reports=[], slices=self._slices, **settings
+        ).finish()
 
     def _known_truth(self) -> KnownTruth:
         if self._loaded_truth is None:
             config = self._config(self._ground_truth, YET_TO_COME)
-            dataset = read_side(config.sides()[0], config.registry, shapes=shapes_for(config.metrics))
+            dataset = read_truth(config.sides()[0], config.registry, None, config.metrics)
             self._loaded_truth = KnownTruth(dataset)
         return self._loaded_truth
 
@@ -213,6 +217,7 @@ class Evaluator:
             "metrics": self._metrics or _as_entries(DEFAULT_METRIC),
             "geometry": self._geometries,
             "filter": self._filter or {},
+            "slices": self._slices or [],
             "box formats and units": [list(self._reader.predictions), list(self._reader.targets)],
             "classes": self._classes,
             "ground_truth": self._checksum,
