@@ -46,7 +46,13 @@ def test_writers(name, target):
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [("voc07", {}), ("voc12", {"iou": 0.7}), ("coco", {}), ("coco", {"class_agnostic": True})]
+    ("name", "options"),
+    [
+        ("voc07", {}),
+        ("voc12", {"iou": 0.7}),
+        ("coco", {}),
+        ("coco", {"class_agnostic": True, "geometry": ["box", "mask"]}),
+    ],
 )
 def test_metrics(name, options):
     check_metric(name, **options)
@@ -117,3 +123,45 @@ def test_saved_coco_is_read_rightly_by_pycocotools(tmp_path):
     results = json.loads((SAMPLE / "coco/results.json").read_text())
     saved = json.loads((tmp_path / "truth.json").read_text())
     assert pycocotools_figures(saved, results) == pycocotools_figures(DOCUMENT, results)
+
+
+def test_a_writer_must_keep_the_shapes_that_it_claims():
+    def swapping_axes(dataset, *arguments):
+        if "keypoints" in dataset.shapes:
+            points = dataset.shapes["keypoints"]
+            dataset = replace(dataset, shapes={"keypoints": replace(points, values=points.values[:, :, [1, 0, 2]])})
+        return COCO.write(dataset, *arguments)
+
+    with pytest.raises(AssertionError, match="keypoints came back changed"):
+        check_writer(replace(COCO, write=swapping_axes, stores=["keypoints"]))
+    with pytest.raises(AssertionError, match="masks did not come back"):
+        check_writer(
+            replace(COCO, write=lambda data, *rest: COCO.write(replace(data, shapes={}), *rest), stores=["mask"])
+        )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda dataset: replace(dataset, shapes={}), "none are read"),
+        (lambda dataset: replace(dataset, unread={"masks": 0}), "counted in `unread`"),
+        (lambda dataset: replace(dataset, boxes=Boxes(dataset.boxes.values + 50, "xywh")), "outside their boxes"),
+    ],
+)
+def test_a_reader_must_give_the_shapes_that_it_claims(tmp_path, change, message):
+    annotation = FIRST | {"bbox": [1, 2, 8, 6], "area": 24, "segmentation": [[1, 2, 9, 2, 9, 8]]}
+    (tmp_path / "masks.json").write_text(json.dumps(DOCUMENT | {"annotations": [annotation]}))
+    check_reader("coco", tmp_path / "masks.json")
+    faulty = replace(COCO, read=lambda source, options: change(COCO.read(source, options)), stores=["mask"])
+    with pytest.raises(AssertionError, match=message):
+        check_reader(faulty, tmp_path / "masks.json")
+
+
+def test_a_metric_must_score_the_shapes_that_it_claims():
+    def first_box(pair, options):
+        best = pair.detections.boxes.areas()[pair.scores.argsort()[-1:]]
+        return MetricResult({"area": float(best.sum())})
+
+    check_metric(Metric(name="area", compute=first_box))
+    with pytest.raises(AssertionError, match="on masks: the figures follow the boxes"):
+        check_metric(Metric(name="area", compute=first_box, geometries=["box", "mask"]))
