@@ -51,9 +51,9 @@ class Note:
 
 
 def added_up(notes: Iterable[Note]) -> list[Note]:
-    """For notes on separate parts of one dataset: one for each code, in the words of the first."""
-    by_code: dict[str, Note] = {}
+    """For notes on separate parts of one dataset: one for each code and noun, in the words of the first."""
+    by_code: dict[tuple[str, str], Note] = {}
     for note in notes:
-        first = by_code.get(note.code)
-        by_code[note.code] = note if first is None else first.with_count(first.count + note.count)
+        first = by_code.get((note.code, note.noun))
+        by_code[note.code, note.noun] = note if first is None else first.with_count(first.count + note.count)
     return list(by_code.values())

@@ -11,6 +11,7 @@ import pytest
 import detbench
 from detbench import cluster
 from detbench.api.config import RawConfig
+from detbench.api.conformance.synthetic import synthetic_with
 from detbench.api.evaluate import read_pair
 from detbench.cluster import checking, curves, joining, parts, shuffle, survey
 from detbench.cluster.workers import Workers
@@ -66,7 +67,9 @@ def saved(truth, found, metrics=PROTOCOLS, folder=".", truth_options=(), options
 
 
 def on_one_machine(config):
-    pair, notes = read_pair(config.ground_truth, config.detections, config.registry, config.checks)
+    pair, notes = read_pair(
+        config.ground_truth, config.detections, config.registry, config.checks, metrics=config.metrics
+    )
     return measure(pair, config.metrics, notes)
 
 
@@ -330,3 +333,48 @@ def test_shapes_and_image_attributes_reach_each_share(monkeypatch):
     for side in [side for pair in pairs for side in (pair.truth, pair.detections)]:
         assert np.array_equal(side.shapes["larger"].values, side.boxes.values + 1)
         assert side.images.attributes["twice"].tolist() == [2 * key for key in side.images.ids]
+
+
+def with_shapes(claim, boxes_derived=False):
+    truth, detections = synthetic_with(claim)
+    return truth, replace(detections, boxes_derived=boxes_derived)
+
+
+@pytest.mark.parametrize("geometry", ["mask", "boundary", "keypoints", "rotated"])
+def test_every_geometry_gives_the_bits_of_one_machine(geometry):
+    sides = with_shapes({"mask": "mask.rle", "boundary": "mask.parts"}.get(geometry, geometry))
+    ours, _ = assert_same_figures(saved(*sides, ["coco"], geometry=["box", geometry]))
+    assert ours[f"coco-{geometry}"].geometry == geometry
+    assert ours[f"coco-{geometry}"]["AP"] not in (0, ours["coco-box"]["AP"])
+
+
+@pytest.mark.parametrize(("boxes_derived", "geometry"), [(True, "mask"), (False, "box")])
+def test_the_default_geometry_is_that_of_one_machine(boxes_derived, geometry):
+    ours, _ = assert_same_figures(saved(*with_shapes("mask.rle", boxes_derived), ["coco"]))
+    assert ours["coco"].geometry == geometry
+    assert ("unused-shapes" in [note.code for note in ours.notes]) == (geometry == "box")
+
+
+def test_other_skeletons_and_missing_shapes():
+    def shortened(dataset):
+        values = dataset.shapes["keypoints"].values[:, :5].copy()
+        values[dataset.image == 1] = np.nan
+        return replace(dataset, shapes={"keypoints": replace(dataset.shapes["keypoints"], values=values)})
+
+    options = {"missing_shapes": "ignore"}
+    metrics = [{"coco": {"geometry": "keypoints", "sigmas": [0.1] * 5}}]
+    assert_same_figures(
+        saved(*map(shortened, with_shapes("keypoints")), metrics, truth_options=options, options=options)
+    )
+
+
+def test_boxes_are_never_scored_in_place_of_masks():
+    with pytest.raises(detbench.InputError) as raised:
+        in_shares(saved(*street(), ["coco"], geometry="mask"))
+    assert raised.value.code == "missing-shapes"
+
+
+def test_filters_are_applied():
+    truth, detections = street()
+    rules = {"min_score": 0.4, "nms": 0.3, "skip": [truth.classes.keys[0]]}
+    assert_same_figures(saved(truth, detections, filter=rules))

@@ -165,6 +165,8 @@ class Evaluator:
         try:
             return self._scored(sides, extra_notes, bootstrap)
         except MisreadError as error:
+            if self._ground_truth is None and error.setting in ("box_format", "normalized"):
+                error.remedy += f" The Evaluator takes that too, and `target_{error.setting}` for the targets alone."
             if self._checks != "warn":
                 raise
             warnings.warn(str(error), MisreadWarning, stacklevel=2)
