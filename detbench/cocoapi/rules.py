@@ -10,12 +10,12 @@ import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
 from detbench.base.errors import InputError
-from detbench.base.sorting import expand_ranges, split_by_weight
 from detbench.cocoapi.records import dataset_of
 from detbench.cocoapi.settings import Settings
 from detbench.cocoapi.sides import Sides
 from detbench.engine import Overlap, Protocol, Task
 from detbench.geometry.boxes import BLOCK_PAIRS
+from detbench.geometry.overlap import pairs_in_groups
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric
 from detbench.hooks.registry import registry_with
@@ -128,9 +128,4 @@ class EveryPair(Overlap[Any]):
         region: Flags,
         min_overlap: float,
     ) -> Iterator[tuple[Ints, Ints]]:
-        by_group = np.argsort(detection_group, kind="stable")
-        start, stop = (np.searchsorted(detection_group[by_group], object_group + step) for step in (0, 1))
-        for first, end in split_by_weight(stop - start, BLOCK_PAIRS):
-            object_rows, member = expand_ranges(start[first:end], (stop - start)[first:end])
-            if len(member):
-                yield by_group[member], object_rows + first
+        return pairs_in_groups(detection_group, object_group, BLOCK_PAIRS)

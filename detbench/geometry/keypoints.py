@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
-from detbench.base.sorting import expand_ranges, split_by_weight
-from detbench.geometry.overlap import Overlap
+from detbench.geometry.overlap import Overlap, pairs_in_groups
 from detbench.schema.shapes.keypoints import Keypoints
 
 BLOCK_POINTS = 100_000
@@ -48,18 +47,14 @@ class KeypointOverlap(Overlap[Poses]):
         min_overlap: float,
     ) -> Iterator[tuple[Ints, Ints]]:
         """An OKS of t needs some point with a similarity of t, so the two poses must come that near."""
-        by_group = np.argsort(detection_group, kind="stable")
-        start = np.searchsorted(detection_group[by_group], object_group)
-        length = np.searchsorted(detection_group[by_group], object_group, side="right") - start
         detected = detections.keypoints.enclosing().to("xyxy")
         reach = self._reach(objects, min_overlap)
-        for first, stop in split_by_weight(length, BLOCK_POINTS // len(self.sigmas)):
-            object_rows, member = expand_ranges(start[first:stop], length[first:stop])
-            object_rows += first
-            around = detected[by_group[member]]
+        blocks = pairs_in_groups(detection_group, object_group, BLOCK_POINTS // len(self.sigmas))
+        for detection_rows, object_rows in blocks:
+            around = detected[detection_rows]
             within = reach[object_rows]
             near = ((around[:, :2] <= within[:, 2:]) & (around[:, 2:] >= within[:, :2])).all(axis=1)
-            yield by_group[member[near]], object_rows[near]
+            yield detection_rows[near], object_rows[near]
 
     def _reach(self, objects: Poses, min_overlap: float) -> Floats:
         """(objects, 4): the corners of the box within which a detected point can be similar enough."""

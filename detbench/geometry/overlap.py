@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.sorting import expand_ranges, split_by_weight
 from detbench.schema.shapes import Shapes
 from detbench.schema.task import Objects
 
@@ -22,6 +23,17 @@ class Pairs(NamedTuple):
 
     def take(self, rows: Ints) -> "Pairs":
         return Pairs(self.detection[rows], self.object[rows], self.overlap[rows])
+
+
+def pairs_in_groups(detection_group: Ints, object_group: Ints, block_pairs: int) -> Iterator[tuple[Ints, Ints]]:
+    """Every pair within a group, as blocks of (detection rows, object rows)."""
+    by_group = np.argsort(detection_group, kind="stable")
+    start, stop = (np.searchsorted(detection_group[by_group], object_group + step) for step in (0, 1))
+    length = stop - start
+    for first, end in split_by_weight(length, block_pairs):
+        object_rows, member = expand_ranges(start[first:end], length[first:end])
+        if len(member):
+            yield by_group[member], object_rows + first
 
 
 class Overlap(ABC, Generic[Prepared]):

@@ -86,7 +86,9 @@ def _detection_area(detections: Dataset, geometry: Geometry) -> Floats:
     box_area = detections.boxes.areas()
     if rule == "box" or (rule == "auto" and not detections.boxes_derived and shape != "rotated"):
         return box_area
-    if shape != "box":
+    # Given masks and keypoints without boxes, pycocotools goes by the masks whatever it scores.
+    by_masks = rule == "auto" and shape == "keypoints" and "mask" in detections.shapes
+    if shape != "box" and not by_masks:
         with rows_placed(detections.place):
             return detections.shapes[shape].areas()
     pixels = getattr(detections.shapes.get("mask"), "pixels", box_area)  # Known for RLE, which is all that it takes.

@@ -243,6 +243,14 @@ def test_a_person_without_labelled_points_takes_no_match_from_a_neighbour(metric
     assert detbench.evaluate(*FILES, metric, geometry="keypoints")[metric]["mAP"] == 1
 
 
+@pytest.mark.parametrize(("geometry", "objects"), [("box", 1), ("rotated", 2)])
+def test_ultralytics_counts_difficult_objects_as_its_converters_do(geometry, objects, files):
+    easy = record(1, 1, [10, 10, 50, 50])
+    difficult = record(2, 1, [10, 10, 50, 50], difficult=1)
+    files({"truth.json": document([easy, difficult]), "results.json": [easy | {"score": 1}]})
+    assert detbench.evaluate(*FILES, "ultralytics", geometry=geometry)["ultralytics"].counts["1"]["objects"] == objects
+
+
 def test_ultralytics_keeps_objects_that_share_only_their_box(files):
     first = record(1, 1, [10, 10, 50, 50], area=2500)
     second = first | {"segmentation": [[10, 10, 60, 10, 60, 60]]}

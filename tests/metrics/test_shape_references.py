@@ -2,6 +2,7 @@
 
 import json
 from copy import deepcopy
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -115,6 +116,14 @@ def test_crosscheck_of_another_format(geometry, scene, written, cli):
     truth, results = written(*scene(1))
     assert cli("convert", truth, "truth.parquet", "--to", "parquet").status == 0
     assert detbench.crosscheck("truth.parquet", results, geometry=geometry, checks=False).to_dict()["agrees"]
+
+
+def test_poses_with_masks_and_no_boxes_have_the_masks_areas(written):
+    truth, results = pose_scene(1, with_boxes=False)
+    masks = cycle(result["segmentation"] for result in mask_scene(1)[1])
+    results = [result | {"segmentation": next(masks)} for result in results]
+    ours = detbench.evaluate(*written(truth, results), geometry="keypoints", checks=False)["coco"]
+    assert list(ours.items()) == pycocotools_keypoints(truth, results)[0]
 
 
 def test_crosscheck_of_the_boxes_around_masks(written):

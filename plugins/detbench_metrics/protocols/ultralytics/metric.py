@@ -25,7 +25,8 @@ def prepare(pair: Pair, options: UltralyticsOptions) -> tuple[Pair, list[Note]]:
     skipped, notes = skipped_images(pair.truth)
     if skipped.any():
         pair = pair.take(*(np.flatnonzero(~skipped[side.image]) for side in (pair.truth, pair.detections)))
-    flagged = pair.truth.flags("crowd") | (pair.truth.flags("difficult") & (options.difficult == "drop"))
+    drops_difficult = options.difficult_rule(pair.geometry) == "drop"
+    flagged = pair.truth.flags("crowd") | (pair.truth.flags("difficult") & drops_difficult)
     if flagged.any():
         pair = pair.take(objects=np.flatnonzero(~flagged))
         cause = "ultralytics drops {count}, as Ultralytics' converters do, so detections of them are false positives."
@@ -74,6 +75,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: UltralyticsOptions
     return MetricResult(
         summary=summary or dict.fromkeys(figures),
         per_class=per_class(pair.class_names, matching.objects[0], by_class),
+        settings={"version": options.version, "difficult": options.difficult_rule(pair.geometry)},
         title=f"mAP as in Ultralytics {options.version}",
         legend={
             "mAP50": f"{overlap} 0.50",

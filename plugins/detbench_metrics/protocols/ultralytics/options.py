@@ -19,11 +19,18 @@ class Rules(NamedTuple):
 class UltralyticsOptions(Options):
     # YAML makes a number of 8.3.
     version: Annotated[str | int | float, about("The release of the ultralytics package to follow.")] = NEWEST_RELEASE
-    difficult: Annotated[Literal["drop", "count"], about("What to do with objects marked difficult.")] = "drop"
+    difficult: Annotated[
+        Literal["drop", "count"] | None,
+        about("What to do with objects marked difficult. Default: drop; for rotated boxes, count."),
+    ] = None
 
     def __post_init__(self) -> None:
         self.version = str(self.version)
         rules_of(self.version)
+
+    def difficult_rule(self, geometry: str) -> str:
+        """Ultralytics' converter for VOC drops them, and that for DOTA keeps them."""
+        return self.difficult or ("count" if geometry == "rotated" else "drop")
 
 
 def rules_of(version: str) -> Rules:
