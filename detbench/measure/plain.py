@@ -108,7 +108,10 @@ def _plain_bars(bars: Bars) -> Bars:
 
 def _plain_picture(picture: Picture) -> Picture:
     marks = plain_as(list[Mark], picture.marks, "marks")
-    return Picture(str(picture.name), Path(picture.file), str(picture.caption), marks)
+    outlines = plain_as(list[list[list[tuple[float, float]]]], picture.outlines, "outlines")
+    if outlines and len(outlines) != len(marks):
+        raise ArrayError(f"the picture {picture.name!r} must have no `outlines`, or one for each mark")
+    return Picture(str(picture.name), Path(picture.file), str(picture.caption), marks, outlines)
 
 
 def _plain_columns(name: str, columns: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

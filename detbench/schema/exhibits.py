@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 from detbench.base.arrays import Floats, Ints
 
 Verdict = Literal["hit", "false", "missed", "ignored"]
+Outline = Sequence[Sequence[Sequence[float]]]
+"""Lines of (x, y) points, as fractions of the image. A line of one point is a dot."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +68,6 @@ class Mark(NamedTuple):
     corners: tuple[float, float, float, float]  # left, top, right and bottom, as fractions of the image
     verdict: Verdict
     text: str
-    outline: Sequence[Sequence[tuple[float, float]]] = ()
-    """Lines to draw in place of the box, in the same fractions. A line of one point is a dot."""
 
 
 @dataclass(frozen=True)
@@ -78,3 +78,5 @@ class Picture:
     file: Path
     caption: str
     marks: Sequence[Mark]
+    outlines: Sequence[Outline] = ()
+    """None at all, or one for each mark, to draw in place of its box."""

@@ -4,6 +4,7 @@ import warnings
 from base64 import b64encode
 from collections.abc import Sequence
 from io import BytesIO
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from PIL import Image, ImageOps
 from detbench.plugin import Mark, Picture
 from detbench_reports.html.markup import Html, hint, joined, key, tag
 
+Lines = Sequence[Sequence[Sequence[float]]]
 LONGEST_SIDE = 640
 MOST_PICTURES = 100
 MOST_MARKS = 300
@@ -44,13 +46,14 @@ def _figure(picture: Picture) -> Html:
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or error
         return tag("figure.card", caption, hint(f"The image cannot be shown: {cause}"))
-    marks = sorted(picture.marks, key=lambda mark: list(VERDICTS).index(mark.verdict))[-MOST_MARKS:]
-    labelled = sum(mark.verdict in ("false", "missed") for mark in marks) <= MOST_LABELS
+    outlined = zip_longest(picture.marks, picture.outlines)
+    marks = sorted(outlined, key=lambda entry: list(VERDICTS).index(entry[0].verdict))[-MOST_MARKS:]
+    labelled = sum(mark.verdict in ("false", "missed") for mark, _ in marks) <= MOST_LABELS
     image = tag("image", href=f"data:image/jpeg;base64,{b64encode(jpeg).decode()}", width="100%", height="100%")
     drawing = tag(
         "svg.picture.labelled" if labelled else "svg.picture",
         image,
-        (_mark(mark, width, height) for mark in marks),
+        (_mark(mark, outline, width, height) for mark, outline in marks),
         viewBox=f"0 0 {width} {height}",
         font_size=f"{max(width, height) / 29:.1f}",
     )
@@ -58,7 +61,7 @@ def _figure(picture: Picture) -> Html:
     return tag("figure.card", drawing, caption, hint(remark))
 
 
-def _mark(mark: Mark, width: int, height: int) -> Html:
+def _mark(mark: Mark, outline: Lines | None, width: int, height: int) -> Html:
     left, top, right, bottom = (np.clip(mark.corners, 0, 1) * (width, height, width, height)).tolist()
     box = tag(
         "rect", x=f"{left:.1f}", y=f"{top:.1f}", width=f"{abs(right - left):.1f}", height=f"{abs(bottom - top):.1f}"
@@ -75,17 +78,17 @@ def _mark(mark: Mark, width: int, height: int) -> Html:
     )
     return tag(
         f"g.{mark.verdict}",
-        _outline(mark, width, height) if mark.outline else box,
+        _outline(outline, width, height) if outline else box,
         label,
         color=VERDICTS[mark.verdict][1],
     )
 
 
-def _outline(mark: Mark, width: int, height: int) -> Html:
+def _outline(outline: Lines, width: int, height: int) -> Html:
     """In whole pixels of the small copy, which spares most steps of a mask's outline."""
     lines = []
     dots = []
-    for line in mark.outline:
+    for line in outline:
         points = np.rint(np.clip(np.reshape(line, (-1, 2)), -1, 2) * (width, height)).astype(np.int64)
         moved = np.diff(points, axis=0, prepend=points[:1] - 1).any(axis=1)
         path = "M" + " ".join(f"{x},{y}" for x, y in points[moved].tolist())

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from detbench.hooks.helpers import Ints, examples, size_as_shown
-from detbench.plugin import Dataset, InputError, Mark, Note, Pair, Picture
+from detbench.plugin import InputError, Mark, Note, Pair, Picture
 from detbench_metrics.analyses.worst_images.verdicts import CORNERS, Columns
+
+DRAWN = {"objects": ("missed", "ignored"), "detections": ("hit", "false", "ignored")}
 
 
 def pictures_of(pair: Pair, worst: Ints, columns: Mapping[str, Columns], most: int) -> tuple[list[Picture], list[Note]]:
@@ -25,27 +27,27 @@ def pictures_of(pair: Pair, worst: Ints, columns: Mapping[str, Columns], most: i
         except InputError:
             unreadable.append(file.name)
             continue
-        marks = [
-            *_marks(pair, pair.truth, columns["objects"], image, size),
-            *_marks(pair, pair.detections, columns["detections"], image, size),
-        ]
+        marks: list[Mark] = []
+        outlines = []
+        for side, dataset in (("objects", pair.truth), ("detections", pair.detections)):
+            in_image = np.flatnonzero(dataset.image == image).tolist()
+            rows = [row for row in in_image if columns[side]["verdict"][row] in DRAWN[side]]
+            marks += _marks(columns[side], rows, size)
+            if pair.geometry != "box":
+                outlines += [[(line / size).tolist() for line in pair.shapes(dataset).outline(row)] for row in rows]
         caption = f"{images['missed'][rank]} missed, {images['false'][rank]} false, {images['hits'][rank]} found"
-        pictures.append(Picture(images["image"][rank], file, caption, marks))
+        pictures.append(Picture(images["image"][rank], file, caption, marks, outlines))
     cause = f"{{count}} among the worst cannot be read, or drawn ({examples(unreadable)})."
     return pictures, [Note.of("unreadable-images", len(unreadable), "image", cause)] if unreadable else []
 
 
-def _marks(pair: Pair, side: Dataset, columns: Columns, image: int, size: tuple[float, float]) -> Iterator[Mark]:
-    drawn = ("missed", "ignored") if side is pair.truth else ("hit", "false", "ignored")
-    for row in np.flatnonzero(side.image == image).tolist():
-        if (verdict := columns["verdict"][row]) in drawn:
-            left, top, right, bottom = (float(columns[corner][row]) for corner in CORNERS)
-            name = columns["class"][row]
-            score = columns["score"][row]
-            lines = [] if pair.geometry == "box" else pair.shapes(side).outline(row)
-            outline = [(line / size).tolist() for line in lines]
-            corners = (left / size[0], top / size[1], right / size[0], bottom / size[1])
-            yield Mark(corners, verdict, name if np.isnan(score) else f"{name} {score:.2f}", outline)
+def _marks(side: Columns, rows: list[int], size: tuple[float, float]) -> Iterator[Mark]:
+    for row in rows:
+        left, top, right, bottom = (float(side[corner][row]) for corner in CORNERS)
+        name = side["class"][row]
+        score = side["score"][row]
+        corners = (left / size[0], top / size[1], right / size[0], bottom / size[1])
+        yield Mark(corners, side["verdict"][row], name if np.isnan(score) else f"{name} {score:.2f}")
 
 
 def _size(pair: Pair, image: int, file: Path) -> tuple[float, float]:
