@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain, compress, groupby, repeat
+from itertools import chain, compress, groupby, islice, repeat
 from operator import attrgetter
 from typing import Any, cast
 
@@ -24,6 +24,7 @@ PATCH = ("left", "top", "width", "height")
 WITHOUT_AREA = ("polyline", "cuboid", "tag")
 MOST_PIXELS = 2**31 - 1
 FEWEST_IN_BULK = 8  # boxes
+MOST_IN_BULK = 200  # So many stay in the cache from one column to the next.
 
 
 def line_of(element: Element) -> str:
@@ -32,21 +33,23 @@ def line_of(element: Element) -> str:
 
 def add_shapes(shapes: Sequence[Sequence[Element]], drawings: Drawings) -> None:
     """`shapes` has each image's. Stretches of upright boxes are read column by column, which is quicker."""
-    elements = list(chain.from_iterable(shapes))
-    images = np.repeat(np.arange(len(shapes)), list(map(len, shapes))).tolist()
-    stop = 0
-    for tag, same in groupby(map(attrgetter("tag"), elements)):
-        stretch = slice(stop, stop + len(list(same)))
-        stop = stretch.stop
-        if tag == "box" and stop - stretch.start >= FEWEST_IN_BULK:
-            with suppress(TypeError, ValueError):  # The fault is then found below, with its place.
-                if _add_upright_boxes(elements[stretch], images[stretch], drawings):
-                    continue
-        for element, image in zip(elements[stretch], images[stretch], strict=True):
-            try:
-                _add(element, image, drawings)
-            except InputError as error:
-                raise error.within(line_of(element)) from None
+    elements = chain.from_iterable(shapes)
+    images = iter(np.repeat(np.arange(len(shapes)), list(map(len, shapes))).tolist())
+    for tag, same in groupby(elements, attrgetter("tag")):
+        while stretch := list(islice(same, MOST_IN_BULK)):
+            _add_stretch(stretch, list(islice(images, len(stretch))), tag == "box", drawings)
+
+
+def _add_stretch(elements: list[Element], images: list[int], are_boxes: bool, drawings: Drawings) -> None:
+    if are_boxes and len(elements) >= FEWEST_IN_BULK:
+        with suppress(TypeError, ValueError):  # The fault is then found below, with its place.
+            if _add_upright_boxes(elements, images, drawings):
+                return
+    for element, image in zip(elements, images, strict=True):
+        try:
+            _add(element, image, drawings)
+        except InputError as error:
+            raise error.within(line_of(element)) from None
 
 
 def _add_upright_boxes(boxes: list[Element], images: list[int], drawings: Drawings) -> bool:

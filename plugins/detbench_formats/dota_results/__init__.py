@@ -2,10 +2,8 @@
 
 from detbench.hooks.helpers import deferred, file_stem
 from detbench.plugin import Format, Source, hookimpl
-from detbench_formats.shared.lines import NUMBER, could_be_results, first_row, is_class_index
+from detbench_formats.shared.lines import DOTA_PREFIX, NUMBER, could_be_results, first_row, is_class_index
 from detbench_formats.shared.priorities import DOTA
-
-PREFIX = "Task1_"
 
 
 @hookimpl
@@ -26,14 +24,14 @@ def provide_formats() -> list[Format]:
 def result_files(source: Source) -> list[str]:
     """Some tools name the files after the class alone."""
     files = source.files(".txt")
-    return [file for file in files if PREFIX in file and file_stem(file).startswith(PREFIX)] or files
+    return [file for file in files if DOTA_PREFIX in file and file_stem(file).startswith(DOTA_PREFIX)] or files
 
 
 def recognize(source: Source) -> bool:
     """Images may have names like Task1_a too, so the first row must fit."""
     if not (files := result_files(source)):
         return False
-    has_prefix = file_stem(files[0]).startswith(PREFIX)
+    has_prefix = file_stem(files[0]).startswith(DOTA_PREFIX)
     if (words := first_row(source, files)) is None:
         return has_prefix
     if len(words) < 10 or not all(map(NUMBER.fullmatch, words[-9:])):

@@ -5,9 +5,10 @@ from pathlib import Path
 from detbench.hooks.helpers import file_stem
 from detbench.hooks.shapes import RotatedBoxes
 from detbench.plugin import Classes, Dataset, Options, Source
-from detbench_formats.dota_results import PREFIX, result_files
+from detbench_formats.dota_results import result_files
 from detbench_formats.shared.class_files import read_class_files, write_class_files
 from detbench_formats.shared.corners import corner_rows
+from detbench_formats.shared.lines import DOTA_PREFIX
 
 
 def read(source: Source, options: Options) -> Dataset:
@@ -27,8 +28,8 @@ def read(source: Source, options: Options) -> Dataset:
 
 
 def _class_name(file: str) -> str:
-    return file_stem(file).removeprefix(PREFIX)
+    return file_stem(file).removeprefix(DOTA_PREFIX)
 
 
 def write(dataset: Dataset, folder: Path) -> None:
-    write_class_files(dataset, folder, corner_rows(dataset), PREFIX, _class_name, "dota")
+    write_class_files(dataset, folder, corner_rows(dataset), DOTA_PREFIX, _class_name, "dota")

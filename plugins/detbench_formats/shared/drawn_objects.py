@@ -56,7 +56,7 @@ def replaced_box_notes(dataset: Dataset) -> list[Note]:
         if rows.any():
             drawn[rows] = dataset.shapes[shape].enclosing().to("xyxy")[rows]
     notes = []
-    if count := int((np.abs(drawn - boxes) > SAME_BOX).any(axis=1).sum()):
+    if not dataset.boxes_derived and (count := int((np.abs(drawn - boxes) > SAME_BOX).any(axis=1).sum())):
         cause = "Wrote only the shape of {count} whose box is not the one around that shape."
         remedy = "To write the boxes instead, set `target.shapes: []`."
         notes.append(Note.of("boxes-replaced", count, "object", cause, remedy=remedy, setting="target.shapes"))

@@ -14,6 +14,8 @@ from detbench_formats.shared.values import parse_each, parse_number
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 DEVKIT_NAME = re.compile(r"(?:comp\d.*?_)?det_[^_]+_(.+)", re.IGNORECASE)
 """The stem of a VOC result file, with its class."""
+DOTA_PREFIX = "Task1_"
+"""What stands before the class in the name of a DOTA result file."""
 LAYOUT_FILE = "detbench-text.yaml"
 """Written beside plain text rows, to say what they cannot: the box format, and whether there are scores."""
 
@@ -68,7 +70,7 @@ def is_kitti_row(words: Sequence[str] | None) -> bool:
 
 def could_be_results(files: Sequence[str], words: Sequence[str]) -> bool:
     """Whether files with this first row are named after classes, as VOC result files are, and not after images."""
-    if has_devkit_name(files[0]):
+    if has_devkit_name(files[0]) or (file_stem(files[0]).startswith(DOTA_PREFIX) and len(words) >= 10):
         return True
     # `dog 0.9 ...` in 0001.txt has the shape of `0001 0.9 ...` in dog.txt. Images are numbered; classes seldom are.
     numbered_files = sum(map(_has_digit, map(file_stem, files))) > len(files) / 2
