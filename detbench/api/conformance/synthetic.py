@@ -59,7 +59,7 @@ def synthetic_with(claim: str) -> tuple[Dataset, Dataset]:
 
     def shaped(dataset: Dataset) -> Dataset:
         frames = np.round(dataset.boxes.to("xywh")) + FRAME_CHANGE
-        shapes = {claim.partition(".")[0]: _shapes_in(frames, claim, dataset.images.known_sizes()[dataset.image])}
+        shapes = {claim.partition(".")[0]: _shapes_in(frames, claim, dataset)}
         boxes = Boxes(boxes_around(shapes, is_truth=True).to("xywh"), "xywh")
         area = None if dataset.area is None else boxes.areas() * 0.75
         return replace(dataset, boxes=boxes, shapes=shapes, area=area)
@@ -68,7 +68,7 @@ def synthetic_with(claim: str) -> tuple[Dataset, Dataset]:
     return shaped(truth), shaped(detections)
 
 
-def _shapes_in(frames: Floats, claim: str, image_sizes: Floats) -> Shapes:
+def _shapes_in(frames: Floats, claim: str, dataset: Dataset) -> Shapes:
     """`frames` are boxes as xywh. No shape is symmetric, so that swapped axes and mirrored angles show."""
 
     def placed(fractions: ArrayLike) -> Floats:
@@ -76,9 +76,11 @@ def _shapes_in(frames: Floats, claim: str, image_sizes: Floats) -> Shapes:
         return np.asarray(np.round(frames[:, None, :2] + frames[:, None, 2:] * np.asarray(fractions)))
 
     if claim == "keypoints":
-        visibility = np.full((len(frames), COCO_POINTS, 1), 2.0)
+        is_truth = dataset.score is None
+        visibility = np.full((len(frames), COCO_POINTS, 1), 2.0 if is_truth else 1.0)
         points = np.concatenate([placed(np.random.default_rng(0).random((COCO_POINTS, 2))), visibility], axis=2)
-        points[:, 3] = 0  # One is not labelled.
+        if is_truth:
+            points[:, 3] = 0  # One is not labelled.
         return Keypoints(points)
     if claim == "rotated":
         numbers = np.column_stack([Boxes(frames, "xywh").to("cxcywh") * [1, 1, 0.75, 0.5], np.full(len(frames), 20)])
@@ -86,5 +88,6 @@ def _shapes_in(frames: Floats, claim: str, image_sizes: Floats) -> Shapes:
     if claim == "rotated.quadrilaterals":
         return RotatedBoxes(placed([(0.2, 0), (1, 0.1), (0.7, 1), (0, 0.6)]))
     parts = [placed(LETTER_L)] if claim == "mask" else [placed(LETTER_L), placed(DOT)]
-    masks = masks_from([list(row) for row in zip(*parts, strict=True)]).on_images(image_sizes)
+    masks = masks_from([list(row) for row in zip(*parts, strict=True)])
+    masks = masks.on_images(dataset.images.known_sizes()[dataset.image])
     return Masks.of_runs(masks.runs(), masks.size) if claim == "mask.rle" else masks

@@ -202,10 +202,9 @@ class Evaluator:
         return batch._replace(ids=[known.key_of(key) for key in batch.ids if key is not None])
 
     def _config(self, ground_truth: object, detections: Dataset) -> Config:
-        settings = {"metrics": self._metrics, "geometry": self._geometries or None, "filter": self._filter}
-        return RawConfig.of(
-            ground_truth, detections, self._plugins, reports=[], slices=self._slices, **settings
-        ).finish()
+        settings: dict[str, object] = {"metrics": self._metrics, "geometry": self._geometries or None, "reports": []}
+        settings |= {"filter": self._filter, "slices": self._slices}
+        return RawConfig.of(ground_truth, detections, self._plugins, **settings).finish()
 
     def _known_truth(self) -> KnownTruth:
         if self._loaded_truth is None:
