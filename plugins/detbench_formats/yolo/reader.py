@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detbench.hooks.helpers import deferred, examples
+from detbench.hooks.helpers import IN_WORDS, deferred, examples
 from detbench.plugin import Boxes, Classes, Dataset, Images, Note, Source
 from detbench_formats.shared.drawings import outline_notes
 from detbench_formats.shared.lines import read_lines
@@ -12,7 +12,6 @@ from detbench_formats.yolo.rejection import rejected_images
 from detbench_formats.yolo.rows import parse_rows
 from detbench_formats.yolo.task import find_task
 
-IN_WORDS = {"mask": "masks", "keypoints": "keypoints", "rotated": "rotated boxes"}
 shape_column = deferred("detbench_formats.yolo.shapes:shape_column")
 
 
