@@ -27,6 +27,7 @@ REGION = "DontCare -1 -1 -10 500 160 590 190 -1 -1 -1 -1000 -1000 -1000 -10"
 def test_kitti(files):
     calibration = "P0:" + " 1.0e+00" * 12
     files({"training/label_2/000001.txt": f"{CAR}\n{REGION}\n", "training/calib/000001.txt": calibration})
+    files({"training/train.txt": "000001\n"})
     check_reader("kitti", "training/label_2", [("000001", "Car", [380.5, 180, 420, 203])])
     dataset = detbench.load("training")
     assert {name: column[0] for name, column in dataset.extras.items()} == {

@@ -1,10 +1,13 @@
 """KITTI's object labels: one file an image, with rows of a class, 14 numbers and perhaps a score."""
 
+import os
+from itertools import groupby, islice
+
 from detbench.hooks.helpers import deferred
 from detbench.plugin import Format, Source, hookimpl
 from detbench_formats.shared.lines import first_row, is_kitti_row, layout_file, without_class_list
 from detbench_formats.shared.priorities import PLAIN_TEXT
-from detbench_formats.shared.subfolders import files_of_format
+from detbench_formats.shared.subfolders import MOST_PROBES, files_of_format
 
 REGION_CLASS = "DontCare"
 UNKNOWN_ATTRIBUTES = {"truncated": -1, "occluded": -1, "alpha": -10}
@@ -30,8 +33,19 @@ def provide_formats() -> list[Format]:
 
 
 def label_files(source: Source) -> list[str]:
-    return without_class_list(files_of_format(source, ".txt", lambda file: is_kitti_row(first_row(source, [file]))))
+    """Lists of images such as train.txt may lie above the labels' folder."""
+
+    def fits(file: str) -> bool:
+        return is_kitti_row(first_row(source, [file]))
+
+    files = without_class_list(files_of_format(source, ".txt", fits))
+    at_top = without_class_list(source.files(".txt"))
+    are_others = len(at_top) < len(files) and first_row(source, at_top) and not any(map(fits, at_top))
+    return files[len(at_top) :] if are_others else files
 
 
 def recognize(source: Source) -> bool:
-    return is_kitti_row(first_row(source, label_files(source))) and not layout_file(source)
+    """Each folder is judged by its first row."""
+    folders = groupby(source.files_below(".txt"), os.path.dirname)
+    first_rows = (first_row(source, without_class_list(list(islice(files, MOST_PROBES)))) for _, files in folders)
+    return any(map(is_kitti_row, first_rows)) and not layout_file(source)

@@ -64,8 +64,10 @@ def is_class_index(word: str) -> bool:
 
 def is_kitti_row(words: Sequence[str] | None) -> bool:
     """A class name and 14 numbers, or 15 with a score. The second of them, the occlusion, is a small whole number."""
-    numbers = list(takewhile(NUMBER.fullmatch, reversed(words or ())))[::-1]
-    return words is not None and len(words) > len(numbers) in (14, 15) and float(numbers[1]) in range(-1, 4)
+    if words is None or len(words) < 15:
+        return False
+    numbers = list(takewhile(NUMBER.fullmatch, reversed(words)))[::-1]
+    return len(words) > len(numbers) in (14, 15) and float(numbers[1]) in range(-1, 4)
 
 
 def could_be_results(files: Sequence[str], words: Sequence[str]) -> bool:
