@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
-from detbench.base.sorting import expand_ranges
 from detbench.geometry.areas import Enclosed, iou
 from detbench.geometry.masks import MaskOverlap, in_blocks, shared_pixels
 from detbench.schema.shapes.masks.runs import MASK_BITS, Runs
@@ -77,13 +76,20 @@ def rims(runs: Runs, size: Ints) -> Runs:
 
     # The inside lies within the mask, so the rim's edges are the edges of both.
     start, stop = runs.end_to_end()
-    rim_start = np.sort(np.concatenate([start, inside[1] + to_centre]))
-    rim_stop = np.sort(np.concatenate([stop, inside[0] + to_centre]))
+    rim_start = _merged(start, inside[1] + to_centre)
+    rim_stop = _merged(stop, inside[0] + to_centre)
     return Runs.from_end_to_end(rim_start, rim_stop, len(size))
 
 
 def _intersection(start: Ints, stop: Ints, other_start: Ints, other_stop: Ints) -> tuple[Ints, Ints]:
-    """Of two rising lists of runs."""
-    first_other = np.searchsorted(other_stop, start, side="right")
-    run, other = expand_ranges(first_other, np.searchsorted(other_start, stop) - first_other)
-    return np.maximum(start[run], other_start[other]), np.minimum(stop[run], other_stop[other])
+    """Of two rising lists of runs. With starts and stops merged apart, a run is in both where two of them overlap."""
+    start = _merged(start, other_start)[1:]
+    stop = _merged(stop, other_stop)[:-1]
+    shared = np.flatnonzero(start < stop)
+    return start.take(shared), stop.take(shared)
+
+
+def _merged(first: Ints, second: Ints) -> Ints:
+    both = np.concatenate([first, second])
+    both.sort(kind="stable")  # This sort finds the two rising halves, and only merges them.
+    return both

@@ -59,7 +59,7 @@ def decode_span(span: Span) -> list[Run]:
     view = memoryview(data)
     runs: list[tuple[int, int, list[Batch]]] = []
     for after, before in pairwise([cut.start(1) for cut in cuts if cut]):
-        if data.find(b'"bbox"', after, before) < 0 and data.find(b'"category_id"', after, before) < 0:
+        if data.find(b'"category_id"', after, before) < 0 and data.find(b'"bbox"', after, before) < 0:
             continue  # The decoder must not learn the keys of `images`.
         data[after], data[before] = b"[]"
         try:

@@ -61,6 +61,10 @@ def _mask_columns(masks: list[Any]) -> Batch:
 
     The forms are `p` for polygons, `t` for RLE as text, `r` for plain runs, `-` for none and `?` for a faulty one.
     """
+    if set(map(type, masks)) == {Rle}:  # Results as detectors write them need no loop.
+        counts = [mask.counts for mask in masks]
+        if set(map(type, counts)) == {str} and all(counts):
+            return _rle_columns(b"t" * len(masks), _flat([mask.size for mask in masks]), counts)
     forms = bytearray()
     polygons = []
     texts = []
@@ -83,13 +87,19 @@ def _mask_columns(masks: list[Any]) -> Batch:
         else:
             forms += b"-"
     return {
-        "segmentation.form": bytes(forms),
-        "segmentation.size": _packed("d", sizes),
-        "text.values": "".join(texts).encode("ascii", "replace"),
-        "text.length": _packed("q", list(map(len, texts))),
+        **_rle_columns(bytes(forms), sizes, texts),
         "polygons.count": _packed("q", list(map(len, polygons))),
         **_ragged("polygons", "d", _flat(polygons)),
         **_ragged("runs", "q", runs),
+    }
+
+
+def _rle_columns(forms: bytes, sizes: list[float], texts: list[str]) -> Batch:
+    return {
+        "segmentation.form": forms,
+        "segmentation.size": _packed("d", sizes),
+        "text.values": "".join(texts).encode("ascii", "replace"),
+        "text.length": _packed("q", list(map(len, texts))),
     }
 
 

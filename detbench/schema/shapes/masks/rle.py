@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from detbench.base.arrays import Flags, Ints
 from detbench.base.ragged import Ragged, reduce_rows
-from detbench.base.sorting import expand_ranges, places_in_runs, run_starts
+from detbench.base.sorting import expand_ranges
 from detbench.schema.shapes.masks.runs import Runs
 
 Int32s = NDArray[np.int32]
 FIRST_CHARACTER = 48
 MORE_FOLLOW = 32
 GROUP_BITS = 5
+MOST_GROUPS = 7  # So many hold any count of an image's pixels.
 
 
 def decode(text: Ragged) -> Runs:
@@ -34,23 +35,27 @@ def decode_and_check(text: Ragged, image_pixels: Ints) -> tuple[Runs, Flags]:
     sound &= characters[np.cumsum(text.length) - 1] < FIRST_CHARACTER + MORE_FOLLOW  # Else a number is cut off.
     if characters.min() < FIRST_CHARACTER or characters.max() >= FIRST_CHARACTER + 2 * MORE_FOLLOW:
         sound &= reduce_rows(np.maximum, characters - FIRST_CHARACTER, text.length) < 2 * MORE_FOLLOW
-    # A sum that overflows shows as a negative stop.
-    least = np.minimum(np.minimum(background, runs.stop - runs.start), runs.stop)
-    if least.min(initial=1) <= 0:
-        sound &= reduce_rows(np.minimum, least, runs.count) >= 0
-        if (is_empty := runs.stop == runs.start).any():  # Some encoders write them, and they would widen the box.
-            runs = Runs(runs.start[~is_empty], runs.stop[~is_empty], reduce_rows(np.add, ~is_empty + 0, runs.count))
+    foreground = runs.stop - runs.start
+    for lengths in (background, foreground, runs.stop):  # A sum that overflows shows as a negative stop.
+        if lengths.min(initial=0) < 0:
+            sound &= reduce_rows(np.minimum, lengths, runs.count) >= 0
+    if not foreground.all():  # Some encoders write empty runs, and they would widen the box.
+        is_filled = foreground != 0
+        runs = Runs(runs.start[is_filled], runs.stop[is_filled], reduce_rows(np.add, is_filled + 0, runs.count))
     return runs, sound
 
 
 def _decoded(text: Ragged) -> tuple[Runs, Int32s, Ints]:
     """The runs, the background before each, and the background after each mask's last."""
-    numbers, number_count = _numbers(text.flat(), text.length)
+    last_character = np.cumsum(text.length) - 1
+    numbers, is_last = _numbers(text.flat(), last_character)
     # A mask with an odd number of counts ends in background. Without that, all counts pair up.
-    ends_in_background = np.flatnonzero(number_count & 1)
-    last_number = np.cumsum(number_count)[ends_in_background] - 1
-    pairs = np.delete(numbers, last_number).reshape(-1, 2)  # (runs, 2): background, foreground
-    run_count = number_count >> 1
+    is_odd = np.bitwise_xor.reduceat(is_last.view(np.uint8), last_character + 1 - text.length)
+    ends_in_background = np.flatnonzero(is_odd)
+    is_last[last_character[ends_in_background]] = False
+    positions = np.flatnonzero(is_last)
+    pairs = numbers.take(positions).reshape(-1, 2)  # (runs, 2): background, foreground
+    run_count = np.diff(np.searchsorted(positions, last_character, side="right"), prepend=0) >> 1
     first_run = np.cumsum(run_count) - run_count
     first = first_run[run_count > 0]
     background = _sums_from(np.sort(np.append(first, first_run[run_count > 1] + 1)), pairs[:, 0])
@@ -58,26 +63,30 @@ def _decoded(text: Ragged) -> tuple[Runs, Int32s, Ints]:
     stop = _sums_from(first, background + foreground)
 
     last_background = np.zeros(len(text), dtype=np.int64)
-    last_background[ends_in_background] = numbers[last_number]
+    last_background[ends_in_background] = numbers[last_character[ends_in_background]]
     is_difference = ends_in_background[run_count[ends_in_background] > 1]
     last_background[is_difference] += background[(first_run + run_count - 1)[is_difference]]
     return Runs(stop - foreground, stop, run_count), background, last_background
 
 
-def _numbers(characters: NDArray[np.uint8], length: Ints) -> tuple[Int32s, Ints]:
-    """The numbers that the characters spell, and how many each mask has. Most take one character."""
+def _numbers(characters: NDArray[np.uint8], last_character: Ints) -> tuple[Int32s, Flags]:
+    """Flags the characters that end a number, and gives that number in their place.
+
+    Nearly all numbers take one or two characters. Narrow arithmetic on every character is quicker than finding those.
+    """
     groups = characters - np.uint8(FIRST_CHARACTER)
-    is_last = groups < MORE_FOLLOW
-    is_last[np.cumsum(length) - 1] = True  # A number that is cut off must not reach into the next mask.
-    signed = (groups[is_last] << np.uint8(3)).view(np.int8) >> np.int8(3)
-    numbers = signed.astype(np.int32)
-    earlier = np.flatnonzero(~is_last)  # the characters that are not their number's last
-    number = earlier - np.arange(len(earlier))
-    first = run_starts(number)
-    low_bits = (groups[earlier] & 31).astype(np.int32) << (GROUP_BITS * places_in_runs(number)).astype(np.int32)
-    shift = (GROUP_BITS * np.diff(first, append=len(number))).astype(np.int32)
-    numbers[number[first]] = (numbers[number[first]] << shift) + np.add.reduceat(low_bits, first, dtype=np.int32)
-    return numbers, length - np.diff(np.searchsorted(earlier, np.cumsum(length)), prepend=0)
+    goes_on = groups >= MORE_FOLLOW
+    goes_on[last_character] = False  # A number that is cut off must not reach into the next mask.
+    bits = (groups & 31).view(np.int8)
+    short = ((bits ^ 16) - 16).astype(np.int16)  # with the sign
+    short[1:] += (short[1:] * 31 + bits[:-1]) * goes_on[:-1]
+    numbers = short.astype(np.int32)
+    is_last = ~goes_on
+    longer = np.flatnonzero(goes_on[:-2] & goes_on[1:-1] & is_last[2:]) + 2
+    for earlier in range(2, MOST_GROUPS):
+        numbers[longer] = (numbers[longer] << GROUP_BITS) + bits[longer - earlier]
+        longer = longer[goes_on[longer - earlier - 1]]  # Before the first character comes the last, which ends one.
+    return numbers, is_last
 
 
 def _sums_from(restarts: Ints, steps: Int32s) -> Int32s:
