@@ -112,8 +112,14 @@ def by_keypoints(sample: Sample) -> Sample | None:
 
 def check_keypoints(sample: Sample) -> None:
     """An untrained model's points can lie anywhere, so those of detections are judged by fit."""
-    poses = by_keypoints(sample)
-    if poses is None or poses.matched.mean() >= 0.6 or (poses.surest_iou() >= 0.8).mean() >= 0.6:
+    if (poses := by_keypoints(sample)) is not None:
+        _check_fit(poses)
+    if keypoints_of(sample.detections) is not None:
+        _check_range(sample.detections)
+
+
+def _check_fit(poses: Sample) -> None:
+    if poses.matched.mean() >= 0.6 or (poses.surest_iou() >= 0.8).mean() >= 0.6:
         return
     detections = poses.detections
 
@@ -132,7 +138,6 @@ def check_keypoints(sample: Sample) -> None:
             f"object's. {best.manner}, {best.outcome.matched.mean():.0%} do"
         )
         raise misread(detections, PROBLEM, evidence, best.remedy, best.code)
-    _check_range(detections)
 
 
 def check_points_alone(dataset: Dataset) -> None:
