@@ -45,6 +45,8 @@ def plain_result(result: MetricResult, metric: Choice[Metric], pair: Pair) -> Me
             title=f"{metric.label}: {title}",
             geometry=pair.geometry,
             legend=plain_as(dict[str, str], result.legend, "legend"),
+            headings=plain_as(dict[str, str], result.headings, "headings"),
+            verdict=plain_as(str, result.verdict, "verdict"),
             counts=plain_as(dict[str, dict[str, int]], counts, "counts"),
             shown=plain_as(list[str] | None, result.shown, "shown"),
             headline=plain_as(list[str], result.headline, "headline"),

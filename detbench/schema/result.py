@@ -88,6 +88,10 @@ class MetricResult(Mapping[str, float | None]):
     """The figures on which a minimum in `require` can only be a mistake."""
     headline: Sequence[str] = ()
     """The summary figures that a table of slices shows, if not all. Include a recall."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """Words that a page shows in place of the name of a figure, a column, a bar or a curve."""
+    verdict: str = ""
+    """The outcome in a sentence, which a page or a comment gives first."""
     geometry: str = "box"
     slices: Mapping[str, "Slice"] = field(default_factory=dict)
     """By name, as in `weather:rain`."""
