@@ -1,18 +1,14 @@
 """The Evaluator with shapes, with a ground-truth file, and with DETR's targets. All the data is synthetic."""
 
-import contextlib
-import copy
-import io
 import json
 import pickle
 
 import numpy as np
 import pytest
 from pycocotools import mask as reference
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 import detbench
+from coco_shape_scenes import reference_figures
 from detbench import Evaluator, InputError
 from oracles import pycocotools_figures
 from scenes import note_codes, street_scene
@@ -56,15 +52,7 @@ COLUMNS = {"boxes": "bbox", "labels": "category_id", "scores": "score", "area": 
 
 
 def official(iou_type, results=RESULTS):
-    with contextlib.redirect_stdout(io.StringIO()):
-        truth = COCO()
-        truth.dataset = copy.deepcopy(TRUTH)
-        truth.createIndex()
-        evaluation = COCOeval(truth, truth.loadRes(copy.deepcopy(results)), iou_type)
-        evaluation.evaluate()
-        evaluation.accumulate()
-        evaluation.summarize()
-    return [None if value == -1 else value for value in evaluation.stats]
+    return reference_figures(TRUTH, results, iou_type)
 
 
 def item(records, image, *shapes):
