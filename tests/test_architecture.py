@@ -47,6 +47,7 @@ def test_the_engine_does_no_io(tree):
         "collections",
         "contextlib",
         "dataclasses",
+        "enum",
         "functools",
         "itertools",
         "math",
@@ -72,7 +73,8 @@ def test_the_engine_does_no_io(tree):
 @pytest.mark.parametrize("tree", [*sources("plugins/detbench_*/**/*.py"), *sources("plugins/example/*.py")])
 def test_plugins_use_only_what_third_parties_are_offered(tree):
     core = [name for name in imports(tree) if name.split(".")[0] == "detbench"]
-    assert outside(core, "detbench.plugin", "detbench.engine", "detbench.hooks.helpers", "detbench.hooks.shapes") == []
+    offered = [f"detbench.hooks.{name}" for name in ("helpers", "mistakes", "shapes")]
+    assert outside(core, "detbench.plugin", "detbench.engine", *offered) == []
     assert [name for name in core if name.startswith("detbench.engine") and name.count(".") > 2] == []
 
 

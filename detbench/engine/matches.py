@@ -24,6 +24,18 @@ class Verdicts(NamedTuple):
     object: Ints  # the row of the object that it matched, counted or ignored, or -1
 
 
+class Outcomes(NamedTuple):
+    """One range and threshold, by the rows of a task. A detection that is neither a TP nor an FP is ignored."""
+
+    task: Task
+    tp: Flags  # (detections,)
+    fp: Flags  # (detections,)
+    object: Ints  # (detections,): the row of the object that it matched, counted or ignored, or -1
+    overlap: Floats  # (detections,): with that object, or NaN
+    missed: Flags  # (objects,): is an FN
+    background_iou: float = 0.1  # Up to this overlap, TIDE takes an FP to be on background.
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Matching:
     """The detections within the largest `max_detections`, by class and then by falling score, and what they matched.
@@ -66,6 +78,19 @@ class Matching:
         missed: Flags = self.counted[size_range].copy()
         missed[self.matches.object[self._in_lane(threshold, size_range)]] = False
         return missed
+
+    def outcomes(self, threshold: int = 0, size_range: int = 0) -> Outcomes:
+        """The detections that are not among the ranked are ignored."""
+
+        def by_row(ranked: NDArray[Any], default: float) -> NDArray[Any]:
+            column = np.full(len(self.task.detections), default, dtype=ranked.dtype)
+            column[self.row] = ranked
+            return column
+
+        tp, fp, matched_object = self.verdicts(threshold, size_range)
+        overlap = by_row(self.overlaps(threshold, size_range), np.nan)
+        missed = self.missed(threshold, size_range)
+        return Outcomes(self.task, by_row(tp, False), by_row(fp, False), by_row(matched_object, -1), overlap, missed)
 
     def rank_in_image(self) -> Ints:
         """(ranked,): 0 for the best detection of its image and class."""

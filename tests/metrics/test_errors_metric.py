@@ -31,7 +31,7 @@ def assert_as_recorded(result, recorded):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_equals_tidecv(seed, monkeypatch):
     if seed % 7 == 0:
-        monkeypatch.setattr("detbench_metrics.analyses.errors.diagnosis.PART_DETECTIONS", 9)
+        monkeypatch.setattr("detbench.engine.diagnosis.PART_DETECTIONS", 9)
     truth, results = mixed_scene(seed)
     result = errors(*as_datasets(truth, results), **options_for(seed))
     if all(own["iscrowd"] for own in truth["annotations"]):

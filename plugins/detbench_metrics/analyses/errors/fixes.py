@@ -7,7 +7,7 @@ import numpy as np
 
 from detbench import engine
 from detbench.hooks.helpers import Flags, Floats, Ints, map_in_threads, places_in_runs
-from detbench_metrics.analyses.errors.diagnosis import Diagnosis, Kind
+from detbench.hooks.mistakes import Diagnosis, Kind
 from detbench_metrics.shared.ranked import RankedScores
 
 RECALLS = np.arange(101) / 100  # TIDE's grid, which differs from COCO's in the last bit.

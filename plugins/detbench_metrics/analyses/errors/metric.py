@@ -4,9 +4,9 @@ import numpy as np
 
 from detbench import engine
 from detbench.hooks.helpers import Cell, Flags, Floats
+from detbench.hooks.mistakes import Diagnosis, Kind, diagnose
 from detbench.plugin import Bars, MetricResult, Note, Pair, Table
 from detbench_metrics.analyses.errors import ErrorOptions
-from detbench_metrics.analyses.errors.diagnosis import Diagnosis, Kind, diagnose
 from detbench_metrics.analyses.errors.fixes import class_aps
 from detbench_metrics.shared.matches import per_class, ratio, unverified_notes
 
@@ -66,8 +66,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: ErrorOptions) -> M
 
 def _in_image_order(matching: engine.Matching, kept: Flags) -> tuple[engine.Task, Flags]:
     """The task with its kept detections by image, and whether each of those is a TP."""
-    tp = np.zeros_like(kept)
-    tp[matching.row] = matching.verdicts().hit
+    tp = matching.outcomes().tp
     image = matching.task.detections.image
     if kept.all() and (image[1:] >= image[:-1]).all():
         return matching.task, tp

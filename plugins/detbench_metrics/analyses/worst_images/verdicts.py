@@ -26,29 +26,28 @@ def verdict_columns(pair: Pair, matching: engine.Matching, image_names: NDArray[
         names = {"image": image_names.take(side.image), "class": texts(pair.class_names).take(side.label)}
         return {"row": np.arange(len(side)), **names, **dict(zip(CORNERS, side.boxes.corners(), strict=True))}
 
-    tp, fp, matched_object = matching.verdicts()
-    overlap = matching.overlaps()
-    detection_count = len(pair.detections)
-    detection_verdict = _spread(np.select([tp, fp], [TP, FP], IGNORED), matching.row, detection_count, DROPPED)
+    outcomes = matching.outcomes()
+    is_ranked = np.bincount(matching.row, minlength=len(pair.detections)) > 0
+    detection_verdict = np.select([outcomes.tp, outcomes.fp, is_ranked], [TP, FP, IGNORED], DROPPED)
 
     object_count = len(pair.truth)
-    object_verdict = np.select([~matching.counted[0], matching.missed()], [IGNORED, FN], TP)
-    tp_row = matching.row[tp]
-    tp_object = matched_object[tp]
+    object_verdict = np.select([~matching.counted[0], outcomes.missed], [IGNORED, FN], TP)
+    tp_row = np.flatnonzero(outcomes.tp)
+    tp_object = outcomes.object[tp_row]
     return {
         "detections": {
             **described(pair.detections),
             "score": pair.scores,
             "verdict": texts(VERDICTS).take(detection_verdict),
-            "object": _spread(matched_object, matching.row, detection_count, -1),
-            "iou": _spread(overlap, matching.row, detection_count, np.nan),
+            "object": outcomes.object,
+            "iou": outcomes.overlap,
         },
         "objects": {
             **described(pair.truth),
             "verdict": texts(VERDICTS).take(object_verdict),
             "detection": _spread(tp_row, tp_object, object_count, -1),
             "score": _spread(pair.scores[tp_row], tp_object, object_count, np.nan),
-            "iou": _spread(overlap[tp], tp_object, object_count, np.nan),
+            "iou": _spread(outcomes.overlap[tp_row], tp_object, object_count, np.nan),
         },
     }
 
