@@ -8,8 +8,6 @@ import numpy as np
 
 from detbench.base.errors import InputError, MisreadError
 from detbench.base.wording import unknown
-from detbench.check.misread.duplicates import check_duplicates
-from detbench.check.misread.splits import POOR_FIT
 from detbench.check.pairing import align
 from detbench.cocoapi.rules import coco_metric
 from detbench.cocoapi.settings import ALL_CLASSES, Settings
@@ -17,7 +15,6 @@ from detbench.cocoapi.sides import Sides
 from detbench.measure.metrics import check_for_metrics
 from detbench.schema.catalogs import Classes, Images
 from detbench.schema.dataset import Dataset
-from detbench.schema.origin import ReadOptions
 
 Checks = bool | Literal["warn"]
 WAY_ON = 'If the input is right as it is, pass `checks="warn"` or `checks=False` to `COCOeval` or to `install`.'
@@ -37,11 +34,8 @@ def check(sides: Sides, settings: Settings, checks: Checks) -> None:
     if sides.may_be_partial:
         detections = _on_its_own_images(detections)
     try:
-        # An untrained model may share no class with a few images. Its boxes, clipped to the image, may also repeat.
-        repeats_kept = replace(detections, origin=replace(detections.origin, options=ReadOptions(duplicates="keep")))
-        pair, _ = align(truth, repeats_kept, require_common_class=False)
-        if (pair.fit or 0) >= POOR_FIT:
-            check_duplicates(detections)
+        # An untrained model may share no class with a few images.
+        pair, _ = align(truth, detections, require_common_class=False)
         check_for_metrics(pair, [coco_metric(settings)])
     except InputError as error:
         remedy = PARTIAL_REMEDY if error.code == "partial-detections" else error.remedy

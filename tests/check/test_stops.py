@@ -45,7 +45,8 @@ def test_doubled_detections_stop_in_every_interface(run, images):
 def test_a_few_duplicates_and_padded_output_are_kept(run):
     truth, results = street_scene(0, 20)
     padding = [{"image_id": key, "category_id": 1, "bbox": [0, 0, 0, 0], "score": 0} for key in range(1, 21)] * 10
-    for sound in (results + results[:3], results + padding):
+    clipped = [record | {"bbox": [0, 100, 640, 380], "score": 0.001} for record in padding]
+    for sound in (results + results[:3], results + padding, results + clipped):
         assert run(truth, sound)["coco"]["AP"] == pycocotools_figures(truth, sound)[0]
 
 

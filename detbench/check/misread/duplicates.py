@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from detbench.base.arrays import Ints
+from detbench.base.arrays import Flags, Ints
 from detbench.check.misread.verdict import advice, misread
 from detbench.schema.dataset import Dataset
 
 SCREENED_ROWS = 2_000
+EDGE = 0.002  # of the image: what rounding leaves of a box's distance to the edge
 # Duplicates stop a run if they reach any of these (count, share of the rows). Annotators and merged datasets
 # repeat some objects. A detector has no reason to.
 TOO_MANY_DETECTIONS = ((10, 0.1), (4, 0.2), (2, 0.5))
@@ -47,6 +48,17 @@ def _on_some_images(dataset: Dataset) -> Dataset:
 
 
 def _duplicates(dataset: Dataset) -> Ints:
-    """Empty boxes are left out: exported models pad their output with them."""
+    """Those that no sound model gives. Exported ones pad with empty boxes, and clipping makes untrained ones repeat."""
     rows = dataset.duplicate_rows()
-    return rows[dataset.boxes.take(rows).areas() > 0]
+    rows = rows[dataset.boxes.take(rows).areas() > 0]
+    return rows if dataset.score is None or not len(rows) else rows[~_span_their_image(dataset)[rows]]
+
+
+def _span_their_image(dataset: Dataset) -> Flags:
+    """Whether each box runs from edge to edge. An image of unknown size ends where its furthest box does."""
+    low, high = dataset.boxes.to("xyxy").reshape(-1, 2, 2).transpose(1, 0, 2)  # each (boxes, 2)
+    furthest = np.zeros((len(dataset.images), 2))
+    np.maximum.at(furthest, dataset.image, high)
+    sizes = np.ones_like(furthest) if dataset.boxes.normalized else dataset.images.known_sizes()
+    size = np.where(np.isnan(sizes), furthest, sizes)[dataset.image]
+    return np.asarray(((low <= EDGE * size) & (high >= (1 - EDGE) * size)).any(axis=1))
