@@ -11,6 +11,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import detbench
+from detbench.plugin import Format, hookimpl
 from scenes import note_codes
 
 WIDTH, HEIGHT = 320, 160
@@ -258,3 +259,26 @@ def test_the_config_of_each_geometry(cli, sample, geometry):
     coco = outcome.json["metrics"]["coco"]
     assert (outcome.status, coco["geometry"]) == (0, geometry)
     assert 0 < coco["summary"]["AP"] < 1
+
+
+def test_a_box_before_each_yolo_polygon(files):
+    files({"labels/a.txt": "0 .3 .4 .4 .4 .1 .2 .5 .2 .5 .6\n0 .5 .5 .2 .2 .4 .4 .6 .4 .6 .6 .4 .6"})
+    with pytest.raises(detbench.InputError) as caught:
+        detbench.load("labels")
+    assert (caught.value.code, caught.value.setting) == ("ambiguous-rows", "rows")
+    boxes = detbench.load("labels", rows="box-and-polygon").boxes.to("xyxy")
+    assert boxes == pytest.approx(np.array([[0.1, 0.2, 0.5, 0.6], [0.4, 0.4, 0.6, 0.6]]))
+
+
+def test_a_local_format_gets_the_check_for_another_split():
+    def read(source, options):
+        rows = boxes() if source.choose_split(["val", "test"]) == "test" else [[0, 0, 5, 5]] * 24
+        return detbench.Dataset.from_arrays(image=np.arange(24) // 2, label=[1] * 24, boxes=rows, box_format="xywh")
+
+    class Plugin:
+        @hookimpl
+        def provide_formats(self):
+            return [Format(name="local", summary="Synthetic.", read=read)]
+
+    write([], [{"bbox": box} for box in boxes()])
+    assert error_of({"path": PATHS[0], "format": "local"}, PATHS[1], plugins=[Plugin()]).code == "misread-split"

@@ -12,8 +12,8 @@ Split = Literal["train", "val", "test"]
 class YoloOptions(Options):
     score_column: Annotated[Literal["last", "second"], about("Where a prediction row has its score.")] = "last"
     rows: Annotated[
-        Literal["auto", "polygons", "tracks"],
-        about("What longer rows hold: polygons or rotated boxes (read as the enclosing box), or a track id last."),
+        Literal["auto", "polygons", "box-and-polygon", "tracks"],
+        about("What longer rows hold: polygons or rotated boxes, a box and then its polygon, or a track id last."),
     ] = "auto"
     task: Annotated[
         Literal["segment", "pose", "obb"] | None, about("What the rows are for, where their length does not say.")

@@ -12,8 +12,10 @@ from detbench_formats.yolo.task import SHAPE_OF_TASK, Task
 
 BOX_WIDTH = 5  # class, cx, cy, w, h
 SMALLEST_POLYGON = 7
+BOX_AND_POLYGON = 10  # coordinates, at the least
 OBB_WIDTHS = {9, 10}
 COCO_KPT_SHAPE = (17, 3)
+FEW_ROWS = 20  # of each length
 Table = tuple[Ints, Floats]
 """The rows of one length, and their numbers."""
 
@@ -41,7 +43,7 @@ def parse_rows(lines: list[str], places: Places, options: YoloOptions, task: Tas
     if kpt_shape := task.kpt_shape or _usual_kpt_shape(tables, task, origin):
         tables, keypoints = _without_keypoints(tables, kpt_shape, places, options)
     name = "pose" if kpt_shape else task.stated or _fitting_task(tables, task.scored, origin)
-    scored = _check_widths(tables, places, name is not None or options.rows == "polygons", origin)
+    scored = _check_widths(tables, places, name is not None or options.rows in ("polygons", "box-and-polygon"), origin)
     if name == "obb":
         _require_four_corners(tables, places, origin)
 
@@ -57,12 +59,15 @@ def parse_rows(lines: list[str], places: Places, options: YoloOptions, task: Tas
             is_last = options.score_column == "last"
             score[rows] = coordinates[:, -1 if is_last else 0]
             coordinates = coordinates[:, :-1] if is_last else coordinates[:, 1:]
+        if options.rows == "box-and-polygon" and coordinates.shape[1] >= BOX_AND_POLYGON:
+            coordinates = coordinates[:, 4:]
         if coordinates.shape[1] > 4:
             is_polygon[rows] = True
             polygons.append((rows, coordinates))
             coordinates = _enclosing_boxes(coordinates)
         boxes[rows] = coordinates
 
+    _require_bare_polygons(polygons, places, origin)
     is_index = (class_id >= 0) & (class_id < 2**53) & (class_id == np.floor(class_id))
     if not is_index.all():
         row = is_index.argmin()
@@ -151,6 +156,22 @@ def _require_four_corners(tables: list[Table], places: Places, origin: Origin) -
             cause = f"has {table.shape[1]} columns; a rotated box takes 9, and a score one more."
             remedy = f"Correct the row or {{setting}}, or set {origin.setting('rows', 'tracks')} for a track id last."
             raise origin.error(cause, remedy, "task", place=places.describe(rows[0]))
+
+
+def _require_bare_polygons(polygons: list[Table], places: Places, origin: Origin) -> None:
+    """Some converters write a box before its polygon. Its four numbers would be taken for two more points."""
+    with_box = []
+    for rows, coordinates in polygons:
+        if coordinates.shape[1] >= BOX_AND_POLYGON:
+            around = _enclosing_boxes(coordinates[:FEW_ROWS, 4:])
+            slack = 0.05 * np.tile(around[:, 2:], 2)
+            with np.errstate(invalid="ignore"):
+                with_box += rows[:FEW_ROWS][(np.abs(coordinates[:FEW_ROWS, :4] - around) < slack).all(axis=1)].tolist()
+    if 2 * len(with_box) > sum(min(len(rows), FEW_ROWS) for rows, _ in polygons):
+        cause = "the first four numbers are the box around the other points, so the row is no plain polygon."
+        remedy = f"Set {{setting}}, or {origin.setting('kpt_shape')} if the points are keypoints."
+        place = places.describe(min(with_box))
+        raise origin.error(cause, remedy, "rows", "box-and-polygon", code="ambiguous-rows", place=place)
 
 
 def _check_widths(tables: list[Table], places: Places, is_settled: bool, origin: Origin) -> bool:
