@@ -19,6 +19,9 @@ from detbench.schema.pair import Pair
 from detbench.schema.result import MetricResult, MetricSource, Result
 from detbench.schema.slices import parse_slices
 
+HIGH_SCORE = 0.1  # Detectors are evaluated from 0.001 to 0.05, and deployed from about 0.25.
+FEWEST_DETECTIONS = 100  # Fewer can all be confident by chance.
+
 
 @default_code("bad-setting")
 def choose_metrics(
@@ -121,6 +124,8 @@ def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note]
         if stated := metric.filter.stated():
             inputs["filter"] = stated
             metric_notes += _all_filtered_notes(pair, metric.filter)
+    if metrics and len(scores := pair.scores):
+        metric_notes += cut_score_notes(len(scores), scores.min(), scores.max(), metrics[0].filter.min_score)
     return Result(results, tuple(dict.fromkeys([*notes, *metric_notes])), inputs)
 
 
@@ -130,6 +135,19 @@ def _all_filtered_notes(pair: Pair, rules: Filter) -> list[Note]:
     cause = f"No detection has a score of {rules.min_score:g} or more; the highest is {pair.scores.max():g}."
     remedy = "Lower `filter.min_score`."
     return [Note.of("all-below-score", len(pair.scores), "detection", cause, remedy=remedy, setting="filter.min_score")]
+
+
+def cut_score_notes(count: int, lowest: float, highest: float, min_score: float | None) -> list[Note]:
+    """`count` detections have scores from `lowest` to `highest`. A `min_score` that cuts more was asked for."""
+    is_cut = count >= FEWEST_DETECTIONS and HIGH_SCORE <= lowest < highest <= 1
+    if not is_cut or (min_score is not None and min_score >= lowest):
+        return []
+    cause = (
+        f"The lowest score among {{count}} is {lowest:.3g}, so weaker ones seem to have been dropped. "
+        "AP and the highest recall are then understated, and the best threshold may be lower."
+    )
+    remedy = "Save the detections again with a low confidence threshold, such as 0.001."
+    return [Note.of("high-lowest-score", count, "detection", cause, remedy=remedy)]
 
 
 def check_for_metrics(pair: Pair, metrics: Sequence[Choice[Metric]]) -> None:

@@ -1,5 +1,6 @@
 """The thresholds analysis against a loop over every score, and against really applying what it reports."""
 
+import math
 import re
 from fractions import Fraction
 
@@ -69,6 +70,8 @@ def test_equals_a_loop_over_every_score(seed):
         curves = [result.curves[figure] for figure in FIGURES]
         row = curves[0].axes["class"].index(name)
         on_grid = np.array([loop_figures(judged, objects, score) for score in curves[0].x[::10]], dtype=float)
+        lowest = min(own["score"] for own in results)
+        on_grid[np.append(curves[0].x[1:], np.inf)[::10] <= lowest] = np.nan
         np.testing.assert_array_equal([curve.y[row, ::10] for curve in curves], on_grid.T)
 
 
@@ -91,6 +94,66 @@ def test_a_threshold_read_off_the_screen_reproduces_its_figures(seed):
             assert [figures[figure] for figure in FIGURES] == [reported[f"{point}.{figure}"] for figure in FIGURES]
 
 
+def loop_counts(judged, objects, threshold):
+    kept = [verdict for score, verdict in judged if score >= threshold]
+    return kept.count("hit"), kept.count("false"), objects - kept.count("hit")
+
+
+def loop_recall(judged, objects, images, fp_per_image):
+    """The last point of the curve at or below this many FPs an image."""
+    recall = 0
+    for threshold in sorted({score for score, _ in judged}, reverse=True):
+        tp, fp, _ = loop_counts(judged, objects, threshold)
+        if fp / images <= fp_per_image:
+            recall = tp / objects
+    return recall
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_counts_and_miss_rates_equal_a_loop(seed):
+    truth, results = mixed_scene(seed, difficult=True)
+    truth["images"] += [{"id": 100 + number} for number in range(seed * 3)]
+    images = len(truth["images"])
+    result = thresholds(*as_datasets(truth, results), score=0.5, max_fp_per_image=0.2)
+    for name, ours, judged, objects in groups(truth, results, result):
+        assert (ours["TP"], ours["FP"], ours["FN"]) == loop_counts(judged, objects, 0.5)
+        curves = [result.curves[count] for count in ("TP", "FP", "FN")]
+        row = curves[0].axes["class"].index(name)
+        for point in np.flatnonzero(~np.isnan(curves[0].y[row]))[::10]:
+            assert tuple(curve.y[row, point] for curve in curves) == loop_counts(judged, objects, curves[0].x[point])
+        if not objects:
+            assert ours["LAMR"] is None
+            continue
+        assert ours["max_fp_per_image.recall"] == loop_recall(judged, objects, images, 0.2)
+        recalls = [loop_recall(judged, objects, images, 10 ** (-2 + step / 4)) for step in range(9)]
+        assert ours["LAMR"] == pytest.approx(math.prod(max(1 - recall, 1e-10) for recall in recalls) ** (1 / 9), 1e-12)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_class_agnostic_equals_giving_everything_one_class(seed):
+    truth, results = mixed_scene(seed, difficult=True)
+    agnostic = thresholds(*as_datasets(truth, results), class_agnostic=True)
+    for record in (*truth["annotations"], *results):
+        record["category_id"] = 1
+    assert agnostic.summary == thresholds(*as_datasets(truth, results)).summary
+    assert not agnostic.per_class
+    assert list(agnostic.curves["TP"].axes["class"]) == ["all classes"]
+
+
+@pytest.mark.parametrize(
+    ("lowest", "min_score", "is_noted"), [(0.252, None, True), (0.252, 0.3, False), (0.05, 0, False)]
+)
+def test_a_high_lowest_score_gets_a_note_and_ends_the_curves(lowest, min_score, is_noted):
+    truth, results = mixed_scene(3)
+    results = [results[0] | {"score": score} for score in np.linspace(lowest, 1, 100).tolist()]
+    result = detbench.evaluate(
+        *as_datasets(truth, results), "thresholds", checks=False, filter={"min_score": min_score}
+    )
+    assert ("high-lowest-score" in [note.code for note in result.notes]) == is_noted
+    curve = result["thresholds"].curves["FP"]
+    assert curve.x[~np.isnan(curve.y[0])][0] == (min_score or round(lowest, 2))
+
+
 def test_the_terminal_shows_every_digit(cli, files):
     box = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}
     truth = {"images": [{"id": 1}], "categories": [{"id": 1, "name": "cat"}], "annotations": [box | {"id": 1}]}
@@ -98,7 +161,10 @@ def test_the_terminal_shows_every_digit(cli, files):
     run = ("run", "truth.json", "found.json", "-m")
     out = cli(*run, "thresholds").out
     assert re.search(r"^best.threshold +0.312457 ", out, re.MULTILINE)
-    assert re.search(r"^cat .* 0.312457$", out, re.MULTILINE)
+    assert re.search(r"^cat .* 0.312457 +1.0000 +1.0000$", out, re.MULTILINE)
+    assert re.search(r"best.threshold +best.precision +best.recall$", out, re.MULTILINE)
+    assert "precision@0.3" in cli(*run, "thresholds: {score: 0.3}").out
+    assert re.search(r"^FP +1 ", out, re.MULTILINE)
     assert "best.threshold=0.312457 " in repr(thresholds("truth.json", "found.json"))
     again = cli(*run, "thresholds: {score: 0.312457}", "--json", "-").json["metrics"]["thresholds"]["summary"]
     assert (again["F1"], again["best.threshold"]) == (1, 0.312457)

@@ -7,65 +7,78 @@ from detbench.hooks.helpers import Flags, Floats
 from detbench.plugin import Curve, MetricResult, Pair
 from detbench_metrics.analyses.thresholds import ThresholdOptions
 from detbench_metrics.analyses.thresholds.points import Tally
-from detbench_metrics.analyses.thresholds.result import ThresholdResult
-from detbench_metrics.shared.matches import per_class, unverified_notes
+from detbench_metrics.analyses.thresholds.result import COUNTS, RATES, ThresholdResult
+from detbench_metrics.shared.matches import analysis_task, per_class, unverified_notes
 from detbench_metrics.shared.ranked import RankedScores
 
 CURVE_STEPS = 100
 
 
+def task(pair: Pair, options: ThresholdOptions) -> engine.Task:
+    by_class = analysis_task(pair, options)
+    return by_class.class_agnostic() if options.class_agnostic else by_class
+
+
 def summarize(matching: engine.Matching, pair: Pair, options: ThresholdOptions) -> MetricResult:
-    names = pair.class_names
+    names = () if options.class_agnostic else pair.class_names
     score = pair.scores[matching.row]
 
     def ranked(chosen: Flags) -> RankedScores:
         positions = np.flatnonzero(chosen)
-        return RankedScores(matching.label[positions], score[positions], len(names))
+        return RankedScores(matching.label[positions], score[positions], matching.task.class_count)
 
     tp, fp, _ = matching.verdicts()
-    by_class = Tally(ranked(tp | fp), ranked(tp), matching.objects[0])
+    by_class = Tally(ranked(tp | fp), ranked(tp), matching.objects[0], len(pair.truth.images))
     pooled = by_class.pooled()
     summary = {name: values.item() for name, values in pooled.figures(options).items()}
     thresholds = [name for name in summary if name.endswith(".threshold")]
+    at_score = [] if options.score == ThresholdOptions().score else ["precision", "recall"]
     return ThresholdResult(
         summary=summary,
-        per_class=per_class(names, by_class.objects, by_class.figures(options)),
-        title=f"Operating points, {options.in_words(pair)}",
+        per_class=per_class(names, by_class.objects, by_class.figures(options)) if names else {},
+        title=f"Operating points, {options.in_words(pair)}{', class-agnostic' if options.class_agnostic else ''}",
         legend=_legend(options),
-        counts=pair.counts(matching.counted[0], matching.label),
-        shown=["precision", "recall", "best.F1", *thresholds],
-        curves=_curves(pooled, by_class, _grid(pooled.tp_and_fp.score), names),
+        counts=pair.counts(matching.counted[0], matching.label) if names else {},
+        shown=["best.F1", "best.threshold", "best.precision", "best.recall", *at_score, *thresholds[1:]],
+        headline=[*RATES, "best.F1"],
+        lower_is_better=[name for name in summary if name.endswith(("FP", "FN", "LAMR"))],
+        curves=_curves(pooled, by_class, score, names),
         notes=unverified_notes(matching.task),
     )
 
 
-def _grid(falling_scores: Floats) -> Floats:
+def _grid(scores: Floats) -> Floats:
     """From 0 to 1, and further where the scores go further."""
-    high, low = (max(falling_scores[0], 1), min(falling_scores[-1], 0)) if len(falling_scores) else (1, 0)
     fraction = np.arange(CURVE_STEPS + 1) / CURVE_STEPS  # Unlike linspace, this gives 0.35 as it is typed.
-    return low * (1 - fraction) + high * fraction
+    grid: Floats = scores.min(initial=0) * (1 - fraction) + scores.max(initial=1) * fraction
+    return grid
 
 
-def _curves(pooled: Tally, by_class: Tally, grid: Floats, names: tuple[str, ...]) -> dict[str, Curve]:
+def _curves(pooled: Tally, by_class: Tally, scores: Floats, names: tuple[str, ...]) -> dict[str, Curve]:
+    grid = _grid(scores)
     overall = pooled.figures_at(np.array([[0]]), grid)
     of_classes = by_class.figures_at(np.arange(len(names))[:, None], grid)
-    of_classes["precision"][by_class.objects == 0] = np.nan
-    axes = {"class": ["all classes", *names]}
-    return {
-        name: Curve("score", grid, np.vstack([overall[name], of_classes[name]]), axes)
-        for name in ("F1", "precision", "recall")
-    }
+    of_classes["precision"][by_class.objects[: len(names)] == 0] = np.nan
+    # Nothing is known of thresholds below the lowest score. One point at or below it stays, which keeps them all.
+    first_known = np.searchsorted(grid, scores.min(), side="right") - 1 if len(scores) else 0
+    curves = {}
+    for name in ("F1", "precision", "recall", *COUNTS):
+        values = np.vstack([overall[name], of_classes[name]])
+        values[:, :first_known] = np.nan
+        curves[name] = Curve("score", grid, values, {"class": ["all classes", *names]})
+    return curves
 
 
 def _legend(options: ThresholdOptions) -> dict[str, str]:
-    legend = dict.fromkeys(("precision", "recall", "F1"), f"all classes pooled, score >= {options.score}")
-    purposes = {
-        "best": "the score that gives the best F1",
-        "min_precision": options.min_precision and f"most recall with precision >= {options.min_precision}",
-        "min_recall": options.min_recall and f"the highest score with recall >= {options.min_recall}",
-    }
+    legend = dict.fromkeys((*RATES, *COUNTS), f"all classes pooled, score >= {options.score}")
+    purposes = {"best": "the score that gives the best F1"}
+    if options.min_precision is not None:
+        purposes["min_precision"] = f"most recall with precision >= {options.min_precision}"
+    if options.min_recall is not None:
+        purposes["min_recall"] = f"the highest score with recall >= {options.min_recall}"
+    if options.max_fp_per_image is not None:
+        purposes["max_fp_per_image"] = f"most recall with FPs an image <= {options.max_fp_per_image:g}"
     for point, purpose in purposes.items():
-        if purpose:
-            legend[f"{point}.threshold"] = str(purpose)
-            legend |= {f"{point}.{name}": "at that threshold" for name in ("precision", "recall", "F1")}
-    return legend
+        legend[f"{point}.threshold"] = purpose
+        legend |= {f"{point}.{name}": f"at {point}.threshold" for name in (*RATES, *COUNTS)}
+    return legend | {"LAMR": "log-average miss rate, 0.01 to 1 FPs an image"}

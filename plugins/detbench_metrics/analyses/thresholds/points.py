@@ -12,6 +12,8 @@ from detbench_metrics.shared.ranked import RankedScores
 
 MOST_DECIMALS = 15
 GAP_BELOW_LOWEST = 1e-4  # Files are often cut at some score, so nothing is known of thresholds far below it.
+MISS_RATE_FP_PER_IMAGE = 10.0 ** np.linspace(-2, 0, 9)
+LEAST_MISS_RATE = 1e-10  # Caltech's stand-in for 0, which has no logarithm.
 
 
 class Tally(NamedTuple):
@@ -20,19 +22,27 @@ class Tally(NamedTuple):
     tp_and_fp: RankedScores
     tp: RankedScores
     objects: Ints  # (classes,)
+    images: int
 
     def pooled(self) -> "Tally":
         def as_one(scores: RankedScores) -> RankedScores:
             return RankedScores(np.zeros(len(scores.score), dtype=np.int64), np.sort(scores.score)[::-1], 1)
 
-        return Tally(as_one(self.tp_and_fp), as_one(self.tp), self.objects.sum(keepdims=True))
+        return Tally(as_one(self.tp_and_fp), as_one(self.tp), self.objects.sum(keepdims=True), self.images)
 
     def figures_at(self, label: Ints, threshold: Floats | float) -> dict[str, Floats]:
         """The figures of the classes at the thresholds. The two broadcast."""
         kept = self.tp_and_fp.reaching(label, threshold)
         tp = self.tp.reaching(label, threshold)
         objects = np.where(self.objects > 0, self.objects, np.nan)[label]
-        return {"precision": ratio(tp, kept), "recall": tp / objects, "F1": 2 * tp / (kept + objects)}
+        return {
+            "precision": ratio(tp, kept),
+            "recall": tp / objects,
+            "F1": 2 * tp / (kept + objects),
+            "TP": tp.astype(float),
+            "FP": (kept - tp).astype(float),
+            "FN": (self.objects[label] - tp).astype(float),
+        }
 
     def figures(self, options: ThresholdOptions) -> dict[str, Floats]:
         """Each is (classes,)."""
@@ -45,6 +55,10 @@ class Tally(NamedTuple):
             choices["min_precision"] = self._first_with_most(candidates["recall"] * enough)
         if options.min_recall is not None:
             choices["min_recall"] = self._first(candidates["recall"] >= options.min_recall)
+        fp_per_image = ratio(candidates["FP"], self.images)
+        if options.max_fp_per_image is not None:
+            few_enough = fp_per_image <= options.max_fp_per_image
+            choices["max_fp_per_image"] = self._first_with_most(candidates["recall"] * few_enough)
 
         figures = self.figures_at(np.arange(len(self.objects)), options.score)
         for point, chosen in choices.items():
@@ -53,18 +67,29 @@ class Tally(NamedTuple):
             for name, values in {"threshold": threshold, **self.figures_at(label[chosen], threshold)}.items():
                 figures[f"{point}.{name}"] = np.full(len(self.objects), np.nan)
                 figures[f"{point}.{name}"][label[chosen]] = values
-        figures["best.F1"][np.isnan(figures["best.F1"]) & (self.objects > 0)] = 0  # No threshold finds anything.
-        return figures
+        for name in {"best.F1", "max_fp_per_image.recall"} & set(figures):
+            figures[name][np.isnan(figures[name]) & (self.objects > 0)] = 0  # No threshold finds anything.
+        return figures | {"LAMR": self._log_average_miss_rate(candidates["recall"], fp_per_image)}
+
+    def _log_average_miss_rate(self, recall: Floats, fp_per_image: Floats) -> Floats:
+        """Caltech's rule: at each number of FPs an image, the recall of the last point at or below it, or else 0."""
+        reached = np.array([self._most(recall * (fp_per_image <= limit)) for limit in MISS_RATE_FP_PER_IMAGE])
+        miss_rate = np.maximum(1 - reached, LEAST_MISS_RATE)
+        return np.where(self.objects > 0, np.exp(np.log(miss_rate).mean(axis=0)), np.nan)
 
     def _first(self, fits: Flags) -> Ints:
         """Of each class's TPs, the first that fits, if any does."""
         fitting = np.flatnonzero(fits)
         return fitting[run_starts(self.tp.label[fitting])]
 
-    def _first_with_most(self, merit: Floats) -> Ints:
+    def _most(self, merit: Floats) -> Floats:
+        """(classes,): the most among each class's TPs, or 0."""
         most = np.zeros(len(self.objects))
         np.maximum.at(most, self.tp.label, merit)
-        return self._first((merit == most[self.tp.label]) & (merit > 0))
+        return most
+
+    def _first_with_most(self, merit: Floats) -> Ints:
+        return self._first((merit == self._most(merit)[self.tp.label]) & (merit > 0))
 
 
 def shortest_decimal(below: Floats, score: Floats) -> Floats:
