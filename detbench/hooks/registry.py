@@ -79,12 +79,23 @@ class PluginTable(Generic[DescriptionT]):
             raise PluginError(f"the options of {item.name!r} must subclass detbench.plugin.Options.", place=package)
         if isinstance(item, Metric) and not isinstance(item.reference, Reference | None):
             raise PluginError(f"the reference of {item.name!r} must be a detbench.plugin.Reference.", place=package)
-        if item.name in self.by_name:
-            cause = (
-                f"both {self.by_name[item.name].package} and {package} provide a {kind.lower()} named {item.name!r}."
-            )
+        entry = Registered(item, package)
+        if rival := self.by_name.get(item.name):
+            entry = self._settle_clash(rival, entry)
+        self.by_name[item.name] = entry
+
+    def _settle_clash(
+        self, first: Registered[DescriptionT], second: Registered[DescriptionT]
+    ) -> Registered[DescriptionT]:
+        """A user's plugin replaces a built-in, so that one which a release adds cannot break it."""
+        kind = self.kind.__name__.lower()
+        others = [entry for entry in (first, second) if entry.package.split()[0] != hookspecs.PROJECT]
+        if len(others) != 1:
+            cause = f"both {first.package} and {second.package} provide a {kind} named {first.item.name!r}."
             raise PluginError(cause, remedy="Rename one or remove it.")
-        self.by_name[item.name] = Registered(item, package)
+        cause = f"{others[0]} replaces the built-in {kind} of that name."
+        self.failures.append(Note.of("built-in-replaced", 1, "plugin", cause, remedy="To have both, rename it."))
+        return others[0]
 
 
 class Registry:

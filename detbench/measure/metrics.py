@@ -168,9 +168,23 @@ def check_for_metrics(pair: Pair, metrics: Sequence[Choice[Metric]]) -> None:
             cause = f"{metric.registered} has no rule for regions."
             remedy = "Choose another metric, or move those classes to `filter.skip`."
             raise InputError(cause, "bad-setting", place="filter.regions", remedy=remedy, setting="filter.regions")
+        _require_regions_named(pair, metric)
         if (check := metric.registered.item.check) and pair.fit is not None:
             with metric.registered.attribute_errors("checking its input"):
                 check(pair_for(pair, metric), metric.options)
+
+
+def _require_regions_named(pair: Pair, metric: Choice[Metric]) -> None:
+    """A class such as KITTI's DontCare marks places. Scored as objects, it would put an AP of 0 into the mean."""
+    origin = pair.truth.origin
+    if not origin.region_classes:
+        return
+    regions = {name.casefold() for name in origin.region_classes}
+    for name in pair_for(pair, metric).class_names:
+        if name.casefold() in regions:
+            cause = f"the class {name} marks places that were not labelled, and would be scored as objects."
+            remedy = f"Set `filter.regions: [{name}]`, so that a detection there is no FP, or add `--skip {name}`."
+            raise InputError(cause, "region-class", place=origin, remedy=remedy, setting="filter.regions")
 
 
 def _measure_one(pair: Pair, metric: Choice[Metric]) -> MetricResult:

@@ -58,6 +58,7 @@ def parse_source(
     with entry.attribute_errors("reading its options"):
         parsed = parse_options(entry.item.options, given, section, folder_of)
     origin = replace(origin, format=entry.item.name, format_options=parsed, score_advice=entry.item.score_advice)
+    origin = replace(origin, region_classes=tuple(entry.item.region_classes))
     if claims:
         require_one_format(origin, claims, registry)
     return replace(origin, format_stated=not claims)

@@ -63,6 +63,7 @@ class Origin:
     options: ReadOptions = field(default_factory=ReadOptions)
     format_options: Options = field(default_factory=Options)
     score_advice: str = ""
+    region_classes: tuple[str, ...] = ()
     lacks_scores: bool = False
     """Whether the detections had no scores, and were each given 1."""
     format_stated: bool = field(default=False, compare=False)

@@ -35,7 +35,16 @@ def test_kitti(files):
         "occluded": 2,
         "alpha": 1.85,
     }
-    assert (codes(dataset), dataset.notes[0].setting) == (["region-class"], "filter.regions")
+
+
+def test_dont_care_is_never_scored_as_a_class(files):
+    in_region = CAR.replace("380.5 180 420 203", "510 165 550 185")
+    files({"label_2/a.txt": f"{CAR}\n{REGION}\n", "model/a.txt": f"{CAR} 0.5\n{in_region} 0.9\n"})
+    with pytest.raises(detbench.InputError) as caught:
+        detbench.evaluate("label_2", "model")
+    assert (caught.value.code, caught.value.setting) == ("region-class", "filter.regions")
+    for option, expected in {"regions": 1, "skip": 1 / 2}.items():
+        assert detbench.evaluate("label_2", "model", "voc12", filter={option: "DontCare"})["voc12"]["mAP"] == expected
 
 
 def test_kitti_rows_in_a_labels_folder_are_not_yolo(files):

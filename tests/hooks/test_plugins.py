@@ -63,6 +63,13 @@ def test_a_broken_import_is_named_and_stops_nothing(cli, install):
         assert "absent_dependency" in err
 
 
+def test_a_plugin_replaces_a_built_in_of_its_name(cli, install):
+    install("first", metric("dota"))
+    printed = cli("run", "voc.yaml", "-m", "dota", "--json", "-").json
+    assert printed["metrics"]["dota"]["summary"]["one"] == 1
+    assert "built-in-replaced" in [note["code"] for note in printed["notes"]]
+
+
 def test_a_name_clash_names_both_packages(cli, install):
     install("first", metric())
     install("second", metric())

@@ -85,7 +85,8 @@ def _closer(sample: Sample, other: Sample) -> Flags:
 def _is_better(reading: Reading) -> bool:
     gained = _closer(reading.outcome, reading.sample)
     lost = _closer(reading.sample, reading.outcome)
-    gains = GAINS if reading.sample.matched.mean() <= 0.4 else GAINS[:2]  # A few matches can come closer by luck.
+    matched = reading.sample.matched.mean()
+    gains = GAINS if matched <= 0.4 else GAINS[:2] if matched < 0.8 else GAINS[:1]  # Matches can come closer by luck.
     if not any(far_better(gained, lost, fewest, share) for fewest, share in gains):
         return False
     # Too tight for chance, even where objects stand in the same place in every image.

@@ -1,13 +1,13 @@
 """Reads and writes rows of `class truncated occluded alpha left top right bottom`, seven 3D numbers and a score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from detbench.hooks.helpers import Floats, Ints, quoted
-from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Note, Options, Places, Source
-from detbench_formats.kitti import REGION_CLASS, UNKNOWN_ATTRIBUTES, label_files
+from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Options, Places, Source
+from detbench_formats.kitti import UNKNOWN_ATTRIBUTES, label_files
 from detbench_formats.shared.bulk_text import joined_by, number_rows, picked, write_files
 from detbench_formats.shared.file_names import image_stems
 from detbench_formats.shared.lines import NUMBER, read_lines, read_numbers_by_width
@@ -32,7 +32,7 @@ def read(source: Source, options: Options) -> Dataset:
     truncated, occluded, alpha = numbers[:, :3].T.copy()
     if count := int((numbers[:, 7:10] > 0).all(axis=1).sum()):
         source.unread["3D boxes"] = count
-    dataset = Dataset(
+    return Dataset(
         image=places.file,
         label=label,
         boxes=Boxes(numbers[:, 3:7].copy(), "xyxy"),
@@ -43,7 +43,6 @@ def read(source: Source, options: Options) -> Dataset:
         notes=notes,
         places=places,
     )
-    return dataset.noted(*_region_notes(dataset, source))
 
 
 def _classes_and_rest(lines: Sequence[str], places: Places) -> tuple[list[str], Ints, list[str]]:
@@ -79,17 +78,6 @@ def _numbers(texts: Sequence[str], places: Places, source: Source) -> Floats:
 
 def _whole_if_possible(numbers: Floats) -> Floats | Ints:
     return numbers.astype(np.int64) if np.isin(numbers, np.arange(-1, 4)).all() else numbers
-
-
-def _region_notes(dataset: Dataset, source: Source) -> Iterator[Note]:
-    if dataset.score is not None:
-        return
-    for label, name in enumerate(dataset.classes.keys):
-        if str(name).casefold() == REGION_CLASS.casefold():
-            count = int((dataset.label == label).sum())
-            cause = f"{source.path} has {{count}} of the class {name}, which marks places that were not labelled."
-            remedy = f"To score as KITTI does, where a detection there is no FP, set `filter.regions: [{name}]`."
-            yield Note.of("region-class", count, "box", cause, remedy=remedy, setting="filter.regions")
 
 
 def write(dataset: Dataset, folder: Path) -> None:
