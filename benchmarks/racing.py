@@ -17,7 +17,7 @@ import psutil
 
 from workloads import SHAPES, Workload, generate
 
-MOST_ROUNDS, SECONDS_A_RACE = 21, 12
+MOST_ROUNDS = 21
 LONGEST_WEIGHED = 10  # seconds
 Figures = Sequence[float | None]
 
@@ -115,13 +115,13 @@ class Bench:
         )
 
 
-def run_race(race: Race, rounds: int, quick: bool = False) -> Outcome:
-    """One warm-up, which also gives the figures, and then the median of so many rounds, or more if they are short."""
+def run_race(race: Race, rounds: int, quick: bool = False, budget: float = 12) -> Outcome:
+    """One warm-up, which also gives the figures, and then the median of so many rounds, or of `budget` seconds."""
     contestants = {name: own for name, own in race.contestants().items() if not (quick and name in race.slow)}
     warm_up = {name: _timed(own, warm_up=True) for name, own in contestants.items()}
     seconds = {name: [warm_up[name][0]] if name in race.slow or not rounds else [] for name in contestants}
     one_round = sum(own for name, (own, _) in warm_up.items() if name not in race.slow)
-    for _ in range(rounds and max(rounds, min(MOST_ROUNDS, int(SECONDS_A_RACE / one_round)))):
+    for _ in range(rounds and max(rounds, min(MOST_ROUNDS, int(budget / one_round)))):
         for name, own in contestants.items():
             if name not in race.slow:
                 seconds[name].append(_timed(own)[0])

@@ -52,6 +52,7 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", help="regular expressions, matched against 'race workload'")
     parser.add_argument("--module", action="append", help="only this module of races/")
     parser.add_argument("--rounds", type=int, default=3, help="at least; short races get more")
+    parser.add_argument("--seconds", type=float, default=12, help="how long to go on with a short race")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--quick", action="store_true", help="leave out the peers that take minutes")
     parser.add_argument("--smoke", action="store_true", help="tiny workloads, once: the times mean nothing")
@@ -68,7 +69,7 @@ def main() -> int:
         for module in args.module or sorted(file.stem for file in (HERE / "races").glob("[!_]*.py")):
             for race in importlib.import_module(f"races.{module}").races(bench):
                 if all(re.search(pattern, f"{race.name} {race.workload}") for pattern in args.patterns):
-                    outcome = run_race(race, 0 if args.smoke else args.rounds, args.quick)
+                    outcome = run_race(race, 0 if args.smoke else args.rounds, args.quick, args.seconds)
                     show(outcome)
                     outcomes.append(outcome)
     if args.chart:

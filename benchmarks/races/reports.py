@@ -1,17 +1,13 @@
-"""Rendering a finished result. No peer has these reports, but pandas writes the same columns as CSV."""
+"""Saving a finished result. No peer has these reports, but pandas writes the same columns as CSV."""
 
 from collections.abc import Iterator
 from functools import partial
 
 import detbench
-from detbench_reports import csv, html, markdown
+from detbench_reports.html import HtmlOptions
 from racing import Bench, Contestant, Race
 
-REPORTS = {
-    "html": partial(html.render, options=html.HtmlOptions()),
-    "markdown": partial(markdown.render, options=markdown.MarkdownOptions()),
-    "csv": partial(csv.render, options=csv.CsvOptions()),
-}
+REPORTS = ("html", "markdown", "csv")
 
 
 def races(bench: Bench) -> Iterator[Race]:
@@ -22,8 +18,8 @@ def races(bench: Bench) -> Iterator[Race]:
 
 
 def rendering(bench: Bench, workload: str, report: str) -> dict[str, Contestant]:
-    result = detbench.evaluate(*bench.workload(workload).datasets(), ["coco", *html.HtmlOptions().analyses])
-    return {"detbench": partial(REPORTS[report], result)}
+    result = detbench.evaluate(*bench.workload(workload).datasets(), ["coco", *HtmlOptions().analyses])
+    return {"detbench": partial(result.save, bench.folder / f"report.{report}", report)}
 
 
 def verdicts(bench: Bench) -> dict[str, Contestant]:
@@ -32,6 +28,6 @@ def verdicts(bench: Bench) -> dict[str, Contestant]:
     result = detbench.evaluate(*bench.workload("coco").datasets(), ["worst-images"])
     frame = pandas.DataFrame(result["worst-images"].columns["detections"])
     return {
-        "detbench": partial(csv.render, result, csv.CsvOptions(table="worst-images.detections")),
-        "pandas": partial(frame.to_csv, index=False),
+        "detbench": partial(result.save, bench.folder / "ours.csv", table="worst-images.detections"),
+        "pandas": partial(frame.to_csv, bench.folder / "theirs.csv", index=False),
     }
