@@ -23,7 +23,7 @@ from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import SHAPE_OF
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
-from detbench.schema.pair import Pair
+from detbench.schema.pair import OBJECT_ID, Pair
 from detbench.schema.result import Result
 from detbench.schema.slices import BUILT_IN_ATTRIBUTES
 
@@ -100,11 +100,13 @@ def read_side(
 def read_truth(
     side: Dataset | Origin, registry: Registry, progress: Progress | None, metrics: Sequence[Choice[Metric]]
 ) -> Dataset:
-    """With the shapes that the metrics name, and with attributes if they have slices."""
-    sliced_by = {slicing.attribute for metric in metrics for slicing in metric.slices} - set(BUILT_IN_ATTRIBUTES)
+    """With the shapes that the metrics name, and with attributes if they have slices or need ids."""
+    wanted = {slicing.attribute for metric in metrics for slicing in metric.slices} - set(BUILT_IN_ATTRIBUTES)
+    if any(metric.registered.item.needs_ids for metric in metrics):
+        wanted.add(OBJECT_ID)
     if isinstance(side, Dataset):
-        side = with_attributes(side, sliced_by, registry)
-    elif sliced_by:
+        side = with_attributes(side, wanted, registry)
+    elif wanted:
         side = replace(side, attributes=True)
     return read_side(side, registry, progress, shapes_for(metrics))
 

@@ -40,10 +40,10 @@ class Outcome:
 OutcomeT = TypeVar("OutcomeT", bound=Outcome)
 
 
-def protect_outputs(config: Config, pairs: Iterable[Pair], json_path: OutputPath) -> None:
+def protect_outputs(config: Config, pairs: Iterable[Pair], *paths: OutputPath) -> None:
     """For the moment after reading, when the input files are known and nothing has been measured in vain."""
     inputs = (file for pair in pairs for side in (pair.truth, pair.detections) for file in files_of(side))
-    protect_inputs([json_path, *map(report_file, config.reports)], [config.file, *inputs], config.registry)
+    protect_inputs([*paths, *map(report_file, config.reports)], [config.file, *inputs], config.registry)
 
 
 def published(

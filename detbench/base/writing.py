@@ -72,7 +72,10 @@ def is_stream(path: str | Path) -> bool:
 
 
 def write_text(path: Path, text: str) -> None:
-    data = text.encode(errors="backslashreplace")
+    write_bytes(path, text.encode(errors="backslashreplace"))
+
+
+def write_bytes(path: Path, data: bytes) -> None:
     if not is_stream(path):
         with staged(path) as draft:
             draft.write_bytes(data)

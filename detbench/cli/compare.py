@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="exit 1 if the candidate is worse than a baseline, beyond noise, in a summary figure",
     )  # fmt: skip
     add_bootstrap_arguments(parser)
-    add_report_arguments(parser)
+    add_report_arguments(parser, with_matches=True)
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -49,6 +49,7 @@ def execute(args: argparse.Namespace) -> int:
             intervals=intervals,
             fail_if_worse=args.fail_if_worse,
             json_path=args.json,
+            matches_path=args.matches,
             progress=progress,
         )
     return print_with_gates(args, comparison)

@@ -54,7 +54,7 @@ def add_bootstrap_arguments(parser: argparse.ArgumentParser, optional: bool = Fa
         group.add_argument(f"--{flag}", metavar="N", help=f"{meaning} (default: {getattr(Bootstrap(), name)})")
 
 
-def add_report_arguments(parser: argparse.ArgumentParser) -> None:
+def add_report_arguments(parser: argparse.ArgumentParser, with_matches: bool = False) -> None:
     group = parser.add_argument_group("reports")
     group.add_argument(
         "--by", action="append", metavar="ATTRIBUTE",
@@ -64,6 +64,11 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", action="append", default=[], metavar="PATH",
         help="also write the report that the suffix names: .html, .md, .csv, .json or .txt; may be repeated",
     )  # fmt: skip
+    if with_matches:
+        group.add_argument(
+            "--matches", metavar="PATH",
+            help="write a row for each detection and missed object, as the first metric counts them: .csv or .parquet",
+        )  # fmt: skip
     flags = group.add_mutually_exclusive_group()
     flags.add_argument("--per-class", action="store_true", help="list every class, even if there are over 30")
     flags.add_argument("-q", "--quiet", action="store_true", help="print the summary tables alone")

@@ -24,7 +24,7 @@ EXAMPLES = """
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_arguments(parser)
     add_bootstrap_arguments(parser, optional=True)
-    add_report_arguments(parser)
+    add_report_arguments(parser, with_matches=True)
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -32,6 +32,11 @@ def execute(args: argparse.Namespace) -> int:
     on_cluster = deferred("detbench.cluster:evaluate_on_cluster")
     with progress_bar() as progress:
         outcome = detbench.run(
-            read_config(args), intervals=intervals, json_path=args.json, progress=progress, on_cluster=on_cluster
+            read_config(args),
+            intervals=intervals,
+            json_path=args.json,
+            matches_path=args.matches,
+            progress=progress,
+            on_cluster=on_cluster,
         )
     return print_with_gates(args, outcome)

@@ -70,4 +70,4 @@ def evaluate_on(workers: Workers, config: Config, runs: list[MetricRun], sides: 
 
     notes = notes_of(pair, list(workers.fetch_each(checks, len(checks), "the shares")))
     metrics = [run.finished(pair, workers) for run in runs]
-    return pair, measure(pair, metrics, [*config.registry.failures, *notes])
+    return pair, measure(pair, metrics, [*config.registry.failures, *notes]).without_inputs()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from detbench.base.arrays import Flags, Floats
-from detbench.engine import Curves, Matching, Task, compute_matching
+from detbench.engine import Curves, Matching, Outcomes, Task, compute_matching
 from detbench.hooks.description import Description
 from detbench.hooks.sharing import computed_once, curves_once
 from detbench.schema.dataset import Dataset
@@ -118,6 +118,10 @@ class Metric(Description):
 
     Object slices and `filter.regions` need that.
     """
+    needs_ids: bool = False
+    """True gives it the ground truth's attributes, with each object's annotation id in `extras["id"]`."""
+    outcomes: Callable[[Matching, Pair, Any], Outcomes] = lambda matching, pair, options: matching.outcomes()
+    """For the match table, if the metric counts otherwise than its task's matching, which has one threshold here."""
     check: Callable[[Pair, Any], None] | None = None
     """Raises MisreadError for input that would give this metric a wrong value. `checks: false` turns it off."""
     is_made_for: Callable[[Dataset], bool] | None = None

@@ -188,7 +188,7 @@ def _require_regions_named(pair: Pair, metric: Choice[Metric]) -> None:
 
 
 def _measure_one(pair: Pair, metric: Choice[Metric]) -> MetricResult:
-    pair = pair_for(pair, metric)
+    pair = pair_for(pair.with_object_ids() if metric.registered.item.needs_ids else pair, metric)
     if metric.slices:
         from detbench.measure.slices import measure_sliced
 

@@ -126,7 +126,12 @@ class WantedMetrics:
     def _measure(self, metric: Choice[Metric]) -> Result:
         """The failure of a metric that only a report wants must not cost the figures that were asked for."""
         try:
-            return measure(self._pair, [metric])
+            pair = self._pair
+            if metric.registered.item.needs_ids:
+                from detbench.read.attributes import with_truth_attributes
+
+                pair = with_truth_attributes(pair, self._registry)
+            return measure(pair, [metric])
         except InputError as error:
             cause = f"{metric.label} is left out; under `metrics` it would stop the run with this error: {error}"
             return Result({}, [Note.of(error.code, 1, "metric", cause, setting=error.setting)])

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from detbench.engine.protocol import Protocol
     from detbench.geometry.overlap import Overlap
 
+OBJECT_ID = "id"
+ROW = "detbench.row"
+"""The key in `extras` of the numbers by which the match table traces rows through a metric."""
+
 
 @dataclass(frozen=True, eq=False)
 class Pair:
@@ -70,6 +74,11 @@ class Pair:
     def ignored_objects(self) -> Flags:
         return np.zeros(len(self.truth), dtype=np.bool_) if self.ignored is None else self.ignored
 
+    def with_object_ids(self) -> "Pair":
+        """With `id` among the ground truth's extras. Objects that have none are numbered from 1, as they were read."""
+        extras = {OBJECT_ID: np.arange(1, len(self.truth) + 1), **self.truth.extras}
+        return replace(self, truth=replace(self.truth, extras=extras))
+
     def take(self, objects: Ints | None = None, detections: Ints | None = None) -> "Pair":
         """These rows of each side, with what the geometry has worked out for them. None keeps a side whole."""
         pair = self
@@ -111,13 +120,20 @@ class Pair:
             reusable=no_object if reusable is None else reusable,
             region=no_object if region is None else region,
             slices=self.object_slices,
+            row=truth.extras.get(ROW),
         )
         detections = self.detections
         if self.filter.classes("regions"):
             in_region = detections.extras[IN_REGION]
             optional = in_region if optional is None else optional | in_region
         scored = Detections(
-            detections.image, detections.label, self.shapes(detections), self.scores, optional, self.detection_area
+            detections.image,
+            detections.label,
+            self.shapes(detections),
+            self.scores,
+            optional,
+            self.detection_area,
+            row=detections.extras.get(ROW),
         )
         return Task(objects, scored, len(self.class_names), protocol)
 

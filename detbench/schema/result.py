@@ -106,6 +106,14 @@ class MetricResult(Mapping[str, float | None]):
         """One row a class, with every per-class figure."""
         return replace(self, shown=None).class_table().to_pandas().set_index("class")
 
+    def matches(self, iou: float | None = None, *, plugins: Any = ()) -> Any:
+        """An Arrow table with a row for each detection and each missed object, as this metric counts them.
+
+        `iou` is one of the metric's thresholds, by default its first. The ground truth is read again for its ids and
+        attributes, so `plugins` must provide its format if that is not installed.
+        """
+        return import_module("detbench.api.matches").matches_of(self, iou, plugins)
+
     def __getitem__(self, figure: str) -> float | None:
         if figure not in self.summary:
             raise KeyError(unknown("figure", figure, self.summary))

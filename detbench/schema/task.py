@@ -20,6 +20,8 @@ class _Rows:
     image: Ints
     label: Ints
     shapes: Shapes
+    row: Ints | None = field(default=None, kw_only=True)
+    """Its row in the dataset. `pair.task` sets it for the match table alone."""
 
     def __post_init__(self) -> None:
         widen_indices(self, "image", "label")

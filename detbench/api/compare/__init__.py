@@ -7,10 +7,11 @@ from typing import Any
 from detbench.api.compare.baselines import parse_baselines
 from detbench.api.compare.comparison import Comparison
 from detbench.api.compare.models import align_models, name_models
-from detbench.api.config import RawConfig
+from detbench.api.config import PathLike, RawConfig
 from detbench.api.evaluate import Geometries, Input, Metrics, Slices
 from detbench.api.outcome import protect_outputs, published
 from detbench.hooks.choices import Stated
+from detbench.hooks.deferred import deferred
 from detbench.hooks.registry import Plugins
 from detbench.hooks.source import Progress
 from detbench.measure.gates import failures_of, judge
@@ -35,6 +36,7 @@ def compare(
     checks: bool | None = None,
     plugins: Plugins = (),
     json_path: OutputPath = None,
+    matches_path: PathLike | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
     """Compares `detections`, the candidate, with each baseline in `against`. `names` are for them in that order.
@@ -51,10 +53,12 @@ def compare(
     measuring = {"metrics": metrics, "geometry": geometry, "filter": filter, "slices": slices, "checks": checks}
     raw = RawConfig.of(ground_truth, detections, plugins, reports=reports, require=require, **measuring)
     config = raw.finish()
+    if matches_path is not None:
+        deferred("detbench.api.matches:check_matches")(config, matches_path)
     truth, candidate = config.sides()
     baselines, notes = parse_baselines(against, config, inherit_from=raw if has_config else None)
     models = align_models(truth, name_models([candidate, *baselines], names), config, progress)
-    protect_outputs(config, (model.pair for model in models.values()), json_path)
+    protect_outputs(config, (model.pair for model in models.values()), json_path, matches_path)
 
     comparison = compare_models(models, config.metrics, bootstrap, notes)
     name = comparison.candidate
@@ -62,4 +66,7 @@ def compare(
     drops = [drop.failure(name) for drop in comparison.drops()] if fail_if_worse else []
     comparison = replace(comparison, requirements=requirements, failures=[*failures_of(requirements), *drops])
     shown = comparison.as_result() if config.reports else comparison.results[name]
-    return published(comparison, shown, config, models[name].pair, json_path, name)
+    comparison = published(comparison, shown, config, models[name].pair, json_path, name)
+    if matches_path is not None:
+        deferred("detbench.api.matches:write_matches")(comparison.results[name], config, matches_path)
+    return comparison

@@ -1,5 +1,6 @@
 """What the analyses share. Only their options are here, since every run imports them."""
 
+from dataclasses import replace
 from math import isfinite
 from typing import Annotated, Literal
 
@@ -35,6 +36,9 @@ def analysis(name: str, summary: str, options: type[MatchOptions], package: str,
         task=deferred("detbench_metrics.shared.matches:analysis_task"),
         summarize=deferred(f"{package}.metric:summarize"),
     )
-    return Metric(
+    metric = Metric(
         name=name, summary=summary, options=options, compute=compute, needs_scores=needs_scores, can_ignore=True
     )
+    if issubclass(options, ScoreOptions):
+        return replace(metric, outcomes=deferred("detbench_metrics.shared.matches:outcomes_from_score"))
+    return metric

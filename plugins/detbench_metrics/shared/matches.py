@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from detbench import engine
 from detbench.hooks.helpers import Figures, Flags, Floats, Ints
 from detbench.plugin import Note, Pair, Tags
-from detbench_metrics.shared.analysis import MatchOptions
+from detbench_metrics.shared.analysis import MatchOptions, ScoreOptions
 from detbench_metrics.shared.coco import matching_rules
 from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged
 
@@ -53,6 +53,11 @@ def from_score(matching: engine.Matching, min_score: float) -> tuple[engine.Matc
         remedy = "Give the metric a lower `score`."
         notes.append(Note.of("all-below-score", len(scores), "detection", cause, remedy=remedy))
     return kept, notes
+
+
+def outcomes_from_score(matching: engine.Matching, pair: Pair, options: ScoreOptions) -> engine.Outcomes:
+    kept, _ = from_score(matching, options.score)
+    return kept.outcomes()
 
 
 def per_class(names: Sequence[str], objects: Ints, figures: Mapping[str, Floats]) -> dict[str, Figures]:

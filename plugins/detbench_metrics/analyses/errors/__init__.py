@@ -1,9 +1,11 @@
 """TIDE's six types of error, and the AP that each costs."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from msgspec import Meta
 
+from detbench.hooks.helpers import deferred
 from detbench.plugin import Metric, about, hookimpl
 from detbench_metrics.shared.analysis import MatchOptions, analysis
 
@@ -19,4 +21,5 @@ class ErrorOptions(MatchOptions):
 
 @hookimpl
 def provide_metrics() -> list[Metric]:
-    return [analysis("errors", "TIDE's six types of error, and the AP that each costs.", ErrorOptions, __name__)]
+    metric = analysis("errors", "TIDE's six types of error, and the AP that each costs.", ErrorOptions, __name__)
+    return [replace(metric, outcomes=deferred(f"{__name__}.outcomes:outcomes"))]

@@ -27,6 +27,7 @@ def provide_metrics() -> list[Metric]:
             summary="Open Images challenge mAP: verified labels, group-of boxes and the class hierarchy.",
             options=OpenImagesOptions,
             compute=FromMatches(**steps),
+            outcomes=deferred(f"{__name__}.metric:outcomes"),
             is_made_for=_is_open_images,
         )
     ]

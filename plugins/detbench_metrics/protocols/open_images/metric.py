@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from detbench import engine
-from detbench.hooks.helpers import Flags
 from detbench.plugin import MetricResult, Note, Pair, Tags
 from detbench_metrics.protocols.open_images import OpenImagesOptions
 from detbench_metrics.protocols.open_images.hierarchy import expand
@@ -58,33 +57,39 @@ def summarize(matching: engine.Matching, pair: Pair, options: OpenImagesOptions)
 
 
 def _curves_with_groups(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) -> engine.Curves:
-    is_group = pair.truth.flags("crowd")
-    with_groups = pair.task(matching_rules(options.iou), ignored=is_group, reusable=is_group, region=is_group)
-    groups = with_groups.objects.take(np.flatnonzero(is_group))
-    detections = matching.task.detections
-
-    tp, fp, _ = matching.verdicts()
-    beside_group = is_tagged(detections, [Tags(groups.label, groups.image)])
-    positions = np.flatnonzero(fp & beside_group[matching.row])
-    unmatched = detections.take(matching.row[positions])
-    in_group = np.zeros_like(tp)
-    in_group[positions], is_best = _in_groups(with_groups._replace(objects=groups, detections=unmatched))
-
+    judged = outcomes(matching, pair, options)
     objects = matching.objects[0]
     if options.group_weight:
-        tp[positions] = is_best & (unmatched.score > 0)  # The reference takes a score of 0 for an undetected group.
-        objects = objects + np.bincount(groups.label, minlength=len(objects))
-    counts = tp | (fp & ~in_group)
-    return engine.curves_of(matching.label[counts], tp[counts], objects)
+        objects = objects + np.bincount(pair.truth.label[pair.truth.flags("crowd")], minlength=len(objects))
+    counts = (judged.tp | judged.fp)[matching.row]
+    return engine.curves_of(matching.label[counts], judged.tp[matching.row[counts]], objects)
 
 
-def _in_groups(task: engine.Task) -> tuple[Flags, Flags]:
-    """Whether each detection lies in a group, and whether it is the most confident one there."""
-    matching = engine.compute_matching(*task)
-    _, _, group = matching.verdicts()
-    rows = matching.row[group >= 0]
-    _, first_of_group = np.unique(group[group >= 0], return_index=True)
-    in_group, is_best = np.zeros((2, len(task.detections)), dtype=np.bool_)
-    in_group[rows] = True
-    is_best[rows[first_of_group]] = True
-    return in_group, is_best
+def outcomes(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) -> engine.Outcomes:
+    """With the groups among the objects. An FP that lies in one is ignored, or the TP of a group that counts."""
+    is_group = pair.truth.flags("crowd")
+    groups = np.flatnonzero(is_group)
+    detections = matching.task.detections
+    with_groups = pair.task(matching_rules(options.iou), ignored=is_group, reusable=is_group, region=is_group)
+    with_groups = with_groups._replace(detections=detections)
+    singles = matching.outcomes()
+    matched_object = np.append(np.flatnonzero(~is_group), -1)[singles.object]
+    missed = is_group & bool(options.group_weight)
+    missed[~is_group] = singles.missed
+    judged = singles._replace(task=with_groups, object=matched_object, missed=missed)
+
+    beside_group = is_tagged(detections, [Tags(pair.truth.label[groups], pair.truth.image[groups])])
+    ranked = matching.row[(singles.fp & beside_group)[matching.row]]
+    in_groups = engine.compute_matching(*with_groups.take(groups, ranked)).outcomes()
+    is_inside = in_groups.object >= 0
+    rows = ranked[is_inside]
+    judged.fp[rows] = False
+    judged.object[rows] = groups[in_groups.object[is_inside]]
+    judged.overlap[rows] = in_groups.overlap[is_inside]
+    if options.group_weight:
+        _, first_of_group = np.unique(judged.object[rows], return_index=True)
+        best = rows[first_of_group]
+        best = best[detections.score[best] > 0]  # The reference takes a score of 0 for an undetected group.
+        judged.tp[best] = True
+        judged.missed[judged.object[best]] = False
+    return judged
