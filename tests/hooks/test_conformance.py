@@ -39,7 +39,7 @@ def test_readers(name, path, expect):
 @pytest.mark.parametrize(
     ("name", "target"),
     [("voc", {}), ("voc", {"box_format": "xywh"}), ("voc-results", {}), ("voc-results", {"prefix": ""}), ("coco", {}),
-     ("yolo", {}), ("yolo", {"split": "test"}), ("yolo", {"layout": "flat"})],
+     ("yolo", {}), ("yolo", {"split": "test"}), ("yolo", {"layout": "flat"}), ("dota", {})],
 )  # fmt: skip
 def test_writers(name, target):
     check_writer(name, target)
@@ -51,7 +51,7 @@ def test_writers(name, target):
         ("voc07", {}),
         ("voc12", {"iou": 0.7}),
         ("coco", {}),
-        ("coco", {"class_agnostic": True, "geometry": ["box", "mask"]}),
+        ("coco", {"class_agnostic": True}),
     ],
 )
 def test_metrics(name, options):

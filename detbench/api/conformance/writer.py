@@ -40,12 +40,24 @@ def check_writer(format: Format | str, target: Mapping[str, Any] | None = None, 
         job = prepare(dataset, {"path": path, "format": entry.item.name, **(target or {})}, registry)
         job.write_draft(path)  # Not staged, so that whatever it leaves beside the path can be seen.
 
+    def written(dataset: Dataset, path: Path) -> Dataset:
+        """A format may refuse a class name with a space, if its error points to `rename`."""
+        try:
+            write(dataset, path)
+        except InputError as error:
+            if (error.setting or "").rpartition(".")[2] != "rename":
+                raise
+            names = [str(name).replace(" ", "-") for name in dataset.classes.keys]
+            dataset = replace(dataset, classes=replace(dataset.classes, names=names))
+            write(dataset, path)
+        return dataset
+
     def round_trips(sides: tuple[Dataset, Dataset]) -> Iterator[tuple[Dataset, Dataset]]:
         for dataset in sides if "score" in stores else sides[:1]:
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, "written")
                 try:
-                    write(dataset, path)
+                    dataset = written(dataset, path)
                 except InputError as error:  # A format for detections only may refuse ground truth.
                     may_refuse = dataset.score is None and "score" in stores
                     require(may_refuse and not isinstance(error, PluginError), str(error))
@@ -70,7 +82,7 @@ def check_writer(format: Format | str, target: Mapping[str, Any] | None = None, 
     hostile = replace(hostile, classes=replace(truth.classes, names=[f"../{name}" for name in truth.classes.keys]))
     with tempfile.TemporaryDirectory() as folder, suppress(InputError, OSError):
         try:
-            write(hostile, Path(folder, "written"))
+            written(hostile, Path(folder, "written"))
         finally:
             strays = [file.name for file in Path(folder).iterdir() if file.name != "written"]
             require(not strays, f"names with ../ made the writer leave its path: {strays}")

@@ -25,7 +25,8 @@ def compute_reference(pair: Pair, options: CocoOptions) -> ReferenceResult:
     inputs = reference_inputs(pair, options)
     id_faults = list(_id_faults(inputs))
     limit_faults = list(_limit_faults(options))
-    faults = [*id_faults, *limit_faults]
+    class_faults = list(_class_faults(options))
+    faults = [*id_faults, *limit_faults, *class_faults]
     if not inputs.results:
         message = "it raises IndexError on an empty list of results."
         faults.append(Fault("empty-results", message, "giving it an empty result set directly"))
@@ -36,7 +37,10 @@ def compute_reference(pair: Pair, options: CocoOptions) -> ReferenceResult:
     with redirect_stdout(io.StringIO()):
         as_is = _evaluate(inputs, options, pair)
         unaided = _summary(as_is, options) if inputs.results and _can_summarize(options) else None
-        aided = _evaluate(_renumbered(inputs), options, pair) if id_faults else as_is
+        aided = as_is
+        if id_faults or class_faults:
+            mended = _renumbered(inputs) if id_faults else inputs
+            aided = _evaluate(mended, options, pair, _OksAcrossClasses if class_faults else COCOeval)
         summary = _from_arrays(aided, options) if limit_faults else _summary(aided, options)
 
     position_of = {key: position for position, key in enumerate(aided.params.catIds)}
@@ -58,6 +62,21 @@ def _id_faults(inputs: Inputs) -> Iterator[Fault]:
     if repeated := sum(count > 1 for count in uses.values()):
         message = f"where annotations share an id ({counted(repeated, 'id')} here), the last stands in for them all."
         yield Fault("duplicate-annotation-ids", message, workaround)
+
+
+def _class_faults(options: CocoOptions) -> Iterator[Fault]:
+    if isinstance(options, KeypointOptions) and options.class_agnostic:
+        message = "with useCats off, it looks for keypoints in a class -1, finds none, and matches nothing."
+        yield Fault(
+            "keypoints-without-classes", message, "gathering each image's classes under -1, as it does for boxes"
+        )
+
+
+class _OksAcrossClasses(COCOeval):  # type: ignore[misc]
+    def computeOks(self, image: object, merged: int) -> Any:
+        for by_group in (self._gts, self._dts):
+            by_group[image, merged] = [record for key in self.params.catIds for record in by_group[image, key]]
+        return super().computeOks(image, merged)
 
 
 def _reproduced_faults(inputs: Inputs) -> Iterator[Fault]:
@@ -108,9 +127,9 @@ def _loaded_results(truth: Any, inputs: Inputs) -> Any:
     return results
 
 
-def _evaluate(inputs: Inputs, options: CocoOptions, pair: Pair) -> Any:
+def _evaluate(inputs: Inputs, options: CocoOptions, pair: Pair, evaluator: Any = COCOeval) -> Any:
     truth = _indexed(inputs.truth)
-    evaluation = COCOeval(truth, _loaded_results(truth, inputs), NEEDS[pair.geometry].iou_type)
+    evaluation = evaluator(truth, _loaded_results(truth, inputs), NEEDS[pair.geometry].iou_type)
     params = evaluation.params
     # Its defaults stand wherever the options are at theirs, so that those are checked too.
     if options.iou is not None:
