@@ -81,6 +81,11 @@ def attribute_columns(attributes: Mapping[str, Column] | None, name: str) -> dic
     }
 
 
+def as_written(column: NDArray[Any]) -> NDArray[Any]:
+    """A float32's 0.7 becomes 0.7 again, and not 0.699999988, which would fall short of a bin that starts there."""
+    return column.astype(str).astype(np.float64) if column.dtype in (np.float16, np.float32) else column
+
+
 def _shaped(column: NDArray[Any], name: str, width: int | None) -> NDArray[Any]:
     tail = () if width is None else (width,)
     if column.size == 0:

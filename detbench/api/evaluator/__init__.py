@@ -3,10 +3,12 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from detbench.api.config import Config, RawConfig
 from detbench.api.evaluate import Geometries, Input, Metrics, Slices, measure_with_intervals, read_truth
+from detbench.api.evaluator.attributes import attribute_columns
 from detbench.api.evaluator.batches import Batch, BatchReader, Coordinates, Predictions
 from detbench.api.evaluator.known_truth import KnownTruth, images_for_detections
 from detbench.api.evaluator.sides import Items
@@ -84,10 +86,12 @@ class Evaluator:
         self._ground_truth = _anchored(ground_truth)
         self._loaded_truth: KnownTruth | None = None
         target_normalized = normalized if target_normalized is None else target_normalized
+        chosen = self._config(YET_TO_COME, YET_TO_COME).metrics  # A typo should fail now, not after an epoch.
         self._reader = BatchReader(
             Coordinates(box_format, normalized),
             Coordinates(target_box_format or box_format, target_normalized),
-            shapes_for(self._config(YET_TO_COME, YET_TO_COME).metrics),  # A typo should fail now, not after an epoch.
+            shapes_for(chosen),
+            sorted({slicing.attribute for metric in chosen for slicing in metric.slices}),
         )
         self._checksum = None if ground_truth is None else self._known_truth().checksum()
         if ground_truth is not None and isinstance(classes, str) and classes == FROM_TRUTH:
@@ -111,6 +115,7 @@ class Evaluator:
 
         Predictions have `boxes`, `scores` and `labels`. Targets have `boxes` and `labels`, and optionally
         `iscrowd`, `area`, `difficult`, `image_id` and `orig_size`. Both may have `masks`, `keypoints` or `rotated`.
+        For slices, targets have `image_attributes` ({name: value}) or `attributes` ({name: a value an object}).
         With a `ground_truth` there are no targets, and the predictions are `{image_id: prediction}`.
         """
         batch = self._read(predictions, targets)
@@ -142,12 +147,12 @@ class Evaluator:
         store = self._store
         ids, positions = store.images_in_order()
         if self._ground_truth is None:
+            of_images, of_objects = attribute_columns(store.attributes(positions), self._reader.attributes)
             # Text ids are ids all the same: unlike file names, a.jpg and a.png are two.
-            images = Images(ids=ids, sizes=store.sizes(positions), complete=True)
-            return (
-                store.dataset("targets", images, positions, self._reader.targets, self._classes),
-                store.dataset("predictions", images, positions, self._reader.predictions, self._classes),
-            )
+            images = Images(ids=ids, sizes=store.sizes(positions), complete=True, attributes=of_images)
+            truth = store.dataset("targets", images, positions, self._reader.targets, self._classes)
+            detections = store.dataset("predictions", images, positions, self._reader.predictions, self._classes)
+            return replace(truth, extras=of_objects), detections
         known = self._known_truth()
         images = images_for_detections(known.images(ids))
         detections = store.dataset("predictions", images, positions, self._reader.predictions, self._classes)

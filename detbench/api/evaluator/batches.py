@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from detbench.api.evaluator.attributes import Attributes, read_attributes
 from detbench.api.evaluator.sides import (
     PREDICTION_KEYS,
     TARGET_KEYS,
@@ -39,6 +40,8 @@ class Batch(NamedTuple):
     """None where the ground truth was given beforehand."""
     sizes: Floats | None = None
     """(images, 2): width and height, NaN where unknown."""
+    attributes: Sequence[Attributes] = ()
+    """Of each image, if there are slices."""
 
 
 class BatchReader(NamedTuple):
@@ -46,6 +49,8 @@ class BatchReader(NamedTuple):
     targets: Coordinates
     shapes: Collection[str]
     """Those that the metrics ask for."""
+    attributes: Collection[str]
+    """Those that the slices name."""
 
     def read_pair(self, predictions: Any, targets: Items) -> Batch:
         _require_items(predictions, "predictions")
@@ -58,7 +63,7 @@ class BatchReader(NamedTuple):
         if not states_boxes(predictions):  # Their shape is then the default geometry.
             wanted |= shapes_held(predictions) & shapes_held(targets)
 
-        def read(items: Items) -> tuple[BatchSide, list[Key | None], Floats | None]:
+        def read(items: Items) -> Batch:
             side = read_side(items, TARGET_KEYS, wanted, self.targets.normalized)
             needs_sizes = (
                 self.targets.normalized or self.predictions.normalized or _has_polygons(batch.predictions, side)
@@ -66,10 +71,12 @@ class BatchReader(NamedTuple):
             sizes = _read_sizes(items, "orig_size") if needs_sizes else None
             if sizes is not None and self.targets.normalized:
                 _rescale_areas(side, _read_sizes(items, "size"), sizes)
-            return side, _read_ids(items), sizes
+            counted_items = zip(items, side.counts, strict=True) if self.attributes else ()
+            attributes = [read_attributes(item, self.attributes, count) for item, count in counted_items]
+            return Batch(_read_ids(items), batch.predictions, side, sizes, attributes)
 
-        truth, ids, sizes = _read_or_name_culprit(read, targets, "targets", range(len(targets)))
-        return Batch(_agreed_ids(batch.ids, ids), batch.predictions, truth, sizes)
+        whole = _read_or_name_culprit(read, targets, "targets", range(len(targets)))
+        return whole._replace(ids=_agreed_ids(batch.ids, whole.ids))
 
     def read_by_id(self, predictions: Predictions) -> Batch:
         """A mapping from ids to predictions, or a list of predictions that each have an `image_id`."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from detbench.api.evaluator.attributes import Attributes
 from detbench.api.evaluator.batches import Batch, Coordinates
 from detbench.api.evaluator.sides import BatchSide, join_sides
 from detbench.base.arrays import Floats, Ints
@@ -29,6 +30,9 @@ class _Image(NamedTuple):
     def content(self, name: str) -> list[str]:
         side: BatchSide | None = getattr(self.batch, name)
         return [] if side is None else side.content(self.position)
+
+    def truth(self) -> list[str]:
+        return [*self.content("targets"), repr(self.batch.attributes[self.position : self.position + 1])]
 
 
 @dataclass(eq=False, repr=False)
@@ -56,7 +60,7 @@ class Store:
                 assert key is not None
                 image = _Image(batch, index)
                 if earlier := accepted.get(key) or self._by_id.get(key):
-                    if earlier.content("targets") != image.content("targets"):
+                    if earlier.truth() != image.truth():
                         cause = f"image_id {quoted(key)} came twice with different targets."
                         raise InputError(cause, remedy="Give each image its own id.")
                     if earlier.content("predictions") != image.content("predictions"):
@@ -103,6 +107,10 @@ class Store:
             return None
         known = [np.full((len(batch.ids), 2), np.nan) if batch.sizes is None else batch.sizes for batch in self.batches]
         return np.concatenate(known)[positions]
+
+    def attributes(self, positions: Ints) -> list[Attributes]:
+        of_each = [attributes for batch in self.batches for attributes in batch.attributes]
+        return [of_each[position] for position in positions.tolist()] if of_each else []
 
     def dataset(self, name: str, images: Images, positions: Ints, coordinates: Coordinates, classes: Any) -> Dataset:
         """The `predictions` or the `targets` of the images at these positions."""
