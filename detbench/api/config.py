@@ -241,8 +241,6 @@ class RawConfig:
         if not supported:
             cause = "only `detbench run` and `detbench.cluster.run` use one, and this would read all the data here."
             raise not_on_cluster(cause, "If it fits,")
-        if self.values.get("slices"):
-            raise not_on_cluster("slices cannot be computed on one.", "Leave them out, or")
         if self._datasets() or not all(isinstance(plugin, str | os.PathLike) for plugin in self.further_plugins):
             raise not_on_cluster(
                 "its workers cannot be given a dataset or a plugin that is in memory.", "Give paths, or"

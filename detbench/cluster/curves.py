@@ -146,9 +146,10 @@ def build_curves_on(
     return HeldCurves(workers, objects, blocks)
 
 
-def packed_flags(matched: MatchedDetections) -> NDArray[np.uint8]:
+def packed_flags(matched: MatchedDetections, ranges: slice | Ints) -> NDArray[np.uint8]:
     """(matched, bytes): for each range, a bit for `in_range`, then one a threshold for `tp` and `matched_ignored`."""
-    by_range = np.concatenate([matched.in_range[:, None], matched.tp, matched.matched_ignored], axis=1)
+    flags = [matched.in_range[ranges, None], matched.tp[ranges], matched.matched_ignored[ranges]]
+    by_range = np.concatenate(flags, axis=1)
     return np.ascontiguousarray(np.packbits(np.concatenate(by_range), axis=0, bitorder="little").T)
 
 

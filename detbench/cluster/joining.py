@@ -56,7 +56,9 @@ def survey_sides(sides: list[Parts], workers: Workers, config: Config) -> tuple[
     catalogs = truth.survey.catalogs
     shapes = shapes_for(config.metrics, default_geometry(catalogs, detections.survey.catalogs))
     if not shapes.issubset({*catalogs.shapes, *catalogs.origin.shapes}):
-        parts = Parts.of(replace(config.ground_truth, shapes=shapes), config.registry)
+        parts = Parts.of(
+            replace(config.ground_truth, shapes=shapes, attributes=catalogs.origin.attributes), config.registry
+        )
         truth = SurveyedSide.of(parts, workers, config.registry)
     return truth, detections
 

@@ -1,30 +1,30 @@
-"""Runs one metric: matches each share, and has the metric sum up the curves of them all."""
+"""What a worker does with one share for one metric. It lets go of the boxes, and keeps what curves need."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
-from operator import getitem
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from detbench.api.config import Config
 from detbench.base.arrays import Ints
 from detbench.base.errors import InputError
-from detbench.cluster.curves import build_curves_on, packed_flags
-from detbench.cluster.parts import Columns
+from detbench.cluster.curves import packed_flags
+from detbench.cluster.parts import Columns, RowColumns
 from detbench.cluster.shuffle import in_one_share, pair_of
-from detbench.cluster.workers import Held, Workers
 from detbench.engine import Matching, compute_matching
 from detbench.hooks.choices import Choice
-from detbench.hooks.metric import Metric, counts_of
+from detbench.hooks.metric import Metric, Stages, counts_of
 from detbench.hooks.registry import registry_with
-from detbench.measure.geometry import pair_for, with_geometry_of
+from detbench.measure.geometry import pair_for
+from detbench.measure.selections import Kind, Selection, selections, sizes_of
+from detbench.measure.slices import image_matchings, object_task
 from detbench.schema.filters import Filter
 from detbench.schema.geometries import Geometry
-from detbench.schema.notes import Note, added_up
 from detbench.schema.pair import Pair
+from detbench.schema.plan import NO_ROWS
+from detbench.schema.slices import Slicing
 
 SHARE_BITS = 32
 
@@ -39,103 +39,90 @@ class Recipe:
     label: str
     geometry: Geometry
     filter: Filter
+    slices: tuple[Slicing, ...]
 
     @classmethod
     def of(cls, metric: Choice[Metric], plugins: list[object]) -> "Recipe":
         options = {name: _absolute(value) for name, value in msgspec.structs.asdict(metric.options).items()}
         name = metric.registered.item.name
-        return cls(list(map(_absolute, plugins)), name, options, metric.label, metric.geometry, metric.filter)
+        plugins = list(map(_absolute, plugins))
+        return cls(plugins, name, options, metric.label, metric.geometry, metric.filter, tuple(metric.slices))
 
     def load(self) -> Choice[Metric]:
         entry = registry_with(self.plugins).metrics.get(self.name)
         options = entry.item.options(**self.options)
-        return Choice(self.label, entry, options, geometry=self.geometry, filter=self.filter)
+        return Choice(self.label, entry, options, geometry=self.geometry, filter=self.filter, slices=self.slices)
 
 
 def _absolute(value: object) -> object:
     return value.absolute() if isinstance(value, Path) else value
 
 
-class MetricRun:
-    def __init__(self, metric: Choice[Metric], config: Config) -> None:
-        item = metric.registered.item
-        if item.stages is None:
-            able = ", ".join(entry.item.name for entry in config.registry.metrics if entry.item.stages)
-            raise InputError(
-                f"{item.name} cannot run on a cluster, since it needs all the boxes in one place.",
-                code="not-on-cluster",
-                place=f"metrics.{metric.label}",
-                remedy=f"Leave it or `cluster` out. These can: {able}.",
-                setting="cluster",
-            )
-        self._metric = metric
-        self._stages = item.stages
-        self._plugins = config.plugins
-        self._shares: list[Held] = []
-        self._summaries: list[Held] = []
-
-    def prepare(self, pair: Pair) -> None:
-        """Learns from the pair without rows what holds for every share. A metric that refuses it does so now."""
-        self._metric = with_geometry_of(pair, self._metric)
-        self._recipe = Recipe.of(self._metric, self._plugins)
-        pair = pair_for(pair, self._metric)
-        with self._metric.registered.attribute_errors("computing its figures"):
-            self._task = self._stages.task(pair, self._metric.options)
-            self._notes = list(self._stages.notes(pair, self._metric.options))
-
-    def submit(self, share: list[Held], number: int, workers: Workers) -> None:
-        self._shares.append(workers.submit(_match, self._recipe, number, *share))
-        self._summaries.append(workers.submit(getitem, self._shares[-1], "summary"))
-
-    def finished(self, pair: Pair, workers: Workers) -> Choice[Metric]:
-        """The metric, with its result in place of its computation."""
-        metric = self._metric
-        objects = np.zeros((len(self._task.range_names()), self._task.class_count), dtype=np.int64)
-        matched = np.zeros(self._task.class_count, dtype=np.int64)
-        counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        notes: list[Note] = []
-        general_codes = {note.code for note in self._notes}
-        with metric.registered.attribute_errors("computing its figures"):
-            for summary in workers.fetch_each(self._summaries, len(self._summaries), f"the shares for {metric.label}"):
-                objects += summary["objects"]
-                matched += summary["matched"]
-                notes += [note for note in summary["notes"] if note.code not in general_codes]
-                for name, class_counts in summary["counts"].items():
-                    counts[name].update(class_counts)
-            curves = build_curves_on(workers, self._shares, objects, matched, self._task.protocol)
-            result = self._stages.summarize(curves, pair_for(pair, metric), metric.options)
-            result = replace(result, counts=counts, notes=[*added_up(notes), *self._notes])
-        item = replace(metric.registered.item, compute=lambda pair, options: result)
-        return replace(metric, registered=replace(metric.registered, item=item))
+def match_share(recipe: Recipe, number: int, *share: Any) -> dict[str, Any]:
+    pair, stages, options = _loaded(recipe, share)
+    task = stages.task(pair, options)
+    matching = compute_matching(*task)
+    notes = [*pair.geometry_notes, *stages.notes(pair, options)]
+    ranked = _ranked(matching, pair, number, recipe.name)
+    return _kept(matching, ranked, slice(None), counts=counts_of(task, pair.class_names), notes=notes)
 
 
-def _match(recipe: Recipe, number: int, *share: Any) -> dict[str, Any]:
-    """Lets go of the boxes: curves need only how detections rank, and what the matched ones matched."""
+def slice_examples(recipe: Recipe, *share: Any) -> RowColumns:
+    """One object of each object slice. Those of all the shares show which slices there are."""
+    pair, _, _ = _loaded(recipe, share)
+    with in_one_share():
+        chosen = selections(pair, recipe.slices)
+    rows = [np.flatnonzero(selection.flags)[:1] for selection in chosen if selection.kind == "objects"]
+    return pair.truth.take(np.concatenate([NO_ROWS, *rows])).columns()
+
+
+def match_slices(recipe: Recipe, number: int, kind: Kind, names: list[str], *share: Any) -> list[dict[str, Any]]:
+    """As `match_share`, for each slice of one batch."""
+    pair, stages, options = _loaded(recipe, share)
+    in_share = {selection.name: selection for selection in selections(pair, recipe.slices)}
+    no_slice = np.full(len(pair.truth.images if kind == "images" else pair.truth), -1)
+    batch = [in_share.get(name) or Selection(name, kind, no_slice, 0) for name in names]
+    if kind == "images":
+        slices = [
+            _kept(matching, _ranked(matching, pair, number, recipe.name), slice(None), counts=counts)
+            for matching, counts in image_matchings(pair, stages, options, batch)
+        ]
+    else:
+        task, ranges_and_counts = object_task(pair, stages, options, batch)
+        matching = compute_matching(*task)
+        ranked = _ranked(matching, pair, number, recipe.name)
+        slices = [_kept(matching, ranked, ranges, counts=counts) for ranges, counts in ranges_and_counts]
+    for kept, selection in zip(slices, batch, strict=True):
+        kept["summary"]["sizes"] = sizes_of(pair, selection)
+    return slices
+
+
+def _loaded(recipe: Recipe, share: Sequence[Any]) -> tuple[Pair, Stages, object]:
     metric = recipe.load()
     stages = metric.registered.item.stages
     assert stages is not None
-    options = metric.options
     with in_one_share():
-        pair = pair_for(pair_of(*share), metric)
-    task = stages.task(pair, options)
-    matching = compute_matching(*task)
-    ranked: Columns = {
+        return pair_for(pair_of(*share), metric), stages, metric.options
+
+
+def _ranked(matching: Matching, pair: Pair, share: int, metric: str) -> Columns:
+    return {
         "label": matching.label.astype(np.int32),
-        "score": task.detections.score[matching.row],
-        "tie": _tie_keys(matching, pair, number, recipe.name),
+        "score": matching.task.detections.score[matching.row],
+        "tie": _tie_keys(matching, pair, share, metric),
     }
+
+
+def _kept(matching: Matching, ranked: Columns, ranges: slice | Ints, **summary: object) -> dict[str, Any]:
+    """How the detections rank, and what the matched ones matched in these ranges. The client gets the summary."""
     matched = {name: column[matching.matched_position] for name, column in ranked.items()}
     matched["rank_in_image"] = matching.matched.rank_in_image.astype(np.int32)
-    matched["flags"] = packed_flags(matching.matched)
+    matched["flags"] = packed_flags(matching.matched, ranges)
+    matched_by_class = np.bincount(matching.matched.label, minlength=matching.task.class_count)
     return {
-        "ranked": ranked | {"in_range": np.ascontiguousarray(matching.in_range.T)},
+        "ranked": ranked | {"in_range": np.ascontiguousarray(matching.in_range[ranges].T)},
         "matched": matched,
-        "summary": {
-            "objects": matching.objects,
-            "matched": np.bincount(matching.matched.label, minlength=task.class_count),
-            "counts": counts_of(task, pair.class_names),
-            "notes": [*pair.geometry_notes, *stages.notes(pair, options)],
-        },
+        "summary": {"objects": matching.objects[ranges], "matched": matched_by_class, **summary},
     }
 
 

@@ -123,24 +123,19 @@ def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note]
     for metric in metrics:
         if stated := metric.filter.stated():
             inputs["filter"] = stated
-            metric_notes += _all_filtered_notes(pair, metric.filter)
     if metrics and len(scores := pair.scores):
-        metric_notes += cut_score_notes(len(scores), scores.min(), scores.max(), metrics[0].filter.min_score)
+        metric_notes += score_notes(len(scores), scores.min(), scores.max(), metrics[0].filter.min_score)
     return Result(results, tuple(dict.fromkeys([*notes, *metric_notes])), inputs)
 
 
-def _all_filtered_notes(pair: Pair, rules: Filter) -> list[Note]:
-    if rules.min_score is None or not len(pair.scores) or pair.scores.max() >= rules.min_score:
-        return []
-    cause = f"No detection has a score of {rules.min_score:g} or more; the highest is {pair.scores.max():g}."
-    remedy = "Lower `filter.min_score`."
-    return [Note.of("all-below-score", len(pair.scores), "detection", cause, remedy=remedy, setting="filter.min_score")]
-
-
-def cut_score_notes(count: int, lowest: float, highest: float, min_score: float | None) -> list[Note]:
-    """`count` detections have scores from `lowest` to `highest`. A `min_score` that cuts more was asked for."""
+def score_notes(count: int, lowest: float, highest: float, min_score: float | None) -> list[Note]:
+    """`count` detections have scores from `lowest` to `highest`."""
+    if min_score is not None and min_score > highest:
+        cause = f"No detection has a score of {min_score:g} or more; the highest is {highest:g}."
+        remedy = "Lower `filter.min_score`."
+        return [Note.of("all-below-score", count, "detection", cause, remedy=remedy, setting="filter.min_score")]
     is_cut = count >= FEWEST_DETECTIONS and HIGH_SCORE <= lowest < highest <= 1
-    if not is_cut or (min_score is not None and min_score >= lowest):
+    if not is_cut or (min_score is not None and min_score >= lowest):  # A cut that goes further was asked for.
         return []
     cause = (
         f"The lowest score among {{count}} is {lowest:.3g}, so weaker ones seem to have been dropped. "

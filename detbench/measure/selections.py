@@ -12,6 +12,7 @@ from detbench.base.arrays import Flags, Ints
 from detbench.base.errors import InputError
 from detbench.base.image_names import path_key
 from detbench.base.wording import quoted, unknown
+from detbench.schema.columns import as_written
 from detbench.schema.dataset import Dataset
 from detbench.schema.pair import Pair
 from detbench.schema.slices import MOST_SLICES, Slicing
@@ -45,6 +46,7 @@ def _of(pair: Pair, slicing: Slicing) -> Iterator[Selection]:
         cause = unknown("attribute", attribute, attributes)
         raise InputError(cause, "bad-setting", place="slices", remedy=remedy, setting="slices")
     kind, column = attributes[attribute]
+    column = as_written(column)
     labels, value = _binned(column, slicing) if slicing.bins else _by_value(column)
     if len(labels) > MOST_SLICES:
         cause = f"{quoted(attribute)} has {len(labels):,} values, and at most {MOST_SLICES:,} can be slices."
@@ -75,7 +77,7 @@ def _by_value(column: NDArray[Any]) -> tuple[dict[int, str], Ints]:
 
 
 def _label(value: object) -> str:
-    if value is None or value == "" or (isinstance(value, float) and isnan(value)):
+    if value is None or str(value) == "" or (isinstance(value, float) and isnan(value)):
         return MISSING
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
@@ -119,12 +121,11 @@ def in_selection(pair: Pair, selection: Selection) -> Pair:
         return replace(pair, ignored=~flags if pair.ignored is None else pair.ignored | ~flags)
     images = pair.truth.images.take(np.flatnonzero(flags).tolist())
     new_position = np.where(flags, np.cumsum(flags) - 1, -1)
+    pair = pair.take(np.flatnonzero(flags[pair.truth.image]), np.flatnonzero(flags[pair.detections.image]))
     return replace(
         pair,
         truth=pair.truth.reindexed("image", new_position, images=images),
         detections=pair.detections.reindexed("image", new_position, images=images),
-        ignored=None if pair.ignored is None else pair.ignored[flags[pair.truth.image]],
-        detection_area=None if pair.detection_area is None else pair.detection_area[flags[pair.detections.image]],
     )
 
 

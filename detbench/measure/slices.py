@@ -1,85 +1,122 @@
 """Measures a metric on each slice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
-from detbench.base.threads import map_in_threads
-from detbench.engine import Curves, compute_curves, compute_matching
+from detbench.base.arrays import Ints
+from detbench.engine import Curves, Matching, Task, compute_curves, compute_matching
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric, Stages, counts_of
 from detbench.hooks.sharing import computed_once
 from detbench.measure.plain import plain_result
-from detbench.measure.selections import Selection, in_selection, selections, sizes_of
+from detbench.measure.selections import Kind, Selection, in_selection, selections, sizes_of
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
 from detbench.schema.result import MetricResult, Slice
 
-SLICES_AT_ONCE = 8  # Each holds flags for every detection in every size range.
+Counts = Mapping[str, Mapping[str, int]]
+OBJECT_SLICES_AT_ONCE = 8  # Each holds flags for every detection in every size range.
 MOST_CURVE_POINTS = 20_000_000  # of all of a metric's slices. Beyond that they keep their figures alone.
 
 
 def measure_sliced(pair: Pair, metric: Choice[Metric]) -> MetricResult:
     """`pair` is as the metric is to see it."""
-    item = metric.registered.item
-    chosen = selections(pair, metric.slices)
-    notes = []
-    if not item.can_ignore and (count := sum(selection.kind == "objects" for selection in chosen)):
-        chosen = [selection for selection in chosen if selection.kind == "images"]
-        cause = f"{metric.label} has no rule for ignoring objects, and so lacks {{count}}."
-        notes.append(Note.of("no-object-slices", count, "object slice", cause))
-
+    chosen, notes = slices_for(pair, metric)
     with metric.registered.attribute_errors("computing its figures"):
-        results = zip(chosen, _results(pair, metric, chosen), strict=True)
-        slices = {selection.name: _as_slice(result, pair, selection, len(chosen)) for selection, result in results}
-        whole = plain_result(item.compute(pair, metric.options), metric, pair)  # Last, so that it finds the matches.
+        slices = {
+            selection.name: as_slice(result, selection, sizes_of(pair, selection), len(chosen))
+            for selection, result in zip(chosen, _results(pair, metric, chosen), strict=True)
+        }
+        # Last, so that it finds the matches.
+        whole = plain_result(metric.registered.item.compute(pair, metric.options), metric, pair)
     return replace(whole, slices=slices, notes=[*whole.notes, *notes])
 
 
+def slices_for(pair: Pair, metric: Choice[Metric]) -> tuple[list[Selection], list[Note]]:
+    """Those that the metric can measure, and a note on any others."""
+    chosen = selections(pair, metric.slices)
+    count = sum(selection.kind == "objects" for selection in chosen)
+    if metric.registered.item.can_ignore or not count:
+        return chosen, []
+    cause = f"{metric.label} has no rule for ignoring objects, and so lacks {{count}}."
+    note = Note.of("no-object-slices", count, "object slice", cause)
+    return [selection for selection in chosen if selection.kind == "images"], [note]
+
+
 def _results(pair: Pair, metric: Choice[Metric], chosen: Sequence[Selection]) -> Iterator[MetricResult]:
-    """A metric in stages is matched once for all its image slices. Any other is simply run on each slice."""
+    """A metric in stages is matched once for each batch. Any other is simply run on each slice."""
     item = metric.registered.item
-    if item.stages is None:
+    stages = item.stages
+    if stages is None:
         for selection in chosen:
             within = in_selection(pair, selection)
             yield plain_result(item.compute(within, metric.options), metric, within)
         return
+    for batch in batches(chosen):
+        kind = batch[0].kind
+        curves_of = _image_curves if kind == "images" else _object_curves
+        for curves, counts in curves_of(pair, stages, metric.options, batch):
+            yield summarized(curves, counts, kind, pair, metric)
+
+
+def batches(chosen: Sequence[Selection]) -> Iterator[list[Selection]]:
+    """The slices that one matching serves, in their order."""
     for kind, group in groupby(chosen, lambda selection: selection.kind):
-        measure = _image_slices if kind == "images" else _object_slices
-        for result in measure(pair, item.stages, metric.options, list(group)):
-            yield plain_result(result, metric, pair)
+        of_kind = list(group)
+        size = len(of_kind) if kind == "images" else OBJECT_SLICES_AT_ONCE
+        yield from (of_kind[first : first + size] for first in range(0, len(of_kind), size))
 
 
-def _image_slices(pair: Pair, stages: Stages, options: object, chosen: Sequence[Selection]) -> Iterator[MetricResult]:
+def image_matchings(
+    pair: Pair, stages: Stages, options: object, batch: Sequence[Selection]
+) -> Iterator[tuple[Matching, Counts]]:
     task = stages.task(pair, options)
     matching = computed_once(compute_matching, task, pair)
     ranked_image = task.detections.image[matching.row]
-
-    def measure(selection: Selection) -> MetricResult:
+    for selection in batch:
         flags = selection.flags
         has_object = flags[task.objects.image]
-        curves = matching.where(flags[ranked_image], has_object).curves()
         counts = counts_of(task, pair.class_names, has_object, flags[task.detections.image])
-        return replace(stages.summarize(curves, pair, options), counts=counts)
-
-    for batch in _batches(chosen):
-        yield from map_in_threads(measure, batch)
+        yield matching.where(flags[ranked_image], has_object), counts
 
 
-def _object_slices(pair: Pair, stages: Stages, options: object, chosen: Sequence[Selection]) -> Iterator[MetricResult]:
-    for batch in _batches(chosen):
-        sliced = replace(pair, object_slices={selection.name: selection.flags for selection in batch})
-        task = stages.task(sliced, options)
-        curves = compute_curves(*task)
-        range_count = len(task.protocol.size_ranges)
-        for number, flags in enumerate(task.objects.slices.values(), start=1):
-            of_slice = curves.in_ranges(np.arange(range_count) + number * range_count)
-            result = replace(stages.summarize(of_slice, pair, options), counts=counts_of(task, pair.class_names, flags))
-            yield (
-                result if result.headline else replace(result, summary={**result.summary, "recall": _recall(of_slice)})
-            )
+def object_task(
+    pair: Pair, stages: Stages, options: object, batch: Sequence[Selection]
+) -> tuple[Task, list[tuple[Ints, Counts]]]:
+    """One task for them all, and for each slice its ranges in that task and its counts."""
+    task = stages.task(replace(pair, object_slices={selection.name: selection.flags for selection in batch}), options)
+    range_count = len(task.protocol.size_ranges)
+    return task, [
+        (np.arange(range_count) + number * range_count, counts_of(task, pair.class_names, flags))
+        for number, flags in enumerate(task.objects.slices.values(), start=1)
+    ]
+
+
+def _image_curves(
+    pair: Pair, stages: Stages, options: object, batch: Sequence[Selection]
+) -> Iterator[tuple[Curves, Counts]]:
+    return ((matching.curves(), counts) for matching, counts in image_matchings(pair, stages, options, batch))
+
+
+def _object_curves(
+    pair: Pair, stages: Stages, options: object, batch: Sequence[Selection]
+) -> Iterator[tuple[Curves, Counts]]:
+    task, slices = object_task(pair, stages, options, batch)
+    curves = compute_curves(*task)
+    return ((curves.in_ranges(ranges), counts) for ranges, counts in slices)
+
+
+def summarized(curves: Curves, counts: Counts, kind: Kind, pair: Pair, metric: Choice[Metric]) -> MetricResult:
+    """One slice's figures, for a metric in stages."""
+    stages = metric.registered.item.stages
+    assert stages is not None
+    result = replace(stages.summarize(curves, pair, metric.options), counts=counts)
+    if kind == "objects" and not result.headline:
+        result = replace(result, summary={**result.summary, "recall": _recall(curves)})
+    return plain_result(result, metric, pair)
 
 
 def _recall(curves: Curves) -> float | None:
@@ -90,12 +127,9 @@ def _recall(curves: Curves) -> float | None:
     return float((curves.tp[0][:, has_objects] / curves.objects[0, has_objects]).mean())
 
 
-def _batches(chosen: Sequence[Selection]) -> Iterator[Sequence[Selection]]:
-    return (chosen[first : first + SLICES_AT_ONCE] for first in range(0, len(chosen), SLICES_AT_ONCE))
-
-
-def _as_slice(result: MetricResult, pair: Pair, selection: Selection, slice_count: int) -> Slice:
-    images, objects = sizes_of(pair, selection)
+def as_slice(result: MetricResult, selection: Selection, sizes: Sequence[int], slice_count: int) -> Slice:
+    """`sizes` is as from `sizes_of`."""
+    images, objects = sizes
     points = sum(curve.y.size for curve in result.curves.values())
     return Slice(
         summary=result.summary,

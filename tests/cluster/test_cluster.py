@@ -378,3 +378,55 @@ def test_filters_are_applied():
     truth, detections = street()
     rules = {"min_score": 0.4, "nms": 0.3, "skip": [truth.classes.keys[0]]}
     assert_same_figures(saved(truth, detections, filter=rules))
+
+
+def with_conditions(truth):
+    rng = np.random.default_rng(0)
+    weather = rng.choice(np.array(["rain", "sun", "fog", None]), len(truth.images))
+    images = replace(truth.images, attributes={"weather": weather, "frame": np.arange(len(weather))})
+    level = rng.integers(0, 3, len(truth))
+    level[:8] = np.arange(3, 11)  # Most shares lack these, and one batch cannot hold them all.
+    return replace(truth, images=images, extras={"level": level})
+
+
+def assert_same_slices(config):
+    ours, expected = assert_same_figures(config)
+    for name, metric in expected.items():
+        assert list(ours[name].slices) == list(metric.slices) != []
+        for part, expected_part in zip(ours[name].slices.values(), metric.slices.values(), strict=True):
+            assert part.title == expected_part.title
+            assert part.curves["precision"].y.tobytes() == expected_part.curves["precision"].y.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("metric", "slices", "rules"),
+    [
+        ("coco", ["weather", {"frame": [-9, -1, 2]}, {"area": [900, 1e9, 1e10]}], {}),
+        ({"coco": {"class_agnostic": True, "iou": 0.5}}, ["level", "folder"], {"min_score": 0.2}),
+        ("voc12", ["level", "weather", "difficult"], {"nms": 0.6, "regions": [2], "skip": [1]}),
+        ("lvis", ["weather", {"level": [1]}], {}),
+    ],
+)
+def test_slices(metric, slices, rules, monkeypatch):
+    monkeypatch.setattr(curves, "BLOCK_CELLS", 10_000)
+    truth, found = street(images=12)
+    assert_same_slices(saved(with_conditions(truth), found, [metric], slices=slices, filter=rules, checks=False))
+
+
+@pytest.mark.parametrize("geometry", ["mask", "keypoints", "rotated"])
+def test_slices_of_shapes(geometry):
+    truth, found = synthetic_with(geometry)
+    slices = ["weather", {"area": [5000]}]
+    assert_same_slices(saved(with_conditions(truth), found, ["coco"], slices=slices, geometry=geometry))
+
+
+def test_an_unknown_attribute_is_refused():
+    with pytest.raises(detbench.InputError) as caught:
+        in_shares(saved(*street(images=5), slices="wether"))
+    assert (caught.value.code, caught.value.setting) == ("bad-setting", "slices")
+
+
+def test_a_lowest_score_above_every_detection_gets_its_note():
+    notes = assert_same_figures(saved(*street(images=12), ["voc12"], filter={"min_score": 2}))
+    ours, expected = ([note for note in result.notes if note.code == "all-below-score"] for result in notes)
+    assert ours == expected != []

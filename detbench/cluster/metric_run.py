@@ -1,0 +1,115 @@
+"""Runs one metric: has each share matched, and the metric sum up the curves of them all."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from operator import getitem
+from typing import Any
+
+import numpy as np
+
+from detbench.api.config import Config
+from detbench.base.errors import InputError
+from detbench.cluster.curves import build_curves_on
+from detbench.cluster.matching import Recipe, match_share, match_slices, slice_examples
+from detbench.cluster.parts import stacked
+from detbench.cluster.workers import Held, Workers
+from detbench.engine import Curves
+from detbench.hooks.choices import Choice
+from detbench.hooks.metric import Metric
+from detbench.measure.geometry import pair_for, with_geometry_of
+from detbench.measure.selections import Selection, selections
+from detbench.measure.slices import Counts, as_slice, batches, slices_for, summarized
+from detbench.schema.notes import Note, added_up
+from detbench.schema.pair import Pair
+from detbench.schema.result import Slice
+
+
+class MetricRun:
+    def __init__(self, metric: Choice[Metric], config: Config) -> None:
+        item = metric.registered.item
+        if item.stages is None:
+            able = ", ".join(entry.item.name for entry in config.registry.metrics if entry.item.stages)
+            raise InputError(
+                f"{item.name} cannot run on a cluster, since it needs all the boxes in one place.",
+                code="not-on-cluster",
+                place=f"metrics.{metric.label}",
+                remedy=f"Leave it or `cluster` out. These can: {able}.",
+                setting="cluster",
+            )
+        self._metric = metric
+        self._stages = item.stages
+        self._plugins = config.plugins
+        self._shares: list[Held] = []
+        self._summaries: list[Held] = []
+        self._rows: list[list[Held]] = []  # of each share, kept only for slices
+
+    def prepare(self, pair: Pair) -> None:
+        """Learns from the pair without rows what holds for every share. A metric that refuses it does so now."""
+        self._metric = with_geometry_of(pair, self._metric)
+        self._recipe = Recipe.of(self._metric, self._plugins)
+        pair = pair_for(pair, self._metric)
+        selections(pair, self._metric.slices)  # Refuses an unknown attribute.
+        with self._metric.registered.attribute_errors("computing its figures"):
+            self._task = self._stages.task(pair, self._metric.options)
+            self._notes = list(self._stages.notes(pair, self._metric.options))
+
+    def submit(self, share: list[Held], number: int, workers: Workers) -> None:
+        self._shares.append(workers.submit(match_share, self._recipe, number, *share))
+        self._summaries.append(workers.submit(getitem, self._shares[-1], "summary"))
+        if self._metric.slices:
+            self._rows.append(share)
+
+    def finished(self, pair: Pair, workers: Workers) -> Choice[Metric]:
+        """The metric, with its result in place of its computation."""
+        metric = self._metric
+        pair = pair_for(pair, metric)
+        general_codes = {note.code for note in self._notes}
+        with metric.registered.attribute_errors("computing its figures"):
+            summaries = self._fetched(self._summaries, workers)
+            notes = added_up(
+                note for summary in summaries for note in summary["notes"] if note.code not in general_codes
+            )
+            curves, counts = self._added_up(self._shares, summaries, workers)
+            result = self._stages.summarize(curves, pair, metric.options)
+            slices, slice_notes = self._slices(pair, workers) if metric.slices else ({}, [])
+            result = replace(result, counts=counts, notes=[*notes, *self._notes, *slice_notes], slices=slices)
+        item = replace(metric.registered.item, compute=lambda pair, options: result)
+        return replace(metric, registered=replace(metric.registered, item=item), slices=())
+
+    def _slices(self, pair: Pair, workers: Workers) -> tuple[dict[str, Slice], list[Note]]:
+        examples = self._fetched([workers.submit(slice_examples, self._recipe, *rows) for rows in self._rows], workers)
+        with_examples = replace(pair, truth=pair.truth.with_columns(stacked(examples), None))
+        chosen, notes = slices_for(with_examples, self._metric)
+        slices = {}
+        for selection, shares in self._matched_slices(chosen, workers):
+            summaries = self._fetched([workers.submit(getitem, share, "summary") for share in shares], workers)
+            curves, counts = self._added_up(shares, summaries, workers)
+            result = summarized(curves, counts, selection.kind, pair, self._metric)
+            sizes = np.sum([summary["sizes"] for summary in summaries], axis=0).tolist()
+            slices[selection.name] = as_slice(result, selection, sizes, len(chosen))
+        self._rows.clear()
+        return slices, notes
+
+    def _matched_slices(self, chosen: Sequence[Selection], workers: Workers) -> Iterator[tuple[Selection, list[Held]]]:
+        """Each slice's part of every share. A batch is matched only when its turn comes, which bounds the memory."""
+        for batch in batches(chosen):
+            names = [selection.name for selection in batch]
+            shares = [
+                workers.submit(match_slices, self._recipe, number, batch[0].kind, names, *rows)
+                for number, rows in enumerate(self._rows)
+            ]
+            for position, selection in enumerate(batch):
+                yield selection, [workers.submit(getitem, share, position) for share in shares]
+
+    def _fetched(self, held: list[Held], workers: Workers) -> list[Any]:
+        return list(workers.fetch_each(held, len(held), f"the shares for {self._metric.label}"))
+
+    def _added_up(self, shares: list[Held], summaries: list[dict[str, Any]], workers: Workers) -> tuple[Curves, Counts]:
+        objects = np.sum([summary["objects"] for summary in summaries], axis=0)
+        matched = np.sum([summary["matched"] for summary in summaries], axis=0)
+        counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for summary in summaries:
+            for name, class_counts in summary["counts"].items():
+                counts[name].update(class_counts)
+        return build_curves_on(workers, shares, objects, matched, self._task.protocol), counts
