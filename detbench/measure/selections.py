@@ -40,7 +40,7 @@ def selections(pair: Pair, slicings: Sequence[Slicing]) -> list[Selection]:
 
 def _of(pair: Pair, slicing: Slicing) -> Iterator[Selection]:
     attribute = slicing.attribute
-    attributes = _attributes(pair.truth)
+    attributes = _attributes(pair.truth, attribute)
     if attribute not in attributes:
         remedy = f"To add some, set {pair.truth.origin.setting('image_attributes')}."
         cause = unknown("attribute", attribute, attributes)
@@ -56,10 +56,10 @@ def _of(pair: Pair, slicing: Slicing) -> Iterator[Selection]:
         yield Selection(f"{attribute}:{label}", kind, value, number)
 
 
-def _attributes(truth: Dataset) -> dict[str, tuple[Kind, NDArray[Any]]]:
-    """Where an image and an object attribute share a name, the image's holds."""
+def _attributes(truth: Dataset, wanted: str) -> dict[str, tuple[Kind, NDArray[Any]]]:
+    """Where an image and an object attribute share a name, the image's holds. Only a `wanted` folder is worked out."""
     images = truth.images
-    folders = [path_key(str(key)).rpartition("/")[0] for key in images.keys]
+    folders = [path_key(str(key)).rpartition("/")[0] for key in images.keys] if wanted == "folder" else []
     of_images = {"folder": np.array(folders, dtype=object), "split": np.full(len(images), truth.origin.split)}
     of_objects = {"area": truth.areas(), "difficult": truth.flags("difficult")}
     attributes: dict[str, tuple[Kind, NDArray[Any]]] = {}
@@ -71,8 +71,13 @@ def _attributes(truth: Dataset) -> dict[str, tuple[Kind, NDArray[Any]]]:
 
 def _by_value(column: NDArray[Any]) -> tuple[dict[int, str], Ints]:
     """Each slice's label by its number, in the order to show them, and each row's number."""
+    if column.dtype.kind in "biuf":  # Each value is then named only once.
+        distinct, position = np.unique(column, return_inverse=True)
+    else:
+        distinct, position = column, np.arange(len(column))
     numbers: dict[str, int] = {}
-    value = np.array([numbers.setdefault(_label(item), len(numbers)) for item in column.tolist()], dtype=np.int64)
+    of_distinct = [numbers.setdefault(_label(item), len(numbers)) for item in distinct.tolist()]
+    value = np.array(of_distinct, dtype=np.int64)[position]
     return {numbers[label]: label for label in sorted(numbers, key=_order)}, value
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 
 import numpy as np
 
 from detbench.base.arrays import Ints
+from detbench.base.threads import map_in_threads
 from detbench.engine import Curves, Matching, Task, compute_curves, compute_matching
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric, Stages, counts_of
@@ -18,7 +19,7 @@ from detbench.schema.pair import Pair
 from detbench.schema.result import MetricResult, Slice
 
 Counts = Mapping[str, Mapping[str, int]]
-OBJECT_SLICES_AT_ONCE = 8  # Each holds flags for every detection in every size range.
+SLICES_AT_ONCE = 8  # Each holds its curves or, if of objects, flags for every detection in every size range.
 MOST_CURVE_POINTS = 20_000_000  # of all of a metric's slices. Beyond that they keep their figures alone.
 
 
@@ -56,17 +57,15 @@ def _results(pair: Pair, metric: Choice[Metric], chosen: Sequence[Selection]) ->
             yield plain_result(item.compute(within, metric.options), metric, within)
         return
     for batch in batches(chosen):
-        kind = batch[0].kind
-        curves_of = _image_curves if kind == "images" else _object_curves
-        for curves, counts in curves_of(pair, stages, metric.options, batch):
-            yield summarized(curves, counts, kind, pair, metric)
+        measure = _image_slices if batch[0].kind == "images" else _object_slices
+        yield from measure(pair, stages, metric, batch)
 
 
 def batches(chosen: Sequence[Selection]) -> Iterator[list[Selection]]:
     """The slices that one matching serves, in their order."""
     for kind, group in groupby(chosen, lambda selection: selection.kind):
         of_kind = list(group)
-        size = len(of_kind) if kind == "images" else OBJECT_SLICES_AT_ONCE
+        size = len(of_kind) if kind == "images" else SLICES_AT_ONCE
         yield from (of_kind[first : first + size] for first in range(0, len(of_kind), size))
 
 
@@ -76,11 +75,16 @@ def image_matchings(
     task = stages.task(pair, options)
     matching = computed_once(compute_matching, task, pair)
     ranked_image = task.detections.image[matching.row]
-    for selection in batch:
-        flags = selection.flags
-        has_object = flags[task.objects.image]
-        counts = counts_of(task, pair.class_names, has_object, flags[task.detections.image])
-        yield matching.where(flags[ranked_image], has_object), counts
+    for _, group in groupby(batch, lambda selection: id(selection.value)):  # those of one attribute
+        of_attribute = list(group)
+        value = of_attribute[0].value.astype(np.int16)  # Narrow, since every slice scans it.
+        of_ranked = value[ranked_image]
+        of_detections = value[task.detections.image]
+        of_objects = value[task.objects.image]
+        for selection in of_attribute:
+            has_object = of_objects == selection.number
+            counts = counts_of(task, pair.class_names, has_object, of_detections == selection.number)
+            yield matching.where(of_ranked == selection.number, has_object), counts
 
 
 def object_task(
@@ -95,18 +99,25 @@ def object_task(
     ]
 
 
-def _image_curves(
-    pair: Pair, stages: Stages, options: object, batch: Sequence[Selection]
-) -> Iterator[tuple[Curves, Counts]]:
-    return ((matching.curves(), counts) for matching, counts in image_matchings(pair, stages, options, batch))
+def _image_slices(
+    pair: Pair, stages: Stages, metric: Choice[Metric], batch: Sequence[Selection]
+) -> Iterator[MetricResult]:
+    def measure(matched: tuple[Matching, Counts]) -> MetricResult:
+        matching, counts = matched
+        return summarized(matching.curves(), counts, "images", pair, metric)
+
+    matchings = image_matchings(pair, stages, metric.options, batch)
+    while some := list(islice(matchings, SLICES_AT_ONCE)):
+        yield from map_in_threads(measure, some)
 
 
-def _object_curves(
-    pair: Pair, stages: Stages, options: object, batch: Sequence[Selection]
-) -> Iterator[tuple[Curves, Counts]]:
-    task, slices = object_task(pair, stages, options, batch)
+def _object_slices(
+    pair: Pair, stages: Stages, metric: Choice[Metric], batch: Sequence[Selection]
+) -> Iterator[MetricResult]:
+    task, slices = object_task(pair, stages, metric.options, batch)
     curves = compute_curves(*task)
-    return ((curves.in_ranges(ranges), counts) for ranges, counts in slices)
+    for ranges, counts in slices:
+        yield summarized(curves.in_ranges(ranges), counts, "objects", pair, metric)
 
 
 def summarized(curves: Curves, counts: Counts, kind: Kind, pair: Pair, metric: Choice[Metric]) -> MetricResult:
