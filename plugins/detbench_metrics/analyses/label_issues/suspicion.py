@@ -18,14 +18,14 @@ class Tuning(NamedTuple):
 
     tight_iou: float = 0.8
     """From this overlap with a detection, an object is not loose at all."""
-    loose_iou: float = 0.6
+    loose_iou: float = 0.5
     """Up to this one, it is as loose as can be."""
-    distinct_iou: float = 0.6
+    distinct_iou: float = 0.7
     """Two objects that overlap no more are never duplicates."""
     same_iou: float = 0.8
     missing_weight: float = 0.8
     loose_weight: float = 0.8
-    class_power: float = 0.5
+    class_power: float = 0.75
     """Below 1, it lifts wrong classes, for which a modest score is evidence enough."""
 
 
