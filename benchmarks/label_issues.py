@@ -1,6 +1,6 @@
 """Measures how well `label-issues` ranks faulty images, beside cleanlab's object-detection scores.
 
-python benchmarks/label_issues.py DATA [--tune] [--seeds N]
+python benchmarks/label_issues.py DATA [--tune] [--seeds N] [--confident SCORE...]
 
 A fifth of the images of a real ground truth each get one synthetic fault. The detections are real, and so are the
 faults that the ground truth had before, which count against both tools. The tuning sees VOC2007 alone.
@@ -10,11 +10,12 @@ import argparse
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
-from cleanlab.object_detection.rank import get_label_quality_scores
+from cleanlab.object_detection import rank
 from sklearn.metrics import average_precision_score
 
 import detbench
@@ -95,8 +96,8 @@ def ours(pair: Pair) -> tuple[np.ndarray, float]:
     return np.array([highest.get(str(key), 0) for key in pair.truth.images.keys]), seconds
 
 
-def cleanlabs(pair: Pair) -> tuple[np.ndarray, float]:
-    """With its defaults. Laying the input out as it wants is not timed."""
+def cleanlabs(pair: Pair, confident: float | None = None) -> tuple[np.ndarray, float]:
+    """With its defaults, or with `confident` in place of its score of 0.95. Laying out its input is not timed."""
     labels = [{"bboxes": rows[:, :4], "labels": label} for rows, label in by_image(pair.truth)]
     predictions = []
     for rows, label in by_image(pair.detections):
@@ -105,7 +106,16 @@ def cleanlabs(pair: Pair) -> tuple[np.ndarray, float]:
             by_class[number] = rows[label == number]
         predictions.append(by_class)
     start = time.process_time()
-    quality = get_label_quality_scores(labels, predictions, verbose=False)
+    if confident is None:
+        quality = rank.get_label_quality_scores(labels, predictions, verbose=False)
+    else:
+        given = {"labels": labels, "predictions": predictions}
+        by_box = [
+            rank.compute_overlooked_box_scores(**given, high_probability_threshold=confident),
+            rank.compute_swap_box_scores(**given, high_probability_threshold=confident),
+            rank.compute_badloc_box_scores(**given),
+        ]
+        quality = np.prod([rank.pool_box_scores_per_image(scores) for scores in by_box], axis=0)
     return -quality, time.process_time() - start
 
 
@@ -121,11 +131,13 @@ def average_precisions(kind: np.ndarray, suspicion: np.ndarray) -> list[float]:
     return [average_precision_score(kind[images] >= 0, suspicion[images]) for images in among]
 
 
-def report(data: Path, seeds: int) -> None:
+def report(data: Path, seeds: int, confident: list[float]) -> None:
     print(f"| Data | Tool | all | no duplicates | {' | '.join(KINDS)} | CPU seconds |\n{'|---' * 9}|")
+    tools = {"detbench": ours, "cleanlab": cleanlabs}
+    tools |= {f"cleanlab, confident from {score}": partial(cleanlabs, confident=score) for score in confident}
     for name, pair in (*coco_pairs(data), *voc_pairs(data)):
         scenes = [with_faults(pair, seed) for seed in range(seeds)]
-        for tool, rate in {"detbench": ours, "cleanlab": cleanlabs}.items():
+        for tool, rate in tools.items():
             rated = [(kind, *rate(faulty)) for faulty, kind in scenes]
             figures = np.mean([[*average_precisions(kind, rating), seconds] for kind, rating, seconds in rated], axis=0)
             print(f"| {name} | {tool} | {' | '.join(f'{figure:.3f}' for figure in figures)} |", flush=True)
@@ -160,8 +172,9 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--tune", action="store_true")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--confident", type=float, nargs="+", default=[], help="also lower cleanlab's 0.95 to these")
     args = parser.parse_args()
     if args.tune:
         tune(args.data)
     else:
-        report(args.data, args.seeds)
+        report(args.data, args.seeds, args.confident)

@@ -45,10 +45,11 @@ def _table(result: MetricResult, iou: float | None, registry: Registry) -> "pa.T
 
     if result.source is None:
         cause = (
-            "this result has no match table, since it does not hold its input: it is a slice, or it was pickled, "
-            "computed on a cluster or returned by `without_inputs`."
+            "this result has no match table, since it does not hold its input: it is a slice, was pickled, "
+            "or comes from an Evaluator, a cluster or `without_inputs`."
         )
-        raise InputError(cause, "no-matches", remedy="Take the table from a result of `evaluate`.")
+        remedy = "Take the table from a result of `evaluate`, to which you can pass `*evaluator.datasets()`."
+        raise InputError(cause, "no-matches", remedy=remedy)
     pair, metric = result.source
     return match_table(with_truth_attributes(pair, registry), metric, iou)
 

@@ -28,6 +28,7 @@ class Outcomes(NamedTuple):
     """One range and threshold, by the rows of a task. A detection that is neither a TP nor an FP is ignored."""
 
     task: Task
+    ranked: Flags  # (detections,): took part in the matching
     tp: Flags  # (detections,)
     fp: Flags  # (detections,)
     object: Ints  # (detections,): the row of the object that it matched, counted or ignored, or -1
@@ -88,9 +89,15 @@ class Matching:
             return column
 
         tp, fp, matched_object = self.verdicts(threshold, size_range)
-        overlap = by_row(self.overlaps(threshold, size_range), np.nan)
-        missed = self.missed(threshold, size_range)
-        return Outcomes(self.task, by_row(tp, False), by_row(fp, False), by_row(matched_object, -1), overlap, missed)
+        return Outcomes(
+            task=self.task,
+            ranked=by_row(np.ones_like(tp), False),
+            tp=by_row(tp, False),
+            fp=by_row(fp, False),
+            object=by_row(matched_object, -1),
+            overlap=by_row(self.overlaps(threshold, size_range), np.nan),
+            missed=self.missed(threshold, size_range),
+        )
 
     def rank_in_image(self) -> Ints:
         """(ranked,): 0 for the best detection of its image and class."""

@@ -187,7 +187,7 @@ def test_counts_equal_those_of_the_analyses(write):
     assert counted["tp"] / (counted["tp"] + counted["fn"]) == result["thresholds"]["recall"]
     expected = {kind: count - ignored for kind, count, ignored, _ in result["errors"].tables[0].rows}
     types = Counter(filter(None, result["errors"].matches()["error"].to_pylist()))
-    assert [types[kind] for kind in ("Cls", "Loc", "Both", "Dupe", "Bkg")] == list(expected.values())[:5]
+    assert types == Counter(expected)
 
 
 def test_filters_and_loaded_rows_keep_the_ids(write):

@@ -23,16 +23,16 @@ class Errors(NamedTuple):
 
 
 def errors_of(outcomes: Outcomes) -> Errors:
-    """As in TIDE, an FN is a Miss only if no Cls or Loc error accounts for it."""
+    """As in TIDE, an FN is a Miss only if no Cls or Loc error accounts for it, be that an ignored detection."""
     task = outcomes.task
     (iou,) = task.protocol.thresholds
-    rows = np.flatnonzero(outcomes.fp)
+    rows = np.flatnonzero(outcomes.ranked & ~outcomes.tp)
     rows = rows[np.argsort(task.detections.image[rows], kind="stable")]
     no_tp: Flags = np.zeros(len(rows), dtype=np.bool_)
     background_iou = min(outcomes.background_iou, iou)
     diagnosis = diagnose(task.take(detections=rows), no_tp, outcomes.missed, background_iou, settle_ties=False)
     of_detections = np.full(len(task.detections), -1, dtype=np.int64)
-    of_detections[rows] = diagnosis.kind
+    of_detections[rows] = np.where(outcomes.fp[rows], diagnosis.kind, -1)
     of_objects = np.where(outcomes.missed, MISS, -1)
     of_objects[diagnosis.promoted_object] = -1
     return Errors(of_detections, of_objects)

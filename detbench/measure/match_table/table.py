@@ -42,7 +42,7 @@ def match_table(pair: Pair, metric: Choice[Metric], iou: float | None) -> pa.Tab
     traced = traced_outcomes(pair, metric, iou)
     errors = errors_of(traced.outcomes)
     sides = (_detections(traced, errors.of_detections), _missed_objects(traced, errors.of_objects))
-    rows = _Rows(*map(np.concatenate, zip(*sides, strict=True)))
+    rows = _Rows._make(map(np.concatenate, zip(*sides, strict=True)))
     truth = traced.pair.truth
     class_names = traced.pair.class_names
     image_ids = [None] * len(truth.images) if truth.images.ids is None else truth.images.ids
