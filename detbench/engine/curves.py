@@ -30,6 +30,13 @@ class Curves:
         """(max_detections, ranges, thresholds, classes)"""
         return self.tp_by_limit / self._objects_or_nan()[:, None, :]
 
+    def mean_recall(self) -> float | None:
+        """Over the first range's thresholds and classes. Unlike AP, it can be compared between object slices."""
+        has_objects = self.objects[0] > 0
+        if not has_objects.any():
+            return None
+        return float((self.tp[0][:, has_objects] / self.objects[0, has_objects]).mean())
+
     def precision_at(self, recalls: Floats) -> Floats:
         """(ranges, thresholds, classes, recalls): the envelope where each recall is first reached, else 0."""
         range_count, threshold_count, class_count = self.tp.shape

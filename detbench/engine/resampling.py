@@ -1,13 +1,15 @@
 """The curves of a resample of the images, from one matching: an image's matches do not depend on the others."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from detbench.base.arrays import Flags, Ints
+from detbench.base.arrays import Flags, Floats, Ints
 from detbench.engine.curves import Curves, MatchedDetections, build_curves, count_above
-from detbench.engine.matches import Matching
+from detbench.engine.matches import Matching, Outcomes
 from detbench.engine.pipeline import compute_matching
 from detbench.engine.protocol import Protocol
 from detbench.schema.task import Task
@@ -36,24 +38,47 @@ class Resampler:
         first_range = dict(islice(task.protocol.size_ranges.items(), 1))
         protocol = replace(task.protocol, size_ranges=first_range)
         objects = replace(task.objects, slices={})
-        matching = compute_matching(objects, task.detections, task.class_count, protocol)
+        return cls.of_matching(compute_matching(objects, task.detections, task.class_count, protocol))
 
+    @classmethod
+    def of_matching(cls, matching: Matching) -> "Resampler":
+        """The matching must have one range."""
+        task = matching.task
         counted = np.flatnonzero(matching.counted[0])
-        counted = counted[np.argsort(objects.label[counted], kind="stable")]
-        classes, first_object = np.unique(objects.label[counted], return_index=True)
+        counted = counted[np.argsort(task.objects.label[counted], kind="stable")]
+        classes, first_object = np.unique(task.objects.label[counted], return_index=True)
 
         matching = matching.where(_may_change_a_curve(matching))
         image = task.detections.image[matching.row]
         return cls(
-            protocol=protocol,
+            protocol=task.protocol,
             classes=classes,
-            object_image=objects.image[counted],
+            object_image=task.objects.image[counted],
             first_object=first_object,
             matched=matching.matched._replace(label=np.searchsorted(classes, matching.matched.label)),
             matched_image=image[matching.matched_position],
             ranked_image=np.where(matching.in_range[0], image, NO_IMAGE),
             stretch_start=np.append(0, matching.matched_position + 1)[:-1],
         )
+
+    @classmethod
+    def of_outcomes(cls, matching: Matching, outcomes: Outcomes) -> "Resampler":
+        """For a protocol that revises the verdicts of its one threshold. Of `matching`, only the ranking is used."""
+        position = np.flatnonzero(outcomes.tp[matching.row])
+        counted = outcomes.missed.copy()
+        counted[outcomes.object[outcomes.tp]] = True
+        every = np.ones((1, 1, len(position)), dtype=np.bool_)
+        revised = Matching(
+            task=outcomes.task,
+            row=matching.row,
+            label=matching.label,
+            in_range=(outcomes.tp | outcomes.fp)[matching.row][None],
+            counted=counted[None],
+            matched_position=position,
+            matched=MatchedDetections(matching.label[position], np.zeros_like(position), every[0], every, ~every),
+            matches=matching.matches.take(position[:0]),  # No curve depends on which object was matched.
+        )
+        return cls.of_matching(revised)
 
     def size(self) -> int:
         """About how many numbers one resample goes through, for choosing how many to work at once."""
@@ -86,6 +111,14 @@ class Resampler:
         detections_above = with_every_copy - later_copies * matched.in_range  # (1, matched)
         objects = sums(self.object_image, self.first_object)[None]
         return build_curves(matched, detections_above, objects, self.protocol.max_detections, self.protocol.epsilon)
+
+
+class Resampling(NamedTuple):
+    """How to compute a metric's figures on resamples of the images."""
+
+    resampler: Resampler
+    class_figures: Callable[[Ints], Mapping[str, Floats]]
+    """From the weights that `Resampler.curves` takes. Each figure has a value for each class of those curves."""
 
 
 def _may_change_a_curve(matching: Matching) -> Flags:

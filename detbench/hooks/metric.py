@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from detbench.base.arrays import Flags, Floats
 from detbench.engine import Curves, Matching, Outcomes, Task, compute_matching
@@ -13,6 +13,9 @@ from detbench.schema.geometries import GeometryName
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair, class_counts
 from detbench.schema.result import Figures, MetricResult
+
+if TYPE_CHECKING:
+    from detbench.engine.resampling import Resampling
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,8 @@ class FromMatches:
     """Must not write to the matching, which other metrics get too."""
     prepare: Callable[[Pair, Any], tuple[Pair, Sequence[Note]]] = lambda pair, options: (pair, ())
     """For a protocol that adds or drops ground truth first. `task` and `summarize` get the pair that it returns."""
+    resample: Callable[[Matching, Pair, Any], "Resampling"] | None = None
+    """Gives the metric intervals. `prepare` and `task` must then treat each image on its own, and keep the images."""
 
     def __call__(self, pair: Pair, options: Any) -> MetricResult:
         prepared, notes = self.prepare(pair, options)

@@ -1,6 +1,6 @@
 """The paired bootstrap: how far figures, and their differences, move when the images are drawn again."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -9,27 +9,24 @@ import numpy as np
 from detbench.base.arrays import Floats, Ints
 from detbench.base.errors import ArrayError
 from detbench.base.threads import map_in_threads
-from detbench.engine import Curves
-from detbench.engine.resampling import Resampler
+from detbench.engine.resampling import Resampler, Resampling
 from detbench.measure.interval_settings import Bootstrap
 
 FEWEST_IMAGES = 10  # With objects on fewer, resamples are so alike that they understate the noise.
 BATCH_SIZE = 250_000  # Numbers worked at once: enough to hide the cost of a NumPy call, few enough for the cache.
 BATCHES_A_ROUND = 24
 
-ClassFigures = Callable[[Curves], Mapping[str, Floats]]
-
 
 class Model(NamedTuple):
-    resampler: Resampler
+    resampling: Resampling
     drawn_as: Ints  # (the model's images,): their positions among the images that are drawn
+    class_order: Ints  # (classes,): where the first model's classes stand among this one's
 
 
 class Margins(NamedTuple):
     """Half the width of each interval, NaN where there is none. The last axis is the summary, then each class."""
 
     figures: Sequence[str]
-    classes: Ints
     per_model: Floats  # (models, figures, 1 + classes)
     difference: Floats  # (models - 1, figures, 1 + classes): the first model less each other one
 
@@ -40,19 +37,19 @@ def draw_weights(image_count: int, seed: int, resamples: range) -> Ints:
     return np.array([np.bincount(drawn, minlength=image_count) for drawn in draws])
 
 
-def compute_margins(models: Sequence[Model], class_figures: ClassFigures, bootstrap: Bootstrap) -> Margins:
+def compute_margins(models: Sequence[Model], bootstrap: Bootstrap) -> Margins:
     """Student's t intervals on the bootstrap's standard error. All models have the same objects.
 
     Percentiles of the resamples would not do: AP runs high on few objects, and a resample has fewer distinct ones
     than the data, so with rare classes the resamples can all lie on one side of the figure itself.
     """
-    first = models[0].resampler
+    first = models[0].resampling.resampler
     image_count = 1 + max(int(model.drawn_as.max()) for model in models)
-    figures = list(class_figures(first.curves(np.ones((1, image_count), dtype=np.int64))))
+    figures = list(models[0].resampling.class_figures(np.ones((1, len(models[0].drawn_as)), dtype=np.int64)))
 
     def values(weights: Ints) -> Floats:
         """(models and then differences, figures, resamples, 1 + classes)"""
-        per_model = np.array([_figures_of(model, weights, class_figures, figures) for model in models])
+        per_model = np.array([_figures_of(model, weights, figures) for model in models])
         return np.concatenate([per_model, per_model[:1] - per_model[1:]])
 
     observed = values(np.ones((1, image_count), dtype=np.int64))
@@ -64,11 +61,11 @@ def compute_margins(models: Sequence[Model], class_figures: ClassFigures, bootst
         return np.array([defined.sum(axis=2), change.sum(axis=2), (change * change).sum(axis=2)])
 
     totals = np.zeros((3, *observed[:, :, 0].shape))
-    size = image_count + max(model.resampler.size() for model in models)
+    size = image_count + max(model.resampling.resampler.size() for model in models)
     for batches in _rounds(bootstrap.resamples, max(BATCH_SIZE // size, 1)):
         totals += sum(map_in_threads(moments, batches))
     margins = _margins(totals, observed[:, :, 0], _images_with_objects(first, image_count), bootstrap.confidence)
-    return Margins(figures, first.classes, margins[: len(models)], margins[len(models) :])
+    return Margins(figures, margins[: len(models)], margins[len(models) :])
 
 
 def _rounds(resamples: int, batch: int) -> Iterator[list[range]]:
@@ -78,13 +75,14 @@ def _rounds(resamples: int, batch: int) -> Iterator[list[range]]:
         yield [range(start, min(start + batch, resamples)) for start in starts[first : first + BATCHES_A_ROUND]]
 
 
-def _figures_of(model: Model, weights: Ints, class_figures: ClassFigures, figures: Sequence[str]) -> Floats:
+def _figures_of(model: Model, weights: Ints, figures: Sequence[str]) -> Floats:
     """(figures, resamples, 1 + classes). As in any evaluation, the mean leaves out a class that has no objects."""
-    shape = (len(figures), len(weights), len(model.resampler.classes))
-    given = class_figures(model.resampler.curves(weights.take(model.drawn_as, axis=1)))
+    shape = (len(figures), len(weights), len(model.class_order))
+    given = model.resampling.class_figures(weights.take(model.drawn_as, axis=1))
     if any(np.shape(given[figure]) != (shape[1] * shape[2],) for figure in figures):
         raise ArrayError("`class_figures` must give one value for each class of the curves")
     by_class = np.array([given[figure] for figure in figures], dtype=np.float64).reshape(shape)
+    by_class = by_class.take(model.class_order, axis=-1)
     defined = ~np.isnan(by_class)
     classes = defined.sum(axis=-1, keepdims=True)
     mean = by_class.sum(axis=-1, where=defined, keepdims=True) / np.where(classes > 0, classes, np.nan)

@@ -1,6 +1,6 @@
 """Puts the bootstrap's intervals around a metric's figures."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, takewhile
 from math import isnan
@@ -12,9 +12,10 @@ from detbench.base.arrays import Floats, Ints
 from detbench.base.image_names import image_stem
 from detbench.base.options import to_plain
 from detbench.base.wording import examples
-from detbench.engine.resampling import Resampler
+from detbench.engine import compute_matching
+from detbench.engine.resampling import Resampler, Resampling
 from detbench.hooks.choices import Choice
-from detbench.hooks.metric import Metric
+from detbench.hooks.metric import FromMatches, Metric
 from detbench.measure.bootstrap import FEWEST_IMAGES, Margins, Model, compute_margins
 from detbench.measure.geometry import pair_for
 from detbench.measure.interval_settings import Bootstrap
@@ -103,24 +104,47 @@ def slice_noises(
 
 
 def _noise(pairs: Sequence[Pair], result: MetricResult, metric: Choice[Metric], bootstrap: Bootstrap) -> MetricNoise:
-    stages = metric.registered.item.stages
-    nothing = [Noise({}, {})] * len(pairs)
-    if stages is None:
-        cause = f"{metric.label} cannot be resampled, so its figures have no intervals."
-        return MetricNoise(nothing, nothing[1:], [Note.of("no-intervals", 1, "", cause)])
+    def without_intervals(code: str, cause: str) -> MetricNoise:
+        nothing = [Noise({}, {})] * len(pairs)
+        return MetricNoise(nothing, nothing[1:], [Note.of(code, 1, "", cause)])
+
     with metric.registered.attribute_errors("computing its intervals"):
-        models = [
-            Model(Resampler.of(stages.task(pair, metric.options)), drawn_as)
-            for pair, drawn_as in zip(pairs, _shared_images(pairs), strict=True)
-        ]
-        if len(np.unique(models[0].resampler.object_image)) < FEWEST_IMAGES:
+        resampled = list(filter(None, (_resampled(pair, metric) for pair in pairs)))
+        if not resampled:
+            cause = f"{metric.label} cannot be resampled, so its figures have no intervals."
+            return without_intervals("no-intervals", cause)
+        first, names = resampled[0]
+        if len(np.unique(first.resampler.object_image)) < FEWEST_IMAGES:
             cause = f"{metric.label} has no intervals: they need objects on at least {FEWEST_IMAGES} images."
-            return MetricNoise(nothing, nothing[1:], [Note.of("too-few-images", 1, "", cause)])
-        margins = compute_margins(models, lambda curves: stages.class_figures(curves, metric.options), bootstrap)
-    names = [pairs[0].class_names[label] for label in margins.classes.tolist()]
+            return without_intervals("too-few-images", cause)
+        if any(position_of.keys() != names.keys() for _, position_of in resampled):
+            cause = f"{metric.label} has no intervals: the models name the classes that it adds differently."
+            return without_intervals("no-intervals", cause)
+        models = [
+            Model(resampling, drawn_as, np.array([position_of[name] for name in names]))
+            for (resampling, position_of), drawn_as in zip(resampled, _shared_images(pairs), strict=True)
+        ]
+        margins = compute_margins(models, bootstrap)
     per_model = [_named(half, margins, names, result) for half in margins.per_model]
     difference = [_named(half, margins, names, result) for half in margins.difference]
     return MetricNoise(per_model, difference, list(_rare_classes(margins, names, result)))
+
+
+def _resampled(pair: Pair, metric: Choice[Metric]) -> tuple[Resampling, dict[str, int]] | None:
+    """With the position of each class that has objects. Classes that a metric adds may stand in any order."""
+    options = metric.options
+    stages = metric.registered.item.stages
+    steps = metric.registered.item.compute
+    if stages is not None:
+        resampler = Resampler.of(stages.task(pair, options))
+        resampling = Resampling(resampler, lambda weights: stages.class_figures(resampler.curves(weights), options))
+    elif isinstance(steps, FromMatches) and steps.resample is not None:
+        pair, _ = steps.prepare(pair, options)
+        resampling = steps.resample(compute_matching(*steps.task(pair, options)), pair, options)
+    else:
+        return None
+    labels = resampling.resampler.classes.tolist()
+    return resampling, {pair.class_names[label]: position for position, label in enumerate(labels)}
 
 
 def _shared_images(pairs: Sequence[Pair]) -> Iterator[Ints]:
@@ -133,7 +157,7 @@ def _shared_images(pairs: Sequence[Pair]) -> Iterator[Ints]:
         yield np.append(np.arange(common), np.array(rest, dtype=np.int64))
 
 
-def _named(half: Floats, margins: Margins, names: Sequence[str], result: MetricResult) -> Noise:
+def _named(half: Floats, margins: Margins, names: Collection[str], result: MetricResult) -> Noise:
     """`half` is (figures, 1 + classes)."""
 
     def known(column: Sequence[float], figures: Figures) -> dict[str, float]:
@@ -151,7 +175,7 @@ def _named(half: Floats, margins: Margins, names: Sequence[str], result: MetricR
     return Noise(known(overall, result.summary), per_class)
 
 
-def _rare_classes(margins: Margins, names: Sequence[str], result: MetricResult) -> Iterator[Note]:
+def _rare_classes(margins: Margins, names: Collection[str], result: MetricResult) -> Iterator[Note]:
     without_interval = compress(names, np.isnan(margins.per_model[0, 0, 1:]))
     if rare := [name for name in without_interval if name in result.per_class]:
         cause = (

@@ -123,7 +123,7 @@ def in_selection(pair: Pair, selection: Selection) -> Pair:
     """On those images alone, or with the other objects ignored."""
     flags = selection.flags
     if selection.kind == "objects":
-        return replace(pair, ignored=~flags if pair.ignored is None else pair.ignored | ~flags)
+        return replace(pair, ignored=pair.ignored_objects() | ~flags, outside_slice=~flags)
     images = pair.truth.images.take(np.flatnonzero(flags).tolist())
     new_position = np.where(flags, np.cumsum(flags) - 1, -1)
     pair = pair.take(np.flatnonzero(flags[pair.truth.image]), np.flatnonzero(flags[pair.detections.image]))

@@ -46,6 +46,8 @@ class Pair:
     """The objects that the geometry itself leaves out, such as people without a labelled keypoint."""
     without_shape: Flags | None = None
     """Those of them that lack the shape, under `missing_shapes: ignore`."""
+    outside_slice: Flags | None = None
+    """The objects that an object slice adds to `ignored`."""
     detection_area: Floats | None = None
     geometry_notes: tuple[Note, ...] = ()
     object_slices: Mapping[str, Flags] = field(default_factory=dict)
@@ -85,7 +87,9 @@ class Pair:
         if objects is not None:
             ignored = None if self.ignored is None else self.ignored[objects]
             without_shape = None if self.without_shape is None else self.without_shape[objects]
-            pair = replace(pair, truth=self.truth.take(objects), ignored=ignored, without_shape=without_shape)
+            outside_slice = None if self.outside_slice is None else self.outside_slice[objects]
+            pair = replace(pair, ignored=ignored, without_shape=without_shape, outside_slice=outside_slice)
+            pair = replace(pair, truth=self.truth.take(objects))
         if detections is not None:
             area = None if self.detection_area is None else self.detection_area[detections]
             pair = replace(pair, detections=self.detections.take(detections), detection_area=area)

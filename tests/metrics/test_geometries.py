@@ -109,7 +109,7 @@ def test_every_interface_gives_the_same_figures(geometry, scene, cli):
     assert outcome.status == 1
     printed = outcome.json["metrics"]
     assert {name: result["summary"] for name, result in printed.items()} == expected
-    assert {name for name in printed if printed[name].get("intervals")} == {*METRICS[:5]} & {*metrics}
+    assert {name for name in printed if printed[name].get("intervals")} == {*METRICS[:7]} & {*metrics}
 
     with open("fewer.json", "w") as file:
         json.dump(results[::2], file)

@@ -38,6 +38,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: ThresholdOptions) 
         per_class=per_class(names, by_class.objects, by_class.figures(options)) if names else {},
         title=f"Operating points, {options.in_words(pair)}{', class-agnostic' if options.class_agnostic else ''}",
         legend=_legend(options),
+        headings=_headings(options),
         counts=pair.counts(matching.counted[0], matching.label) if names else {},
         shown=["best.F1", "best.threshold", "best.precision", "best.recall", *at_score, *thresholds[1:]],
         headline=[*RATES, "best.F1"],
@@ -82,3 +83,18 @@ def _legend(options: ThresholdOptions) -> dict[str, str]:
         legend[f"{point}.threshold"] = purpose
         legend |= {f"{point}.{name}": f"at {point}.threshold" for name in (*RATES, *COUNTS)}
     return legend | {"LAMR": "log-average miss rate, 0.01 to 1 FPs an image"}
+
+
+def _headings(options: ThresholdOptions) -> dict[str, str]:
+    words = {"precision": "Precision", "recall": "Recall"} | {name: name for name in ("F1", *COUNTS)}
+    thresholds = {
+        "best": "best threshold",
+        "min_precision": f"threshold for precision {options.min_precision}",
+        "min_recall": f"threshold for recall {options.min_recall}",
+        "max_fp_per_image": f"threshold for {options.max_fp_per_image} FPs an image",
+    }
+    headings = {name: f"{word} at {options.score:g}" for name, word in words.items()}
+    for point, threshold in thresholds.items():
+        headings[f"{point}.threshold"] = threshold[0].upper() + threshold[1:]
+        headings |= {f"{point}.{name}": f"{word} at the {threshold}" for name, word in words.items()}
+    return headings | {"best.F1": "Best F1", "LAMR": "Log-average miss rate"}

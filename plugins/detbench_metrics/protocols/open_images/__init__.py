@@ -20,13 +20,14 @@ class OpenImagesOptions(Options):
 
 @hookimpl
 def provide_metrics() -> list[Metric]:
-    steps = {step: deferred(f"{__name__}.metric:{step}") for step in ("prepare", "task", "summarize")}
+    steps = {step: deferred(f"{__name__}.metric:{step}") for step in ("prepare", "task", "summarize", "resample")}
     return [
         Metric(
             name="open-images",
             summary="Open Images challenge mAP: verified labels, group-of boxes and the class hierarchy.",
             options=OpenImagesOptions,
             compute=FromMatches(**steps),
+            can_ignore=True,
             outcomes=deferred(f"{__name__}.metric:outcomes"),
             is_made_for=_is_open_images,
         )

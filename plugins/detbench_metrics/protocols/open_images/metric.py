@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from detbench import engine
+from detbench.hooks.helpers import Flags
+from detbench.hooks.resampling import Resampler, Resampling
 from detbench.plugin import MetricResult, Note, Pair, Tags
 from detbench_metrics.protocols.open_images import OpenImagesOptions
 from detbench_metrics.protocols.open_images.hierarchy import expand
@@ -52,15 +54,24 @@ def summarize(matching: engine.Matching, pair: Pair, options: OpenImagesOptions)
         "with hierarchy" if options.hierarchy else "no hierarchy",
     ]
     result = ap_result(curves, curves.area()[0, 0], pair.class_names, ", ".join(title))
-    countable = np.where(pair.truth.flags("crowd"), bool(options.group_weight), ~pair.ignored_objects())
-    return replace(result, counts=pair.counts(countable, matching.task.detections.label))
+    if pair.outside_slice is not None:
+        result = replace(result, summary={**result.summary, "recall": curves.mean_recall()})
+    return replace(result, counts=pair.counts(_counted(pair, options), matching.task.detections.label))
+
+
+def resample(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) -> Resampling:
+    resampler = Resampler.of_outcomes(matching, outcomes(matching, pair, options))
+    return Resampling(resampler, lambda weights: {"mAP": resampler.curves(weights).area()[0, 0]})
+
+
+def _counted(pair: Pair, options: OpenImagesOptions) -> Flags:
+    """(objects,): is an FN unless it is detected."""
+    return ~pair.ignored_objects() & (~pair.truth.flags("crowd") | bool(options.group_weight))
 
 
 def _curves_with_groups(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) -> engine.Curves:
     judged = outcomes(matching, pair, options)
-    objects = matching.objects[0]
-    if options.group_weight:
-        objects = objects + np.bincount(pair.truth.label[pair.truth.flags("crowd")], minlength=len(objects))
+    objects = np.bincount(pair.truth.label[_counted(pair, options)], minlength=matching.task.class_count)
     counts = (judged.tp | judged.fp)[matching.row]
     return engine.curves_of(matching.label[counts], judged.tp[matching.row[counts]], objects)
 
@@ -74,22 +85,22 @@ def outcomes(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) 
     with_groups = with_groups._replace(detections=detections)
     singles = matching.outcomes()
     matched_object = np.append(np.flatnonzero(~is_group), -1)[singles.object]
-    missed = is_group & bool(options.group_weight)
+    missed = _counted(pair, options)
     missed[~is_group] = singles.missed
     judged = singles._replace(task=with_groups, object=matched_object, missed=missed)
 
     beside_group = is_tagged(detections, [Tags(pair.truth.label[groups], pair.truth.image[groups])])
-    ranked = matching.row[(singles.fp & beside_group)[matching.row]]
+    ranked = matching.row[((singles.object < 0) & beside_group)[matching.row]]
     in_groups = engine.compute_matching(*with_groups.take(groups, ranked)).outcomes()
     is_inside = in_groups.object >= 0
     rows = ranked[is_inside]
     judged.fp[rows] = False
     judged.object[rows] = groups[in_groups.object[is_inside]]
     judged.overlap[rows] = in_groups.overlap[is_inside]
-    if options.group_weight:
-        _, first_of_group = np.unique(judged.object[rows], return_index=True)
-        best = rows[first_of_group]
-        best = best[detections.score[best] > 0]  # The reference takes a score of 0 for an undetected group.
-        judged.tp[best] = True
-        judged.missed[judged.object[best]] = False
+    _, first_of_group = np.unique(judged.object[rows], return_index=True)
+    best = rows[first_of_group]
+    best = best[missed[judged.object[best]]]  # So far, the groups that count are all missed.
+    best = best[detections.score[best] > 0]  # The reference takes a score of 0 for an undetected group.
+    judged.tp[best] = True
+    judged.missed[judged.object[best]] = False
     return judged
