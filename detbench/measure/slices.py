@@ -126,16 +126,8 @@ def summarized(curves: Curves, counts: Counts, kind: Kind, pair: Pair, metric: C
     assert stages is not None
     result = replace(stages.summarize(curves, pair, metric.options), counts=counts)
     if kind == "objects" and not result.headline:
-        result = replace(result, summary={**result.summary, "recall": _recall(curves)})
+        result = replace(result, summary={**result.summary, "recall": curves.mean_recall()})
     return plain_result(result, metric, pair)
-
-
-def _recall(curves: Curves) -> float | None:
-    """The mean over the thresholds and classes. Unlike AP, it can be compared between object slices."""
-    has_objects = curves.objects[0] > 0
-    if not has_objects.any():
-        return None
-    return float((curves.tp[0][:, has_objects] / curves.objects[0, has_objects]).mean())
 
 
 def as_slice(result: MetricResult, selection: Selection, sizes: Sequence[int], slice_count: int) -> Slice:
