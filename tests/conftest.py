@@ -53,3 +53,10 @@ def sample(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "configs", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     return tmp_path / "sample"
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """A working folder with a copy of configs/ in it, as the docs' examples expect."""
+    shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    monkeypatch.chdir(tmp_path)

@@ -9,25 +9,12 @@ import pytest
 
 from conftest import EXAMPLE, ROOT
 from detbench.testing import check_metric
+from doc_pages import blocks, commands
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", EXAMPLE / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(page, language):
-    code = re.findall(
-        rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
-    )
-    assert code
-    return code
-
-
-@pytest.fixture
-def checkout(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "configs", tmp_path / "configs")
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/slices.md", "docs/matches.md"])
 def test_python_examples_run(checkout, page):
     namespace = {}
     for block in blocks(page, "python"):
@@ -46,9 +33,19 @@ def test_the_readme_shows_what_is_printed(cli, checkout):
     assert cli(*shlex.split(command)[2:]).out == output
 
 
-def test_the_crosscheck_examples_run(cli, checkout):
-    for line in blocks("docs/crosscheck.md", "sh")[0].splitlines():
-        assert cli(*shlex.split(line)[1:]).status == 0
+@pytest.mark.parametrize("page", ["crosscheck", "geometries", "slices", "matches"])
+def test_the_commands_run(cli, checkout, page):
+    for words in commands(f"docs/{page}.md"):
+        assert cli(*words).status == 0, words
+
+
+def test_the_slices_are_those_that_the_page_names(cli, sample, files):
+    config = blocks("docs/slices.md", "yaml")[0]
+    files({"conditions.csv": blocks("docs/slices.md", "csv")[0], "example.yaml": config})
+    outcome = cli("run", "example.yaml", "--json", "-")
+    assert outcome.status == 0
+    named = re.findall(r"\w+:[^\s,]+", " ".join(re.findall(r"#.*", config)))
+    assert set(outcome.json["metrics"]["coco"]["slices"]) == set(named)
 
 
 def test_the_plugin_page_shows_the_example_as_it_is(cli, tmp_path, monkeypatch):
@@ -69,9 +66,11 @@ def test_the_engine_example_is_a_sound_metric():
 @pytest.mark.parametrize(
     ("module", "pages"),
     [
-        ("detbench", ["python.md", "compare.md", "convert.md", "inspect.md"]),
+        ("detbench", ["python.md", "evaluator.md", "compare.md", "convert.md", "inspect.md"]),
         ("detbench.plugin", ["plugin-api.md"]),
         ("detbench.hooks.helpers", ["helpers.md"]),
+        ("detbench.hooks.shapes", ["helpers.md"]),
+        ("detbench.hooks.mistakes", ["helpers.md"]),
         ("detbench.engine", ["engine.md"]),
     ],
 )

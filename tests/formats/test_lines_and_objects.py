@@ -9,6 +9,7 @@ import pytest
 
 import detbench
 from detbench.testing import check_reader
+from doc_pages import blocks
 
 
 def lines(*records):
@@ -98,37 +99,7 @@ def test_parquet_from_the_hub(files, objects, feature):
     assert masks.polygons(1)[0].tolist() == [[10, 20], [40, 20], [40, 60]]
 
 
-MOT = """
-ground_truth:
-  path: gt/gt.txt
-  format: csv
-  columns: [image_id, track, left, top, w, h, considered, class_id, visibility]
-  classes: {1: pedestrian, 2: person on vehicle, 3: car, 4: bicycle, 5: motorbike, 6: other vehicle, 7: static person,
-    8: distractor, 9: occluder, 10: occluder on ground, 11: full occluder, 12: reflection, 13: crowd}
-detections:
-  path: det/det.txt
-  format: csv
-  columns: [image_id, track, left, top, w, h, score]
-  classes: [pedestrian]
-  unknown_images: background
-filter:
-  only: [pedestrian]
-  regions: [person on vehicle, static person, distractor, reflection]
-"""
-VISDRONE = """
-ground_truth:
-  path: annotations
-  format: csv
-  columns: [left, top, w, h, considered, class_id, truncation, occlusion]
-  classes: &names [ignored, pedestrian, people, bicycle, car, van, truck, tricycle, awning-tricycle, bus, motor, others]
-detections:
-  path: results
-  format: csv
-  columns: [left, top, w, h, score, class_id, truncation, occlusion]
-  classes: *names
-filter:
-  regions: [ignored, others]
-"""
+MOT, VISDRONE = blocks("docs/tables.md", "yaml")
 RECIPES = {
     "mot": {
         "run.yaml": MOT,
