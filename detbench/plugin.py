@@ -3,7 +3,7 @@
 from detbench.base.arrays import Floats
 from detbench.base.errors import InputError, MisreadError
 from detbench.base.options import Options, about
-from detbench.hooks.format import Format
+from detbench.hooks.format import Format, InMemory
 from detbench.hooks.hookspecs import hookimpl
 from detbench.hooks.metric import Fault, FromMatches, Metric, Reference, ReferenceResult, Stages
 from detbench.hooks.report import Report
@@ -22,7 +22,7 @@ from detbench.schema.target import WriteOptions, Written
 
 __all__ = [
     "Bars", "BoxFormat", "Boxes", "Classes", "Curve", "Dataset", "Fault", "Floats", "Format", "FromMatches", "Images",
-    "InputError", "Interval", "Mark", "Matrix", "Metric", "MetricResult", "MisreadError", "Note", "Options", "Pair",
-    "Picture", "Places", "Reference", "ReferenceResult", "Report", "Result", "Source", "Stages", "Table", "Tags",
-    "WriteOptions", "Written", "about", "draw", "hookimpl",
+    "InMemory", "InputError", "Interval", "Mark", "Matrix", "Metric", "MetricResult", "MisreadError", "Note", "Options",
+    "Pair", "Picture", "Places", "Reference", "ReferenceResult", "Report", "Result", "Source", "Stages", "Table",
+    "Tags", "WriteOptions", "Written", "about", "draw", "hookimpl",
 ]  # fmt: skip

@@ -64,8 +64,8 @@ def _needs_names(bare: Plan, other: Plan) -> InputError:
         f"its classes are bare numbers ({examples(bare.classes.keys)}), which cannot be joined to "
         f"those of {other.origin} ({examples(other.classes.keys)})."
     )
-    forms = "a list, a names file or a data.yaml" if bare.origin.path else "a list or a mapping"
-    if bare.origin.path and other.origin.role == "ground_truth" and other.classes.ids is not None:
+    forms = "a list, a names file or a data.yaml" if bare.origin.has_reader else "a list or a mapping"
+    if bare.origin.has_reader and other.origin.role == "ground_truth" and other.classes.ids is not None:
         forms += ", or `ground-truth` if they count its classes in id order"
     return bare.origin.error(cause, f"Set {{setting}} to their names: {forms}.", "classes", code="no-class-names")
 

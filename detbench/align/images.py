@@ -39,7 +39,7 @@ def _unknown_images_note(truth: Plan, detections: Plan, unknown: Ints, position:
         raise origin.error(
             f"read as {origin.format or 'arrays'}, it has no image in common with {truth.origin}: it has {names}, "
             f"against {examples(truth.images.keys)}.",
-            f"Check that they are of the same dataset and split{', and {setting}' if origin.path else ''}.",
+            f"Check that they are of the same dataset and split{', and {setting}' if origin.has_reader else ''}.",
             "format",
         )
     count = int(detections.count_by_image()[unknown].sum())
@@ -54,7 +54,7 @@ def _unknown_images_note(truth: Plan, detections: Plan, unknown: Ints, position:
 
     if len(truth.origin.splits) > 1:  # As background, the images of other splits would give a wrong score.
         remedy = f"Set {origin.setting('unknown_images', 'drop')} to score the split {truth.origin.split} alone."
-    elif origin.path:
+    elif origin.has_reader:
         remedy = (
             f"Set {origin.setting('unknown_images', 'background')} if they hold no objects, or `drop` to skip them."
         )

@@ -18,7 +18,7 @@ from detbench.hooks.registry import Plugins, Registry, as_plugin_list, is_plugin
 from detbench.hooks.report import Report
 from detbench.measure.gates import parse_requirements
 from detbench.measure.metrics import as_defaults, choose_metrics
-from detbench.read.spec import parse_source
+from detbench.read.spec import as_side, is_object, parse_source
 from detbench.report.publishing import report_for
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Origin, Role
@@ -28,6 +28,7 @@ LISTS = {"metrics": DEFAULT_METRIC, "reports": DEFAULT_REPORT}
 KEYS = (*SIDES, *LISTS, "geometry", "filter", "slices", "require", "checks", "plugins", "cluster")
 CONFIG_SUFFIXES = (".yaml", ".yml")
 EXPECTED_INPUTS = "one YAML config, or two paths (ground truth, then detections)"
+IN_MEMORY = "its workers cannot be given a dataset or a plugin that is in memory."
 
 PathLike = str | os.PathLike[str]
 
@@ -60,6 +61,10 @@ class Config:
     file: Path | None
     datasets: Mapping[str, Dataset]
     """The sides that are in memory already."""
+
+    def __post_init__(self) -> None:
+        if self.cluster is not None and (self.ground_truth.held or self.detections.held):
+            raise not_on_cluster(IN_MEMORY, "Give paths, or")
 
     def sides(self) -> tuple[Dataset | Origin, Dataset | Origin]:
         return self.datasets.get("ground_truth", self.ground_truth), self.datasets.get("detections", self.detections)
@@ -94,7 +99,8 @@ class RawConfig:
         elif isinstance(first, str | os.PathLike) and str(first).lower().endswith(CONFIG_SUFFIXES):
             config = cls.read(Path(first))
         else:
-            raise InputError(f"expected {EXPECTED_INPUTS}, but got only {quoted(first)}.")
+            got = f"one {type(first).__name__}" if is_object(first) else quoted(first)
+            raise InputError(f"expected {EXPECTED_INPUTS}, but got only {got}.")
         config.further_plugins += as_plugin_list(plugins)
         for key, value in overrides.items():
             if value is not None:
@@ -212,7 +218,8 @@ class RawConfig:
         """Turns short forms into long ones, so that `set` can reach inside."""
         value = self.values.get(key)
         if key in SIDES:
-            self.values[key] = dict(value) if isinstance(value, Mapping) else {} if value is None else {"path": value}
+            # A plain dict may yet get its `path` from `set`, so only `finish` takes one without for an object.
+            self.values[key] = dict(value) if type(value) is dict else {} if value is None else as_side(value)
         elif key in LISTS:
             entries = split_entries(LISTS[key] if value is None else value, key)
             self.values[key] = [{name: options} for name, options in entries]
@@ -242,9 +249,7 @@ class RawConfig:
             cause = "only `detbench run` and `detbench.cluster.run` use one, and this would read all the data here."
             raise not_on_cluster(cause, "If it fits,")
         if self._datasets() or not all(isinstance(plugin, str | os.PathLike) for plugin in self.further_plugins):
-            raise not_on_cluster(
-                "its workers cannot be given a dataset or a plugin that is in memory.", "Give paths, or"
-            )
+            raise not_on_cluster(IN_MEMORY, "Give paths, or")
         reject_unknown(stated, list(ClusterOptions.__struct_fields__), "cluster")
         return parse_options(ClusterOptions, stated, "cluster")
 
@@ -263,6 +268,7 @@ class RawConfig:
             for key in self.values:
                 if key not in KEYS:
                     raise InputError(unknown("key", key, KEYS))
+            self.values |= {side: as_side(self.values[side]) for side in SIDES}
             registry = self.registry()
             shared = {key: self.values.get(key) for key in ("geometry", "filter", "slices")}
             metrics = choose_metrics(self.values["metrics"], registry, self.folder_of, **shared)

@@ -27,8 +27,8 @@ from detbench.schema.pair import OBJECT_ID, Pair
 from detbench.schema.result import Result
 from detbench.schema.slices import BUILT_IN_ATTRIBUTES
 
-Input = Dataset | PathLike | Mapping[str, Any]
-"""A dataset, a path, or a mapping as in a config: `{"path": ..., "classes": ...}`."""
+Input = object
+"""A dataset, a path, an object that a format reads, or a mapping as in a config: `{"path": ..., "classes": ...}`."""
 Slices = str | Mapping[str, Any] | Sequence[object] | None
 Geometries = str | Sequence[str] | None
 Metrics = Stated | Sequence[object] | None
@@ -36,7 +36,7 @@ Metrics = Stated | Sequence[object] | None
 
 
 def load(
-    path: PathLike,
+    path: Input,
     *,
     format: str | None = None,
     geometry: Geometries = None,
@@ -44,7 +44,7 @@ def load(
     plugins: Plugins = (),
     **options: Any,
 ) -> Dataset:
-    """Reads ground truth or detections. `options` are those of a config's `ground_truth` and `detections`.
+    """Reads files or an object in memory. `options` are those of a config's `ground_truth` and `detections`.
 
     Beside the boxes, only the shapes of `geometry` are read, and further keys only with `attributes`.
     `evaluate` reads the files again if it needs more.

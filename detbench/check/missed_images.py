@@ -25,11 +25,11 @@ def missed_image_notes(truth: Dataset, missed: Flags, detection_count: int) -> l
     names = examples(truth.images.keys[image] for image in np.flatnonzero(missed).tolist())
     cause = f"No detections on {count:,} of {counted(len(truth.images), 'image')} ({names}); their objects are missed."
     remedy = f"If the detector was not run on them, {image_set_advice(truth.origin)}."
-    setting = truth.origin.config_key("image_set") if truth.origin.path else ""
+    setting = truth.origin.config_key("image_set") if truth.origin.has_reader else ""
     return [Note.of("images-without-detections", count, "image", cause, remedy=remedy, setting=setting)]
 
 
 def image_set_advice(truth: Origin) -> str:
     """A list made from the detections would drop the detector's misses, and so raise its score."""
-    action = f"set {truth.setting('image_set')} to a list of" if truth.path else "keep the ground truth of only"
+    action = f"set {truth.setting('image_set')} to a list of" if truth.has_reader else "keep the ground truth of only"
     return f"{action} the images that it was run on (never a list of those with detections, which hides misses)"

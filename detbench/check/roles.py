@@ -58,7 +58,7 @@ def _negative_size_error(truth: Dataset, rows: Ints) -> InputError:
     place = truth.place(int(rows[0]))
     if not truth.boxes.has_negative_size()[rows[0]]:
         cause = f"the rotated box has a negative width or height ({counted(len(rows), 'such box')} in all)."
-        remedy = "Correct it, or set {setting} to `drop` or `flip`." if origin.path else "Correct it."
+        remedy = "Correct it, or set {setting} to `drop` or `flip`." if origin.has_reader else "Correct it."
         return origin.error(cause, remedy, "bad_boxes", code="bad-file", place=place)
     cause = (
         f"the box {truth.boxes.values[rows[0]].tolist()}, read as {truth.boxes.format}, has a "
@@ -67,10 +67,10 @@ def _negative_size_error(truth: Dataset, rows: Ints) -> InputError:
     tolerate = f"set {origin.setting('bad_boxes')} to `drop`, or to `flip` if they were drawn from another corner"
     if len(rows) >= max(3, 0.1 * len(truth)):
         remedy = f"So many point to another {origin.setting('box_format')}."
-        remedy += f" If that is right as it is, {tolerate}." if origin.path else ""
+        remedy += f" If that is right as it is, {tolerate}." if origin.has_reader else ""
         setting = origin.config_key("box_format")
         return MisreadError(cause, code="misread-box-format", place=place, remedy=remedy, setting=setting)
-    remedy = f"Check {{setting}}. If that is right, correct the box{f', or {tolerate}' if origin.path else ''}."
+    remedy = f"Check {{setting}}. If that is right, correct the box{f', or {tolerate}' if origin.has_reader else ''}."
     return origin.error(cause, remedy, "box_format", code="bad-file", place=place)
 
 

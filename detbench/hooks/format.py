@@ -13,11 +13,34 @@ from detbench.schema.target import WriteOptions
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class InMemory:
+    """How a format reads objects that are given in place of a path."""
+
+    kinds: str
+    """What it takes, for the error about an object that no format reads: "a pandas DataFrame"."""
+    recognize: Callable[[Any], bool]
+    """Sees every object, so it must be quick and import no library. For an iterator, it gets a list of one item."""
+    snapshot: Callable[[Any], Any]
+    """Called once. It takes from the object what `read` needs, in a form that can be pickled, and changes nothing."""
+    read: Callable[[Any, Source, Any], Dataset]
+    """`read(snapshot, source, options)` is as `Format.read`. It may be called again, for other shapes or splits."""
+    write: Callable[[Dataset, str], Any] | None = None
+    """`write(dataset, library)` serves `Dataset.to_arrow` and `to_pandas`. Only the format `dataframe` is asked."""
+
+
+def _read_no_files(source: Source, options: Any) -> Dataset:
+    cause = f"{source.origin.format} reads only objects in memory."
+    raise source.origin.error(cause, "Remove {setting}.", "format", code="bad-setting")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Format(Description):
     """A way to read boxes, and perhaps to write them."""
 
-    read: Callable[[Source, Any], Dataset]
+    read: Callable[[Source, Any], Dataset] = _read_no_files
     """Reads the files as they are written. The core applies the common options afterwards."""
+    in_memory: InMemory | None = None
+    """For objects. A format that has this needs no `read`."""
     recognize: Callable[[Source], bool] | None = None
     """A quick look that lets users leave `format` out."""
     priority: int = 0
@@ -52,3 +75,7 @@ class Format(Description):
     Shapes are fitted to this before the writer gets them. `mask` alone means one polygon a row, and `rotated` alone
     means rectangles.
     """
+
+    @property
+    def reads_files(self) -> bool:
+        return self.read is not _read_no_files

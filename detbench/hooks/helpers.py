@@ -15,7 +15,7 @@ from detbench.hooks.source import file_stem
 from detbench.hooks.splits import UNSPLIT, is_split_name
 from detbench.schema.catalog_builder import CatalogBuilder
 from detbench.schema.catalogs import Key, look_up, plain_key, plain_keys, valid_sizes
-from detbench.schema.columns import KeyIndex, factorize
+from detbench.schema.columns import KeyIndex, as_array, factorize
 from detbench.schema.geometries import IN_WORDS, Angles
 from detbench.schema.origin import Origin
 from detbench.schema.result import Cell, Figures, cell_text
@@ -36,6 +36,7 @@ __all__ = [
     "Key",
     "KeyIndex",
     "Origin",
+    "as_array",
     "cell_text",
     "counted",
     "csv_blocks",

@@ -78,7 +78,7 @@ def _missing_shapes_error(dataset: Dataset, missing: Flags, shape: str, noun: st
         remedy = "Check the path and `geometry`." + (
             " To take the boxes instead, set {setting} to `box`." if as_boxes else ""
         )
-    if origin.path is None:
+    if not origin.has_reader:
         remedy = "Give every row its shape."
     return origin.error(
         cause, remedy, "missing_shapes", code="missing-shapes", place=dataset.place(int(missing.argmax()))
@@ -127,7 +127,7 @@ def _require_sizes(dataset: Dataset, sizes: Floats, truth: Dataset) -> None:
         names = examples(dataset.images.keys[image] for image in unsized.tolist())
         count = counted(len(unsized), "image")
         cause = f"polygons are drawn at their image's size, and there is none for {count} ({names})."
-        remedy = "Set {setting} to the folder of images." if truth.origin.path else "Pass `image_sizes`."
+        remedy = "Set {setting} to the folder of images." if truth.origin.has_reader else "Pass `image_sizes`."
         raise truth.origin.error(cause, remedy, "images", code="mismatch")
 
 
@@ -145,7 +145,7 @@ def _with_oks_scale(truth: Dataset, ignored: Flags, geometry: Geometry) -> tuple
     """Also flags the objects without a labelled point, which pycocotools ignores."""
     if truth.boxes.normalized:
         cause = "OKS needs pixels, but the keypoints are fractions of images of unknown size."
-        remedy = "Set {setting} to the folder of images." if truth.origin.path else "Pass `image_sizes`."
+        remedy = "Set {setting} to the folder of images." if truth.origin.has_reader else "Pass `image_sizes`."
         raise truth.origin.error(cause, remedy, "images", code="mismatch")
     keypoints = replace(cast(Keypoints, truth.shapes["keypoints"]), boxes=truth.boxes)
     area = truth.boxes.areas() * BODY_SHARE

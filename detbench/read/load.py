@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from detbench.base.errors import ArrayError, InputError, default_code
+from detbench.hooks.format import Format
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress, Source
 from detbench.read.announcing import announce
@@ -37,13 +38,20 @@ def _read_with_options(source: Source, registry: Registry) -> Dataset:
     return plan_options(Plan.of(dataset), source, registry).apply(dataset)
 
 
+def call_reader(format: Format, source: Source) -> Dataset:
+    origin = source.origin
+    if origin.held and format.in_memory:
+        return format.in_memory.read(origin.held.snapshot, source, origin.format_options)
+    return format.read(source, origin.format_options)
+
+
 def _run_reader(source: Source, registry: Registry) -> Dataset:
     origin = source.origin
     entry = registry.formats.get(origin.format)
-    require_finished([source.path])
+    require_finished([source.path] if origin.path else [])
     with entry.attribute_errors(f"reading {origin}"):
         try:
-            dataset = entry.item.read(source, origin.format_options)
+            dataset = call_reader(entry.item, source)
         except InputError as error:
             if error.code == ArrayError.code and not isinstance(error, ArrayError):
                 error.within(origin)  # `from_arrays` knows the row at fault, but not the file.
@@ -63,7 +71,7 @@ def plan_options(plan: Plan, source: Source, registry: Registry) -> Plan:
     options = origin.options
     entry = registry.formats.get(origin.format)
     classes = options.classes
-    if classes is None and entry.item.find_classes:
+    if classes is None and entry.item.find_classes and origin.path:
         with entry.attribute_errors(f"reading {origin}"):
             classes = entry.item.find_classes(source, origin.format_options)
     if options.split is not None and origin.split is None and not hasattr(origin.format_options, "split"):

@@ -1,7 +1,7 @@
 """Settles which format a path is in, and finds what another format has there for other images."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -42,10 +42,14 @@ def claims_on(origin: Origin, registry: Registry) -> tuple[list[Registered[Forma
 
 
 def claims_of(source: Source, registry: Registry) -> tuple[list[Registered[Format]], list[str]]:
+    return claims_by(lambda format: format.recognize and format.recognize(source), registry)
+
+
+def claims_by(recognizes: Callable[[Format], object], registry: Registry) -> tuple[list[Registered[Format]], list[str]]:
     claims, crashes = [], []
     for entry in registry.formats:
         try:
-            if entry.item.recognize and entry.item.recognize(source):
+            if recognizes(entry.item):
                 claims.append(entry)
         except Exception as error:  # One plugin's stumble over another's files must not stop the run.
             crashes.append(f"{entry} failed to look at it: {error}")
@@ -61,7 +65,7 @@ def best_claim(
     if len(claims) == 1:
         return claims[0]
 
-    names = ", ".join(entry.item.name for entry in claims or registry.formats)
+    names = ", ".join(entry.item.name for entry in claims or registry.formats if entry.item.reads_files or claims)
     if claims:
         remedy = f"Set {{setting}} to one of: {names}."
         raise origin.error("could be in several formats.", remedy, "format", code="unknown-format")

@@ -13,7 +13,7 @@ from detbench.schema.origin import Origin
 def with_shapes(dataset: Dataset, wanted: Collection[str], registry: Registry, is_fresh: bool = False) -> Dataset:
     """A dataset that `is_fresh` has not been in a user's hands, and so is what its files hold."""
     origin = dataset.origin
-    if origin.path is None or {*dataset.shapes, *origin.shapes}.issuperset(wanted):
+    if not origin.has_reader or {*dataset.shapes, *origin.shapes}.issuperset(wanted):
         return dataset
     return _read_again(dataset, replace(origin, shapes=origin.shapes.union(wanted)), registry, is_fresh)
 
@@ -21,7 +21,7 @@ def with_shapes(dataset: Dataset, wanted: Collection[str], registry: Registry, i
 def with_attributes(dataset: Dataset, names: Collection[str], registry: Registry) -> Dataset:
     """With the attributes that its files hold, if it lacks one of these."""
     origin = dataset.origin
-    if origin.path is None or origin.attributes or {*dataset.extras, *dataset.images.attributes}.issuperset(names):
+    if not origin.has_reader or origin.attributes or {*dataset.extras, *dataset.images.attributes}.issuperset(names):
         return dataset
     return _read_again(dataset, replace(origin, attributes=True), registry, is_fresh=False)
 

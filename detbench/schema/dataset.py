@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from detbench.schema.notes import Note
 from detbench.schema.origin import Origin, Places
 from detbench.schema.shapes import Shapes
 from detbench.schema.shapes.boxes import BOX_FORMATS, Boxes, BoxFormat
+from detbench.schema.table import import_pandas
 from detbench.schema.tags import Tags
 from detbench.schema.validation import OPTIONAL_COLUMNS as OPTIONAL_COLUMNS
 from detbench.schema.validation import validate
@@ -143,6 +145,15 @@ class Dataset:
         rows = counted(len(self), "object" if self.score is None else "detection")
         return f"<Dataset: {rows}, {counted(len(self.images), 'image')}, {counted(len(self.classes), 'class')}>"
 
+    def to_arrow(self) -> Any:
+        """An Arrow table with one row a box, laid out as our Parquet files are. It reads back to the same values."""
+        return import_module("detbench.api.frames").as_frame(self, "pyarrow")
+
+    def to_pandas(self) -> Any:
+        """As `to_arrow`. What has no row, such as an image without boxes, is kept in the frame's `attrs`."""
+        import_pandas()
+        return import_module("detbench.api.frames").as_frame(self, "pandas")
+
     def columns(self) -> dict[str, RowColumn]:
         """Every column that has one row a box. Those of `extras` and `shapes` are named as in `extras.occluded`."""
         columns = {name: getattr(self, name) for name in ("image", "label", "boxes", *OPTIONAL_COLUMNS)}
@@ -248,7 +259,7 @@ class Dataset:
         )
         names = examples(self.images.keys[image] for image in images)
         cause = f"{change} without image sizes, and there is none for {counted(len(images), 'image')} ({names})."
-        remedy = "Set {setting} to the folder of images" if origin.path else "Pass `all_images` and `image_sizes`"
+        remedy = "Set {setting} to the folder of images" if origin.has_reader else "Pass `all_images` and `image_sizes`"
         other_units = origin.setting("normalized", not self.boxes.normalized)
         return origin.error(cause, f"{remedy}, or {other_units} if the boxes are so already.", "images")
 
@@ -256,7 +267,7 @@ class Dataset:
         """Where a row came from, for a message."""
         if self.places:
             return self.places.describe(row)
-        source = f"{self.origin}, " if self.origin.path or self.origin.role else ""
+        source = f"{self.origin}, " if self.origin.has_reader or self.origin.role else ""
         return f"{source}row {row} (image {quoted(self.images.keys[self.image[row]])})"
 
     def validate(self) -> None:

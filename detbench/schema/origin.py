@@ -12,6 +12,7 @@ from detbench.base.arrays import Ints
 from detbench.base.errors import InputError
 from detbench.base.options import Options, about, to_plain
 from detbench.schema.geometries import Angles
+from detbench.schema.held import Held
 from detbench.schema.shapes.boxes import BoxFormat
 
 Role = Literal["ground_truth", "detections"]
@@ -57,7 +58,7 @@ class ReadOptions(Options):
 @dataclass(frozen=True)
 class Origin:
     path: Path | None = None
-    """None for arrays."""
+    """None for arrays, and for an object in memory."""
     format: str | None = None
     role: Role | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -81,13 +82,29 @@ class Origin:
     files_read: frozenset[str] = field(default=frozenset(), repr=False)
     piped: bytes | None = field(default=None, repr=False, compare=False)
     """What came through the path, if that is a pipe. It is kept because files may be read more than once."""
+    held: Held | None = field(default=None, repr=False)
+    """What was given in place of a path."""
+
+    @property
+    def has_reader(self) -> bool:
+        """Whether it is files or an object. Unlike arrays, those take options and can be read again."""
+        return self.path is not None or self.held is not None
+
+    @property
+    def side(self) -> str:
+        """The key under which it was given."""
+        return self.section or self.role or "source"
 
     def __str__(self) -> str:
+        if self.held:
+            return f"{self.side.replace('_', ' ')} ({self.held.kind})"
         return str(self.path or (self.role or "arrays").replace("_", " "))
 
     def stated(self) -> dict[str, Any]:
         """The path, the format and every option that is not at its default, as a config would have them."""
         stated: dict[str, Any] = {"path": self.path, "format": self.format} if self.path else {}
+        if self.held:
+            stated = {"object": self.held.kind, "format": self.format}
         for options in (self.options, self.format_options):
             defaults = {option.name: option.default for option in msgspec.structs.fields(options)}
             stated |= {
@@ -104,7 +121,7 @@ class Origin:
 
     def config_key(self, option: str) -> str:
         """`detections.box_format`. Arrays and `load` have no section."""
-        section = self.section or (self.role if self.path else None)
+        section = self.section or (self.role if self.has_reader else None)
         return f"{section}.{option}" if section else option
 
     def setting(self, key: str, value: object = None) -> str:

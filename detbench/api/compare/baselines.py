@@ -1,6 +1,6 @@
 """A comparison's baselines as the user states them, and what they take over from the config's `detections`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,11 @@ from detbench.base.errors import InputError
 from detbench.base.options import resolve_path, working_folder
 from detbench.base.text import pipes_kept
 from detbench.hooks.registry import Registry
+from detbench.read.objects import format_of_object
 from detbench.read.recognise import recognize
-from detbench.read.spec import parse_source
+from detbench.read.spec import as_side, each_side, is_object, parse_source
 from detbench.schema.dataset import Dataset
+from detbench.schema.held import Held
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
 
@@ -22,16 +24,16 @@ SECTION = "against"  # Advice must name a baseline's settings here: those under 
 
 @pipes_kept()
 def parse_baselines(against: object, config: Config, inherit_from: RawConfig | None) -> tuple[list[Model], list[Note]]:
-    """`against` is one dataset, path or mapping, or several."""
+    """`against` is one dataset, path, object or mapping, or several."""
     baselines: list[Model] = []
     notes = []
-    for stated in against if isinstance(against, Iterable) and not isinstance(against, str | Mapping) else [against]:
+    for stated in each_side(against, config.registry):
         if isinstance(stated, Dataset):
-            origin = replace(stated.origin, section=SECTION if stated.origin.path else "")
+            origin = replace(stated.origin, section=SECTION if stated.origin.has_reader else "")
             baselines.append(replace(stated, origin=origin))
             continue
-        options = stated if isinstance(stated, Mapping) else {"path": stated}
-        with naming_baseline(options.get("path", len(baselines) + 1)):
+        options = as_side(stated)
+        with naming_baseline(len(baselines) + 1 if is_object(options["path"]) else options["path"]):
             inherited = _inherited_options(options, inherit_from, config) if inherit_from else {}
             folders = {
                 f"{SECTION}.{key}": inherit_from.folder_of(f"detections.{key}") for key in inherited if inherit_from
@@ -54,12 +56,14 @@ def _inherited_options(options: Mapping[str, Any], raw: RawConfig, config: Confi
     registry = config.registry
     if options.get("format"):
         same_format = options["format"] == candidate.format
+    elif isinstance(held := options["path"], Held):
+        entry = format_of_object(Origin(section=SECTION, held=held), held, None, registry)
+        same_format = entry.item.name == candidate.format
     else:
         # A format that had to be stated for the candidate also holds for files that look like it, or like nothing.
         looks = _looks_like(resolve_path(options.get("path"), f"{SECTION}.path", working_folder), registry)
-        same_format = looks in (None, candidate.format) or looks == _looks_like(
-            candidate.path, registry, candidate.piped
-        )
+        alike = (None, _looks_like(candidate.path, registry, candidate.piped)) if candidate.path else ()
+        same_format = looks in (candidate.format, *alike)
     return {
         key: value
         for key, value in raw.values["detections"].items()

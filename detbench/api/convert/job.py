@@ -131,7 +131,7 @@ def _explained(dataset: Dataset) -> Iterator[None]:
             f"a name is not valid text, near {near}.", place=dataset.origin, remedy="Rename it."
         ) from error
     except InputError as error:  # Detections seldom have image sizes, and writers do not know the usual cure.
-        if dataset.score is not None and dataset.origin.path and np.isnan(dataset.images.known_sizes()).all():
+        if dataset.score is not None and dataset.origin.has_reader and np.isnan(dataset.images.known_sizes()).all():
             error.remedy = (
                 f"{error.remedy} For detections, `source.ground_truth` supplies image sizes and names.".strip()
             )

@@ -1,6 +1,6 @@
 """Reads one dataset on its own, as `convert` and `inspect` do, with a ground truth to supply what it lacks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import NoReturn
@@ -12,25 +12,24 @@ from detbench.base.text import pipes_kept
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress, Source
 from detbench.read.announcing import announce, unannounced
-from detbench.read.load import read_dataset
-from detbench.read.spec import parse_source
+from detbench.read.load import call_reader, read_dataset
+from detbench.read.spec import as_side, parse_source
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Role
 
 
 def split_source(stated: object) -> tuple[object, object]:
     """The source itself, and its `ground_truth` or None."""
-    if not isinstance(stated, Mapping):
-        return stated, None
-    source = {key: value for key, value in stated.items() if key != "ground_truth"}
+    source = as_side(stated)
+    truth = source.pop("ground_truth", None)
     if isinstance(dataset := source.get("path"), Dataset):
         if len(source) > 1:
             extra = next(key for key in source if key != "path")
             raise InputError(
                 f"`{extra}` is for reading files, and this dataset has been read.", remedy="Pass it to load()."
             )
-        return dataset, stated.get("ground_truth")
-    return source, stated.get("ground_truth")
+        return dataset, truth
+    return source, truth
 
 
 def read_stated(
@@ -86,5 +85,5 @@ def declared_splits(stated: object, has_truth: bool, registry: Registry) -> list
     origin = parse_source(stated, "detections" if has_truth else None, registry, key="source")
     lister = _SplitLister(origin)
     with suppress(Exception):  # A fault of the reader is reported by the reading proper.
-        lister.read_plain(lambda: registry.formats.get(origin.format).item.read(lister, origin.format_options))
+        lister.read_plain(lambda: call_reader(registry.formats.get(origin.format).item, lister))
     return list(lister.splits)

@@ -23,6 +23,7 @@ from detbench.measure.geometry import default_geometry
 from detbench.measure.interval_settings import Bootstrap, Intervals, parse_bootstrap
 from detbench.measure.metrics import geometry_names, shapes_for
 from detbench.read.shapes import with_shapes
+from detbench.read.spec import as_side
 from detbench.schema.catalogs import Images
 from detbench.schema.columns import factorize
 from detbench.schema.dataset import Dataset
@@ -236,5 +237,7 @@ def _as_entries(metrics: object) -> list[dict[str, Any]]:
 
 
 def _anchored(ground_truth: Input | None) -> Input | None:
-    """A path stays good if the working folder changes."""
-    return os.path.abspath(ground_truth) if isinstance(ground_truth, str | os.PathLike) else ground_truth
+    """A path stays good if the working folder changes, and an object if it is changed or used up."""
+    if isinstance(ground_truth, str | os.PathLike):
+        return os.path.abspath(ground_truth)
+    return None if ground_truth is None else as_side(ground_truth)

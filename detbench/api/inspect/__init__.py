@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
-from detbench.api.evaluate import PathLike
+from detbench.api.evaluate import Input
 from detbench.base.wording import counted, printable
 from detbench.check.findings import Finding
 from detbench.hooks.registry import Plugins, registry_with
-from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.result import SCHEMA_VERSION, Cell, Table
 
@@ -47,7 +46,7 @@ class Inspection(NamedTuple):
     def tables(self) -> list[Table]:
         title = self.kind.replace("_", " ").capitalize()
         if self.source:
-            title += f" in {self.source['path']}, read as {self.source['format']}"
+            title += f" in {self.source.get('path') or self.source['object']}, read as {self.source['format']}"
         counts = {name.replace("_", " "): count for name, count in self.counts.items()}
         sizes = [size for size in SIZE_RANGES if self.size_bands[size]]
         counts |= {f"{size} boxes": self.size_bands[size] for size in sizes}
@@ -91,7 +90,7 @@ class Inspection(NamedTuple):
         return "".join(table._repr_html_() for table in self.tables()) + f"<pre>{verdict}</pre>"
 
 
-def inspect(source: Dataset | PathLike, *, checks: bool = True, plugins: Plugins = (), **options: Any) -> Inspection:
+def inspect(source: Input, *, checks: bool = True, plugins: Plugins = (), **options: Any) -> Inspection:
     """`options` are those of `load`, and `ground_truth`, which supplies the names and sizes that results lack."""
     from detbench.api.inspect.reading import read_and_survey
 

@@ -37,7 +37,7 @@ def survey(splits: Sequence[Dataset]) -> Inspection:
     totals["classes_without_boxes"] = sum(not counts["boxes"] for counts in per_class.values())
 
     origin = splits[0].origin
-    source = origin.stated() if origin.path else {}
+    source = origin.stated() if origin.has_reader else {}
     if len(splits) > 1:
         del source["split"]
     scores = [dataset.score for dataset in splits if dataset.score is not None]

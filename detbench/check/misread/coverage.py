@@ -46,7 +46,7 @@ def check_coverage(truth: Dataset, detections: Dataset, image_position: Ints, cl
     )
     if evidence:
         remedy = f"Run the detector on the rest, or {image_set_advice(truth.origin)}"
-        if not truth.origin.path:
+        if not truth.origin.has_reader:
             remedy += ". If it was run on them all, list them in the detections' `all_images`"
         raise _partial_run(truth, detections, absent, evidence, remedy)
 

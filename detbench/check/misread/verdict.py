@@ -34,7 +34,7 @@ def misread(dataset: Dataset, problem: str, evidence: str, remedy: Settings | Ad
 def advice(dataset: Dataset, settings: Settings, more: str = "") -> Advice:
     """`more` continues the sentence."""
     typed = " and ".join(dataset.origin.setting(option, value) for option, value in settings.items())
-    words = f"Set {typed}" if dataset.origin.path else f"Correct the arrays: a file like them would need {typed}"
+    words = f"Set {typed}" if dataset.origin.has_reader else f"Correct the arrays: a file like them would need {typed}"
     return Advice(words + more, next(iter(settings)))
 
 

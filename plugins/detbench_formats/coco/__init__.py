@@ -2,16 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Annotated, Literal
 
 from detbench.hooks.helpers import Angles, deferred
-from detbench.plugin import Format, Source, WriteOptions, about, hookimpl
+from detbench.plugin import Format, InMemory, Source, WriteOptions, about, hookimpl
 from detbench_formats.shared.headers import json_kind
+from detbench_formats.shared.kinds import first_item
 from detbench_formats.shared.runs import run_output
 
 _COCO_KEYS = re.compile(r'"(category_id|category_name|categories|licenses)"\s*:|"images"\s*:\s*\[\s*\{[^{]*"file_name"')
+RECORD_KEYS = ("category_id", "category_name", "bbox", "segmentation")
 MOST_FILES = 20
 LVIS_TAGS = ("tags.absent", "tags.incomplete", "tags.rare", "tags.common", "tags.frequent")
 
@@ -32,6 +34,12 @@ def provide_formats() -> list[Format]:
             summary="COCO instances JSON and results JSON.",
             read=deferred("detbench_formats.coco.reader:read"),
             recognize=recognize,
+            in_memory=InMemory(
+                kinds="a COCO dict, list of results or COCO object",
+                recognize=recognize_object,
+                snapshot=deferred("detbench_formats.coco.in_memory:snapshot"),
+                read=deferred("detbench_formats.coco.in_memory:read"),
+            ),
             score_advice="Add a `score` to each record.",
             write=deferred("detbench_formats.coco.writer:write"),
             write_options=CocoWriteOptions,
@@ -47,6 +55,20 @@ def recognize(source: Source) -> bool:
     if run_output(source) == "labels":
         return False
     return any(json_files(source)) if source.path.is_dir() else holds_coco(source, str(source.path))
+
+
+def is_api_object(value: object) -> bool:
+    """The `COCO` of pycocotools, or of any library that stands in for it."""
+    return hasattr(type(value), "loadRes") and hasattr(type(value), "getAnnIds")
+
+
+def recognize_object(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return "annotations" in value or ("images" in value and "categories" in value)
+    if isinstance(value, list | tuple):
+        first = first_item(value)
+        return not value or (isinstance(first, Mapping) and any(key in first for key in RECORD_KEYS))
+    return is_api_object(value)
 
 
 def holds_coco(source: Source, file: str) -> bool:

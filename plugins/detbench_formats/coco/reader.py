@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from typing import TypeVar
 
@@ -27,7 +28,7 @@ from detbench_formats.coco import json_files
 from detbench_formats.coco.columns import Columns, ShapesNeededError, as_key
 from detbench_formats.coco.lvis_tags import lvis_tags
 from detbench_formats.coco.names import Pointers, id_name_pairs, id_pointers, listed_pointers, named_pointers
-from detbench_formats.coco.records import Category, Image, read_records, text_of
+from detbench_formats.coco.records import Category, Image, RecordReader, read_records, text_of
 from detbench_formats.decoders.coco_records import NAME_COLUMNS, SHAPE_OF_KEY, Id, Wanted
 from detbench_formats.shared.headers import json_kind
 from detbench_formats.shared.subfolders import of_one_split
@@ -53,16 +54,20 @@ def read(source: Source, options: Options) -> Dataset:
         records = ",\n".join(filter(str.strip, source.text().split("\n")))
         return source.read_copy([b"[", records.encode(), b"]"], "results.json", lambda: read(source, options))
     is_dataset = not source.head(file).lstrip().startswith("[")
-    unit = "annotation" if is_dataset else "record"
+    return read_with(partial(read_records, source, file, is_dataset), source, file, os.path.getsize(file), is_dataset)
 
+
+def read_with(read_batches: RecordReader, source: Source, file: str, size: int, is_dataset: bool) -> Dataset:
+    """`file` is what messages call the JSON, and `size` its length in bytes."""
+    unit = "annotation" if is_dataset else "record"
     for shapes in (source.origin.shapes, frozenset(SHAPE_OF_KEY.values())):
         with suppress(ShapesNeededError):  # As a rule the first records raise it, and so little is read twice.
-            columns = Columns(f"{file}, {unit}", os.path.getsize(file), Wanted(shapes, source.origin.attributes))
-            listings = read_records(source, file, is_dataset, columns.wanted, columns.add)
+            columns = Columns(f"{file}, {unit}", size, Wanted(shapes, source.origin.attributes))
+            listings = read_batches(columns.wanted, columns.add)
             break
     images, categories, _ = listings
 
-    places = Places(files, np.broadcast_to(np.int64(0), columns.rows), range(1, columns.rows + 1), unit)
+    places = Places([file], np.broadcast_to(np.int64(0), columns.rows), range(1, columns.rows + 1), unit)
     image = _pointers(columns, "image_id", images, places)
     label = _pointers(columns, "category_id", categories, places)
     dataset = Dataset(

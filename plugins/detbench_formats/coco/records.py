@@ -4,7 +4,8 @@ import os
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -15,6 +16,7 @@ from detbench_formats.decoders.coco_records import Batch, Id, Loose, RecordDecod
 
 # Put at a cut, this shows which list the cut is in.
 MARKER = b'"\\u0000"'
+NOT_FINITE = "in the `attributes` of an annotation, a flag or score is not finite."
 
 
 class Image(msgspec.Struct, gc=False):
@@ -52,6 +54,9 @@ class Listings(NamedTuple):
     """Each key of the document, if further keys are wanted."""
 
 
+RecordReader = Callable[[Wanted, Callable[[Batch], None]], Listings]
+
+
 def read_records(source: Source, file: str, is_dataset: bool, wanted: Wanted, add: Callable[[Batch], None]) -> Listings:
     """Hands the records to `add`, in order.
 
@@ -71,6 +76,7 @@ def read_records(source: Source, file: str, is_dataset: bool, wanted: Wanted, ad
             sections.update(decode_json(data, dict[str, msgspec.Raw]))
         return decode_json(data, Document) if is_dataset else Document(decode_json(data, msgspec.Raw))
 
+    parse = partial(source.json, file=file)
     head = Document(msgspec.Raw())
     done = 0  # bytes
     for run in runs:
@@ -99,14 +105,13 @@ def read_records(source: Source, file: str, is_dataset: bool, wanted: Wanted, ad
                 raise InputError("it has the key `annotations` twice.", place=file, remedy=remedy)
             last = decoder.decode(b"[" + records.removeprefix(b"[" + MARKER + b","))
         else:
-            tail = _all_at_once(source, file, is_dataset)
+            tail = _all_at_once(parse, is_dataset)
             if is_dataset and wanted.further_keys:
                 sections = source.json(dict[str, msgspec.Raw], file)
             last = decoder.decode(tail.annotations)
     except UNDECODABLE as error:
-        _raise_with_place(source, file, decoder)
-        cause = "in the `attributes` of an annotation, a flag or score is not finite."
-        raise InputError(cause, place=file, remedy="Correct it.") from error
+        raise_with_place(parse, decoder)
+        raise InputError(NOT_FINITE, place=file, remedy="Correct it.") from error
     finally:
         if _version_of(file) != version:  # The pieces may be of two files.
             raise InputError("it changed while it was being read.", place=file, remedy="Run again once it is written.")
@@ -119,17 +124,18 @@ def _version_of(file: str) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _all_at_once(source: Source, file: str, is_dataset: bool) -> Document:
-    return source.json(Document, file) if is_dataset else Document(source.json(msgspec.Raw, file))
+def _all_at_once(parse: Callable[[Any], Any], is_dataset: bool) -> Document:
+    document: Document = parse(Document) if is_dataset else Document(parse(msgspec.Raw))
+    return document
 
 
-def _raise_with_place(source: Source, file: str, decoder: RecordDecoder) -> None:
-    """Decodes the whole file in one go, so that the error has the place in it."""
+def raise_with_place(parse: Callable[[Any], Any], decoder: RecordDecoder) -> None:
+    """Decodes the whole file in one go, so that the error has the place in it. `parse` takes a type."""
     decoder.allow_any_box()
     with suppress(*UNDECODABLE):
-        decoder.decode(_all_at_once(source, file, decoder.annotations).annotations)  # It learns every key.
+        decoder.decode(_all_at_once(parse, decoder.annotations).annotations)  # It learns every key.
     document = msgspec.defstruct("Document", [("annotations", decoder.list_type)])
-    source.json(document if decoder.annotations else decoder.list_type, file)
+    parse(document if decoder.annotations else decoder.list_type)
 
 
 def text_of(value: msgspec.Raw) -> str | None:

@@ -1,10 +1,12 @@
 """Hugging Face datasets, as metadata.jsonl or Parquet: one row an image, with its boxes under `objects`."""
 
 import os
+from collections.abc import Mapping
 
 from detbench.hooks.helpers import deferred
-from detbench.plugin import Format, Source, hookimpl
+from detbench.plugin import Format, InMemory, Source, hookimpl
 from detbench_formats.shared.headers import LINES_SUFFIXES, json_files_of
+from detbench_formats.shared.kinds import column_names, first_item, is_instance
 from detbench_formats.shared.priorities import TABLE
 
 _has_objects = deferred("detbench_formats.hugging_face.files:has_objects")
@@ -18,6 +20,12 @@ def provide_formats() -> list[Format]:
             summary="Hugging Face metadata.jsonl or Parquet, with `objects` for each image.",
             read=deferred("detbench_formats.hugging_face.files:read"),
             recognize=recognize,
+            in_memory=InMemory(
+                kinds="a Hugging Face dataset",
+                recognize=recognize_object,
+                snapshot=deferred("detbench_formats.hugging_face.in_memory:snapshot"),
+                read=deferred("detbench_formats.hugging_face.in_memory:read"),
+            ),
             priority=TABLE + 1,
             score_advice="Add a list `score` to `objects`.",
             write=deferred("detbench_formats.hugging_face.writer:write"),
@@ -33,6 +41,18 @@ def line_files(source: Source) -> list[str]:
 def recognize(source: Source) -> bool:
     parquet = source.files_below(".parquet")[:1]
     return bool(line_files(source)) or any(_footer_mentions_objects(file) and _has_objects(file) for file in parquet)
+
+
+def recognize_object(value: object) -> bool:
+    """Of splits that are streamed, the user has to choose one, or all would be downloaded."""
+    from detbench_formats.shared.table_layout import is_header
+
+    if isinstance(value, Mapping):
+        return is_instance(first_item(value), "datasets", "Dataset")
+    header = column_names(value)
+    if header is None or is_header(header):
+        return False
+    return "objects" in header or is_instance(value, "datasets", "Dataset", "IterableDataset")
 
 
 def _footer_mentions_objects(file: str) -> bool:

@@ -34,7 +34,14 @@ class Catalogs:
         self._attributes: dict[str, dict[int, Any]] = {}  # each by the image's position
 
     def add_stored(self, source: Source, file: str) -> None:
-        text = source.text(file) if file.endswith(schema.CATALOG_FILE) else _unpacked(file)
+        if file.endswith(schema.CATALOG_FILE):
+            self.add(source.text(file), file)
+            return
+        with opened(file) as parquet:
+            packed = parquet.metadata.metadata[schema.CATALOG_KEY]
+        self.add(unpacked(packed, file), file)
+
+    def add(self, text: str | bytes, file: str) -> None:
         catalog = decoded(text, schema.Catalog, file)
         image = _add_listing(self.image_builder, catalog.images, file)
         label = _add_listing(self.class_builder, catalog.classes, file)
@@ -95,9 +102,7 @@ def catalog_files(source: Source, footers: Sequence[Footer]) -> list[str]:
     return files
 
 
-def _unpacked(file: str) -> bytes:
-    with opened(file) as parquet:
-        packed = parquet.metadata.metadata[schema.CATALOG_KEY]
+def unpacked(packed: bytes, file: str) -> bytes:
     inflater = zlib.decompressobj()
     try:
         text = inflater.decompress(base64.b64decode(packed), schema.LARGEST_CATALOG)

@@ -98,9 +98,22 @@ def _read_footer(file: str, partition: Partition, origin: Origin, stated_columns
     with opened(file) as parquet:
         metadata = parquet.metadata.metadata or {}
         row_groups = [parquet.metadata.row_group(group).num_rows for group in range(parquet.num_row_groups)]
-        fields = [field for field in parquet.schema_arrow if _is_read(field, stated_columns)]
-        names: list[str] = [field.name for field in fields]
-        unread = set(parquet.schema_arrow.names).difference(names)
+        columns = parquet.schema_arrow.with_metadata(metadata)
+    return footer_of(columns, row_groups, file, partition, origin, stated_columns)
+
+
+def footer_of(
+    all_columns: pa.Schema,
+    row_groups: Sequence[int],
+    file: str,
+    partition: Partition,
+    origin: Origin,
+    stated_columns: Mapping[str, str | None],
+) -> Footer:
+    metadata = all_columns.metadata or {}
+    fields = [field for field in all_columns if _is_read(field, stated_columns)]
+    names: list[str] = [field.name for field in fields]
+    unread = set(all_columns.names).difference(names)
     header = decoded(metadata[schema.HEADER_KEY], schema.Header, file) if schema.HEADER_KEY in metadata else None
     if twice := [name for name, uses in Counter(names).items() if uses > 1]:
         raise InputError(f"has two columns named {quoted(twice[0])}.", "bad-file", place=file, remedy="Rename one.")
@@ -127,6 +140,8 @@ def _is_read(field: pa.Field, stated_columns: Mapping[str, str | None]) -> bool:
     role = next((role for role, name in stated_columns.items() if name == field.name), role_of(field.name))
     if role == "bbox":
         return is_text(kind) or isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    if kind == pa.null() and any(field.name in names for names in schema.SHAPE_COLUMNS.values()):
+        return False  # pandas forgets the type of a column of lists that is empty throughout.
     if field.name.startswith(schema.EXTRA):
         return True
     if kind in (pa.binary(), pa.large_binary()):  # Older writers store text so.

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from detbench.hooks.helpers import IN_WORDS, Origin, deferred, quoted
 from detbench.plugin import Boxes, Dataset, InputError, Note, Places, Source
 from detbench_formats.parquet import ParquetOptions, schema
-from detbench_formats.parquet.catalogs import Catalogs, catalog_files
-from detbench_formats.parquet.footers import Footer, damaged, read_footers, table_of
+from detbench_formats.parquet.catalogs import Catalogs, catalog_files, unpacked
+from detbench_formats.parquet.footers import Footer, damaged, footer_of, read_footers, table_of
 from detbench_formats.shared.parquet_file import REWRITE, opened
 from detbench_formats.shared.table_dataset import corner_notes, read_rows
 from detbench_formats.shared.values import whole_scores
@@ -50,6 +50,18 @@ def read(source: Source, options: ParquetOptions) -> Dataset:
     contents = _contents(source.origin, footers)
     notes = _notes(source, footers)
     return _dataset(source, contents, catalog_files(source, footers), ranges, notes, _unread(contents, footers))
+
+
+def read_table(arrow: pa.Table, source: Source, stated_columns: Mapping[str, str | None]) -> Dataset:
+    """A table in memory that has our header, as if it were one file. Its rows count from 0."""
+    name = str(source.origin)
+    footers = [footer_of(arrow.schema, [len(arrow)], name, {}, source.origin, stated_columns)]
+    contents = _contents(source.origin, footers)
+    catalogs = Catalogs(contents.model.layout)
+    if packed := arrow.schema.metadata.get(schema.CATALOG_KEY):
+        catalogs.add(unpacked(packed, name), name)
+    rows = [(name, _read_arrow(arrow, contents.model, -1, source.origin, contents.shapes))] if len(arrow) else []
+    return _assembled(source, contents, catalogs, rows, _notes(source, footers), _unread(contents, footers))
 
 
 def parts(source: Source, options: ParquetOptions) -> list[Callable[[], Dataset]]:
@@ -121,11 +133,15 @@ def _read_range(row_range: RowRange, origin: Origin, kinds: Collection[str]) -> 
                 break
         if batch_start < stop or not set(batches[0].schema.names) >= set(footer.columns):
             raise InputError("holds less than its footer says.", "bad-file", place=footer.file, remedy=REWRITE)
-        arrow = pa.Table.from_batches(batches)
-        table = table_of(arrow.select(footer.columns), footer.partition, origin, footer.file, start)
-        dataset = read_rows(table, footer.layout)
-        if kinds:
-            dataset = with_shapes(dataset, arrow.select(shape_columns), start, kinds, footer)
+        return _read_arrow(pa.Table.from_batches(batches), footer, start, origin, kinds)
+
+
+def _read_arrow(arrow: pa.Table, footer: Footer, start: int, origin: Origin, kinds: Collection[str]) -> Dataset:
+    table = table_of(arrow.select(footer.columns), footer.partition, origin, footer.file, start)
+    dataset = read_rows(table, footer.layout)
+    if kinds:
+        shape_columns = [name for kind in kinds for name in footer.shapes[kind]]
+        dataset = with_shapes(dataset, arrow.select(shape_columns), start, kinds, footer)
     extras = dict(dataset.extras)
     for name in extras.keys() & (footer.header.json_extras if footer.header else ()):
         try:
@@ -143,23 +159,33 @@ def _dataset(
     notes: tuple[Note, ...] = (),
     unread: Mapping[str, int] | None = None,
 ) -> Dataset:
-    model = contents.model
-    fillers = contents.fillers
-    catalogs = Catalogs(model.layout)
+    catalogs = Catalogs(contents.model.layout)
     for file in stored_catalogs:
         catalogs.add_stored(source, file)
+    rows = ((each.footer.file, _read_range(each, source.origin, contents.shapes)) for each in row_ranges)
+    return _assembled(source, contents, catalogs, rows, notes, unread)
 
+
+def _assembled(
+    source: Source,
+    contents: Contents,
+    catalogs: Catalogs,
+    rows_by_file: Iterable[tuple[str, Dataset]],
+    notes: tuple[Note, ...],
+    unread: Mapping[str, int] | None,
+) -> Dataset:
+    model = contents.model
+    fillers = contents.fillers
     files: list[str] = []
     no_rows = np.empty(0, dtype=np.int64)
     empty = {"image": no_rows, "label": no_rows, "file": no_rows, "row": no_rows, "boxes": np.empty((0, 4))}
     empty |= {name: np.full(0, filler) for name, filler in fillers.items()}
     pieces: dict[str, list[NDArray[Any]]] = {name: [] for name in empty}
     shape_parts = []
-    for row_range in row_ranges:
-        part = _read_range(row_range, source.origin, contents.shapes)
+    for file, part in rows_by_file:
         shape_parts.append((len(part), part.shapes))
-        of_part = _part_columns(part, catalogs, row_range.footer.file) | {"file": np.full(len(part), len(files))}
-        files.append(row_range.footer.file)
+        of_part = _part_columns(part, catalogs, file) | {"file": np.full(len(part), len(files))}
+        files.append(file)
         for name, earlier in pieces.items():
             earlier.append(of_part[name] if name in of_part else np.full(len(part), fillers[name]))
 

@@ -10,6 +10,8 @@ from detbench.plugin import BoxFormat
 VERSION = 1
 HEADER_KEY = b"detbench"
 CATALOG_KEY = b"detbench.catalog"
+ROWS_KEY = b"detbench.rows"
+"""In a table in memory: how many rows it was made with."""
 CATALOG_FILE = "_catalog.json"
 LARGEST_CATALOG = 1_000_000_000  # bytes of JSON inside a file
 PART_ROWS = 2**20

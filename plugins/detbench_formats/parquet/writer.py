@@ -3,6 +3,7 @@
 import base64
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +24,32 @@ describe_shapes = deferred("detbench_formats.parquet.shapes:described")
 shape_columns = deferred("detbench_formats.parquet.shapes:to_columns")
 
 
-def write(dataset: Dataset, path: Path) -> None:
+@contextmanager
+def _as_unicode(dataset: Dataset) -> Iterator[None]:
     try:
-        _write(dataset, path)
+        yield
     except UnicodeEncodeError as error:
         cause = f"{quoted(error.object)} is not valid Unicode."
         raise InputError(cause, place=dataset.origin, remedy="Rename it.") from error
 
 
+def write(dataset: Dataset, path: Path) -> None:
+    with _as_unicode(dataset):
+        _write(dataset, path)
+
+
+def as_table(dataset: Dataset) -> pa.Table:
+    """What one file would hold."""
+    mixed = _mixed_extras(dataset)
+    with _as_unicode(dataset):
+        catalog = _compressed(msgspec.json.encode(_catalog(dataset)))
+        arrow = pa.concat_tables(_tables(dataset, mixed))
+    metadata = {schema.CATALOG_KEY: catalog, schema.ROWS_KEY: b"%d" % len(arrow)}
+    return arrow.replace_schema_metadata(_header(dataset, mixed, slice(None)) | metadata)
+
+
 def _write(dataset: Dataset, path: Path) -> None:
-    mixed = [name for name, column in dataset.extras.items() if _is_mixed(column)]
+    mixed = _mixed_extras(dataset)
     catalog = msgspec.json.encode(_catalog(dataset))
     tables = _tables(dataset, mixed)
     if path.name.lower().endswith(SUFFIXES):
@@ -62,8 +79,12 @@ def _write_file(tables: Iterator[pa.Table], path: Path, metadata: dict[bytes, by
             writer.write_table(table)
 
 
+def _compressed(catalog: bytes) -> bytes:
+    return base64.b64encode(zlib.compress(catalog, 1))
+
+
 def _packed(catalog: bytes, path: Path) -> bytes:
-    packed = base64.b64encode(zlib.compress(catalog, 1))
+    packed = _compressed(catalog)
     if len(packed) > LARGEST_PACKED_CATALOG or len(catalog) > schema.LARGEST_CATALOG:
         cause = "the list of images is too long for the metadata of one file."
         remedy = f"Leave {path.suffix} off the path, to write a folder."
@@ -152,6 +173,10 @@ def _tables(dataset: Dataset, mixed: list[str]) -> Iterator[pa.Table]:
 
 def _numbers(column: NDArray[Any]) -> pa.Array:
     return pa.array(column, from_pandas=True)  # NaN becomes null.
+
+
+def _mixed_extras(dataset: Dataset) -> list[str]:
+    return [name for name, column in dataset.extras.items() if _is_mixed(column)]
 
 
 def _is_mixed(column: NDArray[Any]) -> bool:

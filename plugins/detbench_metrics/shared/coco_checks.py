@@ -36,7 +36,7 @@ def check_areas(pair: Pair, options: CocoOptions) -> None:
     measured, noun = ("box", "boxes") if pair.geometry == "box" else ("shape", "shapes")
     remedy = f"Leave `area` out to use the areas of the {noun}, or pass `checks=False`."
     setting = ""
-    if truth.origin.path:
+    if truth.origin.has_reader:
         use_measured = truth.origin.setting("area", measured)
         remedy = f"Set {use_measured} to use the areas of the {noun}, or `stored` to do as pycocotools does."
         setting = truth.origin.config_key("area")
@@ -58,7 +58,7 @@ def _check_oks_areas(pair: Pair, area: Floats, too_large: Flags) -> None:
         f"the stored area is {area[row]:g}, which does not fit the object's box. OKS measures distances against "
         f"that area, and {len(impossible):,} of {counted(int(counts.sum()), 'object')} have such a one."
     )
-    as_stored = f"set {truth.origin.setting('area', 'stored')}" if truth.origin.path else "pass `checks=False`"
+    as_stored = f"set {truth.origin.setting('area', 'stored')}" if truth.origin.has_reader else "pass `checks=False`"
     remedy = f"Give the metric `oks_area: box` to take the scale from the boxes, or {as_stored} to use these areas."
     raise MisreadError(cause, "impossible-areas", place=truth.place(row), remedy=remedy, setting="oks_area")
 
@@ -97,5 +97,5 @@ def size_notes(pair: Pair, metric: str) -> Iterator[Note]:
     if pair.normalized:
         origin = pair.truth.origin
         cause = f"Boxes are fractions of images of unknown size, so {metric}'s size ranges are undefined."
-        remedy = f"Set {origin.setting('images')} to the folder of images." if origin.path else ""
+        remedy = f"Set {origin.setting('images')} to the folder of images." if origin.has_reader else ""
         yield Note.of("no-image-sizes", 1, "", cause, remedy=remedy, setting=remedy and origin.config_key("images"))

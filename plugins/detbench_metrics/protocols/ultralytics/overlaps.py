@@ -34,7 +34,7 @@ def overlap_for(pair: Pair) -> engine.Overlap[Any]:
         return PoseOverlap(_sigmas(pair))
     if pair.normalized:
         cause = "ProbIoU compares rectangles in pixels, but the corners are fractions of images of unknown size."
-        remedy = "Set {setting} to the folder of images." if pair.truth.origin.path else "Pass `image_sizes`."
+        remedy = "Set {setting} to the folder of images." if pair.truth.origin.has_reader else "Pass `image_sizes`."
         raise pair.truth.origin.error(cause, remedy, "images", code="mismatch")
     return ProbIou()
 
