@@ -17,7 +17,7 @@ from detbench.schema.pair import Pair
 
 def with_truth_attributes(pair: Pair, registry: Registry) -> Pair:
     truth = pair.truth
-    if truth.origin.path is None or truth.origin.attributes:
+    if not truth.origin.has_reader or truth.origin.attributes:
         return pair
     fresh = read_dataset(replace(truth.origin, attributes=True), registry)
     rows = _rows_in(fresh, truth)

@@ -198,6 +198,10 @@ def test_filters_and_loaded_rows_keep_the_ids(write):
     assert evaluate((some, results), "coco").matches()["object_id"].drop_null().to_pylist() == [71, 74]
 
 
+def test_a_coco_dict_keeps_its_ids():
+    assert evaluate(small_scene(), "coco").matches()["object_id"].drop_null().to_pylist() == [71, 75, 72, 73, 74]
+
+
 def plugin_with(compute):
     class Plugin:
         @hookimpl
