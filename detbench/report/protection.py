@@ -20,7 +20,13 @@ STANDARD_OUTPUT = "-"
 ANOTHER_PATH = "Choose another path."
 _RESULT_JSON = re.compile(r'\s*\{\s*"schema":\s*\d+,\s*"(metrics|source|formats|candidate|agrees)"')
 _KEY_OF_ANNOTATIONS = re.compile(r'"(annotations?|objects|regions|labels?|b?box(es)?|image\w*|file_?name)"\s*:')
-_MATCH_COLUMNS = ["image", "image_id", "class", "score", "outcome", "object_id", "iou", "nearest_class"]
+_RESULT_HEADERS = (
+    "image,image_id,class,score,outcome,object_id,iou,nearest_class,",  # the match table
+    "row,image,class,left,top,right,bottom,score,verdict,",  # worst-images.detections
+    "row,image,class,left,top,right,bottom,verdict,",  # worst-images.objects
+    "image,issue,suspicion,",  # label-issues.issues
+    "image,mistakes,missed,false,hits",  # worst-images.images
+)
 
 OutputPath = str | os.PathLike[str] | None
 Files = Iterable[str | Path | None]
@@ -72,23 +78,23 @@ def _require_no_annotations(file: Path, registry: Registry) -> None:
     head = Source(Origin(file)).head()
     if _RESULT_JSON.match(head):  # It has class names for keys, which may mislead a format.
         return
-    if _is_match_table(file, head):
+    if _is_result_table(file, head):
         return
     names = {file, file.resolve()}  # Formats go by the suffix, and a link may have another.
     if _holds_boxes(head) or any(claims_on(Origin(name), registry)[0] for name in names):
         raise InputError("holds annotations, which results never replace.", "exists", place=file, remedy=ANOTHER_PATH)
 
 
-def _is_match_table(file: Path, head: str) -> bool:
+def _is_result_table(file: Path, head: str) -> bool:
     """One that an earlier run wrote has boxes too, and is a result all the same."""
-    names = head.partition("\n")[0].split(",")
+    header = head
     if file.suffix.lower() == ".parquet":
         import pyarrow as pa
         import pyarrow.parquet as pq
 
         with suppress(pa.ArrowException, OSError), file.open("rb") as stream:
-            names = pq.read_schema(stream).names
-    return names[: len(_MATCH_COLUMNS)] == _MATCH_COLUMNS
+            header = ",".join(pq.read_schema(stream).names)
+    return header.startswith(_RESULT_HEADERS)
 
 
 def _holds_boxes(head: str) -> bool:

@@ -172,3 +172,11 @@ def test_text_rows_with_the_score_last_stop(files):
     files({"rows/1.txt": "cat 10 20 50 60 0.9\ncat 15 25 40 70 0.4\n"})
     with pytest.raises(detbench.InputError, match=r"source\.score_column: last"):
         convert({"path": "rows", "format": "text", "box_format": "xyxy", "scores": True}, "out.csv", format="csv")
+
+
+@pytest.mark.parametrize(
+    "table", ["worst-images.detections", "worst-images.objects", "worst-images.images", "label-issues.issues"]
+)
+def test_a_table_of_results_replaces_its_earlier_self(cli, table):
+    report = f"reports=[{{csv: {{table: {table}, path: table.csv}}}}]"
+    assert [cli(*RUN, "--set", report).status for _ in range(2)] == [0, 0]
