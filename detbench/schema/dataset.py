@@ -173,7 +173,10 @@ class Dataset:
         return replace(self, places=places, **fields)
 
     def take(self, rows: Ints) -> "Dataset":
-        """These rows, with all the images and classes."""
+        """These rows, with all the images and classes. They are positions, or a flag for each row."""
+        rows = np.asarray(rows)
+        if rows.dtype == bool:  # `np.take` would read them as the positions 0 and 1.
+            rows = np.arange(len(self))[rows]
         columns = {name: column.take(rows) for name, column in self.columns().items()}
         return self.with_columns(columns, self.places and self.places.take(rows))
 
