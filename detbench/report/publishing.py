@@ -109,7 +109,8 @@ class WantedMetrics:
                 self._measured[metric.label] = self._measure(metric)
             for label, added in self._measured[metric.label].items():
                 metrics[label] = replace(added, title=added.title + self._title_ending)
-            notes += self._measured[metric.label].notes
+            # Only the run's own result knows which geometries were scored.
+            notes += [note for note in self._measured[metric.label].notes if note.code != "unused-shapes"]
         return replace(result, metrics=metrics, notes=tuple(dict.fromkeys(notes)))
 
     def _missing(self, report: Choice[Report]) -> list[Choice[Metric]]:

@@ -151,6 +151,12 @@ def test_several_geometries_get_suffixes(scene):
     assert "unused-shapes" not in note_codes(result)
 
 
+def test_a_report_does_not_ask_for_a_geometry_that_was_scored(scene, cli):
+    report = "reports=[{csv: {table: worst-images.images}}]"
+    outcome = cli("run", *FILES, "-g", "box", "-g", "mask", "--set", report)
+    assert (outcome.status, "[unused-shapes]" in outcome.err) == (0, False)
+
+
 def test_the_default_geometry(scene, files):
     result = detbench.evaluate(*FILES, ["coco"])
     assert result["coco"].geometry == "box"
