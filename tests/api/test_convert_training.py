@@ -176,3 +176,9 @@ def test_ultralytics_trains_on_the_output(photos, tmp_path, model, shapes):
     run = subprocess.run(command, env=os.environ | offline, capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stderr
     assert "objects: [8, 2]" in run.stdout
+
+
+def test_an_image_in_train_and_val_is_told(photos):
+    assert "splits-overlap" not in note_codes(convert(split=SHARES))
+    again = convert(force=True)  # All ten go to val, and eight stay in train.
+    assert [note.count for note in again.notes if note.code == "splits-overlap"] == [8]

@@ -12,13 +12,12 @@ import numpy as np
 from detbench.api.convert.sources import declared_splits, read_source
 from detbench.base.errors import InputError
 from detbench.base.text import pipes_kept
-from detbench.base.wording import examples
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress
 from detbench.hooks.splits import UNSPLIT, is_split_name, usual_name
 from detbench.schema.catalogs import Classes, Images, plain_keys
 from detbench.schema.dataset import Dataset, RowColumn
-from detbench.schema.notes import Note, added_up
+from detbench.schema.notes import added_up
 from detbench.schema.origin import Origin, Places
 from detbench.schema.shapes import Shapes
 from detbench.schema.shapes.keypoints import Keypoints
@@ -92,7 +91,7 @@ def as_one(by_split: Mapping[str, Dataset]) -> Dataset:
         classes=classes,
         tags=_tags(parts),
         unread=sum((Counter(part.unread) for part in parts), Counter()),
-        notes=(*added_up(note for part in parts for note in part.notes), *_overlap_notes(images)),
+        notes=tuple(added_up(note for part in parts for note in part.notes)),
         origin=replace(first.origin, options=options, split=None, splits=tuple(names), files_read=files_read),
         boxes_derived=all(part.boxes_derived for part in filled),
     )
@@ -182,11 +181,3 @@ def _tags(parts: list[Dataset]) -> dict[str, Tags]:
         images = [tag.image for tag in tags if tag.image is not None]
         stacked[name] = Tags(np.concatenate([tag.label for tag in tags]), np.concatenate(images) if images else None)
     return stacked
-
-
-def _overlap_notes(images: Images) -> list[Note]:
-    files = zip(images.files or (), images.attributes["split"], strict=False)
-    splits_by_file = Counter(file for file, split in files if file and is_split_name(split))
-    shared = [file.name for file, count in splits_by_file.items() if count > 1]
-    cause = f"As in the source, {{count}} ({examples(shared)}) stand in more than one of train, val and test."
-    return [Note.of("splits-overlap", len(shared), "image", cause)] if shared else []

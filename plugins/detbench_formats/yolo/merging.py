@@ -1,7 +1,9 @@
 """Fits a written dataset to the one that it is laid over, and says what the result still lacks for training."""
 
+import filecmp
 import os
 import re
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +93,21 @@ def review(written: Source, options: YoloWriteOptions) -> list[Note]:
         cause = f"Training needs {{count}} more in {root / 'images'} ({examples(absent)})."
         remedy = "Put them there, or set `source.images` to their folder and `target.images` to `link` or `copy`."
         notes.append(Note.of("images-missing", len(absent), "image", cause, remedy=remedy, setting="source.images"))
+    if shared := _in_two_splits(root / "images"):
+        cause = f"More than one of train, val and test has {{count}} ({examples(shared)})."
+        remedy = "A score on images that were trained on is too high. Write each image to one split of a new folder."
+        notes.append(Note.of("splits-overlap", len(shared), "image", cause, remedy=remedy, setting="target.split"))
     return notes
+
+
+def _in_two_splits(images: Path) -> list[str]:
+    """Splits may number their images alike, so an equal name is not enough."""
+    names = {images / split: set(list_images(images / split)) for split in SPLITS}
+    shared: set[str] = set()
+    for first, second in combinations(names, 2):
+        equal, _, _ = filecmp.cmpfiles(first, second, names[first] & names[second], shallow=False)
+        shared.update(equal)
+    return sorted(shared)
 
 
 def _splits_in(root: Path) -> list[str]:
