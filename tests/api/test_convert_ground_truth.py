@@ -180,3 +180,13 @@ def test_text_rows_with_the_score_last_stop(files):
 def test_a_table_of_results_replaces_its_earlier_self(cli, table):
     report = f"reports=[{{csv: {{table: {table}, path: table.csv}}}}]"
     assert [cli(*RUN, "--set", report).status for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize("format", ["voc", "open-images"])
+def test_attributes_that_the_target_stores_are_read(files, format):
+    truth = document("1.jpg")
+    for annotation in truth["annotations"]:
+        annotation["attributes"] = {"truncated": True, "occluded": "partly", "pose": [1, 2]}
+    files({"truth.json": truth})
+    convert("truth.json", "out", format=format)
+    assert detbench.load("out").extras["truncated"].astype(int).all()

@@ -47,6 +47,15 @@ def test_dont_care_is_never_scored_as_a_class(files):
         assert detbench.evaluate("label_2", "model", "voc12", filter={option: "DontCare"})["voc12"]["mAP"] == expected
 
 
+def test_kitti_through_coco(files):
+    files({"label_2/a.txt": f"{CAR}\n{REGION}\n"})
+    notes = detbench.convert("label_2", "truth.json", format="coco").notes
+    assert [note.setting for note in notes if note.code == "region-class"] == ["filter.regions"]
+    detbench.convert("truth.json", "back", format="kitti")
+    extras = detbench.load("back").extras
+    assert [extras[name][0] for name in ("truncated", "occluded", "alpha")] == [0.25, 2, 1.85]
+
+
 def test_kitti_rows_in_a_labels_folder_are_not_yolo(files):
     files({"tao/labels/a.txt": CAR, "model/a.txt": f"{CAR} 0.9"})
     assert detbench.evaluate("tao", "model")["coco"]["AP"] == pytest.approx(1)

@@ -36,7 +36,7 @@ class Target(NamedTuple):
 
     @property
     def reads_attributes(self) -> bool:
-        return not {"extras", "metadata"}.isdisjoint(self.entry.item.stores)
+        return any(entry.startswith(("extras", "metadata")) for entry in self.entry.item.stores)
 
     @property
     def written_shapes(self) -> frozenset[str]:

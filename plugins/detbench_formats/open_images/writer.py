@@ -1,19 +1,29 @@
 """Writes Open Images CSV."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detbench.hooks.helpers import CsvColumn, Ints, Key, counted
-from detbench.plugin import Dataset, InputError
+from detbench.plugin import Dataset, InputError, Written
 from detbench_formats.open_images.files import FLAGS, MID
 from detbench_formats.shared.file_names import require_distinct
 from detbench_formats.shared.text_table import write_table
 from detbench_formats.shared.values import parse_flag
 
 
-def write(dataset: Dataset, path: Path) -> None:
+def write(dataset: Dataset, path: Path) -> Written:
+    flags = {name: _as_flags(dataset.extras[name], name) for name in FLAGS.values() if name in dataset.extras}
+    kept = {name: column for name, column in flags.items() if column is not None}
+    _write_tables(replace(dataset, extras=kept), path)
+    return Written(lost=[f"extras.{name}" for name in flags if name not in kept])
+
+
+def _write_tables(dataset: Dataset, path: Path) -> None:
     """A path that ends in .csv gets the boxes alone. Any other becomes a folder, with labels and descriptions too."""
     require_distinct(dataset.images.keys, "images", dataset)
     classes = dataset.classes
@@ -55,14 +65,17 @@ def _box_columns(dataset: Dataset, class_keys: Sequence[Key]) -> dict[str, CsvCo
 
 
 def _flags(dataset: Dataset, extra: str) -> Ints:
-    if extra not in dataset.extras:
-        return np.zeros(len(dataset), dtype=np.int64)
-    values = dataset.extras[extra].tolist()
+    return dataset.extras.get(extra, np.zeros(len(dataset), dtype=np.int64))
+
+
+def _as_flags(column: NDArray[Any], name: str) -> Ints | None:
+    """None where another tool uses the name for something else, such as `occluded: partly`."""
+    words = ["" if value is None else str(value) for value in column.tolist()]
     try:
-        flag_of = {value: parse_flag(value, f"`{extra}`") for value in set(values)}
-    except InputError as error:
-        raise error.within(dataset.origin) from None
-    return np.fromiter(map(flag_of.__getitem__, values), np.int64, len(values))
+        flag_of = {word: parse_flag(word, name) for word in set(words)}
+    except InputError:
+        return None
+    return np.fromiter(map(flag_of.__getitem__, words), np.int64, len(words))
 
 
 def _label_columns(dataset: Dataset, class_keys: Sequence[Key]) -> dict[str, CsvColumn]:

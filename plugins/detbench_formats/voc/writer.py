@@ -71,8 +71,9 @@ def _extra(dataset: Dataset, name: str, default: str) -> list[object]:
         return [default] * len(dataset)
     column = dataset.extras[name]
     values = (column.astype(int) if column.dtype == np.bool_ else column).tolist()
-    text_of = {value: xml_text(str(value or default)) for value in set(values)}
-    return list(map(text_of.__getitem__, values))
+    words = [str(value or default) for value in values]
+    text_of = {word: xml_text(word) for word in set(words)}
+    return list(map(text_of.__getitem__, words))
 
 
 def _changes(dataset: Dataset) -> Iterable[Note]:
