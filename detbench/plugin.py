@@ -5,7 +5,7 @@ from detbench.base.errors import InputError, MisreadError
 from detbench.base.options import Options, about
 from detbench.hooks.format import Format, InMemory
 from detbench.hooks.hookspecs import hookimpl
-from detbench.hooks.metric import Fault, FromMatches, Metric, Reference, ReferenceResult, Stages
+from detbench.hooks.metric import Fault, FromMatches, Metric, Reference, ReferenceResult, Stages, Tally
 from detbench.hooks.report import Report
 from detbench.hooks.source import Source
 from detbench.report.tables import draw
@@ -24,5 +24,5 @@ __all__ = [
     "Bars", "BoxFormat", "Boxes", "Classes", "Curve", "Dataset", "Fault", "Floats", "Format", "FromMatches", "Images",
     "InMemory", "InputError", "Interval", "Mark", "Matrix", "Metric", "MetricResult", "MisreadError", "Note", "Options",
     "Pair", "Picture", "Places", "Reference", "ReferenceResult", "Report", "Result", "Source", "Stages", "Table",
-    "Tags", "WriteOptions", "Written", "about", "draw", "hookimpl",
+    "Tags", "Tally", "WriteOptions", "Written", "about", "draw", "hookimpl",
 ]  # fmt: skip

@@ -10,7 +10,7 @@ from detbench.base.errors import InputError
 from detbench.check.pairing import checked_pair
 from detbench.cluster.checking import checked_sample
 from detbench.cluster.joining import join, survey_sides
-from detbench.cluster.metric_run import MetricRun
+from detbench.cluster.metric_run import MetricRun, run_of
 from detbench.cluster.parts import Parts
 from detbench.cluster.row_checks import check_share, notes_of
 from detbench.cluster.shuffle import shares_of
@@ -44,7 +44,7 @@ run = partial(run_config, on_cluster=evaluate_on_cluster)
 def plan(config: Config) -> tuple[list[MetricRun], list[Parts]]:
     """Refuses what cannot run on a cluster, before one is started."""
     require_finished(origin.path for origin in (config.ground_truth, config.detections) if origin.path)
-    runs = [MetricRun(metric, config) for metric in config.metrics]
+    runs = [run_of(metric, config) for metric in config.metrics]
     shapes = shapes_for(config.metrics)
     truth = replace(config.ground_truth, shapes=shapes, attributes=any(metric.slices for metric in config.metrics))
     return runs, [Parts.of(origin, config.registry) for origin in (truth, replace(config.detections, shapes=shapes))]
@@ -70,5 +70,5 @@ def evaluate_on(workers: Workers, config: Config, runs: list[MetricRun], sides: 
 
     checked = list(workers.fetch_each(checks, len(checks), "the shares"))
     notes = notes_of(pair, checked, config.metrics[0].filter)  # Every metric has the same filter.
-    metrics = [run.finished(pair, workers) for run in runs]
+    metrics = [run.finished(workers) for run in runs]
     return pair, measure(pair, metrics, [*config.registry.failures, *notes]).without_inputs()

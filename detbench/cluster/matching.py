@@ -18,7 +18,7 @@ from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric, Stages, counts_of
 from detbench.hooks.registry import registry_with
 from detbench.measure.geometry import pair_for
-from detbench.measure.selections import Kind, Selection, selections, sizes_of
+from detbench.measure.selections import Kind, Selection, in_selection, selections, sizes_of
 from detbench.measure.slices import image_matchings, object_task
 from detbench.schema.filters import Filter
 from detbench.schema.geometries import Geometry
@@ -59,7 +59,9 @@ def _absolute(value: object) -> object:
 
 
 def match_share(recipe: Recipe, number: int, *share: Any) -> dict[str, Any]:
-    pair, stages, options = _loaded(recipe, share)
+    pair, metric = _loaded(recipe, share)
+    stages = _stages_of(metric)
+    options = metric.options
     task = stages.task(pair, options)
     matching = compute_matching(*task)
     notes = [*pair.geometry_notes, *stages.notes(pair, options)]
@@ -69,7 +71,7 @@ def match_share(recipe: Recipe, number: int, *share: Any) -> dict[str, Any]:
 
 def slice_examples(recipe: Recipe, *share: Any) -> RowColumns:
     """One object of each object slice. Those of all the shares show which slices there are."""
-    pair, _, _ = _loaded(recipe, share)
+    pair, _ = _loaded(recipe, share)
     with in_one_share():
         chosen = selections(pair, recipe.slices)
     rows = [np.flatnonzero(selection.flags)[:1] for selection in chosen if selection.kind == "objects"]
@@ -78,10 +80,10 @@ def slice_examples(recipe: Recipe, *share: Any) -> RowColumns:
 
 def match_slices(recipe: Recipe, number: int, kind: Kind, names: list[str], *share: Any) -> list[dict[str, Any]]:
     """As `match_share`, for each slice of one batch."""
-    pair, stages, options = _loaded(recipe, share)
-    in_share = {selection.name: selection for selection in selections(pair, recipe.slices)}
-    no_slice = np.full(len(pair.truth.images if kind == "images" else pair.truth), -1)
-    batch = [in_share.get(name) or Selection(name, kind, no_slice, 0) for name in names]
+    pair, metric = _loaded(recipe, share)
+    stages = _stages_of(metric)
+    options = metric.options
+    batch = _batch(pair, recipe, kind, names)
     if kind == "images":
         slices = [
             _kept(matching, _ranked(matching, pair, number, recipe.name), slice(None), counts=counts)
@@ -97,12 +99,41 @@ def match_slices(recipe: Recipe, number: int, kind: Kind, names: list[str], *sha
     return slices
 
 
-def _loaded(recipe: Recipe, share: Sequence[Any]) -> tuple[Pair, Stages, object]:
+def count_share(recipe: Recipe, number: int, *share: Any) -> dict[str, Any]:
+    pair, metric = _loaded(recipe, share)
+    return {"summary": {"tally": _count(pair, metric), "notes": pair.geometry_notes}}
+
+
+def count_slices(recipe: Recipe, number: int, kind: Kind, names: list[str], *share: Any) -> list[dict[str, Any]]:
+    """As `count_share`, for each slice of one batch."""
+    pair, metric = _loaded(recipe, share)
+    return [
+        {"summary": {"tally": _count(in_selection(pair, selection), metric), "sizes": sizes_of(pair, selection)}}
+        for selection in _batch(pair, recipe, kind, names)
+    ]
+
+
+def _count(pair: Pair, metric: Choice[Metric]) -> object:
+    assert metric.registered.item.tally is not None
+    return metric.registered.item.tally.count(pair, metric.options)
+
+
+def _stages_of(metric: Choice[Metric]) -> Stages:
+    assert metric.registered.item.stages is not None
+    return metric.registered.item.stages
+
+
+def _loaded(recipe: Recipe, share: Sequence[Any]) -> tuple[Pair, Choice[Metric]]:
     metric = recipe.load()
-    stages = metric.registered.item.stages
-    assert stages is not None
     with in_one_share():
-        return pair_for(pair_of(*share), metric), stages, metric.options
+        return pair_for(pair_of(*share), metric), metric
+
+
+def _batch(pair: Pair, recipe: Recipe, kind: Kind, names: list[str]) -> list[Selection]:
+    """A slice that only other shares have is empty here."""
+    in_share = {selection.name: selection for selection in selections(pair, recipe.slices)}
+    no_slice = np.full(len(pair.truth.images if kind == "images" else pair.truth), -1)
+    return [in_share.get(name) or Selection(name, kind, no_slice, 0) for name in names]
 
 
 def _ranked(matching: Matching, pair: Pair, share: int, metric: str) -> Columns:

@@ -1,7 +1,8 @@
-"""Runs one metric: has each share matched, and the metric sum up the curves of them all."""
+"""Runs one metric: has each share matched or counted, and the metric sum them all up."""
 
+from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from operator import getitem
 from typing import Any
@@ -11,81 +12,99 @@ import numpy as np
 from detbench.api.config import Config
 from detbench.base.errors import InputError
 from detbench.cluster.curves import build_curves_on
-from detbench.cluster.matching import Recipe, match_share, match_slices, slice_examples
+from detbench.cluster.matching import Recipe, count_share, count_slices, match_share, match_slices, slice_examples
 from detbench.cluster.parts import stacked
 from detbench.cluster.workers import Held, Workers
 from detbench.engine import Curves
 from detbench.hooks.choices import Choice
-from detbench.hooks.metric import Metric
+from detbench.hooks.metric import Metric, Stages, Tally
 from detbench.measure.geometry import pair_for, with_geometry_of
-from detbench.measure.selections import Selection, selections
+from detbench.measure.plain import plain_result
+from detbench.measure.selections import Kind, Selection, selections
 from detbench.measure.slices import Counts, as_slice, batches, slices_for, summarized
 from detbench.schema.notes import Note, added_up
 from detbench.schema.pair import Pair
-from detbench.schema.result import Slice
+from detbench.schema.result import MetricResult, Slice
+
+Summaries = list[dict[str, Any]]  # one a share
 
 
-class MetricRun:
-    def __init__(self, metric: Choice[Metric], config: Config) -> None:
-        item = metric.registered.item
-        if item.stages is None:
-            able = ", ".join(entry.item.name for entry in config.registry.metrics if entry.item.stages)
-            raise InputError(
-                f"{item.name} cannot run on a cluster, since it needs all the boxes in one place.",
-                code="not-on-cluster",
-                place=f"metrics.{metric.label}",
-                remedy=f"Leave it or `cluster` out. These can: {able}.",
-                setting="cluster",
-            )
+def run_of(metric: Choice[Metric], config: Config) -> "MetricRun":
+    item = metric.registered.item
+    if item.stages is not None:
+        return _StagesRun(metric, config, item.stages)
+    if item.tally is not None:
+        return _TallyRun(metric, config, item.tally)
+    able = ", ".join(entry.item.name for entry in config.registry.metrics if entry.item.stages or entry.item.tally)
+    raise InputError(
+        f"{item.name} cannot run on a cluster, since it needs all the boxes in one place.",
+        code="not-on-cluster",
+        place=f"metrics.{metric.label}",
+        remedy=f"Leave it or `cluster` out. These can: {able}.",
+        setting="cluster",
+    )
+
+
+class MetricRun(ABC):
+    """The two steps are what a worker does with a share: for the whole, and for a batch of slices."""
+
+    def __init__(
+        self,
+        metric: Choice[Metric],
+        config: Config,
+        whole_step: Callable[..., object],
+        slices_step: Callable[..., object],
+    ) -> None:
         self._metric = metric
-        self._stages = item.stages
         self._plugins = config.plugins
+        self._whole_step = whole_step
+        self._slices_step = slices_step
+        self._notes: list[Note] = []  # those that hold for every share
         self._shares: list[Held] = []
         self._summaries: list[Held] = []
         self._rows: list[list[Held]] = []  # of each share, kept only for slices
+
+    @abstractmethod
+    def _whole(self, shares: list[Held], summaries: Summaries, workers: Workers) -> MetricResult: ...
+
+    @abstractmethod
+    def _slice(self, kind: Kind, shares: list[Held], summaries: Summaries, workers: Workers) -> MetricResult:
+        """In plain values."""
 
     def prepare(self, pair: Pair) -> None:
         """Learns from the pair without rows what holds for every share. A metric that refuses it does so now."""
         self._metric = with_geometry_of(pair, self._metric)
         self._recipe = Recipe.of(self._metric, self._plugins)
-        pair = pair_for(pair, self._metric)
-        selections(pair, self._metric.slices)  # Refuses an unknown attribute.
-        with self._metric.registered.attribute_errors("computing its figures"):
-            self._task = self._stages.task(pair, self._metric.options)
-            self._notes = list(self._stages.notes(pair, self._metric.options))
+        self._pair = pair_for(pair, self._metric)
+        selections(self._pair, self._metric.slices)  # Refuses an unknown attribute.
 
     def submit(self, share: list[Held], number: int, workers: Workers) -> None:
-        self._shares.append(workers.submit(match_share, self._recipe, number, *share))
+        self._shares.append(workers.submit(self._whole_step, self._recipe, number, *share))
         self._summaries.append(workers.submit(getitem, self._shares[-1], "summary"))
         if self._metric.slices:
             self._rows.append(share)
 
-    def finished(self, pair: Pair, workers: Workers) -> Choice[Metric]:
+    def finished(self, workers: Workers) -> Choice[Metric]:
         """The metric, with its result in place of its computation."""
         metric = self._metric
-        pair = pair_for(pair, metric)
         general_codes = {note.code for note in self._notes}
         with metric.registered.attribute_errors("computing its figures"):
             summaries = self._fetched(self._summaries, workers)
-            notes = added_up(
-                note for summary in summaries for note in summary["notes"] if note.code not in general_codes
-            )
-            curves, counts = self._added_up(self._shares, summaries, workers)
-            result = self._stages.summarize(curves, pair, metric.options)
-            slices, slice_notes = self._slices(pair, workers) if metric.slices else ({}, [])
-            result = replace(result, counts=counts, notes=[*notes, *self._notes, *slice_notes], slices=slices)
+            notes = [note for summary in summaries for note in summary["notes"] if note.code not in general_codes]
+            result = self._whole(self._shares, summaries, workers)
+            slices, slice_notes = self._slices(workers) if metric.slices else ({}, [])
+            result = replace(result, notes=[*added_up(notes), *result.notes, *slice_notes], slices=slices)
         item = replace(metric.registered.item, compute=lambda pair, options: result)
         return replace(metric, registered=replace(metric.registered, item=item), slices=())
 
-    def _slices(self, pair: Pair, workers: Workers) -> tuple[dict[str, Slice], list[Note]]:
+    def _slices(self, workers: Workers) -> tuple[dict[str, Slice], list[Note]]:
         examples = self._fetched([workers.submit(slice_examples, self._recipe, *rows) for rows in self._rows], workers)
-        with_examples = replace(pair, truth=pair.truth.with_columns(stacked(examples), None))
+        with_examples = replace(self._pair, truth=self._pair.truth.with_columns(stacked(examples), None))
         chosen, notes = slices_for(with_examples, self._metric)
         slices = {}
         for selection, shares in self._matched_slices(chosen, workers):
             summaries = self._fetched([workers.submit(getitem, share, "summary") for share in shares], workers)
-            curves, counts = self._added_up(shares, summaries, workers)
-            result = summarized(curves, counts, selection.kind, pair, self._metric)
+            result = self._slice(selection.kind, shares, summaries, workers)
             sizes = np.sum([summary["sizes"] for summary in summaries], axis=0).tolist()
             slices[selection.name] = as_slice(result, selection, sizes, len(chosen))
         self._rows.clear()
@@ -96,7 +115,7 @@ class MetricRun:
         for batch in batches(chosen):
             names = [selection.name for selection in batch]
             shares = [
-                workers.submit(match_slices, self._recipe, number, batch[0].kind, names, *rows)
+                workers.submit(self._slices_step, self._recipe, number, batch[0].kind, names, *rows)
                 for number, rows in enumerate(self._rows)
             ]
             for position, selection in enumerate(batch):
@@ -105,7 +124,40 @@ class MetricRun:
     def _fetched(self, held: list[Held], workers: Workers) -> list[Any]:
         return list(workers.fetch_each(held, len(held), f"the shares for {self._metric.label}"))
 
-    def _added_up(self, shares: list[Held], summaries: list[dict[str, Any]], workers: Workers) -> tuple[Curves, Counts]:
+
+class _TallyRun(MetricRun):
+    def __init__(self, metric: Choice[Metric], config: Config, tally: Tally) -> None:
+        super().__init__(metric, config, count_share, count_slices)
+        self._tally = tally
+
+    def _whole(self, shares: list[Held], summaries: Summaries, workers: Workers) -> MetricResult:
+        return self._tally.summarize([summary["tally"] for summary in summaries], self._pair, self._metric.options)
+
+    def _slice(self, kind: Kind, shares: list[Held], summaries: Summaries, workers: Workers) -> MetricResult:
+        return plain_result(self._whole(shares, summaries, workers), self._metric, self._pair)
+
+
+class _StagesRun(MetricRun):
+    def __init__(self, metric: Choice[Metric], config: Config, stages: Stages) -> None:
+        super().__init__(metric, config, match_share, match_slices)
+        self._stages = stages
+
+    def prepare(self, pair: Pair) -> None:
+        super().prepare(pair)
+        with self._metric.registered.attribute_errors("computing its figures"):
+            self._task = self._stages.task(self._pair, self._metric.options)
+            self._notes = list(self._stages.notes(self._pair, self._metric.options))
+
+    def _whole(self, shares: list[Held], summaries: Summaries, workers: Workers) -> MetricResult:
+        curves, counts = self._added_up(shares, summaries, workers)
+        result = self._stages.summarize(curves, self._pair, self._metric.options)
+        return replace(result, counts=counts, notes=self._notes)
+
+    def _slice(self, kind: Kind, shares: list[Held], summaries: Summaries, workers: Workers) -> MetricResult:
+        curves, counts = self._added_up(shares, summaries, workers)
+        return summarized(curves, counts, kind, self._pair, self._metric)
+
+    def _added_up(self, shares: list[Held], summaries: Summaries, workers: Workers) -> tuple[Curves, Counts]:
         objects = np.sum([summary["objects"] for summary in summaries], axis=0)
         matched = np.sum([summary["matched"] for summary in summaries], axis=0)
         counts: defaultdict[str, Counter[str]] = defaultdict(Counter)

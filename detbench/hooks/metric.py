@@ -94,6 +94,19 @@ class FromMatches:
         return replace(result, notes=[*notes, *result.notes])
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tally:
+    """A metric whose figures follow from counts that add up over images. It can then run on a cluster."""
+
+    count: Callable[[Pair, Any], Any]
+    """Gets some of the images, or none. What it returns goes to the client, so keep it small and picklable."""
+    summarize: Callable[[Sequence[Any], Pair, Any], MetricResult]
+    """Gets what `count` returned for each share, and a pair without rows. So it must fill in `counts` itself."""
+
+    def compute(self, pair: Pair, options: Any) -> MetricResult:
+        return self.summarize([self.count(pair, options)], pair, options)
+
+
 def counts_of(
     task: Task, class_names: Sequence[str], objects: Flags | None = None, detections: Flags | None = None
 ) -> dict[str, dict[str, int]]:
@@ -112,6 +125,7 @@ class Metric(Description):
     compute: Callable[[Pair, Any], MetricResult]
     reference: Reference | None = None
     stages: Stages | None = None
+    tally: Tally | None = None
     geometries: Sequence[str] | None = None
     """Those that it can score. By default all of them if its task comes from `pair.task`, and otherwise `box` alone."""
     default_geometry: GeometryName | None = None

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import isnan
 from typing import Any, Literal, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,7 +87,7 @@ def _label(value: object) -> str:
         return MISSING
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return str(value).lower() if str(value) in ("True", "False", "TRUE", "FALSE") else str(value)
+    return str(value).lower() if str(value) in ("True", "False", "TRUE", "FALSE") else normalize("NFC", str(value))
 
 
 def _order(label: str) -> tuple[bool, float, str]:
@@ -109,7 +110,8 @@ def _binned(column: NDArray[Any], slicing: Slicing) -> tuple[dict[int, str], Int
         if word := next((label for label in labels if _number(label) is None), None):
             key = f"slices.{slicing.attribute}"
             cause = f"bins need numbers, but one value is {quoted(word)}."
-            raise InputError(cause, "bad-setting", place=key, remedy="Leave the bins out.", setting=key)
+            remedy = "Write numbers as in 1500.5, and leave missing ones empty. Or leave the bins out."
+            raise InputError(cause, "bad-setting", place=key, remedy=remedy, setting=key)
         column = np.array(list(map(_number, labels)), dtype=np.float64)
     edges = ["", *map(_label, slicing.bins), ""]
     names = [*(f"{edges[number]}..{edges[number + 1]}" for number in range(len(edges) - 1)), MISSING]

@@ -150,7 +150,7 @@ def test_an_error_on_a_local_worker_is_one_line():
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("run -m confusion", "confusion cannot run on a cluster"),
+        ("run -m errors", "errors cannot run on a cluster"),
         ("run --set detections=found.json", "the format coco cannot be read in parts"),
         ("crosscheck", "[not-on-cluster]"),
         ("compare --against found", "[not-on-cluster]"),
