@@ -14,7 +14,9 @@ from doc_pages import blocks, commands
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", EXAMPLE / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/slices.md", "docs/matches.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/slices.md", "docs/matches.md", "docs/objects.md"]
+)
 def test_python_examples_run(checkout, page):
     namespace = {}
     for block in blocks(page, "python"):
@@ -71,6 +73,7 @@ def test_the_engine_example_is_a_sound_metric():
         ("detbench.hooks.helpers", ["helpers.md"]),
         ("detbench.hooks.shapes", ["helpers.md"]),
         ("detbench.hooks.mistakes", ["helpers.md"]),
+        ("detbench.hooks.resampling", ["engine.md"]),
         ("detbench.engine", ["engine.md"]),
     ],
 )

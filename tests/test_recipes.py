@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pyarrow.json
 import pytest
 import yaml
 
@@ -58,9 +59,39 @@ def test_the_gate_passes_and_fails(cli, checkout):
         assert cli(*words).status == 1, words
 
 
-def test_hugging_face_files(cli, checkout):
+class Results:
+    __module__ = "ultralytics"
+    obb = masks = keypoints = None
+
+    def __init__(self, image):
+        prediction = prediction_for(image["id"], as_corners=True)
+        rows = np.column_stack([prediction["boxes"], prediction["scores"], np.subtract(prediction["labels"], 1)])
+        self.boxes = SimpleNamespace(data=rows, is_track=False)
+        self.names = dict(enumerate(category["name"] for category in TRUTH["categories"]))
+        self.orig_shape = (image["height"], image["width"])
+        self.path = image["file_name"]
+
+
+def test_ultralytics_in_python(checkout, monkeypatch, ap_of_the_files):
+    model = SimpleNamespace(predict=lambda source, conf, stream: map(Results, TRUTH["images"]))
+    monkeypatch.setitem(sys.modules, "ultralytics", SimpleNamespace(YOLO=lambda weights: model))
+    namespace = {}
+    exec(blocks("docs/ultralytics.md", "python")[0], namespace)
+    assert namespace["result"]["coco"]["AP"] == ap_of_the_files
+
+
+def test_hugging_face_datasets(cli, checkout, monkeypatch, ap_of_the_files):
     for words in commands("docs/hugging-face.md"):
         assert cli(*words).status == 0, words
+
+    def load_dataset(kind, data_files, split):
+        """An Arrow table, as a dataset holds one."""
+        return pyarrow.json.read_json(data_files)
+
+    monkeypatch.setitem(sys.modules, "datasets", SimpleNamespace(load_dataset=load_dataset))
+    namespace = {"detbench": detbench}
+    exec(blocks("docs/hugging-face.md", "python")[2], namespace)
+    assert namespace["result"]["coco"]["AP"] == ap_of_the_files
 
 
 class Processor:
