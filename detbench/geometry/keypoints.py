@@ -7,10 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.sorting import rows_by_part
+from detbench.base.threads import map_in_threads
 from detbench.geometry.overlap import Overlap, pairs_in_groups
 from detbench.schema.shapes.keypoints import Keypoints
 
-BLOCK_POINTS = 100_000
+BLOCK_POINTS = 60_000
+BLOCK_PAIRS = 100_000
 BODY_SHARE = 0.53  # of its box that a person covers, as CrowdPose and Ultralytics take it
 # The references store them tenfold and divide, which gives other last bits than typing 0.026.
 _COCO_TENFOLD = (0.26, 0.25, 0.25, 0.35, 0.35, 0.79, 0.79, 0.72, 0.72, 0.62, 0.62, 1.07, 1.07, 0.87, 0.87, 0.89, 0.89)
@@ -23,6 +26,8 @@ NAMED_SIGMAS = {
 class Poses(NamedTuple):
     keypoints: Keypoints
     area: Floats  # (rows,): the objects' scale
+    labelled_count: Ints  # (rows,), for objects
+    surroundings: Floats  # (4, rows), for objects
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,9 @@ class KeypointOverlap(Overlap[Poses]):
     """The most that an object without a labelled point scores, though any pose near it would give 1."""
 
     def prepare(self, shapes: Keypoints, area: Floats | None = None) -> Poses:
-        return Poses(shapes, np.empty(0) if area is None else area)
+        if area is None:
+            return Poses(shapes, np.empty(0), np.empty(0, dtype=np.int64), np.empty((4, 0)))
+        return Poses(shapes, area, shapes.labelled.sum(axis=1), _surroundings(shapes))
 
     def candidates(
         self,
@@ -47,58 +54,70 @@ class KeypointOverlap(Overlap[Poses]):
         min_overlap: float,
     ) -> Iterator[tuple[Ints, Ints]]:
         """An OKS of t needs some point with a similarity of t, so the two poses must come that near."""
-        detected = detections.keypoints.enclosing().to("xyxy")
+        left, top, right, bottom = detections.keypoints.enclosing().corners()
         reach = self._reach(objects, min_overlap)
-        blocks = pairs_in_groups(detection_group, object_group, BLOCK_POINTS // len(self.sigmas))
-        for detection_rows, object_rows in blocks:
-            around = detected[detection_rows]
-            within = reach[object_rows]
-            near = ((around[:, :2] <= within[:, 2:]) & (around[:, 2:] >= within[:, :2])).all(axis=1)
+        for detection_rows, object_rows in pairs_in_groups(detection_group, object_group, BLOCK_PAIRS):
+            reach_left, reach_top, reach_right, reach_bottom = reach.take(object_rows, axis=1)
+            across = (left[detection_rows] <= reach_right) & (right[detection_rows] >= reach_left)
+            down = (top[detection_rows] <= reach_bottom) & (bottom[detection_rows] >= reach_top)
+            near = np.flatnonzero(across & down)
             yield detection_rows[near], object_rows[near]
 
     def _reach(self, objects: Poses, min_overlap: float) -> Floats:
-        """(objects, 4): the corners of the box within which a detected point can be similar enough."""
-        labelled = objects.keypoints.labelled[:, :, None]
-        points = objects.keypoints.values[:, :, :2]
+        """(4, objects): the corners of the box within which a detected point can be similar enough."""
+        values = np.ascontiguousarray(objects.keypoints.values.T)  # (3, points, objects)
+        points = np.where(values[2] > 0, values[:2], np.nan)
         distance = 2 * max(self.sigmas) * np.sqrt(-2 * np.log(min_overlap) * objects.area.clip(min=0)) * 1.001 + 1e-6
-        low = points.min(axis=1, where=labelled, initial=np.inf)
-        high = points.max(axis=1, where=labelled, initial=-np.inf)
-        around = np.where(labelled.any(axis=1), np.hstack([low, high]), _surroundings(objects.keypoints))
-        return np.asarray(around + distance[:, None] * (-1, -1, 1, 1))
+        around = np.vstack([np.fmin.reduce(points, axis=1), np.fmax.reduce(points, axis=1)])
+        around = np.where(objects.labelled_count > 0, around, objects.surroundings)
+        return np.asarray(around + np.outer((-1, -1, 1, 1), distance))
 
     def between(
         self, detections: Poses, detection_rows: Ints, objects: Poses, object_rows: Ints, region: Flags | None
     ) -> Floats:
         """Crowds have no rule of their own here."""
-        truth = objects.keypoints.take(object_rows)
-        detected = detections.keypoints.values.take(detection_rows, axis=0)
-        dx = detected[:, :, 0] - truth.values[:, :, 0]  # (pairs, points)
-        dy = detected[:, :, 1] - truth.values[:, :, 1]
-        used = truth.labelled
-        if len(bare := np.flatnonzero(~used.any(axis=1))):
-            # Without a labelled point, every point counts by its distance from the object's surroundings.
-            left, top, right, bottom = _surroundings(truth)[bare].T[:, :, None]
-            dx[bare] = _distance_outside(detected[bare, :, 0], left, right)
-            dy[bare] = _distance_outside(detected[bare, :, 1], top, bottom)
-            used[bare] = True
-        variances = (np.array(self.sigmas) * 2) ** 2
-        error = (dx**2 + dy**2) / variances / (objects.area[object_rows, None] + np.spacing(1)) / 2
+        oks = np.empty(len(object_rows))
+
+        def compare(pairs: Ints) -> None:
+            detected = detections.keypoints.values.take(detection_rows[pairs], axis=0)
+            oks[pairs] = self._similarity(detected, objects, object_rows[pairs])
 
         # NumPy's order of summing depends on how many numbers there are, so equally many are summed together.
-        counts = used.sum(axis=1)
-        oks = np.empty(len(counts))
-        for count in np.unique(counts).tolist():
-            pairs = np.flatnonzero(counts == count)
-            oks[pairs] = np.exp(-error[pairs][used[pairs]]).reshape(-1, count).sum(axis=1) / count
-        oks[bare] = oks[bare].clip(max=self.highest_unlabelled)
+        by_count = rows_by_part(objects.labelled_count[object_rows], len(self.sigmas) + 1)
+        step = BLOCK_POINTS // len(self.sigmas) + 1
+        blocks = [pairs[first : first + step] for pairs in by_count for first in range(0, len(pairs), step)]
+        if len(oks) > step:
+            map_in_threads(compare, blocks)
+        else:
+            for pairs in blocks:
+                compare(pairs)
         return oks
+
+    def _similarity(self, detected: Floats, objects: Poses, rows: Ints) -> Floats:
+        """(pairs,). `detected` is (pairs, points, 3), and all these objects have equally many labelled points."""
+        count = objects.labelled_count[rows[0]]
+        if count:
+            truth = objects.keypoints.values.take(rows, axis=0)
+            dx = detected[:, :, 0] - truth[:, :, 0]  # (pairs, points)
+            dy = detected[:, :, 1] - truth[:, :, 1]
+        else:  # Every point then counts, by its distance from the object's surroundings.
+            left, top, right, bottom = objects.surroundings[:, rows, None]
+            dx = _distance_outside(detected[:, :, 0], left, right)
+            dy = _distance_outside(detected[:, :, 1], top, bottom)
+        error = (dx**2 + dy**2) / (np.array(self.sigmas) * 2) ** 2
+        if count:
+            error = error.compress(truth[:, :, 2].ravel() > 0).reshape(-1, count)
+        error /= objects.area[rows, None] + np.spacing(1)
+        oks: Floats = np.exp(error * -0.5).sum(axis=1) / error.shape[1]
+        return oks if count else oks.clip(max=self.highest_unlabelled)
 
 
 def _surroundings(objects: Keypoints) -> Floats:
-    """(objects, 4): the corners of a box three times the size of the object's own."""
-    assert objects.boxes is not None
+    """(4, objects): the corners of a box three times the size of the object's own, if that is known."""
+    if objects.boxes is None:
+        return np.full((4, len(objects)), np.nan)
     left, top, width, height = objects.boxes.corner_and_size()
-    return np.column_stack([left - width, top - height, left + width * 2, top + height * 2])
+    return np.vstack([left - width, top - height, left + width * 2, top + height * 2])
 
 
 def _distance_outside(position: Floats, low: Floats, high: Floats) -> Floats:
