@@ -18,8 +18,8 @@ from detbench.schema.shapes.masks import rle
 from detbench.schema.shapes.masks.rasterise import rasterise
 from detbench.schema.shapes.masks.runs import MOST_PIXELS, Runs, contours, join_runs
 
-BLOCK_RUNS = 100_000  # So many are worked at once, which fits the cache.
-BLOCK_BYTES = 2**23  # about what the work on a block needs
+BLOCK_RUNS = 200_000  # So many are worked at once. Fewer cost more calls, and more cost memory.
+BLOCK_BYTES = 2**24  # about what the work on a block needs
 _RAGGED = ("text", "points", "part_length")
 _FIXED = ("size", "pixels", "tight_box")
 
@@ -213,9 +213,8 @@ class Masks(Shapes):
 def require_image_sizes(size: Floats | Ints) -> None:
     """`size` is (rows, 2)."""
     with np.errstate(over="ignore", invalid="ignore"):
-        is_sound = (
-            (size >= 1).all(axis=1) & (size % 1 == 0).all(axis=1) & (size.prod(axis=1, dtype=float) <= MOST_PIXELS)
-        )
+        is_whole = (size >= 1) & (size == np.floor(size))
+        is_sound = is_whole[:, 0] & is_whole[:, 1] & (np.multiply(*size.T, dtype=float) <= MOST_PIXELS)
     if not is_sound.all():
         width, height = size[is_sound.argmin()]
         cause = f"the mask's image is {width:g} x {height:g}, but must have from 1 to {MOST_PIXELS:,} whole pixels."

@@ -54,12 +54,12 @@ def _decoded(text: Ragged) -> tuple[Runs, Int32s, Ints]:
     ends_in_background = np.flatnonzero(is_odd)
     is_last[last_character[ends_in_background]] = False
     positions = np.flatnonzero(is_last)
-    pairs = numbers.take(positions).reshape(-1, 2)  # (runs, 2): background, foreground
+    pairs = numbers.take(positions)  # background and foreground in turn
     run_count = np.diff(np.searchsorted(positions, last_character, side="right"), prepend=0) >> 1
     first_run = np.cumsum(run_count) - run_count
     first = first_run[run_count > 0]
-    background = _sums_from(np.sort(np.append(first, first_run[run_count > 1] + 1)), pairs[:, 0])
-    foreground = _sums_from(first, pairs[:, 1])
+    background = _sums_from(np.sort(np.append(first, first_run[run_count > 1] + 1)), pairs[0::2].copy())
+    foreground = _sums_from(first, pairs[1::2].copy())
     stop = _sums_from(first, background + foreground)
 
     last_background = np.zeros(len(text), dtype=np.int64)
@@ -79,20 +79,27 @@ def _numbers(characters: NDArray[np.uint8], last_character: Ints) -> tuple[Int32
     goes_on[last_character] = False  # A number that is cut off must not reach into the next mask.
     bits = (groups & 31).view(np.int8)
     short = ((bits ^ 16) - 16).astype(np.int16)  # with the sign
-    short[1:] += (short[1:] * 31 + bits[:-1]) * goes_on[:-1]
+    follows = goes_on[:-1].view(np.int8)
+    short[1:] *= follows * 31 + 1
+    short[1:] += follows * bits[:-1]
     numbers = short.astype(np.int32)
     is_last = ~goes_on
     longer = np.flatnonzero(goes_on[:-2] & goes_on[1:-1] & is_last[2:]) + 2
     for earlier in range(2, MOST_GROUPS):
+        if not len(longer):
+            break
         numbers[longer] = (numbers[longer] << GROUP_BITS) + bits[longer - earlier]
         longer = longer[goes_on[longer - earlier - 1]]  # Before the first character comes the last, which ends one.
     return numbers, is_last
 
 
 def _sums_from(restarts: Ints, steps: Int32s) -> Int32s:
-    """Running totals that begin again at each of `restarts`, the first of which is 0. It changes `steps`."""
+    """Running totals that begin again at each of `restarts`, the first of which is 0. It changes `steps`.
+
+    Summing takes five times as long if `steps` is not contiguous.
+    """
     steps[restarts[1:]] -= np.add.reduceat(steps, restarts, dtype=np.int32)[:-1]
-    return np.cumsum(steps, dtype=np.int32)
+    return np.cumsum(steps, out=steps)
 
 
 def counts_of(runs: Runs, image_pixels: Ints) -> Ragged:
