@@ -125,6 +125,8 @@ def read_sides(
 ) -> tuple[Dataset, Dataset]:
     """With the shapes that the metrics need. Only the data shows which those are where no geometry is named."""
     truth = read_truth(ground_truth, registry, progress, metrics)
+    if isinstance(detections, Origin):
+        detections = replace(detections, only_scored=True)
     detected = read_side(detections, registry, progress, shapes_for(metrics))
     shapes = shapes_for(metrics, default_geometry(truth, detected))
     truth = with_shapes(truth, shapes, registry, is_fresh=isinstance(ground_truth, Origin))

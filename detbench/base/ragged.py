@@ -25,7 +25,15 @@ class Ragged:
     def of(cls, values: NDArray[Any], length: ArrayLike) -> "Ragged":
         """From rows that lie one after the other."""
         length = np.asarray(length, dtype=np.int64)
+        if not length.any():
+            return cls._empty(values, len(length))
         return cls(values, np.cumsum(length) - length, length)
+
+    @classmethod
+    def _empty(cls, values: NDArray[Any], row_count: int) -> "Ragged":
+        """Rows without values, which take no memory."""
+        zeros = np.broadcast_to(np.int64(0), row_count)
+        return cls(values, zeros, zeros)
 
     def __len__(self) -> int:
         return len(self.length)
@@ -34,7 +42,10 @@ class Ragged:
         return self.values[self.start[row] : self.start[row] + self.length[row]]
 
     def take(self, rows: Ints | slice) -> "Ragged":
-        return Ragged(self.values, self.start[rows], self.length[rows])
+        length = self.length[rows]
+        if not len(self.values):
+            return self._empty(self.values, len(length))
+        return Ragged(self.values, self.start[rows], length)
 
     def spread(self, rows: Ints, row_count: int) -> "Ragged":
         """As the given `rows` of a longer column, whose other rows are empty."""

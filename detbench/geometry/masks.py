@@ -2,31 +2,33 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from detbench.base.arrays import Floats, Ints
-from detbench.base.ragged import Ragged, reduce_rows
+from detbench.base.ragged import reduce_rows
 from detbench.base.sorting import split_by_weight
 from detbench.base.threads import map_in_threads
 from detbench.geometry.areas import AreaOverlap, Enclosed
 from detbench.geometry.boxes import Rectangles
+from detbench.geometry.overlap import Pairs
+from detbench.schema.shapes import Shapes
 from detbench.schema.shapes.boxes import Boxes
 from detbench.schema.shapes.masks import BLOCK_RUNS, Masks
 from detbench.schema.shapes.masks.runs import MASK_BITS, Runs, join_runs
+from detbench.schema.task import Objects
+
+BATCH_RUNS = 3 * BLOCK_RUNS
 
 
 class PreparedMasks(NamedTuple):
     masks: Masks
-    held: tuple[Ragged, Ragged] | None
-    """The starts and stops of the runs, for objects. Detections are too many, and are decoded when they are needed."""
+    held: Runs | None
+    """None for detections that were measured before. Few of those are compared, and they are decoded then."""
 
     def runs(self, rows: Ints) -> Runs:
-        if self.held is None:
-            return self.masks.take(rows).runs()
-        start, stop = (column.take(rows) for column in self.held)
-        return Runs(start.flat(), stop.flat(), start.length)
+        return self.masks.take(rows).runs() if self.held is None else self.held.take(rows)
 
 
 @dataclass(frozen=True)
@@ -34,20 +36,43 @@ class MaskOverlap(AreaOverlap):
     name = "mask IoU"
     shape = "mask"
 
+    def pairs(
+        self, shapes: Shapes, detection_group: Ints, objects: Objects, object_group: Ints, min_overlap: float
+    ) -> Pairs:
+        """A batch of groups at a time, so that a mask is decoded once and few are held."""
+        groups = np.intersect1d(detection_group, object_group)
+        weights = np.zeros(len(groups), dtype=np.int64)
+        sides = []
+        for masks, group in ((shapes, detection_group), (objects.shapes, object_group)):
+            rows = np.flatnonzero(np.isin(group, groups))
+            rows = rows[np.argsort(group[rows], kind="stable")]
+            position = np.searchsorted(groups, group[rows])
+            np.add.at(weights, position, cast(Masks, masks).run_estimates()[rows])
+            sides.append((rows, position))
+        all_pairs = super().pairs
+
+        def of_batch(span: tuple[int, int]) -> Pairs:
+            detected, truth = (rows[slice(*np.searchsorted(position, span))] for rows, position in sides)
+            pairs = all_pairs(
+                shapes.take(detected), detection_group[detected], objects.take(truth), object_group[truth], min_overlap
+            )
+            return Pairs(detected[pairs.detection], truth[pairs.object], pairs.overlap)
+
+        batches = map_in_threads(of_batch, split_by_weight(weights, BATCH_RUNS) or [(0, 0)])
+        pairs = Pairs(*map(np.concatenate, zip(*batches, strict=True)))
+        return pairs.take(np.argsort(pairs.object, kind="stable"))
+
     def prepare(self, shapes: Masks, area: Floats | None = None) -> Enclosed:
         held = None
-        if area is None:
-            shapes = shapes.measured()
-        else:
+        if area is not None or np.isnan(shapes.pixels).any():
 
             def drawn(block: Ints) -> tuple[Runs, Floats]:
                 runs = shapes.take(block).runs()
                 return runs, runs.tight_boxes(shapes.size[block, 1])
 
             parts, tight_boxes = zip(*map_in_threads(drawn, shapes.blocks(np.arange(len(shapes)))), strict=True)
-            runs = join_runs(list(parts))
-            shapes = replace(shapes, pixels=runs.areas().astype(np.float64), tight_box=np.vstack(tight_boxes))
-            held = Ragged.of(runs.start, runs.count), Ragged.of(runs.stop, runs.count)
+            held = join_runs(list(parts))
+            shapes = replace(shapes, pixels=held.areas().astype(np.float64), tight_box=np.vstack(tight_boxes))
         return Enclosed(
             PreparedMasks(shapes, held), Rectangles(*Boxes(shapes.tight_box, "xywh").corners(), shapes.pixels)
         )

@@ -91,7 +91,8 @@ def _detection_area(detections: Dataset, geometry: Geometry) -> Floats:
     if shape != "box" and not by_masks:
         with rows_placed(detections.place):
             return detections.shapes[shape].areas()
-    pixels = getattr(detections.shapes.get("mask"), "pixels", box_area)  # Known for RLE, which is all that it takes.
+    masks: Any = detections.shapes.get("mask")
+    pixels = box_area if masks is None else masks.checked().pixels  # Known for RLE, which is all that it takes.
     return np.where(np.isnan(pixels), box_area, pixels)
 
 

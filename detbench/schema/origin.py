@@ -74,6 +74,8 @@ class Origin:
     """The keys of `Dataset.shapes` that the reader is asked for."""
     attributes: bool = False
     """Whether the reader is asked for what no metric needs: further `extras`, image attributes and `metadata`."""
+    only_scored: bool = field(default=False, compare=False)
+    """Whether the rows are read just to be scored. A mask that no figure depends on then need not be checked."""
     split: str | None = None
     """The split that was read."""
     splits: tuple[str, ...] = ()

@@ -151,6 +151,34 @@ def test_a_bad_shape_stops_at_its_place(files, keys, geometry, code):
     assert code != "angles-needed" or caught.value.setting == "ground_truth.angles"
 
 
+@pytest.mark.parametrize("geometry", ["mask", "boundary"])
+def test_a_bad_rle_among_many_results_stops_the_run_where_it_could_count(files, geometry):
+    truth = document(rle([10, 10]) | {"area": 10}, categories=[{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}])
+    dogs = [KEYS | rle([10, 10]) | {"category_id": 2, "score": 1 - row / 1000} for row in range(600)]
+    cat = KEYS | rle([10, 10]) | {"score": 0.2}
+    bad = KEYS | rle([3, 4]) | {"score": 0.1}
+    with pytest.raises(detbench.InputError) as caught:
+        figures(files, truth, [*dogs, bad, cat], geometry=geometry, checks=False)
+    assert caught.value.code == "bad-file"
+    assert str(caught.value.place).endswith("results.json, record 601")
+
+    # There is no dog for this mask to be compared with.
+    assert figures(files, truth, [*dogs, bad | {"category_id": 2}, cat], geometry=geometry, checks=False)[0] > 0.999
+    with pytest.raises(detbench.InputError) as caught:
+        detbench.load("results.json", geometry=geometry)
+    assert str(caught.value.place).endswith("results.json, record 601")
+
+
+@pytest.mark.parametrize("with_boxes", [False, True])
+def test_small_blocks_give_the_same_figures(files, monkeypatch, with_boxes):
+    monkeypatch.setattr("detbench.geometry.masks.BATCH_RUNS", 300)
+    monkeypatch.setattr("detbench.geometry.keypoints.BLOCK_POINTS", 40)
+    scene = mask_scene(0, with_boxes)
+    assert figures(files, *scene, geometry="mask") == reference_figures(*scene, "segm")
+    scene = keypoint_scene(0, with_boxes)
+    assert figures(files, *scene, geometry="keypoints") == reference_figures(*scene, "keypoints")
+
+
 def test_memory_follows_the_runs_on_a_huge_image(files):
     image = IMAGE | {"width": 8000, "height": 8000}
     diamonds = [[x, 4000, x + 300, 100, x + 600, 4000, x + 300, 7900] for x in range(0, 7000, 70)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from detbench.hooks.helpers import Flags, Floats, Ints, Origin, counted, plain_key
 from detbench.hooks.shapes import Keypoints, Masks, Ragged, RotatedBoxes, RowError, reduce_rows, rows_placed
-from detbench.plugin import Boxes, Dataset
+from detbench.plugin import Boxes, Dataset, Places
 from detbench_formats.coco.columns import Columns, as_key
 from detbench_formats.coco.further_keys import with_metadata
 from detbench_formats.coco.records import Category
@@ -32,7 +32,9 @@ def with_shapes(
         _require_length("bbox", box_length, 4, 5)
         shapes["rotated"] = _rotated_boxes(dataset, columns, box_length, rotation, origin)
         if columns.has_flat("segmentation.form"):
-            shapes["mask"] = _masks(columns)
+            # Where every row states its box, many masks are never needed.
+            checks_later = origin.only_scored and (box_length == 4).all()
+            shapes["mask"] = _masks(columns, dataset.places if checks_later else None)
         if columns.has_flat("keypoints.length"):
             shapes["keypoints"] = _keypoints(dataset, columns, categories)
         shapes = {kind: column for kind, column in shapes.items() if column is not None}
@@ -63,7 +65,7 @@ def _with_enclosing_boxes(stated: Boxes, is_derived: Flags, shapes: list[Any]) -
     for column in shapes:
         has_shape = ~column.missing()[rows]
         if has_shape.any():
-            values[rows[has_shape]] = column.take(rows[has_shape]).enclosing().to("xywh")
+            values[rows[has_shape]] = column.enclosing().to("xywh")[rows[has_shape]]
         rows = rows[~has_shape]
     if len(rows):
         raise RowError(rows[0], "it has no `bbox`, and no mask, keypoints or rotated box.", "Add one, or remove it.")
@@ -121,7 +123,7 @@ def _with_ultralytics_boxes(boxes: RotatedBoxes, columns: Columns, origin: Origi
     return replace(boxes, numbers=None) if (has_corners & ~has_numbers).any() else boxes
 
 
-def _masks(columns: Columns) -> Masks | None:
+def _masks(columns: Columns, places: Places | None) -> Masks | None:
     form = columns.flat("segmentation.form", "S1")
     if (is_faulty := form == b"?").any():
         raise RowError(is_faulty.argmax(), "`segmentation` mixes numbers and lists.", "Give each polygon a list.")
@@ -138,6 +140,7 @@ def _masks(columns: Columns) -> Masks | None:
             text.spread(np.flatnonzero(form == b"t"), len(form)),
             size,
             runs.spread(np.flatnonzero(form == b"r"), len(form)),
+            places,
         )
     return None if masks.missing().all() else masks
 

@@ -62,7 +62,6 @@ class Annotation(Detection, gc=False):
     ignore: Loose = 0
     difficult: Loose = 0
     segmentation: msgspec.Raw = msgspec.Raw()  # Raw values are skipped, not decoded.
-    keypoints: msgspec.Raw = msgspec.Raw()
 
 
 class Wanted(NamedTuple):
@@ -88,7 +87,7 @@ class RecordDecoder:
         self._all_declared = True  # Otherwise, records may have keys that were never learnt.
         self._read_keys: dict[str, str] = {}  # The fields that hold learnt keys, and the column that each feeds.
         self.list_type: Any = list[self._plain_type]  # type: ignore[name-defined]
-        self._skipped_shapes = list(self._shape_keys) if annotations else []
+        self._skipped_shapes = ["segmentation"] if annotations else []
         self._decoder = msgspec.json.Decoder(self.list_type, strict=False)
         if self._any_box:
             self._learn(set())

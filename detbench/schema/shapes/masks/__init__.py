@@ -8,18 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detbench.base.arrays import Flags, Floats, Ints
-from detbench.base.errors import RowError
+from detbench.base.errors import InputError, RowError
 from detbench.base.ragged import Ragged, reduce_rows
 from detbench.base.sorting import split_by_weight
 from detbench.base.threads import map_in_threads
+from detbench.schema.origin import Places
 from detbench.schema.shapes import Shapes
 from detbench.schema.shapes.boxes import Boxes
 from detbench.schema.shapes.masks import rle
 from detbench.schema.shapes.masks.rasterise import rasterise
 from detbench.schema.shapes.masks.runs import MOST_PIXELS, Runs, contours, join_runs
 
-BLOCK_RUNS = 200_000  # So many are worked at once. Fewer cost more calls, and more cost memory.
-BLOCK_BYTES = 2**24  # about what the work on a block needs
+BLOCK_RUNS = 130_000  # So many are worked at once. Fewer cost more calls, and more cost memory.
+BLOCK_BYTES = 2**23  # about what the work on a block needs
 _RAGGED = ("text", "points", "part_length")
 _FIXED = ("size", "pixels", "tight_box")
 
@@ -35,6 +36,8 @@ class Masks(Shapes):
     pixels: Floats  # (rows,): NaN until `measured`
     tight_box: Floats  # (rows, 4): the pixels' left, top, width and height; NaN until `measured`
     normalized: bool = False
+    places: Places | None = None
+    """Set where RLE is checked only once it is decoded, so that the error can still name the row's place."""
 
     @classmethod
     def of_polygons(cls, points: Floats, part_length: Ints, part_count: Ints, normalized: bool = False) -> "Masks":
@@ -53,10 +56,12 @@ class Masks(Shapes):
     def absent(cls, rows: int) -> "Masks":
         return cls.of_polygons(np.empty((0, 2)), np.empty(0, dtype=np.int64), np.zeros(rows, dtype=np.int64))
 
-    def with_rle(self, text: Ragged, size: Floats | Ints, counts: Ragged | None = None) -> "Masks":
+    def with_rle(
+        self, text: Ragged, size: Floats | Ints, counts: Ragged | None = None, places: Places | None = None
+    ) -> "Masks":
         """Gives RLE to the rows whose `text`, or else plain `counts`, is not empty, and checks it.
 
-        `size` is (rows, 2): width and height.
+        `size` is (rows, 2): width and height. With `places`, a row is checked only when it is first needed.
         """
         if counts is not None and len(plain := np.flatnonzero(counts.length)):
             counts = counts.take(plain)
@@ -68,7 +73,8 @@ class Masks(Shapes):
         has_text = text.length > 0
         require_image_sizes(np.where(has_text[:, None], size, 1))
         size = np.where(has_text[:, None], size, self.size).astype(np.int64)
-        return replace(self, text=text, size=size).measured(np.flatnonzero(has_text))
+        masks = replace(self, text=text, size=size, places=places)
+        return masks if places else masks.measured(np.flatnonzero(has_text))
 
     @classmethod
     def of_runs(cls, runs: Runs, size: Ints) -> "Masks":
@@ -98,14 +104,14 @@ class Masks(Shapes):
 
     def take(self, rows: Ints) -> "Masks":
         ragged = {name: getattr(self, name).take(rows) for name in _RAGGED}
-        return replace(self, **ragged, **{name: getattr(self, name).take(rows, axis=0) for name in _FIXED})
+        fixed = {name: getattr(self, name).take(rows, axis=0) for name in _FIXED}
+        return replace(self, **ragged, **fixed, places=self.places and self.places.take(rows))
 
     def concat(self, others: Sequence["Masks"]) -> "Masks":
-        columns: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in (self, *others)]) for name in _FIXED
-        }
+        parts = [part.checked() for part in (self, *others)]
+        columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _FIXED}
         columns |= {name: getattr(self, name).concat([getattr(part, name) for part in others]) for name in _RAGGED}
-        return replace(self, **columns)
+        return replace(self, **columns, places=None)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         ragged = {key: array for name in _RAGGED for key, array in getattr(self, name).arrays(name).items()}
@@ -118,13 +124,15 @@ class Masks(Shapes):
 
     def enclosing(self) -> Boxes:
         """Around the points of polygons, and the pixels of RLE."""
-        points = self.points.flat()
-        low = reduce_rows(np.minimum, points, self.points.length)
-        high = reduce_rows(np.maximum, points, self.points.length)
-        around_pixels = self.tight_box / np.tile(self.size.clip(min=1), 2) if self.normalized else self.tight_box
-        return Boxes(
-            np.where(self.is_rle[:, None], around_pixels, np.hstack([low, high - low])), "xywh", self.normalized
-        )
+        tight_box = self.checked().tight_box
+        boxes = tight_box / np.tile(self.size.clip(min=1), 2) if self.normalized else tight_box.copy()
+        drawn = np.flatnonzero(~self.is_rle)
+        polygons = self.points.take(drawn)
+        points = polygons.flat()
+        low = reduce_rows(np.minimum, points, polygons.length)
+        high = reduce_rows(np.maximum, points, polygons.length)
+        boxes[drawn] = np.hstack([low, high - low])
+        return Boxes(boxes, "xywh", self.normalized)
 
     def areas(self) -> Floats:
         """In pixels. Polygons must be `on_images`."""
@@ -165,7 +173,7 @@ class Masks(Shapes):
     def runs(self) -> Runs:
         """Of every row. For many rows, call it on each of `blocks`."""
         if self.is_rle.all():
-            return rle.decode(self.text)
+            return self._decoded()
         points = self.points.flat()
         if self.normalized:
             points = points * np.repeat(self.size, self.points.length, axis=0)
@@ -174,7 +182,22 @@ class Masks(Shapes):
             return drawn
         source = np.arange(len(self))
         source[encoded] = len(self) + np.arange(len(encoded))
-        return join_runs([drawn, rle.decode(self.text.take(encoded))]).take(source)
+        return join_runs([drawn, self.take(encoded)._decoded()]).take(source)
+
+    def _decoded(self) -> Runs:
+        """Of rows that are all RLE. What has been measured has been checked."""
+        if not np.isnan(self.pixels).any():
+            return rle.decode(self.text)
+        runs, sound = rle.decode_and_check(self.text, self.size.prod(axis=1))
+        if sound.all():
+            return runs
+        row = sound.argmin()
+        width, height = self.size[row]
+        cause = f"the runs of the mask's RLE do not add up to its size, {width} x {height}."
+        remedy = "Encode the mask again, with pycocotools.mask.encode."
+        if self.places:
+            raise InputError(cause, "bad-file", place=self.places.describe(row), remedy=remedy)
+        raise RowError(row, cause, remedy)
 
     def run_estimates(self) -> Ints:
         """(rows,): about how many runs each mask has. Polygons count for more, since drawing takes more memory."""
@@ -186,6 +209,12 @@ class Masks(Shapes):
         np.empty(BLOCK_BYTES, dtype=np.uint8)
         return [rows[first:stop] for first, stop in split_by_weight(self.run_estimates()[rows], BLOCK_RUNS)]
 
+    def checked(self) -> "Masks":
+        """With all its RLE checked and measured."""
+        if self.places is None:
+            return self
+        return replace(self.measured(np.flatnonzero(self.is_rle & np.isnan(self.pixels))), places=None)
+
     def measured(self, rows: Ints | None = None) -> "Masks":
         """With `pixels` and `tight_box` for these rows, or for all that lack them."""
         rows = np.flatnonzero(np.isnan(self.pixels)) if rows is None else rows
@@ -195,14 +224,10 @@ class Masks(Shapes):
 
         def measure(block: Ints) -> None:
             masks = self.take(block)
-            if masks.is_rle.all():
-                runs, sound = rle.decode_and_check(masks.text, masks.size.prod(axis=1))
-                if not sound.all():
-                    width, height = masks.size[sound.argmin()]
-                    cause = f"the runs of the mask's RLE do not add up to its size, {width} x {height}."
-                    raise RowError(block[sound.argmin()], cause, "Encode the mask again, with pycocotools.mask.encode.")
-            else:
+            try:
                 runs = masks.runs()
+            except RowError as error:
+                raise RowError(block[error.row], error.cause, error.remedy) from None
             measured.pixels[block] = runs.areas()
             measured.tight_box[block] = runs.tight_boxes(masks.size[:, 1])
 

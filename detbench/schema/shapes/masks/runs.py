@@ -35,8 +35,10 @@ class Runs(NamedTuple):
         return np.repeat(per_mask, self.count)
 
     def take(self, masks: Ints) -> "Runs":
-        _, runs = expand_ranges((np.cumsum(self.count) - self.count)[masks], self.count[masks])
-        return Runs(self.start[runs], self.stop[runs], self.count[masks])
+        count = self.count[masks]
+        runs = np.repeat(np.cumsum(self.count)[masks] - np.cumsum(count), count)  # how far each run moves
+        runs += np.arange(len(runs))
+        return Runs(self.start.take(runs), self.stop.take(runs), count)
 
     def areas(self) -> Ints:
         return reduce_rows(np.add, self.stop - self.start, self.count)
@@ -77,9 +79,9 @@ def join_runs(parts: list[Runs]) -> Runs:
 def union(start: Ints, stop: Ints, mask_count: int) -> Runs:
     """From runs laid end to end that may be empty, touch or overlap, in any order."""
     filled = np.flatnonzero(stop > start)
-    # Sorted apart, the starts and stops still cover the same pixels.
-    start = np.sort(start[filled])
-    stop = np.sort(stop[filled])
+    # Sorted apart, the starts and stops still cover the same pixels. Most are in order, which suits this sort.
+    start = np.sort(start[filled], kind="stable")
+    stop = np.sort(stop[filled], kind="stable")
     gaps = np.flatnonzero(start[1:] > stop[:-1])
     return Runs.from_end_to_end(np.append(start[:1], start[gaps + 1]), np.append(stop[gaps], stop[-1:]), mask_count)
 
