@@ -99,30 +99,33 @@ class WantedMetrics:
         self._first = chosen[0]
         self._title_ending = f"; for {model}" if model else ""
         self._present = {name for metric in chosen for name in (metric.label, metric.registered.item.name)}
-        self._measured: dict[str, Result] = {}
+        self._measured: dict[tuple[str, bool], Result] = {}
 
     def add_to(self, result: Result, report: Choice[Report]) -> Result:
         metrics = dict(result.metrics)
         notes = list(result.notes)
         for metric in self._missing(report):
-            if metric.label not in self._measured:
-                self._measured[metric.label] = self._measure(metric)
-            for label, added in self._measured[metric.label].items():
+            key = (metric.label, bool(metric.slices))
+            if key not in self._measured:
+                self._measured[key] = self._measure(metric)
+            for label, added in self._measured[key].items():
                 metrics[label] = replace(added, title=added.title + self._title_ending)
             # Only the run's own result knows which geometries were scored.
-            notes += [note for note in self._measured[metric.label].notes if note.code != "unused-shapes"]
+            notes += [note for note in self._measured[key].notes if note.code != "unused-shapes"]
         return replace(result, metrics=metrics, notes=tuple(dict.fromkeys(notes)))
 
     def _missing(self, report: Choice[Report]) -> list[Choice[Metric]]:
         with report.registered.attribute_errors("naming the metrics that it wants"):
             names = [name for name in getattr(report.options, "wanted_metrics", list)() if name not in self._present]
+            by_slice = getattr(report.options, "wanted_by_slice", list)()
         try:
             wanted = choose(names, self._registry.metrics)
         except InputError as error:
             error.within(f"reports.{report.label}", ": ")
             raise
         first = with_geometry_of(self._pair, self._first) if wanted else self._first
-        return [replace(metric, geometry=first.geometry, filter=first.filter) for metric in wanted]
+        alike = [replace(metric, geometry=first.geometry, filter=first.filter) for metric in wanted]
+        return [replace(metric, slices=first.slices) if metric.label in by_slice else metric for metric in alike]
 
     def _measure(self, metric: Choice[Metric]) -> Result:
         """The failure of a metric that only a report wants must not cost the figures that were asked for."""

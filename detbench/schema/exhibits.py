@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from detbench.base.arrays import Floats, Ints
 
-Verdict = Literal["hit", "false", "missed", "ignored"]
+Verdict = Literal["hit", "false", "missed", "ignored", "label", "detection"]
+"""The last two draw attention to an object and to a detection, without calling either wrong."""
 Outline = Sequence[Sequence[Sequence[float]]]
 """Lines of (x, y) points, as fractions of the image. A line of one point is a dot."""
 

@@ -1,9 +1,12 @@
 """What the reports for readers share: how names are spelt, and which rows a long table keeps."""
 
 import json
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from detbench.hooks.helpers import Cell, cell_text, printable
 from detbench.plugin import MetricResult, Result, Table
@@ -38,11 +41,46 @@ def settings_table(result: Result) -> Table:
     """Each setting under its config key, with its value as it could be typed there."""
     groups = [*result.inputs.items(), *((f"metrics.{label}", metric.settings) for label, metric in result.items())]
     rows = [
-        (f"{group}.{key}", value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+        (f"{group}.{key}", value if isinstance(value, str) else json.dumps(_as_typed(value), ensure_ascii=False))
         for group, settings in groups
         for key, value in settings.items()
     ]
     return Table("Inputs and options", ["setting", "value"], rows)
+
+
+def _as_typed(value: Any) -> Any:
+    """Without the last digits of floats, which turn 0.9 into 0.8999999999999999."""
+    return _with_leaves(value, lambda leaf: float(f"{leaf:.12g}") if isinstance(leaf, float) else leaf)
+
+
+def _with_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _with_leaves(part, change) for key, part in value.items()}
+    return [_with_leaves(part, change) for part in value] if isinstance(value, list | tuple) else change(value)
+
+
+def with_relative_paths(result: Result) -> Result:
+    """For a report that is shared. Paths start at the working directory or, outside it, at the inputs' folder."""
+    paths: list[Path] = []
+    _with_leaves(result.inputs, lambda leaf: isinstance(leaf, str) and os.path.isabs(leaf) and paths.append(Path(leaf)))
+    outside = [path for path in paths if Path.cwd() not in path.parents]
+    shared = set.intersection(*(set(path.parents) for path in outside)) if outside else set()
+    folders = [max(shared, key=lambda folder: len(folder.parts))] if len(shared) > 1 else [p.parent for p in outside]
+    prefixes = {f"{folder}{os.sep}" for folder in (Path.cwd(), *folders) if folder.name}
+    if not prefixes:
+        return result
+    longest_first = "|".join(map(re.escape, sorted(prefixes, key=len, reverse=True)))
+    pattern = re.compile(rf"(?<![\w.])(?:{longest_first})")
+
+    def relative(leaf: Any) -> Any:
+        return pattern.sub("", leaf) if isinstance(leaf, str) else leaf
+
+    return replace(
+        result,
+        metrics={label: replace(one, settings=_with_leaves(one.settings, relative)) for label, one in result.items()},
+        notes=[replace(note, message=relative(note.message)) for note in result.notes],
+        inputs=_with_leaves(result.inputs, relative),
+    )
 
 
 def object_count(metric: MetricResult, name: Cell) -> int:

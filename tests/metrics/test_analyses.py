@@ -164,7 +164,7 @@ def test_pictures_read_only_their_own_headers_and_honour_exif(files):
     )
     result = analyse("worst-images", truth, found, pictures=2)
     (picture,) = result.pictures
-    assert (picture.name, picture.file, picture.caption) == ("a.jpg", folder / "a.jpg", "1 missed, 1 false, 1 found")
+    assert (picture.name, picture.file, picture.caption) == ("a.jpg", folder / "a.jpg", "1 FN, 1 FP, 1 TP")
     assert picture.marks == [
         ((0.6, 0.5, 0.8, 1.0), "missed", "cat"),
         ((0.1, 0.1, 0.5, 0.5), "hit", "cat 0.90"),

@@ -9,11 +9,11 @@ import lxml.html
 import matplotlib
 import numpy as np
 import pytest
+from detbench_reports.html.panels import panels
 from PIL import Image
 
 from detbench.plugin import Bars, Curve, Interval, Mark, Matrix, Picture
 from detbench_reports.html import HtmlOptions, render
-from detbench_reports.html.panels import panels
 from report_inputs import AWKWARD_NAMES, numbered, result_with
 
 NO_CHARTS = {"curves": {}, "bars": {}}

@@ -9,6 +9,8 @@ from msgspec import Meta
 from detbench.hooks.helpers import deferred
 from detbench.plugin import FromMatches, Metric, Options, Pair, about
 
+PictureCount = Annotated[int, Meta(ge=0, le=100)]
+
 
 class MatchOptions(Options):
     iou: Annotated[float, Meta(gt=0, le=1), about("The IoU at which a detection matches.")] = 0.5
@@ -28,6 +30,10 @@ class ScoreOptions(MatchOptions):
 
     def in_words(self, pair: Pair) -> str:
         return f"score >= {self.score}, {super().in_words(pair)}"
+
+    def count_headings(self) -> dict[str, str]:
+        """For an analysis that counts only the detections that it keeps."""
+        return {"detections": f"Detections with score ≥ {self.score}"}
 
 
 def analysis(name: str, summary: str, options: type[MatchOptions], package: str, needs_scores: bool = True) -> Metric:

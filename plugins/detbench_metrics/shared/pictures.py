@@ -1,12 +1,15 @@
 """Hands images to reports, with their shapes as fractions."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from detbench.hooks.helpers import Ints, examples, size_as_shown
+from detbench import engine
+from detbench.hooks.helpers import Ints, examples, run_starts, size_as_shown
 from detbench.plugin import Dataset, InputError, Mark, Note, Pair, Picture
 
 
@@ -19,6 +22,48 @@ class Drawn(NamedTuple):
     text: str
 
 
+def texts(values: Sequence[object]) -> NDArray[np.object_]:
+    """Rows taken from this share their strings."""
+    return np.array(list(map(str, values)), dtype=np.object_)
+
+
+def in_turns(group: Ints, image: Ints, weight: Ints) -> Ints:
+    """The first image of every group, then the second of every group, and so on. Within a turn, the heaviest lead.
+
+    The rows are sorted by group.
+    """
+    starts = run_starts(group)
+    turn = np.arange(len(group)) - np.repeat(starts, np.diff(starts, append=len(group)))
+    return image[np.lexsort((-weight, turn))]
+
+
+def outcome_pictures(pair: Pair, matching: engine.Matching, worst: Ints, most: int) -> tuple[list[Picture], list[Note]]:
+    """Each shows its image's TPs, FPs and FNs."""
+    tp, fp, _ = matching.verdicts()
+    groups = [
+        ("missed", pair.truth, np.flatnonzero(matching.missed())),
+        ("ignored", pair.truth, np.flatnonzero(~matching.counted[0])),
+        ("hit", pair.detections, matching.row[tp]),
+        ("false", pair.detections, matching.row[fp]),
+        ("ignored", pair.detections, matching.row[~tp & ~fp]),
+    ]
+
+    def text(side: Dataset, row: int) -> str:
+        name: str = pair.class_names[side.label[row]]
+        return name if side is pair.truth else f"{name} {pair.scores[row]:.2f}"
+
+    def content_of(image: int) -> tuple[str, list[Drawn]]:
+        drawn = [
+            Drawn(side, row, verdict, text(side, row))
+            for verdict, side, rows in groups
+            for row in rows[side.image[rows] == image].tolist()
+        ]
+        count = Counter(item.verdict for item in drawn)
+        return f"{count['missed']} FN, {count['false']} FP, {count['hit']} TP", drawn
+
+    return pictures_of(pair, worst, most, content_of)
+
+
 def pictures_of(
     pair: Pair, worst: Ints, most: int, content_of: Callable[[int], tuple[str, Sequence[Drawn]]]
 ) -> tuple[list[Picture], list[Note]]:
@@ -26,7 +71,7 @@ def pictures_of(
     images = pair.truth.images
     if images.files is None:
         return [], []
-    with_file = [(image, file) for image in worst.tolist() if (file := images.files[image])]
+    with_file = [(image, file) for image in dict.fromkeys(worst.tolist()) if (file := images.files[image])]
     pictures = []
     unreadable = []
     for image, file in with_file[:most]:

@@ -1,4 +1,4 @@
-"""Small copies of images, with their boxes, outlines or skeletons laid over them."""
+"""Small copies of images, and the boxes, outlines or skeletons to lay over them."""
 
 import warnings
 from base64 import b64encode
@@ -6,85 +6,61 @@ from collections.abc import Sequence
 from io import BytesIO
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from detbench.plugin import Mark, Picture
-from detbench_reports.html.markup import Html, hint, joined, key, tag
+from detbench_reports.html.blocks import Blocks
+from detbench_reports.shared import visible
 
 Lines = Sequence[Sequence[Sequence[float]]]
 LONGEST_SIDE = 640
-MOST_PICTURES = 100
+MOST_PICTURES = 100  # of one metric
 MOST_MARKS = 300
-MOST_LABELS = 12
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM")  # Not EPS, which starts a program.
-VERDICTS = {  # In the order of drawing: what went wrong lies on top.
-    "ignored": ("ignored", "#9ca3af"),
-    "hit": ("true positive", "#22c55e"),
-    "false": ("false positive", "#e11d48"),
-    "missed": ("false negative (dashed)", "#facc15"),
-}
+DRAWING_ORDER = ("ignored", "hit", "false", "missed", "detection", "label")  # What went wrong lies on top.
 
 
-def gallery(pictures: Sequence[Picture]) -> Html:
-    shown = pictures[:MOST_PICTURES]
-    if not shown:
-        return Html()
-    drawn = {mark.verdict for picture in shown for mark in picture.marks}
-    remark = "Point at a shape for its label; click an image to enlarge it."
-    if len(shown) < len(pictures):
-        remark = f"The first {len(shown)} of {len(pictures):,} images. {remark}"
-    legend = key(entry for verdict, entry in VERDICTS.items() if verdict in drawn)
-    return joined(legend, hint(remark), tag("div.gallery", map(_figure, shown)))
+class Album:
+    """Holds each file once, however many pictures show it."""
+
+    def __init__(self, blocks: Blocks) -> None:
+        self._blocks = blocks
+        self._copies: dict[Path, dict[str, Any]] = {}
+
+    def add(self, pictures: Sequence[Picture]) -> list[dict[str, Any]]:
+        return [self._picture(picture) for picture in pictures[:MOST_PICTURES]]
+
+    def _picture(self, picture: Picture) -> dict[str, Any]:
+        if picture.file not in self._copies:
+            self._copies[picture.file] = self._copy(picture.file)
+        copy = self._copies[picture.file]
+        data = {"name": visible(picture.name), "caption": visible(picture.caption), **copy}
+        if "error" in copy:
+            return data
+        outlined = zip_longest(picture.marks, picture.outlines)
+        drawn = sorted(outlined, key=lambda entry: DRAWING_ORDER.index(entry[0].verdict))[-MOST_MARKS:]
+        marks = [_mark(mark, outline, copy["width"], copy["height"]) for mark, outline in drawn]
+        return data | {"marks": marks, "markCount": len(picture.marks)}
+
+    def _copy(self, file: Path) -> dict[str, Any]:
+        try:
+            jpeg, (width, height) = _small_copy(file)
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+            cause = str(getattr(error, "strerror", None) or error).replace(str(file), file.name)
+            return {"error": visible(f"The image cannot be shown: {cause}")}
+        return {"jpeg": self._blocks.add_text(b64encode(jpeg).decode()), "width": width, "height": height}
 
 
-def _figure(picture: Picture) -> Html:
-    caption = tag("figcaption", tag("b", picture.name), picture.caption)
-    try:
-        jpeg, (width, height) = _small_copy(picture.file)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = getattr(error, "strerror", None) or error
-        return tag("figure.card", caption, hint(f"The image cannot be shown: {cause}"))
-    outlined = zip_longest(picture.marks, picture.outlines)
-    marks = sorted(outlined, key=lambda entry: list(VERDICTS).index(entry[0].verdict))[-MOST_MARKS:]
-    labelled = sum(mark.verdict in ("false", "missed") for mark, _ in marks) <= MOST_LABELS
-    image = tag("image", href=f"data:image/jpeg;base64,{b64encode(jpeg).decode()}", width="100%", height="100%")
-    drawing = tag(
-        "svg.picture.labelled" if labelled else "svg.picture",
-        image,
-        (_mark(mark, outline, width, height) for mark, outline in marks),
-        viewBox=f"0 0 {width} {height}",
-        font_size=f"{max(width, height) / 29:.1f}",
-    )
-    remark = f"{len(marks)} of {len(picture.marks):,} shapes are drawn." if len(marks) < len(picture.marks) else ""
-    return tag("figure.card", drawing, caption, hint(remark))
+def _mark(mark: Mark, outline: Lines | None, width: int, height: int) -> dict[str, Any]:
+    corners = np.clip(mark.corners, 0, 1) * (width, height, width, height)
+    data = {"verdict": mark.verdict, "text": visible(mark.text), "corners": corners.round(1).tolist()}
+    return data | _paths(outline, width, height) if outline else data
 
 
-def _mark(mark: Mark, outline: Lines | None, width: int, height: int) -> Html:
-    left, top, right, bottom = (np.clip(mark.corners, 0, 1) * (width, height, width, height)).tolist()
-    box = tag(
-        "rect", x=f"{left:.1f}", y=f"{top:.1f}", width=f"{abs(right - left):.1f}", height=f"{abs(bottom - top):.1f}"
-    )
-    near_right = left > 0.7 * width
-    near_top = top < max(width, height) / 24
-    label = tag(
-        "text",
-        mark.text,
-        x=f"{right if near_right else left:.1f}",
-        y=f"{top:.1f}",
-        dy="1em" if near_top else "-.3em",
-        text_anchor=near_right and "end",
-    )
-    return tag(
-        f"g.{mark.verdict}",
-        _outline(outline, width, height) if outline else box,
-        label,
-        color=VERDICTS[mark.verdict][1],
-    )
-
-
-def _outline(outline: Lines, width: int, height: int) -> Html:
+def _paths(outline: Lines, width: int, height: int) -> dict[str, str]:
     """In whole pixels of the small copy, which spares most steps of a mask's outline."""
     lines = []
     dots = []
@@ -96,7 +72,7 @@ def _outline(outline: Lines, width: int, height: int) -> Html:
             dots.append(f"{path}h0")
         else:
             lines.append(path)
-    return joined(tag("path", d="".join(lines)), tag("path.dots", d="".join(dots)) if dots else Html())
+    return {"lines": "".join(lines), "dots": "".join(dots)}
 
 
 def _small_copy(file: Path) -> tuple[bytes, tuple[int, int]]:

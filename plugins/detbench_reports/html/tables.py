@@ -1,54 +1,49 @@
-"""Tables that can be sorted and filtered."""
+"""Tables as the page's scripts take them."""
 
-from detbench.hooks.helpers import Cell, counted
-from detbench.plugin import Table
-from detbench_reports.html.markup import Html, capitalized, hint, tag
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from detbench.hooks.helpers import Cell
+from detbench.plugin import MetricResult, Table
+from detbench_reports.html.words import capitalized, heading
 from detbench_reports.shared import text_columns, visible
 
-FILTER_FROM = 16  # rows
-HALF_PAGE = 62  # letters
-WRAP_FROM = 40  # letters
+MOST_ROWS = 50_000
+Columns = Mapping[str, NDArray[Any]]
 
 
-def table_card(table: Table, remark: str = "", *, unfolded: bool = True) -> Html:
-    is_text = text_columns(table)
-    barred = _barred_column(table)
+def table_data(table: Table, metric: MetricResult, total: int = 0) -> dict[str, Any]:
+    """Cells are text, as every report shows them. `total` counts the rows, if `table` lacks some."""
+    named = {position for position, name in enumerate(table.columns) if name in ("figure", "type")}
 
-    def cell(position: int, value: Cell) -> Html:
-        if position == barred and value is not None:
-            return tag("td.bar", visible(value), style=f"--bar:{float(value):.0%}")
-        text = visible(value)
-        return tag("td" + ".text" * is_text[position] + ".long" * (len(text) >= WRAP_FROM), text)
+    def text(position: int, cell: Cell) -> str:
+        return visible(metric.headings.get(cell, cell) if position in named and isinstance(cell, str) else cell)
 
-    head = (
-        tag("th.text" if text else "th", tag("button", name)) for name, text in zip(table.columns, is_text, strict=True)
-    )
-    rows = (tag("tr", (cell(*entry) for entry in enumerate(row))) for row in table.rows)
-    search = tag("input", type="search", placeholder="Filter", aria_label="Filter the rows")
-    return tag(
-        "details.card",
-        tag("summary", tag("h3", capitalized(table.title)), tag("span.hint", counted(len(table.rows), "row"))),
-        hint(remark),
-        search if len(table.rows) >= FILTER_FROM else "",
-        tag("div.scroll", tag("table.rows", tag("thead", tag("tr", head)), tag("tbody", rows))),
-        open=unfolded,
-    )
+    return {
+        "title": capitalized(visible(table.title)),
+        "names": list(map(visible, table.columns)),
+        "headings": [heading(metric, name) for name in table.columns],
+        "isText": text_columns(table),
+        "rows": [[text(position, cell) for position, cell in enumerate(row)] for row in table.rows[:MOST_ROWS]],
+        "total": total or len(table.rows),
+    }
 
 
-def is_small(table: Table) -> bool:
-    """Whether it fits beside a chart."""
-    if len(table.rows) >= FILTER_FROM:
-        return False
-    return (
-        sum(2 + max(len(visible(cell)) for cell in column) for column in zip(table.columns, *table.rows, strict=True))
-        <= HALF_PAGE
-    )
+def whole_table_data(table: Table, metric: MetricResult) -> dict[str, Any]:
+    """Where a table is the top of some long columns, those take its place: sorting the top alone would mislead."""
+    for name, columns in reversed(list(metric.columns.items())):  # A comparison's last ones are named for their model.
+        if list(columns) == list(table.columns) and _same_rows(rows_of(columns, slice(len(table.rows))), table):
+            whole = Table(heading(metric, name), table.columns, rows_of(columns, slice(MOST_ROWS)))
+            return table_data(whole, metric, total=len(columns[table.columns[0]]))
+    return table_data(table, metric)
 
 
-def _barred_column(table: Table) -> int | None:
-    """The first column of floats, if they are all fractions."""
-    for position, column in enumerate(zip(*table.rows, strict=True)):
-        if any(isinstance(value, float) for value in column):
-            fractions = all(value is None or (isinstance(value, float) and 0 <= value <= 1) for value in column)
-            return position if fractions else None
-    return None
+def rows_of(columns: Columns, rows: Any) -> list[tuple[Cell, ...]]:
+    cells = ([None if cell != cell else cell for cell in column[rows].tolist()] for column in columns.values())
+    return list(zip(*cells, strict=True))
+
+
+def _same_rows(rows: list[tuple[Cell, ...]], table: Table) -> bool:
+    return rows == [tuple(None if cell != cell else cell for cell in row) for row in table.rows]

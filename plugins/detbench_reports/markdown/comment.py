@@ -7,7 +7,7 @@ from itertools import accumulate, filterfalse
 from detbench.hooks.helpers import counted
 from detbench.plugin import MetricResult, Result, Table
 from detbench_reports.markdown.text import cell, inside_html, prose
-from detbench_reports.shared import PER_CLASS, cut, detail_tables, settings_table, text_columns
+from detbench_reports.shared import PER_CLASS, cut, detail_tables, settings_table, text_columns, with_relative_paths
 
 OPEN_ROWS = 12
 SHORTEST_ROW = len("| a |\n")
@@ -18,6 +18,7 @@ Detail = tuple[str, MetricResult, Table]
 
 def comment(result: Result, max_length: int) -> str:
     """Long tables all lose rows until the whole fits. If that is not enough, the end goes."""
+    result = with_relative_paths(result)
     lead = list(_lead(result))
     details = _details(result)
     settings = _folded("Settings", _table(settings_table(result)))
@@ -43,6 +44,7 @@ def _length(block: str) -> int:
 
 
 def _lead(result: Result) -> Iterator[str]:
+    yield from (f"**Verdict:** {prose(metric.verdict)}\n" for metric in result.values() if metric.verdict)
     for label, metric in result.items():
         yield f"### {prose(metric.title)}\n"
         if metric.summary:

@@ -15,6 +15,11 @@ LEGEND = {
     "MCE": "the largest gap of any bin",
     "bias": "mean score minus precision: above 0 is overconfident",
 }
+HEADINGS = {
+    "ECE": "Expected calibration error",
+    "MCE": "Maximum calibration error",
+    "reliability": "Precision of a bin",
+}
 
 
 def summarize(matching: engine.Matching, pair: Pair, options: CalibrationOptions) -> MetricResult:
@@ -45,6 +50,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: CalibrationOptions
         per_class=per_class(names, matching.objects[0], _figures(*by_class)),
         title=title,
         legend=LEGEND,
+        headings=HEADINGS | options.count_headings(),
         lower_is_better=["ECE", "MCE"],
         counts=pair.counts(matching.counted[0], matching.label),
         tables=[Table("Reliability by score", ["scores", "detections", "mean score", "precision"], rows)],

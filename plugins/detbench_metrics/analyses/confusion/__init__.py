@@ -5,11 +5,12 @@ from typing import Annotated
 from msgspec import Meta
 
 from detbench.plugin import Metric, about, hookimpl
-from detbench_metrics.shared.analysis import ScoreOptions, analysis
+from detbench_metrics.shared.analysis import PictureCount, ScoreOptions, analysis
 
 
 class ConfusionOptions(ScoreOptions):
     top: Annotated[int, Meta(ge=1), about("How many of the largest confusions each table lists.")] = 10
+    pictures: Annotated[PictureCount, about("How many images with confusions a report may draw.")] = 30
 
 
 @hookimpl

@@ -1,5 +1,7 @@
 """Computes the confusion matrix: first the true positives, then what is left over, regardless of class."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from detbench import engine
@@ -7,13 +9,29 @@ from detbench.hooks.helpers import Flags, Ints
 from detbench.plugin import Matrix, MetricResult, Pair, Table
 from detbench_metrics.analyses.confusion import ConfusionOptions
 from detbench_metrics.shared.matches import from_score, per_class, ratio
+from detbench_metrics.shared.pictures import in_turns, outcome_pictures, texts
 
 LEGEND = {
     "correct": "share of objects found as their own class",
     "confused": "share of objects found only as another class",
-    "missed": "share of objects not found",
+    "missed": "share of objects not found as any class; with the confused ones, they are the FNs",
     "spurious": "share of detections left without an object",
 }
+HEADINGS = {
+    "correct": "Right class",
+    "confused": "Wrong class",
+    "missed": "Not found as any class",
+    "spurious": "Detections on background",
+    "confusion": "Confusion matrix",
+}
+
+
+class Entries(NamedTuple):
+    """One for each detection and each undetected object. The label after the last class is the background."""
+
+    true: Ints
+    detected: Ints
+    image: Ints
 
 
 def summarize(matching: engine.Matching, pair: Pair, options: ConfusionOptions) -> MetricResult:
@@ -21,7 +39,17 @@ def summarize(matching: engine.Matching, pair: Pair, options: ConfusionOptions) 
     names = pair.class_names
     background = len(names)
     objects = matching.objects[0]
-    matrix = _matrix(matching, names)
+    entries = _entries(matching, background)
+    matrix = _matrix(entries, names)
+    by_image, count = _by_image(entries, len(matrix.labels), len(pair.truth.images.keys))
+    labels = texts(matrix.labels)
+    cell_images = {
+        matrix.row_name: labels[by_image.true],
+        matrix.column_name: labels[by_image.detected],
+        "image": texts(pair.truth.images.keys)[by_image.image],
+        "count": count,
+    }
+    pictures, _ = outcome_pictures(pair, matching, _most_confused(by_image, count, background), options.pictures)
     true, detected = matrix.row, matrix.column
     missed = detected == background
     spurious = true == background
@@ -41,6 +69,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: ConfusionOptions) 
         per_class=per_class(names, objects, {name: ratio(*terms) for name, terms in ratios.items()}),
         title=f"Class confusion, {options.in_words(pair)}",
         legend=LEGEND,
+        headings=HEADINGS | options.count_headings(),
         lower_is_better=["confused", "missed", "spurious"],
         counts=pair.counts(matching.counted[0], matching.label),
         tables=[
@@ -48,12 +77,13 @@ def summarize(matching: engine.Matching, pair: Pair, options: ConfusionOptions) 
             _largest("Largest confusions with background", matrix, missed | spurious, options.top),
         ],
         matrices={"confusion": matrix},
+        columns={"confusion": cell_images},
+        pictures=pictures,
         notes=notes,
     )
 
 
-def _matrix(matching: engine.Matching, names: tuple[str, ...]) -> Matrix:
-    background = len(names)
+def _entries(matching: engine.Matching, background: int) -> Entries:
     tp, fp, _ = matching.verdicts()
     # No two of the FNs and FPs share a class and overlap enough, or they would have matched already.
     left_over = matching.task.take(np.flatnonzero(matching.missed()), np.sort(matching.row[fp]))
@@ -65,9 +95,39 @@ def _matrix(matching: engine.Matching, names: tuple[str, ...]) -> Matrix:
     undetected_label = left_over.objects.label[across_classes.missed()]
     true = np.concatenate([tp_label, true_label_of_fp, undetected_label])
     detected = np.concatenate([tp_label, fp_label, np.full(len(undetected_label), background)])
-    cell, count = np.unique(true * (background + 1) + detected, return_counts=True)
-    row, column = np.divmod(cell, background + 1)
-    return Matrix("true class", "detected class", [*names, _background_name(names)], row, column, count)
+    images = [
+        matching.task.detections.image[matching.row[tp]],
+        left_over.detections.image[across_classes.row],
+        left_over.objects.image[across_classes.missed()],
+    ]
+    return Entries(true.astype(np.int64), detected, np.concatenate(images))
+
+
+def _matrix(entries: Entries, names: tuple[str, ...]) -> Matrix:
+    labels = [*names, _background_name(names)]
+    cell, count = np.unique(entries.true * len(labels) + entries.detected, return_counts=True)
+    row, column = np.divmod(cell, len(labels))
+    return Matrix("true class", "detected class", labels, row, column, count)
+
+
+def _by_image(entries: Entries, label_count: int, image_count: int) -> tuple[Entries, Ints]:
+    """The distinct entries and their counts, by cell and then by falling count."""
+    cell = entries.true * label_count + entries.detected
+    distinct, count = np.unique(cell * image_count + entries.image, return_counts=True)
+    cell, image = np.divmod(distinct, image_count)
+    order = np.lexsort((-count, cell))
+    true, detected = np.divmod(cell[order], label_count)
+    return Entries(true, detected, image[order]), count[order]
+
+
+def _most_confused(by_image: Entries, count: Ints, background: int) -> Ints:
+    """The images of the cells off the diagonal, the cells in turns. Confusions between classes lead each turn."""
+    wrong = by_image.true != by_image.detected
+    cell = (by_image.true * (background + 1) + by_image.detected)[wrong]
+    _, position = np.unique(cell, return_inverse=True)
+    cell_total = np.bincount(position, count[wrong]).astype(np.int64)[position]
+    between_classes = np.maximum(by_image.true, by_image.detected)[wrong] != background
+    return in_turns(cell, by_image.image[wrong], cell_total + between_classes * count.sum())
 
 
 def _background_name(names: tuple[str, ...]) -> str:

@@ -16,13 +16,25 @@ TYPES = {
     "Both": "wrong class and loose {shape}",
     "Dupe": "object already found",
     "Bkg": "on background",
-    "Miss": "object not seen at all",
+    "Miss": "object that no detection explains, at any score",
 }
 LEGEND = {
     "baseline": "mAP by TIDE's rules, with nothing fixed",
     **{name: f"AP lost: {meaning}" for name, meaning in TYPES.items()},
     "FalsePos": "AP lost to all false positives",
     "FalseNeg": "AP lost to all objects not found",
+}
+HEADINGS = {
+    "baseline": "mAP with nothing fixed",
+    "Cls": "Wrong class",
+    "Loc": "Poor localization",
+    "Both": "Wrong class and place",
+    "Dupe": "Duplicate",
+    "Bkg": "Background",
+    "Miss": "Never detected",
+    "FalsePos": "All false positives",
+    "FalseNeg": "All false negatives",
+    "detections": "Detections at any score",
 }
 
 
@@ -55,6 +67,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: ErrorOptions) -> M
         per_class=per_class(pair.class_names, objects, _losses(aps)),
         title=f"TIDE errors, {options.in_words(pair)}, top {options.max_detections} an image",
         legend=_worded(LEGEND, pair),
+        headings=HEADINGS,
         lower_is_better=[*TYPES, "FalsePos", "FalseNeg"],
         counts=pair.counts(matching.counted[0]),
         shown=list(TYPES),

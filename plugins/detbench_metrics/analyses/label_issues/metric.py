@@ -100,14 +100,14 @@ def _content(issues: Issues, pair: Pair) -> tuple[str, list[Drawn]]:
     truth = pair.truth
 
     def labelled(row: int) -> str:
-        return f"label {truth.extras['id'][row]}: {pair.class_names[truth.label[row]]}"
+        return f"{pair.class_names[truth.label[row]]}, id {truth.extras['id'][row]}"
 
     drawn = []
     for suspect, detection, twin in zip(issues.object, issues.detection, issues.twin, strict=True):
-        drawn += [Drawn(truth, row, "missed", labelled(row)) for row in (suspect, twin) if row >= 0]
+        drawn += [Drawn(truth, row, "label", labelled(row)) for row in (suspect, twin) if row >= 0]
         if detection >= 0:
             text = f"{pair.class_names[pair.detections.label[detection]]} {pair.scores[detection]:.2f}"
-            drawn.append(Drawn(pair.detections, detection, "false", text))
+            drawn.append(Drawn(pair.detections, detection, "detection", text))
     counts = np.bincount(issues.kind, minlength=len(KINDS))
     caption = ", ".join(f"{HEADINGS[name]}: {count}" for name, count in zip(KINDS, counts, strict=True) if count)
     return caption, drawn

@@ -5,12 +5,14 @@ from typing import Annotated
 from msgspec import Meta
 
 from detbench.plugin import Metric, about, hookimpl
-from detbench_metrics.shared.analysis import ScoreOptions, analysis
+from detbench_metrics.shared.analysis import PictureCount, ScoreOptions, analysis
 
 
 class WorstImagesOptions(ScoreOptions):
     top: Annotated[int, Meta(ge=1), about("How many images the table lists.")] = 10
-    pictures: Annotated[int, Meta(ge=0, le=100), about("How many of the worst images a report may draw.")] = 6
+    pictures: Annotated[
+        PictureCount | None, about("How many of the worst images a report may draw. Unset: 12, and each class's worst.")
+    ] = None
 
 
 @hookimpl

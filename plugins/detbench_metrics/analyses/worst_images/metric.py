@@ -3,17 +3,29 @@
 import numpy as np
 
 from detbench import engine
+from detbench.hooks.helpers import Ints
 from detbench.plugin import MetricResult, Pair, Table
 from detbench_metrics.analyses.worst_images import WorstImagesOptions
-from detbench_metrics.analyses.worst_images.pictures import pictures_of
-from detbench_metrics.analyses.worst_images.verdicts import texts, verdict_columns
+from detbench_metrics.analyses.worst_images.verdicts import Columns, verdict_columns
 from detbench_metrics.shared.matches import from_score, ratio
+from detbench_metrics.shared.pictures import in_turns, outcome_pictures, texts
 
 LEGEND = {
     "flawless": "share of images without a mistake",
-    "with_missed": "share of images with a missed object",
-    "with_false": "share of images with a false positive",
+    "with_missed": "share of images with an FN: an object that no detection of its class matches at this score",
+    "with_false": "share of images with an FP: a detection that matches no object of its class",
 }
+HEADINGS = {
+    "flawless": "Images without a mistake",
+    "with_missed": "Images with an FN",
+    "with_false": "Images with an FP",
+    "mistakes": "FN + FP",
+    "missed": "FN",
+    "false": "FP",
+    "hits": "TP",
+}
+WORST_PICTURES = 12
+MOST_PICTURES = 72
 
 
 def summarize(matching: engine.Matching, pair: Pair, options: WorstImagesOptions) -> MetricResult:
@@ -28,19 +40,46 @@ def summarize(matching: engine.Matching, pair: Pair, options: WorstImagesOptions
     order = np.argsort(-mistakes, kind="stable")
     by_image = {"image": names, "mistakes": mistakes, "missed": fn_count, "false": fp_count, "hits": tp_count}
     ranked = {name: column[order] for name, column in by_image.items()}
-    columns = {**verdict_columns(pair, matching, names), "images": ranked}
+    class_images, worst_of_classes = _by_class(pair, matching)
+    columns = {**verdict_columns(pair, matching, names), "images": ranked, "class_images": class_images}
 
     flawed = order[: np.count_nonzero(mistakes)]
     listed = [column[: min(options.top, len(flawed))].tolist() for column in ranked.values()]
-    pictures, picture_notes = pictures_of(pair, flawed, columns, options.pictures)
+    if options.pictures is None:
+        drawn = np.concatenate([flawed[:WORST_PICTURES], worst_of_classes])
+        pictures, picture_notes = outcome_pictures(pair, matching, drawn, MOST_PICTURES)
+    else:
+        pictures, picture_notes = outcome_pictures(pair, matching, flawed, options.pictures)
+    title = "Worst images"
+    if options.top < len(flawed):
+        title += f": the first {options.top:,} of {len(flawed):,} with a mistake"
     holds = {"flawless": mistakes == 0, "with_missed": fn_count > 0, "with_false": fp_count > 0}
     return MetricResult(
         summary={name: ratio(flags.sum(), len(names)) for name, flags in holds.items()},
         title=f"Mistakes by image, {options.in_words(pair)}",
         legend=LEGEND,
+        headings=HEADINGS,
         lower_is_better=["with_missed", "with_false"],
-        tables=[Table("Worst images", list(ranked), list(zip(*listed, strict=True)))],
+        tables=[Table(title, list(ranked), list(zip(*listed, strict=True)))],
         pictures=pictures,
         columns=columns,
         notes=[*notes, *picture_notes],
     )
+
+
+def _by_class(pair: Pair, matching: engine.Matching) -> tuple[Columns, Ints]:
+    """A row for each class in each of its images, worst first, and the images with mistakes, the classes in turns."""
+    image_count = len(pair.truth.images.keys)
+    tp, fp, _ = matching.verdicts()
+    of_detection = matching.label.astype(np.int64) * image_count + pair.detections.image[matching.row]
+    of_object = pair.truth.label.astype(np.int64) * image_count + pair.truth.image
+    keys = {"missed": of_object[matching.missed()], "false": of_detection[fp], "hits": of_detection[tp]}
+    distinct = np.unique(np.concatenate(list(keys.values())))
+    counts = {name: np.bincount(distinct.searchsorted(key), minlength=len(distinct)) for name, key in keys.items()}
+    label, image = np.divmod(distinct, image_count)
+    mistakes = counts["missed"] + counts["false"]
+    order = np.lexsort((-mistakes, label))
+    columns = {"class": texts(pair.class_names)[label], "image": texts(pair.truth.images.keys)[image], **counts}
+    flawed = order[mistakes[order] > 0]
+    in_order = {heading: column[order] for heading, column in columns.items()}
+    return in_order, in_turns(label[flawed], image[flawed], mistakes[flawed])

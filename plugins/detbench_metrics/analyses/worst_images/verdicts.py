@@ -1,6 +1,5 @@
 """The verdict on every detection and object, as columns in file order."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,16 +8,12 @@ from numpy.typing import NDArray
 from detbench import engine
 from detbench.hooks.helpers import Ints
 from detbench.plugin import Dataset, Pair
+from detbench_metrics.shared.pictures import texts
 
 Columns = dict[str, NDArray[Any]]
 CORNERS = ("left", "top", "right", "bottom")
 VERDICTS = ("hit", "false", "missed", "ignored", "dropped")
 TP, FP, FN, IGNORED, DROPPED = range(len(VERDICTS))
-
-
-def texts(values: Sequence[object]) -> NDArray[np.object_]:
-    """Rows taken from this share their strings."""
-    return np.array(list(map(str, values)), dtype=np.object_)
 
 
 def verdict_columns(pair: Pair, matching: engine.Matching, image_names: NDArray[np.object_]) -> dict[str, Columns]:

@@ -1,0 +1,54 @@
+"""The page's titles and headings."""
+
+from pathlib import PurePath
+
+from detbench.plugin import MetricResult, Result
+from detbench_reports.shared import visible
+
+# Names of files and folders that say nothing without the folder above them.
+GENERIC_NAMES = {
+    "annotations", "data", "dataset", "detections", "instances", "labels", "predictions", "results",
+    "test", "train", "val", "valid",
+}  # fmt: skip
+
+
+def capitalized(text: str) -> str:
+    """Leaves names such as mAP alone."""
+    return text[:1].upper() + text[1:] if text.split(" ")[0].islower() else text
+
+
+def heading(metric: MetricResult, name: str) -> str:
+    """The metric's words for a figure or a column, or else its name."""
+    if name in metric.headings:
+        return visible(metric.headings[name])
+    figure, _, end = name.rpartition(" ")
+    if end in ("low", "high") and figure in metric.headings:
+        return f"{heading(metric, figure)}, {end}"
+    if name.replace(".", "_").isidentifier() and name.replace("F1", "").islower():
+        name = name.replace("_", " ").replace(".", " ")
+    return capitalized(visible(name))
+
+
+def section_titles(label: str, metric: MetricResult) -> tuple[str, str]:
+    """The metric's title, as its name in words and its rule."""
+    words = visible(metric.title.removeprefix(f"{label}: ") or label)
+    name = words.replace("; ", ", ").partition(", ")[0]
+    return capitalized(name), words[len(name) + 2 :]
+
+
+def page_title(result: Result) -> str:
+    """As in "yolov8n on instances_val2017". A comparison names its inputs as in "new (candidate)"."""
+    names = {side: _short_name(str(stated["path"])) for side, stated in result.inputs.items() if "path" in stated}
+    models = [side.rpartition(" ")[0] for side in result.inputs if side.endswith((" (candidate)", " (baseline)"))]
+    model = f"{models[0]} against {', '.join(models[1:])}" if len(models) > 1 else names.get("detections", "Detections")
+    return f"{model} on {names['ground_truth']}" if "ground_truth" in names else model
+
+
+def _short_name(text: str) -> str:
+    path = PurePath(text)
+    names = [path.stem]
+    for folder in path.parents:
+        if names[0].lower() not in GENERIC_NAMES or not folder.name:
+            break
+        names.insert(0, folder.name)
+    return "/".join(names)
