@@ -89,7 +89,7 @@ class MetricResult(Mapping[str, float | None]):
     headline: Sequence[str] = ()
     """The summary figures that a table of slices shows, if not all. Include a recall."""
     headings: Mapping[str, str] = field(default_factory=dict)
-    """Words that a page shows in place of the name of a figure, a column, a bar or a curve."""
+    """Words that a page shows in place of the name of a figure, a column, a bar or a matrix."""
     verdict: str = ""
     """The outcome in a sentence, which a page or a comment gives first."""
     geometry: str = "box"

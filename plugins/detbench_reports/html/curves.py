@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from detbench.hooks.helpers import Floats
-from detbench.plugin import Curve, MetricResult
+from detbench.plugin import Curve
 from detbench_reports.html.blocks import Allowance
-from detbench_reports.html.words import heading
+from detbench_reports.html.words import in_words
 from detbench_reports.shared import visible
 
 CLASS, ALL_CLASSES, MODEL = "class", "all classes", "model"
@@ -17,17 +17,16 @@ MOST_POINTS = 3_000_000  # of one curve's classes, which a browser has to unpack
 DECIMALS = 4
 
 
-def curve_data(curves: Mapping[str, Curve], metric: MetricResult, allowance: Allowance) -> list[dict[str, Any]]:
-    """`metric` gives the words. The lines of the classes go into blocks of their own."""
-    return [_one_curve(name, curve, metric, allowance) for name, curve in curves.items() if curve.y.size]
+def curve_data(curves: Mapping[str, Curve], allowance: Allowance) -> list[dict[str, Any]]:
+    """The lines of the classes go into blocks of their own."""
+    return [_one_curve(name, curve, allowance) for name, curve in curves.items() if curve.y.size]
 
 
-def _one_curve(name: str, curve: Curve, metric: MetricResult, allowance: Allowance) -> dict[str, Any]:
+def _one_curve(name: str, curve: Curve, allowance: Allowance) -> dict[str, Any]:
     """It has a line for each model, or else for each label of the last axis that is not the class."""
-    varied = (
-        MODEL if MODEL in curve.axes else next((axis for axis in reversed(list(curve.axes)) if axis != CLASS), None)
-    )
-    labels = curve.axes[varied] if varied else [heading(metric, name)]
+    other_axes = [None, *(axis for axis in curve.axes if axis != CLASS)]
+    varied = MODEL if MODEL in curve.axes else other_axes[-1]
+    labels = curve.axes[varied] if varied else [in_words(name)]
     graded = not isinstance(labels[0], str)
     lines = [f"{varied} {_text(label)}" if graded else _text(label) for label in labels[:MOST_LINES]]
     y = _by_class_and_line(curve, varied)[:, :MOST_LINES]
@@ -41,7 +40,7 @@ def _one_curve(name: str, curve: Curve, metric: MetricResult, allowance: Allowan
     with np.errstate(invalid="ignore"):
         overall = y.sum(axis=0, where=defined) / defined.sum(axis=0) if is_mean else y[0]
     return {
-        "name": heading(metric, name),
+        "name": in_words(name),
         "xName": visible(curve.x_name),
         "x": _rounded(curve.x),
         "lines": lines,

@@ -38,7 +38,7 @@ class Sections:
         if len(by_class) > 1:  # A comparison holds the candidate's twice: with its name, and without.
             by_class.pop(CLASS_IMAGES, None)
         return {
-            "whole": self._view(metric, metric, self._blocks.add(_class_data(metric, metric))),
+            "whole": self._view(metric, self._blocks.add(_class_data(metric))),
             "tables": [whole_table_data(table, metric) for table in tables],
             "bars": [_bar_data(name, bars, metric) for name, bars in metric.bars.items() if bars.values],
             "matrices": [
@@ -64,15 +64,15 @@ class Sections:
             intervals=part.intervals,
             class_intervals=part.class_intervals,
         )
-        classes = self._table_room.add_first_that_fits(_class_data(one, metric) for one in [shown])
-        return self._blocks.add(self._view(shown, metric, classes))
+        classes = self._table_room.add_first_that_fits(map(_class_data, [shown]))
+        return self._blocks.add(self._view(shown, classes))
 
-    def _view(self, part: MetricResult, metric: MetricResult, classes: int | None) -> dict[str, Any]:
+    def _view(self, part: MetricResult, classes: int | None) -> dict[str, Any]:
         """What changes with the slice. `classes` is the block of its per-class figures."""
         return {
             "figures": figure_cards(part),
             "classes": classes,
-            "curves": curve_data(part.curves, metric, self._curve_room),
+            "curves": curve_data(part.curves, self._curve_room),
         }
 
     def _matrix(self, name: str, matrix: Matrix, metric: MetricResult) -> dict[str, Any]:
@@ -114,8 +114,8 @@ def class_names(result: Result) -> list[str]:
     return sorted(map(visible, names - {ALL_CLASSES}), key=str.casefold)
 
 
-def _class_data(part: MetricResult, metric: MetricResult) -> dict[str, Any]:
-    return table_data(replace(part.class_table(), title=PER_CLASS), metric)
+def _class_data(metric: MetricResult) -> dict[str, Any]:
+    return table_data(replace(metric.class_table(), title=PER_CLASS), metric)
 
 
 def _bar_data(name: str, bars: Bars, metric: MetricResult) -> dict[str, Any]:

@@ -24,6 +24,10 @@ def heading(metric: MetricResult, name: str) -> str:
     figure, _, end = name.rpartition(" ")
     if end in ("low", "high") and figure in metric.headings:
         return f"{heading(metric, figure)}, {end}"
+    return in_words(name)
+
+
+def in_words(name: str) -> str:
     if name.replace(".", "_").isidentifier() and name.replace("F1", "").islower():
         name = name.replace("_", " ").replace(".", " ")
     return capitalized(visible(name))

@@ -18,7 +18,6 @@ LEGEND = {
 HEADINGS = {
     "ECE": "Expected calibration error",
     "MCE": "Maximum calibration error",
-    "reliability": "Precision of a bin",
 }
 
 
