@@ -1,14 +1,16 @@
 """A comparison as the data that any metric could return, so that reports need no special case."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from detbench.api.compare.comparison import Comparison, Difference, Differences
+from detbench.api.compare.sentences import headings_of, verdict_of
 from detbench.base.wording import counted
 from detbench.schema.exhibits import Bars, Curve, Interval
-from detbench.schema.result import Cell, MetricResult, Result, Table, cell_text
+from detbench.schema.result import Cell, MetricResult, Result, Slice, Table
 
 STATEMENTS = {
     "better": "{candidate} is better",
@@ -17,14 +19,14 @@ STATEMENTS = {
     "same": "no difference",
     "untested": "not tested",
 }
-SENTENCES = {
-    "better": "{candidate} is better than {baseline}",
-    "worse": "{candidate} is worse than {baseline}",
-    "noise": "The difference between {candidate} and {baseline} could be noise",
-    "same": "{candidate} does not differ from {baseline}",
-    "untested": "The difference between {candidate} and {baseline} is not tested for noise",
-}
 UNKNOWN = Difference(None, None)
+Shown = TypeVar("Shown", bound=MetricResult)
+
+
+class _Compared(MetricResult):
+    def slice_tables(self) -> list[Table]:
+        """Its `tables` already set the models side by side in every slice."""
+        return []
 
 
 def as_result(comparison: Comparison) -> Result:
@@ -69,12 +71,12 @@ def _shown(comparison: Comparison, label: str) -> MetricResult:
         if _intervals(by_class)
     }
     tested = f", with {bootstrap.level} intervals" if bootstrap and candidate_result.intervals else ""
-    shown = MetricResult(
+    shown = _Compared(
         summary={name: change.value for name, change in summary.items()},
         intervals=_intervals(summary),
         legend={name: STATEMENTS[change.verdict].format(candidate=candidate) for name, change in summary.items()},
-        headings=_headings(models, list(against), figure),
-        verdict=_verdict(comparison, label, against),
+        headings=headings_of(models, list(against), figure),
+        verdict=verdict_of(comparison, label, against),
         settings=candidate_result.settings,
         title=f"{candidate_result.title}; candidate minus baseline{tested}",
         tables=[
@@ -86,53 +88,43 @@ def _shown(comparison: Comparison, label: str) -> MetricResult:
         bars=bars,
         # Under their plain names too, so that a config for `run` also serves `compare`.
         columns=candidate_result.columns,
+        slices={
+            name: _slice_shown(name, models, against, figure)
+            for name in candidate_result.slices
+            if all(name in changes.slices for changes in against.values())
+        },
     )
     return _with_own_exhibits(_with_classes(shown, models, figure, columns), models)
 
 
-def _verdict(comparison: Comparison, label: str, against: Mapping[str, Differences]) -> str:
-    """On the metric's first tested figure, with a word on any other that is worse."""
-    candidate = comparison.candidate
-    measured = comparison.results[candidate][label]
-    figure = next(iter(measured.intervals or measured.summary), None)
-    sentences = []
-    for baseline, changes in against.items():
-        change = changes.summary.get(figure or "", UNKNOWN)
-        if figure is None or change.value is None:
-            continue
-        values = [cell_text(comparison.results[model][label][figure]) for model in (candidate, baseline)]
-        claim = SENTENCES[change.verdict].format(candidate=candidate, baseline=baseline)
-        difference = f"{change.value:+.4f}"
-        if change.interval and comparison.bootstrap:
-            low, high = change.interval
-            difference += f"; {comparison.bootstrap.level} interval {low:+.4f} to {high:+.4f}"
-        words = measured.headings.get(figure, figure)
-        sentences.append(f"{claim} under {label}: {words} is {values[0]} against {values[1]} ({difference}).")
-        worse = [name for name, other in changes.summary.items() if other.verdict == "worse"]
-        if worse and change.verdict != "worse":
-            sentences.append(f"But {candidate} is worse in {', '.join(worse)}.")
-    return " ".join(sentences)
-
-
-def _headings(models: Mapping[str, MetricResult], baselines: Sequence[str], class_figure: str) -> dict[str, str]:
-    """The metric's own headings, and those of the names that a comparison makes of them."""
-    candidate, measured = next(iter(models.items()))
-    headings = {**measured.headings, "diff": "Difference"} | {model: model for model in models}
-    for model in models:
-        headings |= {f"{name} ({model})": f"{words} ({model})" for name, words in measured.headings.items()}
-        headings[f"{model} {class_figure}"] = f"{headings.get(class_figure, class_figure)} of {model}"
-    for baseline in baselines:
-        for name in measured.summary:
-            headings[f"{name}: {candidate} - {baseline}"] = f"{headings.get(name, name)}: {candidate} minus {baseline}"
-    return headings
+def _slice_shown(
+    name: str, models: Mapping[str, MetricResult], against: Mapping[str, Differences], class_figure: str
+) -> Slice:
+    """As the whole: the differences, and the models' classes and curves side by side."""
+    parts = {model: result.slices[name] for model, result in models.items()}
+    candidate, measured = next(iter(parts.items()))
+    summary = {
+        f"{figure}: {candidate} - {baseline}": changes.slices[name].get(figure, UNKNOWN)
+        for baseline, changes in against.items()
+        for figure in measured.intervals or measured.summary
+    }
+    shown = replace(
+        measured,
+        summary={figure: change.value for figure, change in summary.items()},
+        intervals=_intervals(summary),
+        legend={figure: STATEMENTS[change.verdict].format(candidate=candidate) for figure, change in summary.items()},
+        shown=None,
+        curves=dict(_curves_by_model(parts)),
+    )
+    return _with_classes(shown, parts, class_figure, {})
 
 
 def _with_classes(
-    shown: MetricResult,
+    shown: Shown,
     models: Mapping[str, MetricResult],
     figure: str,
     columns: Mapping[str, Mapping[str, Difference]],
-) -> MetricResult:
+) -> Shown:
     """Each model's value of one figure, then the differences. Classes that have it in no model are left out."""
     candidate_result = next(iter(models.values()))
     per_class, intervals = {}, {}

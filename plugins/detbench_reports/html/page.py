@@ -13,7 +13,7 @@ from detbench_reports.html import HtmlOptions
 from detbench_reports.html.blocks import Blocks
 from detbench_reports.html.sections import Sections, class_names, figure_cards
 from detbench_reports.html.tables import table_data
-from detbench_reports.html.words import capitalized, page_title, section_titles
+from detbench_reports.html.words import link_text, page_title, section_titles
 from detbench_reports.shared import settings_table, visible, with_relative_paths
 
 STYLES = ("page", "tables", "pictures", "print")
@@ -58,8 +58,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(visible=visible, capitalized=capitalized, digest=_digest)
-    environment.globals.update(section_titles=section_titles, figure_cards=figure_cards)
+    environment.filters.update(visible=visible, digest=_digest)
+    environment.globals.update(section_titles=section_titles, link_text=link_text, figure_cards=figure_cards)
     return environment
 
 

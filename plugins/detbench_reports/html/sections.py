@@ -59,6 +59,7 @@ class Sections:
             metric,
             summary=part.summary,
             per_class=part.per_class,
+            legend=part.legend,
             counts=part.counts,
             curves=part.curves,
             intervals=part.intervals,

@@ -40,6 +40,12 @@ def section_titles(label: str, metric: MetricResult) -> tuple[str, str]:
     return capitalized(name), words[len(name) + 2 :]
 
 
+def link_text(label: str, metric: MetricResult) -> str:
+    """The label, spelt as the title spells it where that starts with it: COCO, not Coco."""
+    start = section_titles(label, metric)[0][: len(label)]
+    return start if start.lower() == label else capitalized(visible(label).replace("-", " "))
+
+
 def page_title(result: Result) -> str:
     """As in "yolov8n on instances_val2017". A comparison names its inputs as in "new (candidate)"."""
     names = {side: _short_name(str(stated["path"])) for side, stated in result.inputs.items() if "path" in stated}

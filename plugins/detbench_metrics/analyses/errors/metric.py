@@ -65,7 +65,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: ErrorOptions) -> M
     return MetricResult(
         summary=summary,
         per_class=per_class(pair.class_names, objects, _losses(aps)),
-        title=f"TIDE errors, {options.in_words(pair)}, top {options.max_detections} an image",
+        title=f"TIDE errors, as AP lost, {options.in_words(pair)}, top {options.max_detections} an image",
         legend=_worded(LEGEND, pair),
         headings=HEADINGS,
         lower_is_better=[*TYPES, "FalsePos", "FalseNeg"],

@@ -97,4 +97,5 @@ def _headings(options: ThresholdOptions) -> dict[str, str]:
     for point, threshold in thresholds.items():
         headings[f"{point}.threshold"] = threshold[0].upper() + threshold[1:]
         headings |= {f"{point}.{name}": f"{word} at the {threshold}" for name, word in words.items()}
+    headings["detections"] = "Detections at any score"
     return headings | {"best.F1": "Best F1", "LAMR": "Log-average miss rate"}

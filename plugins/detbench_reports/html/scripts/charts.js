@@ -5,8 +5,8 @@ const MOST_BARS = 12;
 const LONGEST_BAR_LABEL = 22;
 const PRINT_WIDTH = 640; // pixels; print.css has the same
 
-/** Plotly reads some tags in labels, links among them. */
-const asLabel = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+/** Plotly reads some tags in labels, links among them, and formulas between dollar signs. */
+const asLabel = (text) => text.replace(/[&<>$%]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 const gradedColour = (position, count) => `hsl(${Math.round(265 - (225 * position) / Math.max(count - 1, 1))}, 65%, 52%)`;
 
 function drawChart(chart) {
