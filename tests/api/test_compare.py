@@ -243,7 +243,7 @@ def test_every_report_shows_a_comparison_and_each_models_own_exhibits(compare):
     assert "voc12,,mAP: <new> - old,-0." in Path("c.csv").read_text()
     assert "is WORSE" in Path("c.md").read_text()
     page = Path("c.html").read_text(encoding="utf-8")
-    assert ("&lt;new&gt; is WORSE" in page, "<new>" in page) == (True, False)
+    assert ("&lt;new&gt; is worse than old" in page, "<new>" in page) == (True, False)
     shown = detbench.compare("truth.json", "poor.json", "good.json", "confusion").as_result()["confusion"]
     assert [name.split()[-1] for name in shown.matrices] == ["(poor)", "(good)"]
 

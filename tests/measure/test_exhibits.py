@@ -11,6 +11,7 @@ import pytest
 import detbench
 from detbench.plugin import Bars, Curve, Interval, Matrix, Metric, MetricResult, Picture, draw, hookimpl
 from report_inputs import result_with
+from report_page import Page
 
 
 class Returning(SimpleNamespace):
@@ -91,10 +92,8 @@ def test_a_wanted_metric_feeds_its_report_alone(sample):
 def test_the_page_adds_only_the_analyses_that_are_not_configured(sample):
     metrics = ["voc07", {"thresholds": {"name": "ship", "score": 0.6}}]
     page = detbench.compare(*SIDES, SIDES[1], metrics, names=["new", "old"], intervals=False, reports="html").text
-    assert [part.partition("<")[0] for part in page.split("<h2>")[1:]] == [
-        *("voc07", "ship", "errors", "confusion", "worst-images", "settings")
-    ]
-    assert page.count("; for new<") == 3
+    assert list(Page(page).sections) == ["voc07", "ship", "errors", "confusion", "worst-images", "label-issues"]
+    assert page.count("; for new<") == 4
 
 
 def test_analyses_can_be_turned_off_but_not_misspelt(sample):

@@ -1,7 +1,6 @@
 """Every geometry, with every metric and through every interface."""
 
 import json
-import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from PIL import Image
 import detbench
 from detbench.testing import check_metric
 from geometry_scenes import HEIGHT, WIDTH
+from report_page import Page
 from scenes import note_codes
 
 ANALYSES = ["thresholds", "confusion", "errors", "calibration", "worst-images"]
@@ -273,10 +273,9 @@ def test_pictures_show_the_shapes(geometry, lines, dots, files, cli):
     Image.new("RGB", (WIDTH, HEIGHT)).save("1.png")
     assert cli("run", *FILES, "-g", geometry, "--set", "ground_truth.images=.", "-o", "report.html").status == 0
     with open("report.html", encoding="utf-8") as file:
-        page = file.read()
-    start = page.index('<g class="missed"')
-    mark = ElementTree.fromstring(page[start : page.index("</g>", start)] + "</g>")
-    path = "".join(element.get("d") for element in mark.iter("path"))
-    assert (path.count("M"), path.count("h0"), mark.find("rect")) == (lines + dots, dots, None)
+        (picture,) = Page(file.read()).sections["worst-images"]["pictures"]
+    (mark,) = picture["marks"]
+    path = mark["lines"] + mark["dots"]
+    assert (mark["verdict"], path.count("M"), path.count("h0")) == ("missed", lines + dots, dots)
     if not dots:
         assert path == "M20,30 120,30 120,90 20,90 20,30"

@@ -1,13 +1,9 @@
 """The html report: what it puts into the page. test_report_browser.py tests how the page behaves."""
 
-import base64
 import io
-import json
 import sys
-import zlib
 from dataclasses import replace
 
-import lxml.html
 import numpy as np
 import pytest
 from PIL import Image
@@ -15,27 +11,18 @@ from PIL import Image
 from detbench.plugin import Curve, Mark, Picture, Table
 from detbench_reports.html import HtmlOptions, render, sections
 from report_inputs import AWKWARD_NAMES, numbered, result_with
+from report_page import Page
 
 MARKS = [Mark((0.25, 0.5, 0.75, 1.5), "missed", AWKWARD_NAMES[0])]
 
 
-class Page:
-    def __init__(self, result, **options):
-        self.text = render(result, HtmlOptions(**options))
-        self.tree = lxml.html.fromstring(self.text)
-        self.contents = self.data(self.tree.body.get("data-contents"))
-        self.section = self.contents["sections"][0]
-
-    def block(self, number):
-        return base64.b64decode(self.tree.get_element_by_id(f"block{number}").text)
-
-    def data(self, number):
-        return json.loads(zlib.decompress(self.block(number)))
+def page_of(result, **options):
+    return Page(render(result, HtmlOptions(**options)))
 
 
 def curve_in_page(y, axes):
-    page = Page(result_with(["a"], curves={"p": Curve("x", np.zeros(1), np.array(y), axes)}))
-    (curve,) = page.section["whole"]["curves"]
+    page = page_of(result_with(["a"], curves={"p": Curve("x", np.zeros(1), np.array(y), axes)}))
+    (curve,) = page.sections["own"]["whole"]["curves"]
     return dict(zip(curve["lines"], curve["overall"], strict=True)), dict(page.data(curve["byClass"]))
 
 
@@ -67,7 +54,7 @@ def test_curves_that_lack_room_keep_their_first_line(monkeypatch):
 def test_the_top_of_long_columns_gives_way_to_the_whole():
     columns = {"images": {"image": np.array(["a", "b", "c"]), "missed": np.array([3, 2, 1])}}
     tables = [Table("Top", ["image", "missed"], [["a", 3]]), Table("Other", ["image", "missed"], [["c", 1]])]
-    shown = Page(result_with(["cat"], tables=tables, columns=columns)).section["tables"]
+    shown = page_of(result_with(["cat"], tables=tables, columns=columns)).sections["own"]["tables"]
     assert [table["rows"] for table in shown] == [[["a", "3"], ["b", "2"], ["c", "1"]], [["c", "1"]]]
 
 
@@ -77,7 +64,7 @@ def test_a_page_names_the_model_and_holds_no_absolute_path_or_stray_digit(tmp_pa
         "detections": {"path": str(tmp_path / "small" / "predictions.json")},
     }
     result = replace(result_with(["cat"], settings={"iou": [0.8999999999999999]}), inputs=inputs)
-    page = Page(result)
+    page = page_of(result)
     assert page.tree.findtext(".//h1") == "small/predictions on pets/data"
     assert [value.replace("\\", "/") for _, value in page.contents["settings"]["rows"]] == [
         "pets/data.yaml",
@@ -85,12 +72,12 @@ def test_a_page_names_the_model_and_holds_no_absolute_path_or_stray_digit(tmp_pa
         "[0.9]",
     ]
     assert str(tmp_path) not in page.text
-    assert Page(result, title="Mine").tree.findtext(".//h1") == "Mine"
+    assert page_of(result, title="Mine").tree.findtext(".//h1") == "Mine"
 
 
 def embedded(file):
-    page = Page(result_with(["cat"], pictures=[Picture("name", file, "caption", MARKS)]))
-    (picture,) = page.section["pictures"]
+    page = page_of(result_with(["cat"], pictures=[Picture("name", file, "caption", MARKS)]))
+    (picture,) = page.sections["own"]["pictures"]
     return picture, page.block(picture["jpeg"]) if "jpeg" in picture else None
 
 
