@@ -117,7 +117,7 @@ class WantedMetrics:
     def _missing(self, report: Choice[Report]) -> list[Choice[Metric]]:
         with report.registered.attribute_errors("naming the metrics that it wants"):
             names = [name for name in getattr(report.options, "wanted_metrics", list)() if name not in self._present]
-            by_slice = getattr(report.options, "wanted_by_slice", list)()
+            by_slice: Sequence[str] = getattr(report.options, "wanted_by_slice", list)()
         try:
             wanted = choose(names, self._registry.metrics)
         except InputError as error:

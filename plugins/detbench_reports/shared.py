@@ -59,14 +59,24 @@ def _with_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
     return [_with_leaves(part, change) for part in value] if isinstance(value, list | tuple) else change(value)
 
 
-def with_relative_paths(result: Result) -> Result:
-    """For a report that is shared. Paths start at the working directory or, outside it, at the inputs' folder."""
-    paths: list[Path] = []
-    _with_leaves(result.inputs, lambda leaf: isinstance(leaf, str) and os.path.isabs(leaf) and paths.append(Path(leaf)))
+def _base_folders(result: Result) -> list[Path]:
+    """The working directory and, for inputs outside it, the folder that they share, or else each one's own."""
+    paths = [
+        Path(value)
+        for stated in result.inputs.values()
+        for key, value in stated.items()
+        # Open Images' classes look like paths: /m/01g317.
+        if isinstance(value, str) and os.path.isabs(value) and (key == "path" or os.path.exists(value))
+    ]
     outside = [path for path in paths if Path.cwd() not in path.parents]
-    shared = set.intersection(*(set(path.parents) for path in outside)) if outside else set()
-    folders = [max(shared, key=lambda folder: len(folder.parts))] if len(shared) > 1 else [p.parent for p in outside]
-    prefixes = {f"{folder}{os.sep}" for folder in (Path.cwd(), *folders) if folder.name}
+    shared = (folder for path in outside[:1] for folder in path.parents if all(folder in p.parents for p in outside))
+    deepest = next(shared, Path())
+    return [Path.cwd(), *([deepest] if deepest.name else [path.parent for path in outside])]
+
+
+def with_relative_paths(result: Result) -> Result:
+    """For a report that is shared."""
+    prefixes = {f"{folder}{os.sep}" for folder in _base_folders(result) if folder.name}
     if not prefixes:
         return result
     longest_first = "|".join(map(re.escape, sorted(prefixes, key=len, reverse=True)))
