@@ -111,7 +111,8 @@ def _in_format(origin: Origin, entry: Registered[Format], given: Mapping[str, An
     reject_unknown(given, [*COMMON_KEYS, *entry.item.options.__struct_fields__], f"{section} ({entry.item.name})")
     with entry.attribute_errors("reading its options"):
         parsed = parse_options(entry.item.options, given, section, folder_of)
-    return replace(origin, format=entry.item.name, format_options=parsed, score_advice=entry.item.score_advice)
+    origin = replace(origin, format=entry.item.name, format_options=parsed, score_advice=entry.item.score_advice)
+    return replace(origin, region_classes=tuple(entry.item.region_classes))
 
 
 def _common_options(given: Mapping[str, Any], section: str, folder_of: FolderOf) -> ReadOptions:
