@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from detbench.api.evaluator import MisreadWarning as MisreadWarning
     from detbench.api.inspect import Inspection as Inspection
     from detbench.api.inspect import inspect as inspect
+    from detbench.api.rank import rank as rank
+    from detbench.api.rank.ranking import Ranking as Ranking
     from detbench.api.run import Run as Run
     from detbench.api.run import run as run
     from detbench.base.errors import InputError as InputError
@@ -33,6 +35,8 @@ _NAMES = {
     "api.run": ("Run", "run"),
     "api.compare": ("compare",),
     "api.compare.comparison": ("Comparison",),
+    "api.rank": ("rank",),
+    "api.rank.ranking": ("Ranking",),
     "api.convert": ("Conversion", "convert", "save"),
     "api.crosscheck": ("crosscheck",),
     "report.crosscheck": ("Crosscheck",),

@@ -1,4 +1,4 @@
-"""What `run` and `compare` do with their figures: judge the gates, and write the reports."""
+"""What `run`, `compare` and `rank` do with their figures: judge the gates, and write the reports."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from detbench.api.config import Config
 from detbench.measure.gates import Requirement
-from detbench.report.protection import STANDARD_OUTPUT, OutputPath, files_of, protect_inputs
+from detbench.report.protection import STANDARD_OUTPUT, Files, OutputPath, files_of, protect_inputs
 from detbench.report.publishing import WantedMetrics, publish, report_file, write_json
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
@@ -34,25 +34,36 @@ class Outcome:
         return self.passed
 
     def to_dict(self) -> dict[str, Any]:
-        return {"requirements": [entry.to_dict() for entry in self.requirements]} if self.requirements else {}
+        raise NotImplementedError
+
+    def gate_notes(self) -> list[Note]:
+        """Those who get only a report or the JSON must learn of a failed gate too."""
+        return [Note.of("gate-failed", 1, "gate", failure) for failure in self.failures]
+
+    def with_gates(self, plain: dict[str, Any]) -> dict[str, Any]:
+        """Adds what the gates found to an outcome's JSON."""
+        gates: dict[str, Any] = {"notes": [*(note.to_dict() for note in self.gate_notes()), *plain["notes"]]}
+        if self.requirements:
+            gates["requirements"] = [entry.to_dict() for entry in self.requirements]
+        if self.failures:
+            gates["failures"] = list(self.failures)
+        return plain | gates
 
 
 OutcomeT = TypeVar("OutcomeT", bound=Outcome)
 
 
-def protect_outputs(config: Config, pairs: Iterable[Pair], *paths: OutputPath) -> None:
+def protect_outputs(config: Config, pairs: Iterable[Pair], *paths: OutputPath, also_read: Files = ()) -> None:
     """For the moment after reading, when the input files are known and nothing has been measured in vain."""
     inputs = (file for pair in pairs for side in (pair.truth, pair.detections) for file in files_of(side))
-    protect_inputs([*paths, *map(report_file, config.reports)], [config.file, *inputs], config.registry)
+    protect_inputs([*paths, *map(report_file, config.reports)], [config.file, *inputs, *also_read], config.registry)
 
 
 def published(
     outcome: OutcomeT, shown: Result, config: Config, pair: Pair, json_path: OutputPath, model: str = ""
 ) -> OutcomeT:
     """Writes the reports of `shown` and the outcome's JSON. Returns the outcome with its text."""
-    # Those who get only a report must learn of a failed gate too.
-    gate_notes = [Note.of("gate-failed", 1, "gate", failure) for failure in outcome.failures]
-    shown = replace(shown, notes=(*gate_notes, *shown.notes))
+    shown = replace(shown, notes=(*outcome.gate_notes(), *shown.notes))
     # Where standard output is kept for the JSON, nobody would see the reports that have no path.
     reports = [report for report in config.reports if report_file(report) or json_path != STANDARD_OUTPUT]
     wanted = WantedMetrics(pair, config.metrics, config.registry, model)

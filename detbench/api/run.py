@@ -28,7 +28,7 @@ class Run(Outcome):
         return self.result.notes
 
     def to_dict(self) -> dict[str, Any]:
-        return self.result.to_dict() | super().to_dict()
+        return self.with_gates(self.result.to_dict())
 
     def __repr__(self) -> str:
         return "\n".join([repr(self.result), *self.failures])

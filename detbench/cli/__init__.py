@@ -9,7 +9,7 @@ from typing import Any
 from detbench.base.errors import InputError, default_code
 from detbench.base.text import pipes_kept
 from detbench.base.wording import unknown
-from detbench.cli import compare, convert, crosscheck, inspect, plugins, run
+from detbench.cli import compare, convert, crosscheck, inspect, plugins, rank, run
 from detbench.cli.streams import prepare_streams, show, tell
 from detbench.report.protection import STANDARD_OUTPUT
 
@@ -17,6 +17,7 @@ COMMANDS = {
     "run": run,
     "crosscheck": crosscheck,
     "compare": compare,
+    "rank": rank,
     "convert": convert,
     "inspect": inspect,
     "plugins": plugins,

@@ -1,7 +1,6 @@
 """Compare the detections (the candidate) with other models' (the baselines), and say what could be noise."""
 
 import argparse
-import os
 from typing import Any
 
 import detbench
@@ -13,6 +12,7 @@ from detbench.cli.inputs import (
     add_report_arguments,
     read_config,
     read_intervals,
+    read_side,
 )
 from detbench.cli.output import print_with_gates, progress_bar
 
@@ -20,6 +20,7 @@ PREFIX = "against."
 EXAMPLES = """
   detbench compare instances_val.json new.json --against old.json
   detbench compare config.yaml --against old.json --fail-if-worse -o comment.md
+  detbench compare config.yaml --against result.json --fail-if-worse --tolerance 0.005
 """
 
 
@@ -27,12 +28,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_arguments(parser)
     parser.add_argument(
         "--against", nargs="+", action="extend", required=True, metavar="PATH",
-        help="the baselines' detections; --set against.KEY=VALUE sets options for all, '{path: P, KEY: V}' for one",
+        help="the baselines' detections, or results that `run --json` stored; "
+        "--set against.KEY=VALUE sets options for all, '{path: P, KEY: V}' for one",
     )  # fmt: skip
     parser.add_argument("--names", nargs="+", metavar="NAME", help="for the candidate, then each baseline")
     parser.add_argument(
         "--fail-if-worse", action="store_true",
         help="exit 1 if the candidate is worse than a baseline, beyond noise, in a summary figure",
+    )  # fmt: skip
+    parser.add_argument(
+        "--tolerance", type=float, metavar="X",
+        help="--fail-if-worse lets a drop of up to X pass: 0.01 is one point of AP (default: 0)",
     )  # fmt: skip
     add_bootstrap_arguments(parser)
     add_report_arguments(parser, with_matches=True)
@@ -48,6 +54,7 @@ def execute(args: argparse.Namespace) -> int:
             names=args.names,
             intervals=intervals,
             fail_if_worse=args.fail_if_worse,
+            tolerance=args.tolerance,
             json_path=args.json,
             matches_path=args.matches,
             progress=progress,
@@ -65,8 +72,4 @@ def _read_baselines(args: argparse.Namespace) -> list[dict[str, Any]]:
             args.set.remove(assignment)
     if "path" in shared:
         raise InputError("give the baselines' paths after --against.", place=f"--set {PREFIX}path")
-    baselines = []
-    for text in args.against:
-        is_mapping = text.startswith("{") and not os.path.lexists(text)
-        baselines.append(shared | (parse_yaml(text, "--against") if is_mapping else {"path": text}))
-    return baselines
+    return [shared | read_side(text, "--against") for text in args.against]

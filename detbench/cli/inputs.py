@@ -1,6 +1,8 @@
 """The arguments that say what to evaluate."""
 
 import argparse
+import os
+from typing import Any
 
 from detbench.api.config import CONFIG_SUFFIXES, EXPECTED_INPUTS, RawConfig
 from detbench.base.errors import InputError
@@ -24,8 +26,12 @@ KEY_OF_FLAG = {
 
 
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(quiet=False, per_class=False, output=[], by=None)
     parser.add_argument("inputs", nargs="+", metavar="INPUTS", help=EXPECTED_INPUTS)
+    add_measuring_arguments(parser)
+
+
+def add_measuring_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(quiet=False, per_class=False, output=[], by=None)
     parser.add_argument(
         "-m", "--metric", action="append", default=[], metavar="METRIC",
         help="a metric to compute, in place of the config's; may be repeated (default: coco)",
@@ -87,7 +93,18 @@ def read_config(args: argparse.Namespace) -> RawConfig:
     first, *others = args.inputs
     if len(others) > 1 or not (others or first.lower().endswith(CONFIG_SUFFIXES)):
         raise InputError(f"expected {EXPECTED_INPUTS}, but got: {' '.join(args.inputs)}")
-    config = RawConfig.of(first, *others, geometry=args.geometry)
+    return with_flags(RawConfig.of(first, *others), args)
+
+
+def read_side(text: str, argument: str) -> dict[str, Any]:
+    """A path, or a mapping with a path and its options."""
+    is_mapping = text.startswith("{") and not os.path.lexists(text)
+    side: dict[str, Any] = parse_yaml(text, argument) if is_mapping else {"path": text}
+    return side
+
+
+def with_flags(config: RawConfig, args: argparse.Namespace) -> RawConfig:
+    config = RawConfig.of(config, geometry=args.geometry)
     if args.metric:
         config.use_metrics(args.metric)
     for assignment in args.set:

@@ -16,7 +16,7 @@ from detbench.report.publishing import HasJson, as_json
 from detbench.schema.notes import Note
 
 if TYPE_CHECKING:
-    from detbench import Comparison, Run
+    from detbench import Comparison, Ranking, Run
 
 PATIENCE = 0.5  # seconds of reading before a progress bar appears
 
@@ -28,7 +28,7 @@ def print_outcome(args: argparse.Namespace, outcome: HasJson, text: Callable[[],
         tell(f"note [{note.code}]: {note.message}")
 
 
-def print_with_gates(args: argparse.Namespace, outcome: "Run | Comparison") -> int:
+def print_with_gates(args: argparse.Namespace, outcome: "Run | Comparison | Ranking") -> int:
     """Returns the exit status."""
     print_outcome(args, outcome, lambda: outcome.text, [*outcome.report_notes, *outcome.notes])
     for failure in outcome.failures:

@@ -1,8 +1,11 @@
 """Chooses metrics, and runs them on an aligned pair."""
 
+from binascii import crc32
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from detbench.base.errors import InputError, default_code
 from detbench.base.options import FolderOf, parse_options, parse_value, reject_unknown, working_folder
@@ -125,7 +128,19 @@ def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note]
             inputs["filter"] = stated
     if metrics and len(scores := pair.scores):
         metric_notes += score_notes(len(scores), scores.min(), scores.max(), metrics[0].filter.min_score)
-    return Result(results, tuple(dict.fromkeys([*notes, *metric_notes])), inputs)
+    return Result(results, tuple(dict.fromkeys([*notes, *metric_notes])), inputs, _checksum(pair))
+
+
+def _checksum(pair: Pair) -> str:
+    """Of the objects' images, classes, boxes, areas and flags, and of the number of images."""
+    truth = pair.truth
+    flags = [truth.flags("crowd"), truth.flags("difficult")]
+    adds_images = pair.detections.origin.options.unknown_images == "background"
+    checksum = 0 if adds_images else len(truth.images)
+    for column in (truth.image, truth.label, truth.boxes.to("xyxy"), truth.areas(), *flags):
+        with np.errstate(over="ignore"):  # Single precision, so that rounding in a reader makes no difference.
+            checksum = crc32(np.ascontiguousarray(column, dtype="<f4"), checksum)
+    return f"{checksum:08x}"
 
 
 def score_notes(count: int, lowest: float, highest: float, min_score: float | None) -> list[Note]:

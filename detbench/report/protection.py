@@ -18,7 +18,7 @@ from detbench.schema.origin import Origin
 
 STANDARD_OUTPUT = "-"
 ANOTHER_PATH = "Choose another path."
-_RESULT_JSON = re.compile(r'\s*\{\s*"schema":\s*\d+,\s*"(metrics|source|formats|candidate|agrees)"')
+_RESULT_JSON = re.compile(r'\s*\{\s*"schema":\s*\d+,\s*"(metrics|source|formats|candidate|ranking|agrees)"')
 _KEY_OF_ANNOTATIONS = re.compile(r'"(annotations?|objects|regions|labels?|b?box(es)?|image\w*|file_?name)"\s*:')
 _RESULT_HEADERS = (
     "image,image_id,class,score,outcome,object_id,iou,nearest_class,",  # the match table

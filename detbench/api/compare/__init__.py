@@ -7,9 +7,12 @@ from typing import Any
 from detbench.api.compare.baselines import parse_baselines
 from detbench.api.compare.comparison import Comparison
 from detbench.api.compare.models import align_models, name_models
+from detbench.api.compare.stored import Stored
 from detbench.api.config import PathLike, RawConfig
 from detbench.api.evaluate import Geometries, Input, Metrics, Slices
 from detbench.api.outcome import protect_outputs, published
+from detbench.base.errors import InputError, default_code
+from detbench.base.options import parse_value
 from detbench.hooks.choices import Stated
 from detbench.hooks.deferred import deferred
 from detbench.hooks.registry import Plugins
@@ -32,6 +35,7 @@ def compare(
     reports: Stated | Sequence[object] | None = None,
     require: Mapping[str, Any] | None = None,
     fail_if_worse: bool = False,
+    tolerance: float | None = None,
     intervals: Intervals = True,
     checks: bool | None = None,
     plugins: Plugins = (),
@@ -41,12 +45,16 @@ def compare(
 ) -> Comparison:
     """Compares `detections`, the candidate, with each baseline in `against`. `names` are for them in that order.
 
+    A baseline may also be a result that was stored as JSON, or a `Result`. `fail_if_worse` lets a drop of up to
+    `tolerance` pass, and against a stored result it has nothing else to go by.
+
     The other arguments are those of `run`. Given a config, the baselines take over options of its `detections`, and
     its reports are made. Given two sides, nothing is taken over, and there are no reports unless they are asked for.
     """
     from detbench.api.compare.pairing import compare_models
 
     bootstrap = parse_bootstrap(intervals)
+    tolerance = _parse_tolerance(tolerance, fail_if_worse)
     has_config = detections is None
     if reports is None and not has_config:
         reports = []
@@ -57,16 +65,35 @@ def compare(
         deferred("detbench.api.matches:check_matches")(config, matches_path)
     truth, candidate = config.sides()
     baselines, notes = parse_baselines(against, config, inherit_from=raw if has_config else None)
-    models = align_models(truth, name_models([candidate, *baselines], names), config, progress)
-    protect_outputs(config, (model.pair for model in models.values()), json_path, matches_path)
+    named = name_models([candidate, *baselines], names)
+    stored = {name: model for name, model in named.items() if isinstance(model, Stored)}
+    to_read = {name: model for name, model in named.items() if not isinstance(model, Stored)}
+    models = align_models(truth, to_read, config, progress)
+    pairs = (model.pair for model in models.values())
+    protect_outputs(config, pairs, json_path, matches_path, also_read=[model.path for model in stored.values()])
 
-    comparison = compare_models(models, config.metrics, bootstrap, notes)
+    in_order = {name: stored.get(name) or models[name] for name in named}
+    comparison = compare_models(in_order, config.metrics, bootstrap, notes, tolerance)
     name = comparison.candidate
     requirements = judge(comparison.results[name], config.require)
-    drops = [drop.failure(name) for drop in comparison.drops()] if fail_if_worse else []
+    drops = [drop.failure(name, tolerance) for drop in comparison.drops()] if fail_if_worse else []
     comparison = replace(comparison, requirements=requirements, failures=[*failures_of(requirements), *drops])
     shown = comparison.as_result() if config.reports else comparison.results[name]
     comparison = published(comparison, shown, config, models[name].pair, json_path, name)
     if matches_path is not None:
         deferred("detbench.api.matches:write_matches")(comparison.results[name], config, matches_path)
     return comparison
+
+
+@default_code("bad-setting")
+def _parse_tolerance(stated: object, fail_if_worse: bool) -> float:
+    if stated is None:
+        return 0.0
+    tolerance: float = parse_value(stated, float, "tolerance")
+    if not 0 <= tolerance < 1:
+        cause = f"expected a fraction from 0 to below 1, got {tolerance:g}."
+        raise InputError(cause, place="tolerance", remedy="One point of AP is 0.01.", setting="tolerance")
+    if not fail_if_worse:
+        remedy = "Add --fail-if-worse (in Python, `fail_if_worse=True`), or remove the tolerance."
+        raise InputError("there is no gate for it to loosen.", place="tolerance", remedy=remedy, setting="tolerance")
+    return tolerance

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from detbench.api.compare.models import Model, naming_baseline
+from detbench.api.compare.models import Model, naming_model
+from detbench.api.compare.stored import Stored, as_stored
 from detbench.api.config import Config, RawConfig
 from detbench.base.errors import InputError
 from detbench.base.options import resolve_path, working_folder
@@ -23,17 +24,22 @@ SECTION = "against"  # Advice must name a baseline's settings here: those under 
 
 
 @pipes_kept()
-def parse_baselines(against: object, config: Config, inherit_from: RawConfig | None) -> tuple[list[Model], list[Note]]:
+def parse_baselines(
+    against: object, config: Config, inherit_from: RawConfig | None
+) -> tuple[list[Model | Stored], list[Note]]:
     """`against` is one dataset, path, object or mapping, or several."""
-    baselines: list[Model] = []
+    baselines: list[Model | Stored] = []
     notes = []
     for stated in each_side(against, config.registry):
+        if stored := as_stored(stated):
+            baselines.append(stored)
+            continue
         if isinstance(stated, Dataset):
             origin = replace(stated.origin, section=SECTION if stated.origin.has_reader else "")
             baselines.append(replace(stated, origin=origin))
             continue
         options = as_side(stated)
-        with naming_baseline(len(baselines) + 1 if is_object(options["path"]) else options["path"]):
+        with naming_model(len(baselines) + 1 if is_object(options["path"]) else options["path"]):
             inherited = _inherited_options(options, inherit_from, config) if inherit_from else {}
             folders = {
                 f"{SECTION}.{key}": inherit_from.folder_of(f"detections.{key}") for key in inherited if inherit_from

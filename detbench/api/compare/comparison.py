@@ -12,7 +12,8 @@ from detbench.schema.exhibits import Interval
 from detbench.schema.notes import Note
 from detbench.schema.result import SCHEMA_VERSION, Result
 
-Verdict = Literal["better", "worse", "noise", "same", "untested"]
+Verdict = Literal["better", "worse", "noise", "same", "untested", "tolerated"]
+ROUNDING = 1e-12  # 0.3 - 0.29 is a little over 0.01.
 
 
 class Difference(NamedTuple):
@@ -30,6 +31,25 @@ class Difference(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         return {"value": self.value, "interval": self.interval and list(self.interval), "verdict": self.verdict}
+
+
+class StoredDifference(Difference):
+    """From a stored result, which cannot be resampled. It is judged by the tolerance alone."""
+
+    _verdict: Verdict
+
+    @classmethod
+    def of(cls, value: float, tolerance: float, lower_is_better: bool) -> "StoredDifference":
+        difference = cls(value, None)
+        if abs(value) <= tolerance + ROUNDING:
+            difference._verdict = "tolerated" if value else "same"
+        else:
+            difference._verdict = "better" if (value < 0) == lower_is_better else "worse"
+        return difference
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._verdict
 
 
 class Differences(NamedTuple):
@@ -52,18 +72,25 @@ class Differences(NamedTuple):
 
 
 class Test(NamedTuple):
-    """A summary figure whose difference has an interval."""
+    """A summary figure whose difference has a verdict."""
 
     figure: str  # as `require` names it: coco.AP
     baseline: str
     value: float
-    interval: Interval
+    interval: Interval | None
+    """None against a stored result."""
     verdict: Verdict
 
-    def failure(self, candidate: str) -> str:
+    def failure(self, candidate: str, tolerance: float = 0.0) -> str:
+        limits = []
+        if self.interval is not None:
+            limits.append(f"noise (interval {self.interval.low:.4g} to {self.interval.high:.4g})")
+        if tolerance or self.interval is None:
+            limits.append(f"the tolerance of {tolerance:g}")
+        change = f"{abs(self.value):.4g} {'below' if self.value < 0 else 'above'}"
         return (
-            f"worse: {self.figure} of the candidate {candidate} is {-self.value:.4g} below that of the baseline "
-            f"{self.baseline}, beyond noise (interval {self.interval.low:.4g} to {self.interval.high:.4g})"
+            f"worse: {self.figure} of the candidate {candidate} is {change} that of the baseline {self.baseline}, "
+            f"beyond {' and '.join(limits)}"
         )
 
 
@@ -78,6 +105,7 @@ class Comparison(Outcome):
     """By baseline, then by metric."""
     bootstrap: Bootstrap | None
     notes: Sequence[Note] = ()
+    tolerance: float = 0.0
 
     @property
     def baselines(self) -> list[str]:
@@ -87,19 +115,20 @@ class Comparison(Outcome):
         for baseline, metrics in self.differences.items():
             for metric, differences in metrics.items():
                 for figure, change in differences.summary.items():
-                    if change.value is not None and change.interval is not None:
+                    if change.value is not None and change.verdict != "untested":
                         yield Test(f"{metric}.{figure}", baseline, change.value, change.interval, change.verdict)
 
     def drops(self) -> list[Test]:
-        """The summary figures in which the candidate is worse than a baseline by more than noise.
+        """The summary figures in which the candidate is worse than a baseline by more than noise and the tolerance.
 
-        Raises InputError if no figure has an interval: an empty list must mean that the candidate passed.
+        Raises InputError if no figure was tested against some baseline: an empty list must mean a pass.
         """
-        if not any(self.tests()):
+        if {test.baseline for test in self.tests()} != set(self.baselines):
             reasons = [note.message for note in self.notes if note.code in ("no-intervals", "too-few-images")]
             cause = "there is no figure to test for a drop."
             raise InputError(cause, "nothing-to-test", remedy=" ".join(reasons) or "None has an interval.")
-        return [test for test in self.tests() if test.verdict == "worse"]
+        worse = (test for test in self.tests() if test.verdict == "worse")
+        return [test for test in worse if abs(test.value) > self.tolerance + ROUNDING]
 
     def as_result(self) -> Result:
         """The comparison as tables, curves and bars, which any report can show."""
@@ -109,7 +138,7 @@ class Comparison(Outcome):
 
     def to_dict(self) -> dict[str, Any]:
         """The comparison JSON."""
-        return {
+        plain = {
             "schema": SCHEMA_VERSION,
             "candidate": self.candidate,
             "baselines": self.baselines,
@@ -120,8 +149,9 @@ class Comparison(Outcome):
                 for baseline, metrics in self.differences.items()
             },
             "notes": [note.to_dict() for note in self.notes],
-            **super().to_dict(),
+            "tolerance": self.tolerance,
         }
+        return self.with_gates(plain)
 
     def __repr__(self) -> str:
         return repr(self.as_result())

@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from detbench.api.compare.stored import Stored
 from detbench.api.config import Config
 from detbench.api.evaluate import read_side, read_sides, scored_for
 from detbench.base.errors import InputError
@@ -30,20 +31,25 @@ class Aligned(NamedTuple):
     notes: Sequence[Note]
 
 
-def name_models(models: Sequence[Model], stated: Sequence[str] | None) -> dict[str, Model]:
+def name_models(models: Sequence[Model | Stored], stated: Sequence[str] | None) -> dict[str, Model | Stored]:
     """The first model is the candidate."""
     if len(models) < 2:
         remedy = "Give at least one baseline's detections."
         raise InputError("the list is empty.", place="against", remedy=remedy, setting="against")
-    names = _names_of([(model.origin if isinstance(model, Dataset) else model).path for model in models])
-    if stated is not None:
-        names = [stated] if isinstance(stated, str) else list(map(str, stated))
-        if len(names) != len(models) or len(set(names) - {""}) != len(names):
-            baselines = counted(len(models) - 1, "baseline")
-            expected = f"{len(models)} different names, for the candidate and then {baselines}"
-            cause = f"expected {expected}, but got {examples(names, 10) or 'none'}."
-            raise InputError(cause, place="names", setting="names")
-    return dict(zip(names, models, strict=True))
+    baselines = ["baseline"] if len(models) == 2 else [f"baseline{number}" for number in range(1, len(models))]
+    order = f"for the candidate and then {counted(len(baselines), 'baseline')}"
+    return dict(zip(names_for(models, stated, order) or ["candidate", *baselines], models, strict=True))
+
+
+def names_for(models: Sequence[Model | Stored], stated: Sequence[str] | None, order: str) -> list[str]:
+    """The stated names, or those that the paths give, or none. `order` says whom the stated names are for."""
+    if stated is None:
+        return _names_of([(model.origin if isinstance(model, Dataset) else model).path for model in models])
+    names = [stated] if isinstance(stated, str) else list(map(str, stated))
+    if len(names) != len(models) or len(set(names) - {""}) != len(names):
+        cause = f"expected {len(models)} different names, {order}, but got {examples(names, 10) or 'none'}."
+        raise InputError(cause, place="names", setting="names")
+    return names
 
 
 def _names_of(paths: Sequence[Path | None]) -> list[str]:
@@ -57,9 +63,7 @@ def _names_of(paths: Sequence[Path | None]) -> list[str]:
         for names in (*ends, *folders, *tails):
             if len(set(names) - {""}) == len(names):
                 return _without_common_start(names)
-    if len(paths) == 2:
-        return ["candidate", "baseline"]
-    return ["candidate", *(f"baseline{number}" for number in range(1, len(paths)))]
+    return []
 
 
 def _without_common_start(names: list[str]) -> list[str]:
@@ -82,14 +86,18 @@ def align_models(
     models: Mapping[str, Model],
     config: Config,
     progress: Progress | None = None,
+    role: str = "baseline",
 ) -> dict[str, Aligned]:
-    """The ground truth is read once. Each model goes through the checks for misread input."""
+    """The ground truth is read once. Each model goes through the checks for misread input.
+
+    An error calls a model by its `role` and name, but for the candidate of baselines.
+    """
     registry = config.registry
     truth, candidate = read_sides(ground_truth, next(iter(models.values())), registry, progress, config.metrics)
     shapes = shapes_for(config.metrics, default_geometry(truth, candidate))
     aligned: dict[str, Aligned] = {}
     for name, model in models.items():
-        with naming_baseline(name) if aligned else nullcontext():
+        with naming_model(name, role) if aligned or role != "baseline" else nullcontext():
             detections = read_side(model, registry, progress, shapes) if aligned else candidate
             detections = scored_for(config.metrics, truth, detections)
             pair, notes = align(truth, detections, config.checks, registry=registry)
@@ -98,10 +106,10 @@ def align_models(
 
 
 @contextmanager
-def naming_baseline(name: object) -> Iterator[None]:
+def naming_model(name: object, role: str = "baseline") -> Iterator[None]:
     """Makes an error say which model it is about."""
     try:
         yield
     except InputError as error:
-        error.within(f"baseline {name}", ": ")
+        error.within(f"{role} {name}", ": ")
         raise

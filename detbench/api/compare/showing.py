@@ -18,6 +18,7 @@ STATEMENTS = {
     "noise": "could be noise",
     "same": "no difference",
     "untested": "not tested",
+    "tolerated": "within the tolerance",
 }
 UNKNOWN = Difference(None, None)
 Shown = TypeVar("Shown", bound=MetricResult)
@@ -53,7 +54,7 @@ def _shown(comparison: Comparison, label: str) -> MetricResult:
     models = {name: result[label] for name, result in comparison.results.items()}
     against = {baseline: metrics[label] for baseline, metrics in comparison.differences.items()}
     candidate_result = models[candidate]
-    figure = _class_figure(models[candidate])
+    figure = class_figure(models[candidate])
 
     summary = {
         f"{name}: {candidate} - {baseline}": changes.summary[name]
@@ -84,7 +85,7 @@ def _shown(comparison: Comparison, label: str) -> MetricResult:
             *_slice_findings(comparison, label),
             _side_by_side(comparison, label, models, against),
         ],
-        curves=dict(_curves_by_model(models)),
+        curves=dict(curves_by_model(models)),
         bars=bars,
         # Under their plain names too, so that a config for `run` also serves `compare`.
         columns=candidate_result.columns,
@@ -162,7 +163,7 @@ def _with_own_exhibits(shown: MetricResult, models: Mapping[str, MetricResult]) 
     return shown
 
 
-def _class_figure(result: MetricResult) -> str:
+def class_figure(result: MetricResult) -> str:
     """The one per-class figure that is shown: the metric's first."""
     figures = result.shown or (figure for values in result.per_class.values() for figure in values)
     return next(iter(figures), "")
@@ -241,7 +242,7 @@ def _slice_findings(comparison: Comparison, label: str) -> Iterator[Table]:
             )
 
 
-def _curves_by_model(models: Mapping[str, MetricResult]) -> Iterator[tuple[str, Curve]]:
+def curves_by_model(models: Mapping[str, MetricResult]) -> Iterator[tuple[str, Curve]]:
     """The curves that all models have over one x axis, cut down to the labels that all share."""
     for name, first in next(iter(models.values())).curves.items():
         curves = [model.curves[name] for model in models.values() if name in model.curves]
