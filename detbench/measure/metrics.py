@@ -139,7 +139,7 @@ def _checksum(pair: Pair) -> str:
     checksum = 0 if adds_images else len(truth.images)
     for column in (truth.image, truth.label, truth.boxes.to("xyxy"), truth.areas(), *flags):
         with np.errstate(over="ignore"):  # Single precision, so that rounding in a reader makes no difference.
-            checksum = crc32(np.ascontiguousarray(column, dtype="<f4"), checksum)
+            checksum = crc32(column.astype("<f4").tobytes(), checksum)
     return f"{checksum:08x}"
 
 

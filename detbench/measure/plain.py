@@ -43,6 +43,7 @@ def plain_result(result: MetricResult, metric: Choice[Metric], pair: Pair) -> Me
             per_class={str(name): plain_figures(figures) for name, figures in result.per_class.items()},
             settings=settings,
             title=f"{metric.label}: {title}",
+            metric=metric.registered.item.name,
             geometry=pair.geometry,
             legend=plain_as(dict[str, str], result.legend, "legend"),
             headings=plain_as(dict[str, str], result.headings, "headings"),

@@ -87,16 +87,18 @@ class MetricResult(Mapping[str, float | None]):
     lower_is_better: Sequence[str] = ()
     """The figures on which a minimum in `require` can only be a mistake."""
     headline: Sequence[str] = ()
-    """The summary figures that a table of slices shows, if not all. Include a recall."""
+    """The summary figures that a table of slices shows and a stored baseline gates, if not all. Include a recall."""
     headings: Mapping[str, str] = field(default_factory=dict)
     """Words that a page shows in place of the name of a figure, a column, a bar or a matrix."""
     verdict: str = ""
     """The outcome in a sentence, which a page or a comment gives first."""
+    metric: str = ""
+    """Its registered name, whatever the config calls it."""
     geometry: str = "box"
     slices: Mapping[str, "Slice"] = field(default_factory=dict)
     """By name, as in `weather:rain`."""
     source: MetricSource | None = field(default=None, compare=False)
-    """The input, for `matches` and for a report's analyses. The core fills in these last three."""
+    """The input, for `matches` and for a report's analyses. The core fills in these last four."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickled result is its figures, not the datasets."""
@@ -158,6 +160,10 @@ class MetricResult(Mapping[str, float | None]):
         headings, cells = zip(*columns, strict=True)
         return Table(f"{self.title}; per class", list(headings), list(map(list, zip(*cells, strict=True))))
 
+    def slice_figures(self, part: "Slice") -> list[str]:
+        """Those that a table shows of a slice: the headline, and any that only slices have."""
+        return [*(self.headline or self.summary), *(figure for figure in part if figure not in self.summary)]
+
     def slice_tables(self) -> list[Table]:
         """One for the image slices and one for the object slices, if there are any."""
         tables = []
@@ -169,7 +175,7 @@ class MetricResult(Mapping[str, float | None]):
                     "objects": [part.objects for part in slices.values()],
                 }
                 first, *_ = slices.values()
-                for figure in self.headline or list(first):
+                for figure in self.slice_figures(first):
                     columns[figure] = [part.summary.get(figure) for part in slices.values()]
                     if any(figure in part.intervals for part in slices.values()):
                         columns |= _ends(f"{figure} ", (part.intervals.get(figure) for part in slices.values()))
@@ -179,6 +185,7 @@ class MetricResult(Mapping[str, float | None]):
 
     def to_dict(self) -> dict[str, Any]:
         return {
+            "metric": self.metric,
             "geometry": self.geometry,
             "summary": dict(self.summary),
             "per_class": {name: dict(figures) for name, figures in self.per_class.items()},

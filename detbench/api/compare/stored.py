@@ -39,6 +39,7 @@ class _Slice(_Figures):
 
 class _Metric(_Figures):
     settings: dict[str, Any]
+    metric: str = ""
     geometry: str = "box"
     slices: dict[str, _Slice] = {}
 
@@ -69,7 +70,7 @@ def as_stored(stated: object) -> Stored | None:
     path = stated.get("path") if isinstance(stated, Mapping) else stated
     if not isinstance(path, str | os.PathLike) or (text := _result_text(path)) is None:
         return None
-    return Stored(Path(path), _as_result(json.loads(text), path))
+    return Stored(None if is_pipe(path) else Path(path), _as_result(json.loads(text), path))
 
 
 def _result_text(path: str | os.PathLike[str]) -> str | None:
@@ -100,7 +101,7 @@ def _as_result(plain: Mapping[str, Any], place: object) -> Result:
     metrics = {}
     for label, metric in document.metrics.items():
         slices = {name: Slice(**msgspec.structs.asdict(part)) for name, part in metric.slices.items()}
-        metrics[label] = MetricResult(**(msgspec.structs.asdict(metric) | {"slices": slices}), title=label)
+        metrics[label] = replace(MetricResult(**msgspec.structs.asdict(metric)), slices=slices, title=label)
     return Result(metrics, inputs=document.inputs, ground_truth_checksum=document.ground_truth_checksum)
 
 
@@ -128,9 +129,9 @@ def _mismatches(stored: Result, candidate: Result, metrics: Sequence[Choice[Metr
         if label not in stored.metrics:
             yield f"it has no figures of {label}, but of {examples(stored) or 'nothing'}."
             continue
+        if stored[label].metric not in ("", candidate[label].metric) or not set(stored[label]) & set(candidate[label]):
+            yield f"what it calls {label} is another metric."
         yield from _unequal(f"metrics.{label}", *_settings_of(stored[label], candidate[label], metric))
-        if not set(stored[label]) & set(candidate[label]):
-            yield f"its {label} is another metric, with the figures {examples(stored[label])}."
         yield from _unequal(f"under {label}, the number of objects", *map(_objects, (stored[label], candidate[label])))
 
     then, now = (result.inputs.get("ground_truth", {}) for result in (stored, candidate))

@@ -12,7 +12,7 @@ from detbench.base.options import to_plain
 from detbench.base.wording import unknown
 from detbench.schema.exhibits import Interval
 from detbench.schema.notes import Note
-from detbench.schema.result import SCHEMA_VERSION, Result, Table
+from detbench.schema.result import SCHEMA_VERSION, Result
 
 
 class Place(NamedTuple):
@@ -68,10 +68,6 @@ class Ranking(Outcome):
             rank = values.index(value) + 1
             places.append(Place(rank, model, value, interval, behind, model == self.best or within_noise))
         return places
-
-    def table(self) -> Table:
-        """One row a model."""
-        return self.as_result()[self.metric].summary_table()
 
     def as_result(self) -> Result:
         """The ranking as tables and bars, which any report can show."""

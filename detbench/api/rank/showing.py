@@ -1,7 +1,7 @@
 """A ranking as the data that any metric could return, so that reports need no special case."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from detbench.api.compare.showing import class_figure, curves_by_model
 from detbench.api.rank.ranking import Place, Ranking
@@ -10,17 +10,6 @@ from detbench.schema.result import SLICE_TITLES, Cell, MetricResult, Result, Tab
 
 Models = Mapping[str, MetricResult]
 STATEMENTS = {True: "within noise", False: "worse", None: "not tested"}
-HEADINGS = {"behind": "Behind the best", "verdict": "Against the best"}
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class ByModel(MetricResult):
-    """Its summary has one figure of each model, and its summary table one row a model."""
-
-    table: Table
-
-    def summary_table(self) -> Table:
-        return self.table
 
 
 def as_result(ranking: Ranking) -> Result:
@@ -42,46 +31,40 @@ def _shown(ranking: Ranking, label: str) -> MetricResult:
     title = f"{best.title}; best {order} first"
     if is_sorted_by and bootstrap and intervals:
         title += f", with {bootstrap.level} intervals"
-    every_figure = _figure_table(f"Every figure under {label}", models, list(best))
-    table = _place_table(ranking, title) if is_sorted_by else _figure_table(title, models, best.headline or list(best))
-    shown = ByModel(
-        table=table,
-        summary={f"{figure}: {name}": value for name, value in values.items()},
-        intervals={f"{figure}: {name}": interval for name, interval in intervals.items()},
+    rows = {name: f"{figure}: {name}" for name in models}
+    shown = MetricResult(
+        summary={rows[name]: value for name, value in values.items()},
+        intervals={rows[name]: interval for name, interval in intervals.items()},
+        legend={rows[place.model]: _statement(place, ranking) for place in ranking.places if is_sorted_by},
         title=title,
         verdict=_verdict(ranking) if is_sorted_by else "",
-        headings={**best.headings, **HEADINGS} | {name: name for name in models},
+        headings={**best.headings} | {name: name for name in (*models, *rows.values())},
         settings=best.settings,
         geometry=best.geometry,
-        tables=[*_slice_tables(label, models, figure), *([] if set(best) <= set(table.columns) else [every_figure])],
+        lower_is_better=list(rows.values()) if figure in best.lower_is_better else (),
+        tables=[*_slice_tables(label, models, figure), *_figure_tables(label, models)],
         curves=dict(curves_by_model(models)),
         bars={f"{figure} by model": Bars(figure, values, intervals)},
     )
     return _with_classes(shown, models)
 
 
-def _place_table(ranking: Ranking, title: str) -> Table:
-    places = ranking.places
-    models = {name: result[ranking.metric] for name, result in ranking.results.items()}
-    columns: dict[str, Sequence[Cell]] = {
-        "rank": [place.rank for place in places],
-        "model": list(models),
-        ranking.figure: [row[1] for row in _figure_table("", models, [ranking.figure]).rows],
-    }
-    if any(place.interval for place in places):
-        columns["low"] = [place.interval and place.interval.low for place in places]
-        columns["high"] = [place.interval and place.interval.high for place in places]
-    columns["behind"] = [place.behind.value and abs(place.behind.value) for place in places]
-    columns["verdict"] = ["best", *(STATEMENTS[place.within_noise] for place in places[1:])]
-    return Table(title, list(columns), list(zip(*columns.values(), strict=True)))
+def _statement(place: Place, ranking: Ranking) -> str:
+    if place.model == ranking.best:
+        return "best"
+    statement = STATEMENTS[place.within_noise]
+    return statement if place.behind.value is None else f"{statement}, {abs(place.behind.value):.4f} behind"
 
 
-def _figure_table(title: str, models: Models, figures: Sequence[str]) -> Table:
+def _figure_tables(label: str, models: Models) -> Iterator[Table]:
+    """One row a model, unless the summary says it all."""
+    figures = list(next(iter(models.values())))
     rows = []
     for name, model in models.items():
         shown = {row[0]: row[1] for row in model.summary_table().rows}  # A metric may show a figure in its own way.
         rows.append([name, *map(shown.get, figures)])
-    return Table(title, ["model", *figures], rows)
+    if len(figures) > 1:
+        yield Table(f"Every figure under {label}", ["model", *figures], rows)
 
 
 def _verdict(ranking: Ranking) -> str:
@@ -106,13 +89,17 @@ def _slice_tables(label: str, models: Models, figure: str) -> Iterator[Table]:
         if not slices:
             continue
         first, *_ = slices.values()
-        recalls = [name for name in best.headline or first if "recall" in name or name.startswith("AR")]
+        recalls = [name for name in best.slice_figures(first) if "recall" in name or name.startswith("AR")]
         for shown in dict.fromkeys([figure, *(recalls[-1:] if kind == "objects" else [])]):
             rows: list[list[Cell]] = [
-                [name, part.images, part.objects, *(model.slices.get(name, {}).get(shown) for model in models.values())]
+                [name, part.images, part.objects, *(_in_slice(model, name, shown) for model in models.values())]
                 for name, part in slices.items()
             ]
             yield Table(f"Under {label}, {shown} {words}", ["slice", "images", "objects", *models], rows)
+
+
+def _in_slice(model: MetricResult, name: str, figure: str) -> float | None:
+    return model.slices[name].summary.get(figure) if name in model.slices else None
 
 
 def _with_classes(shown: MetricResult, models: Models) -> MetricResult:

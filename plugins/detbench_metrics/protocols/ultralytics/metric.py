@@ -90,6 +90,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: UltralyticsOptions
             "precision": at_point,
             "recall": at_point,
         },
+        headline=["mAP50", "mAP50-95"],
         counts=pair.counts(matching.counted[0]),
         curves={
             "precision": Curve("recall", RECALLS, precision, {"iou": STANDARD_THRESHOLDS, "class": pair.class_names}),
