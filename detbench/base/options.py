@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,6 +22,9 @@ class Options(msgspec.Struct):
 OptionsT = TypeVar("OptionsT", bound=Options)
 FolderOf = Callable[[str], Path]
 """Gives the folder against which the path at a dotted config key is resolved."""
+
+
+_fields_of = lru_cache(maxsize=256)(msgspec.structs.fields)  # It evaluates every annotation anew.
 
 
 def about(description: str) -> msgspec.Meta:
@@ -51,7 +55,7 @@ def parse_options(
 ) -> OptionsT:
     """Builds options from those keys of `given` that `kind` declares."""
     values = {}
-    for field in msgspec.structs.fields(kind):
+    for field in _fields_of(kind):
         key = f"{where}.{field.name}" if where else field.name
         if field.name in given:
             values[field.name] = parse_value(given[field.name], field.type, key, folder_of)

@@ -91,5 +91,6 @@ def plan_options(plan: Plan, source: Source, registry: Registry) -> Plan:
     plan = plan.changed(origin=replace(origin, listed_images=listed, files_read=origin.files_read | source.files_read))
     if listed and not waits_for_truth(plan.catalogs):
         plan = within_image_set(plan)
-    require_files_finished(plan.catalogs)
+    if origin.path:
+        require_files_finished(plan.catalogs)
     return plan

@@ -24,6 +24,8 @@ def format_of_object(origin: Origin, held: Held, stated: object, registry: Regis
     """`stated` is the `format` option, which settles rival claims."""
     if isinstance(held.value, Dataset):
         raise origin.error("has been read already.", "Give it alone, and its options to load().", "path")
+    if held.is_used_up():  # Taken for a model that detected nothing, it would score 0.
+        raise origin.error("yields nothing. It may be used up.", "Make it anew, or give [] for no detections.", "path")
     claims, crashes = claims_on_object(held, registry)
     if not claims:
         kinds = "; ".join(entry.item.in_memory.kinds for entry in registry.formats if entry.item.in_memory)

@@ -26,6 +26,9 @@ class Held:
             self.value = chain(self._first, self.value)
         return self._first
 
+    def is_used_up(self) -> bool:
+        return isinstance(self.value, Iterator) and not self.sample()
+
     def keep(self, format: str, snapshot: Any) -> None:
         """Lets go of the object, so that a dataset neither keeps it alive nor pickles it."""
         self.format = format

@@ -122,6 +122,7 @@ def test_an_unknown_object_is_named_by_its_type(value):
     ("detections", "code", "setting"),
     [
         ({"format": "coco"}, "bad-setting", "detections.path"),
+        (iter([]), "bad-setting", "detections.path"),
         ({"path": RESULTS, "format": "yolo"}, "bad-setting", "detections.format"),
         ({"path": __file__, "format": "dataframe"}, "bad-setting", "detections.format"),
         ([*RESULTS, {"image_id": 1}], "bad-file", ""),

@@ -29,6 +29,7 @@ def ap(truth, detections):
 def test_tables(library, expected):
     make = getattr(pytest.importorskip(library), MAKERS[library])
     assert ap(TRUTH, make(COLUMNS)) == expected
+    assert ap(TRUTH, make({})) == 0
     renamed = make({"photo" if name == "image" else name: cells for name, cells in COLUMNS.items()})
     assert error_of(ap, TRUTH, renamed).setting == "detections.columns.image"
     assert ap(TRUTH, {"path": renamed, "columns": {"image": "photo"}}) == expected
@@ -144,3 +145,11 @@ def test_a_selection_of_a_hugging_face_dataset(hub_dataset):
     assert dataset.images.names == ["p8.jpg", "p3.jpg"]
     assert dataset.images.attributes["weather"].tolist() == ["rain", "sun"]
     assert dataset.boxes.values.tolist() == [row["bbox"] for row in of_image(TRUTH["annotations"], {"id": 3})]
+
+
+def test_a_hugging_face_dataset_with_renamed_classes(hub_dataset):
+    import datasets
+
+    lists = hub_dataset.features["objects"] | {"category": datasets.Sequence(datasets.ClassLabel(names=["a", "b"]))}
+    renamed = hub_dataset.cast(datasets.Features({**hub_dataset.features, "objects": lists}))
+    assert detbench.load(renamed, box_format="xywh").classes.names == ["a", "b"]

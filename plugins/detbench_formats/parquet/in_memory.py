@@ -13,6 +13,8 @@ from detbench_formats.shared.table_dataset import nested_table_dataset
 
 def read(arrow: pa.Table, source: Source, options: ParquetOptions) -> Dataset:
     columns = options.columns or {}
+    if not arrow.num_columns and source.origin.role == "detections":  # As `DataFrame([])` has it.
+        return Dataset.from_arrays(image=[], label=[], boxes=[], score=[], box_format="xyxy")
     if schema.HEADER_KEY in (arrow.schema.metadata or {}):
         dataset = _read_ours(arrow, source, columns)
     else:

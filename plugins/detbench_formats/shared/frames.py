@@ -40,6 +40,8 @@ def placed(arrow: pa.Table, origin: Origin) -> Table:
 
 def _of_hugging_face(dataset: Any) -> pa.Table:
     """In the format `arrow`, a dataset applies its selection of rows, but no decoding and no transform."""
+    if getattr(dataset, "_indices", "unknown") is None:  # No rows are selected, which spares a deep copy.
+        return _without_pictures(dataset.data.table)
     batches = [_without_pictures(batch) for batch in dataset.with_format("arrow").iter(ROWS_AT_ONCE)]
     schema = dataset.features.arrow_schema if dataset.features else pa.schema([])
     if not batches:
