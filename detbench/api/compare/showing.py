@@ -115,7 +115,7 @@ def _slice_shown(
         intervals=_intervals(summary),
         legend={figure: STATEMENTS[change.verdict].format(candidate=candidate) for figure, change in summary.items()},
         shown=None,
-        curves=dict(_curves_by_model(parts)),
+        curves=dict(curves_by_model(parts)),
     )
     return _with_classes(shown, parts, class_figure, {})
 
