@@ -11,6 +11,7 @@ SENTENCES = {
     "noise": "The difference between {candidate} and {baseline} could be noise",
     "same": "{candidate} does not differ from {baseline}",
     "untested": "The difference between {candidate} and {baseline} is not tested for noise",
+    "tolerated": "The difference between {candidate} and {baseline} is within the tolerance",
 }
 
 
