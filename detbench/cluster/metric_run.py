@@ -94,7 +94,7 @@ class MetricRun(ABC):
             result = self._whole(self._shares, summaries, workers)
             slices, slice_notes = self._slices(workers) if metric.slices else ({}, [])
             result = replace(result, notes=[*added_up(notes), *result.notes, *slice_notes], slices=slices)
-        item = replace(metric.registered.item, compute=lambda pair, options: result)
+        item = replace(metric.registered.item, compute=lambda pair, options: result, geometries=[self._pair.geometry])
         return replace(metric, registered=replace(metric.registered, item=item), slices=())
 
     def _slices(self, workers: Workers) -> tuple[dict[str, Slice], list[Note]]:

@@ -430,3 +430,26 @@ def test_a_lowest_score_above_every_detection_gets_its_note():
     notes = assert_same_figures(saved(*street(images=12), ["voc12"], filter={"min_score": 2}))
     ours, expected = ([note for note in result.notes if note.code == "all-below-score"] for result in notes)
     assert ours == expected != []
+
+
+def leaves(value):
+    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list | tuple) else None
+    return [value] if items is None else [leaf for key, item in items for leaf in (key, *leaves(item))]
+
+
+@pytest.mark.parametrize(
+    ("geometry", "options", "scale", "rules"),
+    [("box", {}, 1, {"regions": [2]}), ("box", {"score": 1}, 0.5, {}), ("box", {}, 100, {}), ("mask", {}, 1, {})],
+)
+def test_metrics_whose_counts_add_up(geometry, options, scale, rules):
+    truth, found = street(images=12) if geometry == "box" else synthetic_with(geometry)
+    found = replace(found, score=found.score * scale)
+    metrics = [{"confusion": options}, {"calibration": options}]
+    settings = {"geometry": geometry, "filter": rules, "slices": ["weather", {"level": [1], "frame": [-9, -1]}]}
+    config = saved(with_conditions(truth), found, metrics, checks=False, **settings)
+    ours, expected = in_shares(config), on_one_machine(config)
+    assert set(ours.notes) == set(expected.notes)
+    ours, expected = ours.to_dict()["metrics"], expected.to_dict()["metrics"]
+    assert ours["confusion"] == expected["confusion"]
+    # Each share sums its own scores, so the last bits may differ.
+    assert leaves(ours["calibration"]) == pytest.approx(leaves(expected["calibration"]), abs=1e-12)

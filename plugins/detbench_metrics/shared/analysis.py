@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from detbench.hooks.helpers import deferred
-from detbench.plugin import FromMatches, Metric, Options, Pair, about
+from detbench.plugin import FromMatches, Metric, Options, Pair, Tally, about
 
 PictureCount = Annotated[int, Meta(ge=0, le=100)]
 
@@ -48,3 +48,9 @@ def analysis(name: str, summary: str, options: type[MatchOptions], package: str,
     if issubclass(options, ScoreOptions):
         return replace(metric, outcomes=deferred("detbench_metrics.shared.matches:outcomes_from_score"))
     return metric
+
+
+def with_tally(metric: Metric, package: str) -> Metric:
+    """For an analysis whose `metric` module also has `tally` and `summed`, and so can run on a cluster."""
+    tally = Tally(count=deferred(f"{package}.metric:tally"), summarize=deferred(f"{package}.metric:summed"))
+    return replace(metric, tally=tally)

@@ -1,7 +1,7 @@
 """The one task that all the analyses share, and what they do alike with its matches."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,7 +34,15 @@ def _unverified(pair: Pair) -> Flags | None:
 
 
 def unverified_notes(task: engine.Task) -> list[Note]:
-    if task.detections.optional is None or not (count := int(task.detections.optional.sum())):
+    return _unverified_notes(_unverified_count(task))
+
+
+def _unverified_count(task: engine.Task) -> int:
+    return 0 if task.detections.optional is None else int(task.detections.optional.sum())
+
+
+def _unverified_notes(count: int) -> list[Note]:
+    if not count:
         return []
     cause = (
         "The analyses never count {count} as false positives: those in `filter.regions`, and those of classes "
@@ -43,21 +51,61 @@ def unverified_notes(task: engine.Task) -> list[Note]:
     return [Note.of("unverified-classes", count, "detection", cause)]
 
 
+class Totals(NamedTuple):
+    """What the analyses with a lowest confidence score count alike. Those of separate images add up."""
+
+    objects: Ints  # (classes,): those that count
+    kept: Ints  # (classes,): the detections with that score or more
+    detection_count: int
+    unverified_count: int
+    highest_score: float
+
+    @classmethod
+    def of(cls, kept: engine.Matching) -> "Totals":
+        task = kept.task
+        by_class = np.bincount(kept.label, minlength=task.class_count)
+        highest = task.detections.score.max(initial=-np.inf)
+        return cls(kept.objects[0], by_class, len(task.detections), _unverified_count(task), highest)
+
+    def plus(self, other: "Totals") -> "Totals":
+        return Totals(
+            self.objects + other.objects,
+            self.kept + other.kept,
+            self.detection_count + other.detection_count,
+            self.unverified_count + other.unverified_count,
+            max(self.highest_score, other.highest_score),
+        )
+
+    def counts(self, names: Sequence[str]) -> dict[str, dict[str, int]]:
+        rows = zip(names, self.objects.tolist(), self.kept.tolist(), strict=True)
+        return {name: {"objects": objects, "detections": kept} for name, objects, kept in rows}
+
+    def notes(self, min_score: float) -> list[Note]:
+        notes = _unverified_notes(self.unverified_count)
+        if self.detection_count and not self.kept.any():
+            cause = f"No detection has a score of {min_score} or more; the highest is {self.highest_score:g}."
+            remedy = "Give the metric a lower `score`."
+            notes.append(Note.of("all-below-score", self.detection_count, "detection", cause, remedy=remedy))
+        return notes
+
+
+def at_or_above(matching: engine.Matching, min_score: float) -> engine.Matching:
+    """The matches of the detections with this confidence score or more."""
+    return matching.where((matching.task.detections.score >= min_score)[matching.row])
+
+
 def from_score(matching: engine.Matching, min_score: float) -> tuple[engine.Matching, list[Note]]:
-    """The matches of the detections with this confidence score or more, and the notes on them."""
-    scores = matching.task.detections.score
-    kept = matching.where((scores >= min_score)[matching.row])
-    notes = unverified_notes(matching.task)
-    if len(scores) and not len(kept.row):
-        cause = f"No detection has a score of {min_score} or more; the highest is {scores.max():g}."
-        remedy = "Give the metric a lower `score`."
-        notes.append(Note.of("all-below-score", len(scores), "detection", cause, remedy=remedy))
-    return kept, notes
+    """As `at_or_above`, with the notes on them."""
+    kept = at_or_above(matching, min_score)
+    return kept, Totals.of(kept).notes(min_score)
+
+
+def matched_from_score(pair: Pair, options: ScoreOptions) -> engine.Matching:
+    return at_or_above(engine.compute_matching(*analysis_task(pair, options)), options.score)
 
 
 def outcomes_from_score(matching: engine.Matching, pair: Pair, options: ScoreOptions) -> engine.Outcomes:
-    kept, _ = from_score(matching, options.score)
-    return kept.outcomes()
+    return at_or_above(matching, options.score).outcomes()
 
 
 def per_class(names: Sequence[str], objects: Ints, figures: Mapping[str, Floats]) -> dict[str, Figures]:

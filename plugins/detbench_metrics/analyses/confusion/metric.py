@@ -1,5 +1,8 @@
 """Computes the confusion matrix: first the true positives, then what is left over, regardless of class."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +11,7 @@ from detbench import engine
 from detbench.hooks.helpers import Flags, Ints
 from detbench.plugin import Matrix, MetricResult, Pair, Table
 from detbench_metrics.analyses.confusion import ConfusionOptions
-from detbench_metrics.shared.matches import from_score, per_class, ratio
+from detbench_metrics.shared.matches import Totals, at_or_above, matched_from_score, per_class, ratio
 from detbench_metrics.shared.pictures import in_turns, outcome_pictures, texts
 
 LEGEND = {
@@ -34,13 +37,19 @@ class Entries(NamedTuple):
     image: Ints
 
 
+class Counts(NamedTuple):
+    """Of some of the images."""
+
+    totals: Totals
+    matrix: Matrix
+
+
 def summarize(matching: engine.Matching, pair: Pair, options: ConfusionOptions) -> MetricResult:
-    matching, notes = from_score(matching, options.score)
-    names = pair.class_names
-    background = len(names)
-    objects = matching.objects[0]
+    """With the images of each cell, which a cluster does without."""
+    matching = at_or_above(matching, options.score)
+    background = len(pair.class_names)
     entries = _entries(matching, background)
-    matrix = _matrix(entries, names)
+    matrix = _matrix(entries.true, entries.detected, pair.class_names)
     by_image, count = _by_image(entries, len(matrix.labels), len(pair.truth.images.keys))
     labels = texts(matrix.labels)
     cell_images = {
@@ -50,6 +59,23 @@ def summarize(matching: engine.Matching, pair: Pair, options: ConfusionOptions) 
         "count": count,
     }
     pictures, _ = outcome_pictures(pair, matching, _most_confused(by_image, count, background), options.pictures)
+    result = summed([Counts(Totals.of(matching), matrix)], pair, options)
+    return replace(result, columns={"confusion": cell_images}, pictures=pictures)
+
+
+def tally(pair: Pair, options: ConfusionOptions) -> Counts:
+    matching = matched_from_score(pair, options)
+    entries = _entries(matching, len(pair.class_names))
+    return Counts(Totals.of(matching), _matrix(entries.true, entries.detected, pair.class_names))
+
+
+def summed(parts: Sequence[Counts], pair: Pair, options: ConfusionOptions) -> MetricResult:
+    names = pair.class_names
+    background = len(names)
+    totals = reduce(Totals.plus, (part.totals for part in parts))
+    objects = totals.objects
+    cells = np.hstack([[part.matrix.row, part.matrix.column, part.matrix.count] for part in parts])
+    matrix = _matrix(cells[0], cells[1], names, weights=cells[2])
     true, detected = matrix.row, matrix.column
     missed = detected == background
     spurious = true == background
@@ -71,15 +97,13 @@ def summarize(matching: engine.Matching, pair: Pair, options: ConfusionOptions) 
         legend=LEGEND,
         headings=HEADINGS | options.count_headings(),
         lower_is_better=["confused", "missed", "spurious"],
-        counts=pair.counts(matching.counted[0], matching.label),
+        counts=totals.counts(names),
         tables=[
             _largest("Largest confusions between classes", matrix, confused, options.top),
             _largest("Largest confusions with background", matrix, missed | spurious, options.top),
         ],
         matrices={"confusion": matrix},
-        columns={"confusion": cell_images},
-        pictures=pictures,
-        notes=notes,
+        notes=totals.notes(options.score),
     )
 
 
@@ -103,9 +127,10 @@ def _entries(matching: engine.Matching, background: int) -> Entries:
     return Entries(true.astype(np.int64), detected, np.concatenate(images))
 
 
-def _matrix(entries: Entries, names: tuple[str, ...]) -> Matrix:
+def _matrix(true: Ints, detected: Ints, names: tuple[str, ...], weights: Ints | None = None) -> Matrix:
     labels = [*names, _background_name(names)]
-    cell, count = np.unique(entries.true * len(labels) + entries.detected, return_counts=True)
+    cell, position = np.unique(true * len(labels) + detected, return_inverse=True)
+    count = np.bincount(position, weights).astype(np.int64)
     row, column = np.divmod(cell, len(labels))
     return Matrix("true class", "detected class", labels, row, column, count)
 
