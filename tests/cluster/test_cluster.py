@@ -453,3 +453,27 @@ def test_metrics_whose_counts_add_up(geometry, options, scale, rules):
     assert ours["confusion"] == expected["confusion"]
     # Each share sums its own scores, so the last bits may differ.
     assert leaves(ours["calibration"]) == pytest.approx(leaves(expected["calibration"]), abs=1e-12)
+
+
+TALLY_PLUGIN = """
+from detbench.plugin import Metric, MetricResult, Tally, hookimpl
+
+TALLY = Tally(
+    count=lambda pair, options: len(pair.detections),
+    summarize=lambda counts, pair, options: MetricResult(summary={"detections": sum(counts)}),
+)
+
+@hookimpl
+def provide_metrics():
+    return [Metric(name="how-many", summary="Counts the detections.", compute=TALLY.compute, tally=TALLY)]
+"""
+
+
+def test_a_third_party_tally(files):
+    files({"how_many.py": TALLY_PLUGIN})
+    truth, found = street(images=12)
+    truth = with_conditions(truth)
+    config = saved(truth, found, ["how-many"], plugins=["how_many.py"], slices="weather", checks=False)
+    for result in (in_shares(config), on_one_machine(config)):
+        assert result["how-many"]["detections"] == len(found)
+        assert sum(part["detections"] for part in result["how-many"].slices.values()) == len(found)
