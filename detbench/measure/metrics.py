@@ -187,11 +187,10 @@ def check_for_metrics(pair: Pair, metrics: Sequence[Choice[Metric]]) -> None:
 def _require_regions_named(pair: Pair, metric: Choice[Metric]) -> None:
     """A class such as KITTI's DontCare marks places. Scored as objects, it would put an AP of 0 into the mean."""
     origin = pair.truth.origin
-    if not origin.region_classes:
-        return
     regions = {name.casefold() for name in origin.region_classes}
-    for name in pair_for(pair, metric).class_names:
-        if name.casefold() in regions:
+    pair = pair_for(pair, metric)
+    for label, name in enumerate(pair.class_names):
+        if name.casefold() in regions and label not in pair.detections.label:  # A model may have been taught it.
             cause = f"the class {name} marks places that were not labelled, and would be scored as objects."
             remedy = f"Set `filter.regions: [{name}]`, so that a detection there is no FP, or add `--skip {name}`."
             raise InputError(cause, "region-class", place=origin, remedy=remedy, setting="filter.regions")

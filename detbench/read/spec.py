@@ -112,7 +112,10 @@ def _in_format(origin: Origin, entry: Registered[Format], given: Mapping[str, An
     with entry.attribute_errors("reading its options"):
         parsed = parse_options(entry.item.options, given, section, folder_of)
     origin = replace(origin, format=entry.item.name, format_options=parsed, score_advice=entry.item.score_advice)
-    return replace(origin, region_classes=tuple(entry.item.region_classes))
+    # Of every format, since such a class means the same once its files have been converted.
+    return replace(
+        origin, region_classes=tuple(name for other in registry.formats for name in other.item.region_classes)
+    )
 
 
 def _common_options(given: Mapping[str, Any], section: str, folder_of: FolderOf) -> ReadOptions:

@@ -49,8 +49,11 @@ def test_dont_care_is_never_scored_as_a_class(files):
 
 def test_kitti_through_coco(files):
     files({"label_2/a.txt": f"{CAR}\n{REGION}\n"})
-    notes = detbench.convert("label_2", "truth.json", format="coco").notes
-    assert [note.setting for note in notes if note.code == "region-class"] == ["filter.regions"]
+    files({"model/a.txt": f"{CAR} 0.5\n"})
+    detbench.convert("label_2", "truth.json", format="coco")
+    with pytest.raises(detbench.InputError) as caught:
+        detbench.evaluate("truth.json", "model")
+    assert caught.value.code == "region-class"
     detbench.convert("truth.json", "back", format="kitti")
     extras = detbench.load("back").extras
     assert [extras[name][0] for name in ("truncated", "occluded", "alpha")] == [0.25, 2, 1.85]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import detbench
+from conftest import EXAMPLE_PLUGINS
 from oracles import pycocotools_figures, voc_iou
 from scenes import as_datasets, awkward_scene, corners, note_codes, street_scene
 
@@ -76,12 +77,12 @@ def test_an_unmatched_detection_in_a_region_counts_neither_way():
         ("coco", {"only": ["cars"]}, "filter.only"),
         ("coco", {"skip": ["car", "DontCare"]}, "filter"),
         ("coco", {"nms": 50}, "filter.nms"),
-        ("ultralytics", {"regions": ["DontCare"]}, "filter.regions"),
+        ("count-error", {"regions": ["DontCare"]}, "filter.regions"),
     ],
 )
 def test_bad_filters(metric, rules, setting):
     with pytest.raises(detbench.InputError) as caught:
-        detbench.evaluate(*region_scene(), metric, filter=rules)
+        detbench.evaluate(*region_scene(), metric, filter=rules, plugins=EXAMPLE_PLUGINS)
     assert (caught.value.code, caught.value.setting) == ("bad-setting", setting)
 
 

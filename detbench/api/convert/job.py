@@ -18,7 +18,6 @@ from detbench.api.convert.loss import (
     Content,
     catalog_content,
     loss_notes,
-    region_notes,
     row_content,
     shape_content,
     unread_shape_notes,
@@ -117,7 +116,6 @@ class Job(NamedTuple):
             *(note for kind, changes in shape_notes.items() if kind in stored for note in changes),
             *unread_shape_notes(dataset, self.target.written_shapes & stored),
             *loss_notes(self.contents, format.name, stored),
-            *region_notes(dataset, format),
         ]
         return written._replace(notes=notes)
 

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from detbench.api.convert.shapes import telling_rows
 from detbench.base.wording import counted
-from detbench.hooks.format import Format
 from detbench.schema.catalogs import Classes, Images
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import ALL_SHAPES, IN_WORDS
@@ -93,13 +92,3 @@ def loss_notes(contents: Collection[Content], format: str, stores: set[str]) -> 
             unflagged = stored_by and stored_by[0] in FLAGS and stores.isdisjoint(FLAGS)
             effect = " They become ordinary objects, which changes scores." if unflagged else ""
             yield Note.of("not-stored", affected, "row", f"{format} does not store {words}.{effect}")
-
-
-def region_notes(dataset: Dataset, format: Format) -> Iterator[Note]:
-    """Once KITTI's DontCare is in another format, nothing keeps a run from scoring it as a class."""
-    regions = {name.casefold() for name in set(dataset.origin.region_classes) - set(format.region_classes)}
-    for label, name in enumerate(dataset.classes.names or ()):
-        if name.casefold() in regions and (count := int(np.count_nonzero(dataset.label == label))):
-            cause = f"In {format.name}, {name} ({{count}}) is an ordinary class, which changes scores."
-            remedy = f"Score these files with `filter.regions: [{name}]`."
-            yield Note.of("region-class", count, "box", cause, remedy=remedy, setting="filter.regions")
