@@ -83,7 +83,7 @@ def parse_source(
     if origin.piped and entry.item.file_suffix and not path.suffix:
         cause = f"{entry.item.name} files name their image by their own name, and a pipe has none."
         raise origin.error(cause, "Set {setting} to the file or its folder.", "path", code="bad-path")
-    origin = _in_format(origin, entry, given, folder_of)
+    origin = _in_format(origin, entry, registry, given, folder_of)
     if claims:
         require_one_format(origin, claims, registry)
     return replace(origin, format_stated=not claims)
@@ -101,21 +101,22 @@ def _object_origin(origin: Origin, given: Mapping[str, Any], registry: Registry,
         raise InputError(f"{key} is missing.", remedy="Set it to the file or folder to read.", setting=key)
     origin = replace(origin, held=held, format_stated=bool(given.get("format")))
     entry = format_of_object(origin, held, given.get("format"), registry)
-    origin = _in_format(origin, entry, given, folder_of)  # A typo should fail before a generator is used up.
+    origin = _in_format(origin, entry, registry, given, folder_of)  # A typo should fail before a generator is used up.
     take_snapshot(origin, held, entry)
     return origin
 
 
-def _in_format(origin: Origin, entry: Registered[Format], given: Mapping[str, Any], folder_of: FolderOf) -> Origin:
+def _in_format(
+    origin: Origin, entry: Registered[Format], registry: Registry, given: Mapping[str, Any], folder_of: FolderOf
+) -> Origin:
     section = origin.side
     reject_unknown(given, [*COMMON_KEYS, *entry.item.options.__struct_fields__], f"{section} ({entry.item.name})")
     with entry.attribute_errors("reading its options"):
         parsed = parse_options(entry.item.options, given, section, folder_of)
     origin = replace(origin, format=entry.item.name, format_options=parsed, score_advice=entry.item.score_advice)
     # Of every format, since such a class means the same once its files have been converted.
-    return replace(
-        origin, region_classes=tuple(name for other in registry.formats for name in other.item.region_classes)
-    )
+    regions = tuple(name for other in registry.formats for name in other.item.region_classes)
+    return replace(origin, region_classes=regions)
 
 
 def _common_options(given: Mapping[str, Any], section: str, folder_of: FolderOf) -> ReadOptions:
