@@ -71,4 +71,5 @@ def evaluate_on(workers: Workers, config: Config, runs: list[MetricRun], sides: 
     checked = list(workers.fetch_each(checks, len(checks), "the shares"))
     notes = notes_of(pair, checked, config.metrics[0].filter)  # Every metric has the same filter.
     metrics = [run.finished(workers) for run in runs]
-    return pair, measure(pair, metrics, [*config.registry.failures, *notes]).without_inputs()
+    result = measure(pair, metrics, [*config.registry.failures, *notes]).without_inputs()
+    return pair, replace(result, ground_truth_checksum="")  # That of a pair without rows would match no other.
