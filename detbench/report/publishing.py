@@ -20,6 +20,9 @@ from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
 from detbench.schema.result import Result
 
+# The run's own result has these, and alone knows which geometries and models were scored.
+NOTES_OF_THE_RUN = ("unused-shapes", "high-lowest-score")
+
 
 class HasJson(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
@@ -110,8 +113,7 @@ class WantedMetrics:
                 self._measured[key] = self._measure(metric)
             for label, added in self._measured[key].items():
                 metrics[label] = replace(added, title=added.title + self._title_ending)
-            # Only the run's own result knows which geometries were scored.
-            notes += [note for note in self._measured[key].notes if note.code != "unused-shapes"]
+            notes += [note for note in self._measured[key].notes if note.code not in NOTES_OF_THE_RUN]
         return replace(result, metrics=metrics, notes=tuple(dict.fromkeys(notes)))
 
     def _missing(self, report: Choice[Report]) -> list[Choice[Metric]]:

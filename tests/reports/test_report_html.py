@@ -65,7 +65,7 @@ def test_a_page_names_the_model_and_holds_no_absolute_path_or_stray_digit(tmp_pa
     }
     result = replace(result_with(["cat"], settings={"iou": [0.8999999999999999]}), inputs=inputs)
     page = page_of(result)
-    assert page.tree.findtext(".//h1") == "small/predictions on pets/data"
+    assert page.tree.findtext(".//h1") == "small/predictions on pets"
     assert [value.replace("\\", "/") for _, value in page.contents["settings"]["rows"]] == [
         "pets/data.yaml",
         "small/predictions.json",

@@ -14,8 +14,8 @@ from detbench_reports.shared import PER_CLASS, detail_tables, visible
 
 CLASS_IMAGES = "class_images"
 # With plotly's 5 MB, these keep a page without pictures under 15 MB.
-CURVE_BYTES = 5_000_000
-SLICE_TABLE_BYTES = 2_000_000
+CURVE_BYTES = 4_000_000
+SLICE_TABLE_BYTES = 1_500_000
 
 
 class Sections:

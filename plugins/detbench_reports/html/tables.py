@@ -10,7 +10,7 @@ from detbench.plugin import MetricResult, Table
 from detbench_reports.html.words import capitalized, heading
 from detbench_reports.shared import text_columns, visible
 
-MOST_ROWS = 50_000
+MOST_ROWS = 20_000
 Columns = Mapping[str, NDArray[Any]]
 
 

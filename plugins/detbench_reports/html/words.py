@@ -48,17 +48,20 @@ def link_text(label: str, metric: MetricResult) -> str:
 
 def page_title(result: Result) -> str:
     """As in "yolov8n on instances_val2017". A comparison names its inputs as in "new (candidate)"."""
-    names = {side: _short_name(str(stated["path"])) for side, stated in result.inputs.items() if "path" in stated}
+    paths = {side: _telling_end(str(stated["path"])) for side, stated in result.inputs.items() if "path" in stated}
+    data = paths.get("ground_truth", [""])[0]
+    detections = "/".join(name for name in paths.get("detections", ()) if name != data) or "Detections"
     models = [side.rpartition(" ")[0] for side in result.inputs if side.endswith((" (candidate)", " (baseline)"))]
-    model = f"{models[0]} against {', '.join(models[1:])}" if len(models) > 1 else names.get("detections", "Detections")
-    return f"{model} on {names['ground_truth']}" if "ground_truth" in names else model
+    model = f"{models[0]} against {', '.join(models[1:])}" if len(models) > 1 else detections
+    return f"{model} on {data}" if data else model
 
 
-def _short_name(text: str) -> str:
+def _telling_end(text: str) -> list[str]:
+    """The parts of a path, from the last one whose name says something."""
     path = PurePath(text)
     names = [path.stem]
     for folder in path.parents:
         if names[0].lower() not in GENERIC_NAMES or not folder.name:
             break
         names.insert(0, folder.name)
-    return "/".join(names)
+    return names

@@ -9,13 +9,19 @@ const PRINT_WIDTH = 640; // pixels; print.css has the same
 const asLabel = (text) => text.replace(/[&<>$%]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 const gradedColour = (position, count) => `hsl(${Math.round(265 - (225 * position) / Math.max(count - 1, 1))}, 65%, 52%)`;
 
+/** Starting plotly takes longer than all the rest, so the page shows its figures first. */
+function plotly() {
+  if (!window.Plotly) document.head.append(make("script", {}, document.getElementById("plotly").textContent));
+  return window.Plotly;
+}
+
 function drawChart(chart) {
   const style = getComputedStyle(document.body);
   const ink = page.printing ? "#4b5563" : style.getPropertyValue("--soft");
   const gridcolor = page.printing ? "#e3e6eb" : style.getPropertyValue("--line");
   const { traces, layout } = chart.describe(ink);
   const axis = { gridcolor, zerolinecolor: gridcolor, automargin: true, fixedrange: true };
-  Plotly.react(
+  plotly().react(
     chart,
     traces,
     {
@@ -60,7 +66,7 @@ function discardCharts(container) {
   for (const chart of container.querySelectorAll(".chart")) {
     nearScreen.unobserve(chart);
     resized.unobserve(chart);
-    Plotly.purge(chart);
+    if (chart.drawnWidth) plotly().purge(chart);
   }
 }
 
@@ -90,7 +96,7 @@ function barCard({ title, valueName, bars }) {
         orientation: "h",
         x: shown.map((bar) => bar.value),
         y: places,
-        marker: { color: shown.map((bar) => (bar.value < 0 ? "#f0a868" : "#7aa5f5")) },
+        marker: { opacity: 0.6, color: shown.map((bar) => (bar.value < 0 ? COLOURS[1] : COLOURS[0])) },
         hovertext: shown.map((bar) => asLabel(`${bar.label}: ${bar.text}`)),
         hoverinfo: "text",
       },
