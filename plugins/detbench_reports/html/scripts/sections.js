@@ -51,6 +51,7 @@ async function showSection(section) {
 
   const row = chosen.class && classes?.rows.find(([name]) => name === chosen.class);
   element.querySelector(".scope").textContent = scopeText(hasSlice, classes, row);
+  section.unfollowed.hidden = !row && !hasSlice;
   fill(element.querySelector(".figures"), (row ? classFigures(classes, row) : view.figures).map(figureCard));
 
   const charts = element.querySelector(".charts");
@@ -76,10 +77,13 @@ async function showSection(section) {
 function setUpSection(section, position) {
   section.element = document.getElementById(`part${position}`);
   section.classTable = make("div.per-class");
+  const hasDetails = section.tables.length > 0 || section.pictures.length > 0;
+  section.unfollowed = make("p.hint", {}, "The tables and pictures below do not follow your choice, unless their title says so.");
   const isOpen = (table) => position === 0 || table.rows.length <= OPEN_ROWS || table.names.includes("image");
   const isCut = section.pictures.length > 0 && section.pictures.length < section.pictureCount;
   fill(
     section.element.querySelector(".details"),
+    hasDetails && section.unfollowed,
     // Where there is a matrix, its cells lead to the pictures.
     !section.matrices.some((matrix) => matrix.images !== null) && gallery(section.pictures),
     isCut && hint(`The first ${section.pictures.length} of ${withCommas(section.pictureCount)} pictures.`),
