@@ -137,7 +137,8 @@ class WantedMetrics:
                 from detbench.read.attributes import with_truth_attributes
 
                 pair = with_truth_attributes(pair, self._registry)
-            return measure(pair, [metric])
+            result = measure(pair, [metric])
+            return replace(result, notes=result[metric.label].notes)  # The run has given the notes on its input.
         except InputError as error:
             cause = f"{metric.label} is left out; under `metrics` it would stop the run with this error: {error}"
             return Result({}, [Note.of(error.code, 1, "metric", cause, setting=error.setting)])

@@ -6,6 +6,7 @@ import re
 import pytest
 
 import detbench
+from report_page import Page
 from scenes import as_datasets, street_scene
 
 TRUTH, GOOD = street_scene(0)
@@ -41,7 +42,7 @@ def test_every_report_has_one_row_a_model(rank, tmp_path):
     assert re.search(r"^AP: good .* best\nAP: close .* within noise.*\nAP: poor .* worse", shown.out, re.MULTILINE)
     assert "area:0..2000" in shown.out
     assert re.search(r"\| AP: close \|.* within noise", (tmp_path / "out.md").read_text())
-    assert "within noise" in (tmp_path / "out.html").read_text()
+    assert "Within noise of it: close" in Page((tmp_path / "out.html").read_text()).tree.text_content()
     rows = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
     assert [row["figure"] for row in rows][:3] == ["AP: good", "AP: close", "AP: poor"]
 
