@@ -16,7 +16,7 @@ TYPES = {
     "Both": "wrong class and loose {shape}",
     "Dupe": "object already found",
     "Bkg": "on background",
-    "Miss": "object that no detection explains, at any score",
+    "Miss": "object not seen at all",
 }
 LEGEND = {
     "baseline": "mAP by TIDE's rules, with nothing fixed",
@@ -31,7 +31,7 @@ HEADINGS = {
     "Both": "Wrong class and place",
     "Dupe": "Duplicate",
     "Bkg": "Background",
-    "Miss": "Never detected",
+    "Miss": "Unseen at any score",
     "FalsePos": "All false positives",
     "FalseNeg": "All false negatives",
     "detections": "Detections at any score",
