@@ -41,6 +41,11 @@ def test_the_commands_run(cli, checkout, page):
         assert cli(*words).status == 0, words
 
 
+def test_the_ranking_example_runs(cli, checkout):
+    (words,) = [words for words in commands("docs/compare.md") if words[0] == "rank"]
+    assert cli(*words).status == 0
+
+
 def test_the_slices_are_those_that_the_page_names(cli, sample, files):
     config = blocks("docs/slices.md", "yaml")[0]
     files({"conditions.csv": blocks("docs/slices.md", "csv")[0], "example.yaml": config})

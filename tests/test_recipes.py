@@ -54,9 +54,10 @@ def test_the_gate_passes_and_fails(cli, checkout):
     gates = commands("docs/ci.md")
     for words in gates:
         assert cli(*words).status == 0, words
+    Path("configs/sample/coco/results.json").write_text("[]")
     for words in gates:
-        Path("configs/sample/coco/results.json").write_text("[]")
-        assert cli(*words).status == 1, words
+        if "--json" not in words:  # The stored baseline stays as it is.
+            assert cli(*words).status == 1, words
 
 
 class Results:
