@@ -14,6 +14,7 @@ ON_OBJECT = 0.5
 LEAST_GAIN = 0.25  # in IoU
 FEWEST_GAINED = 4  # Detections that another frame must put on an object, unless boxes also leave their image.
 LEAST_GAINED_SHARE = 0.3
+FEWEST_BEYOND = 5
 MOST_TRIED = 200
 
 
@@ -56,10 +57,9 @@ def _check_frames(sample: Sample, overflowing: bool) -> None:
     gained = (other.best_iou >= ON_OBJECT) & (other.best_iou > sample.best_iou + LEAST_GAIN)
     if overflowing:
         # Of the many turns, one may put a stray box loosely on some object by luck.
-        sure = (
-            gained if reading.code == "misread-image-sizes" or gained.sum() >= 3 else gained & (other.best_iou >= 0.8)
-        )
-        is_better = sure.any() and (other.best_iou - sample.best_iou).mean() >= LEAST_GAIN / 2
+        is_tight = (gained & (other.best_iou >= 0.8)).sum() >= 2 or (gained & (other.best_iou >= 0.9)).any()
+        is_sure = gained.any() if reading.code == "misread-image-sizes" else is_tight or gained.sum() >= FEWEST_GAINED
+        is_better = is_sure and (other.best_iou - sample.best_iou).mean() >= LEAST_GAIN / 2
     else:
         is_better = (gained & other.matched).sum() >= max(FEWEST_GAINED, LEAST_GAINED_SHARE * len(gained))
     if not is_better:
@@ -79,7 +79,7 @@ def check_larger_images(sample: Sample) -> None:
         return
     sizes = sample.truth.images.known_sizes()[sample.detections.image]
     beyond = (boxes.to("xywh")[:, :2] > sizes).any(axis=1)
-    if beyond.sum() < max(3, 0.1 * len(boxes)) or sample.objects_leave_their_images():
+    if beyond.sum() < max(FEWEST_BEYOND, 0.1 * len(boxes)) or sample.objects_leave_their_images():
         return
     evidence = (
         f"{beyond.mean():.0%} of the {len(boxes):,} most confident detections lie wholly beyond the size that the "

@@ -14,6 +14,7 @@ from detbench.schema.dataset import Dataset
 
 LOOSE_IOU = 0.5  # A class that is detected poorly is boxed poorly too.
 MOST_SUSPECTS = 20
+FEWEST_IMAGES = 3  # On fewer, one class may well make up all the objects.
 
 
 def check_synonyms(sample: Sample, detections: Dataset, position: Ints) -> None:
@@ -24,7 +25,7 @@ def check_synonyms(sample: Sample, detections: Dataset, position: Ints) -> None:
     matches = AnyClassMatches(sample)
     right = matches.has_right_class(position)
     trained = right.sum() > 0.2 * matches.count
-    if not trained and not matches.confident:  # As from a new class head.
+    if not trained and (not matches.confident or len(truth.images) < FEWEST_IMAGES):  # As from a new class head.
         return
     undetected = np.bincount(truth.label, minlength=len(truth.classes)) > 0
     undetected[position[matches.predicted[right]]] = False
