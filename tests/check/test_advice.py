@@ -316,4 +316,6 @@ def test_every_error_whose_remedy_is_a_setting_of_a_side_is_tried():
     errors = (ROOT / "docs/codes.md").read_text(encoding="utf-8").partition("## Notes")[0]
     remedied = set(re.findall(r"^\| `([\w-]+)` \|[^|]*\| Set `", errors, re.MULTILINE))
     of_convert = {"unknown-classes"}
-    assert remedied - of_convert <= {build(*clean()).code for build in MISTAKES.values()}
+    of_shapes = {"misread-angles", "misread-keypoints"}  # Tried in test_shape_checks.py.
+    of_filters = {"region-class"}  # Tried with KITTI's files.
+    assert remedied - of_convert - of_shapes - of_filters <= {build(*clean()).code for build in MISTAKES.values()}
