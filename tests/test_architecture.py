@@ -73,7 +73,7 @@ def test_the_engine_does_no_io(tree):
 @pytest.mark.parametrize("tree", [*sources("plugins/detbench_*/**/*.py"), *sources("plugins/example/*.py")])
 def test_plugins_use_only_what_third_parties_are_offered(tree):
     core = [name for name in imports(tree) if name.split(".")[0] == "detbench"]
-    offered = [f"detbench.hooks.{name}" for name in ("helpers", "mistakes", "shapes")]
+    offered = [f"detbench.hooks.{name}" for name in ("helpers", "mistakes", "resampling", "shapes")]
     assert outside(core, "detbench.plugin", "detbench.engine", *offered) == []
     assert [name for name in core if name.startswith("detbench.engine") and name.count(".") > 2] == []
 

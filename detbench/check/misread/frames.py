@@ -79,7 +79,7 @@ def check_larger_images(sample: Sample) -> None:
         return
     sizes = sample.truth.images.known_sizes()[sample.detections.image]
     beyond = (boxes.to("xywh")[:, :2] > sizes).any(axis=1)
-    if beyond.sum() < max(FEWEST_BEYOND, 0.1 * len(boxes)) or sample.objects_leave_their_images():
+    if beyond.sum() < max(FEWEST_BEYOND, 0.2 * len(boxes)) or sample.objects_leave_their_images():
         return
     evidence = (
         f"{beyond.mean():.0%} of the {len(boxes):,} most confident detections lie wholly beyond the size that the "
