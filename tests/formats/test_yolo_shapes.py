@@ -74,8 +74,10 @@ def test_the_sigmas_of_the_data_yaml_are_the_default(dataset, files, sigma, pass
     files({"found/a.txt": "0 .5 .5 .5 1 .55 .5 .9 0.8"})
     oks = np.exp(-(10**2) / (2 * 0.53 * 100 * 100 * (2 * sigma) ** 2))
     assert (oks >= np.linspace(0.5, 0.95, 10)).sum() == passed
-    result = detbench.evaluate(truth, {"path": "found", "kpt_shape": [1, 3]}, geometry="keypoints")
+    detections = {"path": "found", "kpt_shape": [1, 3]}
+    result = detbench.evaluate(truth, detections, ["coco", "ultralytics"], geometry="keypoints")
     assert result["coco"]["AP"] == pytest.approx(passed / 10)
+    assert result["ultralytics"]["mAP50-95"] == pytest.approx(0.995 * passed / 10)  # Its curve ends in a slope.
 
 
 @pytest.mark.parametrize("settings", ["kpt_shape: [1, 4]", "kpt_shape: [1, 3]\nkpt_oks_sigmas: [1, 2]"])

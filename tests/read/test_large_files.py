@@ -78,7 +78,8 @@ def test_cuts_change_nothing(tmp_path, tiny_pieces, seed):
 
 
 @pytest.mark.parametrize(
-    ("damage", "message"), [({"bbox": [1, 2, 3]}, "record 151: `bbox`"), ({"score": "high"}, "record 151: score is 'high'")]
+    ("damage", "message"),
+    [({"bbox": [1, 2, 3]}, "record 151: `bbox`"), ({"score": "high"}, "record 151: score is 'high'")],
 )
 def test_a_fault_in_the_middle_is_placed(tmp_path, tiny_pieces, damage, message):
     listed = some_records(random.Random(0), 300, 0)

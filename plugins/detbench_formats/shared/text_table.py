@@ -15,13 +15,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from detbench.hooks.helpers import CsvColumn, Floats, Ints, counted, csv_blocks, plain_keys, unescaped_cell
+from detbench.hooks.helpers import (
+    CsvColumn,
+    Floats,
+    Ints,
+    counted,
+    csv_blocks,
+    map_in_threads,
+    plain_keys,
+    unescaped_cell,
+)
 from detbench.plugin import InputError, Places, Source
 from detbench_formats.shared.decimals import with_decimal_points
 from detbench_formats.shared.headers import Header
 from detbench_formats.shared.table import Table, as_floats
 from detbench_formats.shared.values import distinct
 
+FEWEST_TO_SHARE = 50_000  # rows
 WHOLE = re.compile(r"(-?\d+)(?:[.,]0+)?")
 """Data frames write the class 3 as 3.0."""
 
@@ -54,7 +64,8 @@ class TextTable(Table):
         texts = [self.arrow[column] for column in columns]
         if self.decimal == "point" or (self.decimal is None and self.delimiter != ";"):
             with suppress(pa.ArrowInvalid):
-                return list(map(as_floats, texts))
+                run = map_in_threads if len(self.arrow) > FEWEST_TO_SHARE else map
+                return list(run(as_floats, texts))
         plain = with_decimal_points(self, texts, self.decimal, self.delimiter)
         arrow = pa.table(plain, names=[self.header[column] for column in columns])
         return Table(arrow, self.origin, self.places).numbers(range(len(columns)))

@@ -50,7 +50,7 @@ def shape_notes(pair: Pair) -> list[Note]:
     if isinstance(keypoints := pair.shapes(pair.truth), Keypoints):
         if count := _points_without_sigmas(pair):
             cause = f"As `yolo val` does, ultralytics gives each of {{count}} the sigma 1/{count}."
-            remedy = "If the dataset's YAML has `kpt_oks_sigmas`, give them as the metric's `sigmas`."
+            remedy = "If the model was validated with others, give them as the metric's `sigmas`."
             notes.append(Note.of("equal-sigmas", count, "keypoint", cause, remedy=remedy, setting="sigmas"))
         if count := int((~keypoints.labelled.any(axis=1)).sum()):
             cause = "As `yolo val` does, ultralytics counts {count} without a labelled keypoint as missed."
@@ -59,9 +59,10 @@ def shape_notes(pair: Pair) -> list[Note]:
 
 
 def _points_without_sigmas(pair: Pair) -> int:
-    """0 where the skeleton is COCO's, or the user has stated them."""
-    count: int = cast(Keypoints, pair.shapes(pair.truth)).values.shape[1]
-    return count if pair.options.sigmas is None and count != COCO_POINTS else 0
+    """0 where the skeleton is COCO's, or the user or the dataset has stated them."""
+    keypoints = cast(Keypoints, pair.shapes(pair.truth))
+    count: int = keypoints.values.shape[1]
+    return 0 if pair.options.sigmas or keypoints.sigmas or count == COCO_POINTS else count
 
 
 def _sigmas(pair: Pair) -> tuple[float, ...]:
