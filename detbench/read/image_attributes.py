@@ -37,9 +37,10 @@ def with_image_attributes(plan: Plan, file: Path, source: Source) -> Plan:
             if len(clashing := rows[attributes[heading][positions[rows]] != values]):
                 cause = f"the image {quoted(columns[key][clashing[0]])} has two values of {quoted(heading)}."
                 raise InputError(cause, "bad-file", place=file, remedy="Keep one row for each image.")
-    if unlisted := len(plan.images) - len(np.unique(positions[rows])):
-        cause = "Has no row for {count}, whose attributes are missing."
-        plan = plan.noted(Note.of("attributes-missing", unlisted, "image", cause, place=str(file)))
+    if len(unlisted := np.setdiff1d(np.arange(len(plan.images)), positions)):
+        names = examples(plan.images.keys[image] for image in unlisted.tolist())
+        cause = f"{file} has no row for {{count}} ({names}). They go into the `(missing)` slices."
+        plan = plan.noted(Note.of("attributes-missing", len(unlisted), "image", cause))
     return plan.changed(images=replace(plan.images, attributes={**plan.images.attributes, **attributes}))
 
 

@@ -20,6 +20,7 @@ from detbench.hooks.source import Progress
 from detbench.measure.gates import failures_of, judge
 from detbench.measure.interval_settings import Intervals, parse_bootstrap
 from detbench.report.protection import OutputPath
+from detbench.schema.notes import Note
 
 
 def compare(
@@ -77,6 +78,9 @@ def compare(
     name = comparison.candidate
     requirements = judge(comparison.results[name], config.require)
     drops = [drop.failure(name, tolerance) for drop in comparison.drops()] if fail_if_worse else []
+    if fail_if_worse and tolerance and not drops:
+        cause = f"No drop is beyond both noise and the tolerance of {tolerance:g}."
+        comparison = replace(comparison, notes=(Note.of("within-tolerance", 1, "gate", cause), *comparison.notes))
     comparison = replace(comparison, requirements=requirements, failures=[*failures_of(requirements), *drops])
     shown = comparison.as_result() if config.reports else comparison.results[name]
     comparison = published(comparison, shown, config, models[name].pair, json_path, name)

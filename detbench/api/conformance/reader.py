@@ -80,7 +80,7 @@ def check_reader(format: Format | str, sample: PathLike, expect: Sequence[Expect
             require(not isinstance(error, PluginError), f"a damaged file must raise InputError, but {error}")
             require(copy.name in str(error), f"the error for a damaged file must name the file: {error}")
         else:
-            raise AssertionError("a damaged file was read without an error")
+            raise AssertionError(f"a damaged file, which held only {_DAMAGE!r}, was read without an error")
 
 
 def _check_shapes(plain: Dataset, asked: Dataset, name: str, stores: Sequence[str]) -> None:

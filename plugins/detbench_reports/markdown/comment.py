@@ -44,6 +44,8 @@ def _length(block: str) -> int:
 
 
 def _lead(result: Result) -> Iterator[str]:
+    yield from (f"**Gate failed:** {prose(note.message)}\n" for note in result.notes if note.code == "gate-failed")
+    yield from (f"**Gate passed:** {prose(note.message)}\n" for note in result.notes if note.code == "within-tolerance")
     yield from (f"**Verdict:** {prose(metric.verdict)}\n" for metric in result.values() if metric.verdict)
     for label, metric in result.items():
         yield f"### {prose(metric.title)}\n"
