@@ -80,6 +80,16 @@ def test_the_sigmas_of_the_data_yaml_are_the_default(dataset, files, sigma, pass
     assert result["ultralytics"]["mAP50-95"] == pytest.approx(0.995 * passed / 10)  # Its curve ends in a slope.
 
 
+def test_ultralytics_gives_17_points_of_two_numbers_equal_sigmas(dataset, files):
+    truth = dataset("0 .5 .5 .5 1" + " .5 .5" * 17, "kpt_shape: [17, 2]")
+    files({"found/a.txt": "0 .5 .5 .5 1" + " .53 .5" * 17 + " 0.8"})
+    oks = np.exp(-(6**2) / (2 * 0.53 * 100 * 100 * (2 / 17) ** 2))
+    passed = (oks >= np.linspace(0.5, 0.95, 10)).sum()
+    result = detbench.evaluate(truth, {"path": "found", "kpt_shape": [17, 2]}, "ultralytics", geometry="keypoints")
+    assert result["ultralytics"]["mAP50-95"] == pytest.approx(0.995 * passed / 10)
+    assert note_codes(result)["equal-sigmas"] == 17
+
+
 @pytest.mark.parametrize("settings", ["kpt_shape: [1, 4]", "kpt_shape: [1, 3]\nkpt_oks_sigmas: [1, 2]"])
 def test_bad_keypoint_settings_are_refused(dataset, settings):
     assert refusal(dataset("0 .5 .5 .5 1 .5 .5 2", settings), geometry="keypoints")[0] == "bad-file"

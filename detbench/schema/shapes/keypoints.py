@@ -27,6 +27,8 @@ class Keypoints(Shapes):
     """The objects' own boxes, which OKS needs of those without a labelled point. Set only for scoring."""
     sigmas: tuple[float, ...] = ()
     """The OKS sigmas that the dataset states, which are then the default."""
+    states_visibility: bool = True
+    """False where the files have two numbers a point, so that v was inferred."""
 
     def __len__(self) -> int:
         return len(self.values)

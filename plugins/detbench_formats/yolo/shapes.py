@@ -15,7 +15,8 @@ VISIBLE = 2  # as in COCO
 def shape_column(kind: str, rows: Rows, places: Places, sigmas: tuple[float, ...], normalized: bool) -> Any:
     if rows.keypoints is not None:
         _require_finite(rows.keypoints, places)
-        return Keypoints(_with_visibility(rows.keypoints, rows.score is not None), normalized, sigmas=sigmas)
+        values = _with_visibility(rows.keypoints, rows.score is not None)
+        return Keypoints(values, normalized, sigmas=sigmas, states_visibility=rows.keypoints.shape[2] == 3)
     if kind == "rotated":
         corners = np.full((len(rows.boxes), 4, 2), np.nan)
         for positions, coordinates in rows.polygons:

@@ -62,7 +62,8 @@ def _points_without_sigmas(pair: Pair) -> int:
     """0 where the skeleton is COCO's, or the user or the dataset has stated them."""
     keypoints = cast(Keypoints, pair.shapes(pair.truth))
     count: int = keypoints.values.shape[1]
-    return 0 if pair.options.sigmas or keypoints.sigmas or count == COCO_POINTS else count
+    is_coco = count == COCO_POINTS and keypoints.states_visibility  # Ultralytics asks for `kpt_shape: [17, 3]`.
+    return 0 if pair.options.sigmas or keypoints.sigmas or is_coco else count
 
 
 def _sigmas(pair: Pair) -> tuple[float, ...]:
