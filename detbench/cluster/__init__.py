@@ -72,4 +72,4 @@ def evaluate_on(workers: Workers, config: Config, runs: list[MetricRun], sides: 
     notes = notes_of(pair, checked, config.metrics[0].filter)  # Every metric has the same filter.
     metrics = [run.finished(workers) for run in runs]
     result = measure(pair, metrics, [*config.registry.failures, *notes]).without_inputs()
-    return pair, replace(result, ground_truth_checksum="")  # That of a pair without rows would match no other.
+    return pair, replace(result, ground_truth_checksum={})  # That of a pair without rows would match no other.

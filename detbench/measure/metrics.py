@@ -1,11 +1,12 @@
 """Chooses metrics, and runs them on an aligned pair."""
 
 from binascii import crc32
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detbench.base.errors import InputError, default_code
 from detbench.base.options import FolderOf, parse_options, parse_value, reject_unknown, working_folder
@@ -128,16 +129,24 @@ def measure(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note]
             inputs["filter"] = stated
     if metrics and len(scores := pair.scores):
         metric_notes += score_notes(len(scores), scores.min(), scores.max(), metrics[0].filter.min_score)
-    return Result(results, tuple(dict.fromkeys([*notes, *metric_notes])), inputs, _checksum(pair))
+    return Result(results, tuple(dict.fromkeys([*notes, *metric_notes])), inputs, _checksums(pair, results.values()))
 
 
-def _checksum(pair: Pair) -> str:
-    """Of the objects' images, classes, boxes, areas and flags, and of the number of images."""
+def _checksums(pair: Pair, results: Iterable[MetricResult]) -> dict[str, str]:
+    """One for each shape that was scored. That of `box` covers the images, classes, areas and flags too."""
     truth = pair.truth
     flags = [truth.flags("crowd"), truth.flags("difficult")]
     adds_images = pair.detections.origin.options.unknown_images == "background"
-    checksum = 0 if adds_images else len(truth.images)
-    for column in (truth.image, truth.label, truth.boxes.to("xyxy"), truth.areas(), *flags):
+    columns = [truth.image, truth.label, truth.boxes.to("xyxy"), truth.areas(), *flags]
+    checksums = {"box": _checksum(columns, start=0 if adds_images else len(truth.images))}
+    for shape in sorted({SHAPE_OF[result.geometry] for result in results} & set(truth.shapes)):
+        checksums[shape] = _checksum(truth.shapes[shape].stated_arrays().values())
+    return checksums
+
+
+def _checksum(columns: Iterable[NDArray[Any]], start: int = 0) -> str:
+    checksum = start
+    for column in columns:
         with np.errstate(over="ignore"):  # Single precision, so that rounding in a reader makes no difference.
             checksum = crc32(column.astype("<f4").tobytes(), checksum)
     return f"{checksum:08x}"

@@ -238,8 +238,8 @@ class Result(Mapping[str, MetricResult]):
     notes: Sequence[Note] = ()
     inputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
     """The path, format and options of each side."""
-    ground_truth_checksum: str = field(default="", compare=False)
-    """Tells whether two results are on the same ground truth. Empty on a cluster."""
+    ground_truth_checksum: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """By shape. Tells whether two results are on the same ground truth. Empty on a cluster."""
 
     def __getitem__(self, name: str) -> MetricResult:
         if name not in self.metrics:
@@ -263,7 +263,7 @@ class Result(Mapping[str, MetricResult]):
             "metrics": {name: metric.to_dict() for name, metric in self.metrics.items()},
             "notes": [note.to_dict() for note in self.notes],
             "inputs": {side: dict(stated) for side, stated in self.inputs.items()},
-            "ground_truth_checksum": self.ground_truth_checksum,
+            "ground_truth_checksum": dict(self.ground_truth_checksum),
         }
 
     def named_figures(self, per_class: bool = True, separator: str = ".") -> dict[str, float | None]:

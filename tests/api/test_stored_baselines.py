@@ -121,3 +121,21 @@ def test_a_tolerance_is_a_fraction_and_needs_the_gate(keywords):
     with pytest.raises(detbench.InputError) as raised:
         detbench.compare(TRUTH, GOOD, [POOR], **keywords)
     assert (raised.value.code, raised.value.setting) == ("bad-setting", "tolerance")
+
+
+@pytest.mark.parametrize(("geometry", "key"), [("mask", "masks"), ("keypoints", "keypoints"), ("rotated", "rotated")])
+def test_a_shape_that_was_redrawn_within_its_box_is_another_ground_truth(geometry, key):
+    def dataset(moved, **scores):
+        corners = [[10, 10], [60, 10], [60, 60], [10 + moved, 60]]
+        shapes = {"masks": corners, "rotated": corners, "keypoints": [[20 + moved, 20, 2]] * 17}
+        placed = {"image": [1], "label": [1], "all_images": [1], "image_sizes": [[80, 80]]}
+        return detbench.Dataset.from_arrays(
+            **placed, boxes=[[10, 10, 60, 60]], box_format="xyxy", **{key: [shapes[key]]}, **scores
+        )
+
+    detections = dataset(0, score=[0.9])
+    stored = detbench.evaluate(dataset(0), detections, geometry=geometry)
+    assert detbench.compare(dataset(0), detections, stored, geometry=geometry).passed
+    with pytest.raises(detbench.InputError) as caught:
+        detbench.compare(dataset(5), detections, stored, geometry=geometry)
+    assert caught.value.code == "stored-mismatch"

@@ -282,7 +282,7 @@ def test_no_step_holds_all_the_boxes_of_one_large_class(monkeypatch):
     monkeypatch.setattr(checking, "SAMPLE_ROWS", 100)
     truth, found = street(images=150, classes=1)
     config, workers = saved(truth, found), Here()
-    assert in_shares(config, workers).to_dict() == on_one_machine(config).to_dict() | {"ground_truth_checksum": ""}
+    assert in_shares(config, workers).to_dict() == on_one_machine(config).to_dict() | {"ground_truth_checksum": {}}
     assert 0 < workers.most_boxes <= 100 < len(found) / 5
 
 

@@ -17,6 +17,7 @@ from detbench.base.text import codec_of, is_pipe, read_bytes, read_pipe
 from detbench.base.wording import examples
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric
+from detbench.schema.geometries import IN_WORDS
 from detbench.schema.notes import Note
 from detbench.schema.result import SCHEMA_VERSION, MetricResult, Result, Slice
 
@@ -48,7 +49,7 @@ class _Document(msgspec.Struct):
     schema: int
     metrics: dict[str, _Metric]
     inputs: dict[str, dict[str, Any]]
-    ground_truth_checksum: str = ""
+    ground_truth_checksum: dict[str, str] = {}
 
 
 class _Signature(msgspec.Struct):
@@ -138,8 +139,10 @@ def _mismatches(stored: Result, candidate: Result, metrics: Sequence[Choice[Metr
     # A split that was not stated was not always recorded.
     options = [*TRUTH_OPTIONS, *(["split"] if "split" in then and "split" in now else [])]
     yield from _unequal("ground_truth", *({key: stated.get(key) for key in options} for stated in (then, now)))
-    if stored.ground_truth_checksum not in ("", candidate.ground_truth_checksum):
-        yield "it was measured on another ground truth, with other images, boxes or flags."
+    for shape, checksum in candidate.ground_truth_checksum.items():
+        if stored.ground_truth_checksum.get(shape, checksum) != checksum:
+            differing = "images, boxes or flags" if shape == "box" else IN_WORDS[shape]
+            yield f"it was measured on another ground truth, with other {differing}."
 
 
 def _unequal(section: str, then: Mapping[str, object], now: Mapping[str, object]) -> Iterator[str]:

@@ -51,6 +51,10 @@ class Shapes(ABC):
     def arrays(self) -> Mapping[str, NDArray[Any]]:
         """The flat arrays that hold the rows, for Parquet and Dask."""
 
+    def stated_arrays(self) -> Mapping[str, NDArray[Any]]:
+        """Those of `arrays` that define the shapes, without any that are worked out on demand."""
+        return self.arrays()
+
     @abstractmethod
     def with_arrays(self: ShapesT, arrays: Mapping[str, NDArray[Any]]) -> ShapesT:
         """Shapes of this kind and these units, with the rows that `arrays` holds."""

@@ -114,8 +114,10 @@ class Masks(Shapes):
         return replace(self, **columns, places=None)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        ragged = {key: array for name in _RAGGED for key, array in getattr(self, name).arrays(name).items()}
-        return ragged | {name: getattr(self, name) for name in _FIXED}
+        return self.stated_arrays() | {name: getattr(self, name) for name in _FIXED}
+
+    def stated_arrays(self) -> dict[str, NDArray[Any]]:
+        return {key: array for name in _RAGGED for key, array in getattr(self, name).arrays(name).items()}
 
     def with_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> "Masks":
         columns: dict[str, Any] = {name: Ragged.from_arrays(arrays, name) for name in _RAGGED}
