@@ -25,7 +25,7 @@ def imports(tree):
 
 
 def outside(names, *allowed):
-    return [name for name in names if not any(f"{name}.".startswith(f"{own}.") for own in allowed)]
+    return [name for name in names if not any(f"{name}.".startswith(f"{package}.") for package in allowed)]
 
 
 @pytest.mark.parametrize("tree", sources("detbench/**/*.py"))
@@ -55,7 +55,7 @@ def test_the_engine_does_no_io(tree):
         "threading",
         "typing",
     )
-    own = (
+    internal = (
         "detbench.engine",
         "detbench.base.arrays",
         "detbench.schema.shapes",
@@ -65,7 +65,7 @@ def test_the_engine_does_no_io(tree):
         "detbench.geometry",
         "detbench.schema.task",
     )
-    assert outside(imports(tree), *pure, *own) == []
+    assert outside(imports(tree), *pure, *internal) == []
     used = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(tree)}
     assert not used & {"open", "print", "input", "load", "loadtxt", "save", "savetxt", "fromfile", "tofile", "memmap"}
 
@@ -73,8 +73,8 @@ def test_the_engine_does_no_io(tree):
 @pytest.mark.parametrize("tree", [*sources("plugins/detbench_*/**/*.py"), *sources("plugins/example/*.py")])
 def test_plugins_use_only_what_third_parties_are_offered(tree):
     core = [name for name in imports(tree) if name.split(".")[0] == "detbench"]
-    offered = [f"detbench.hooks.{name}" for name in ("helpers", "mistakes", "resampling", "shapes")]
-    assert outside(core, "detbench.plugin", "detbench.engine", *offered) == []
+    public_hooks = [f"detbench.hooks.{name}" for name in ("helpers", "mistakes", "resampling", "shapes")]
+    assert outside(core, "detbench.plugin", "detbench.engine", *public_hooks) == []
     assert [name for name in core if name.startswith("detbench.engine") and name.count(".") > 2] == []
 
 

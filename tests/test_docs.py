@@ -51,8 +51,8 @@ def test_the_slices_are_those_that_the_page_names(cli, sample, files):
     files({"conditions.csv": blocks("docs/slices.md", "csv")[0], "example.yaml": config})
     outcome = cli("run", "example.yaml", "--json", "-")
     assert outcome.status == 0
-    named = re.findall(r"\w+:[^\s,]+", " ".join(re.findall(r"#.*", config)))
-    assert set(outcome.json["metrics"]["coco"]["slices"]) == set(named)
+    slice_names = re.findall(r"\w+:[^\s,]+", " ".join(re.findall(r"#.*", config)))
+    assert set(outcome.json["metrics"]["coco"]["slices"]) == set(slice_names)
 
 
 def test_the_plugin_page_shows_the_example_as_it_is(cli, tmp_path, monkeypatch):

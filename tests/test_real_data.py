@@ -16,7 +16,9 @@ from scenes import note_codes
 DATA = Path(os.environ.get("DETBENCH_DATA", ROOT.parent / "shared" / "data"))
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public datasets are absent; set DETBENCH_DATA")
 
-MASKS, CELLS, REVIEW = DATA / "yolo-masks", DATA / "yolo-txl-pbc", DATA / "padilla-review/data/database"
+MASKS = DATA / "yolo-masks"
+CELLS = DATA / "yolo-txl-pbc"
+REVIEW = DATA / "padilla-review/data/database"
 
 
 def measured(folder, key):
@@ -37,7 +39,7 @@ def test_voc2007(model, voc07):
     assert result["voc07"]["mAP"] == pytest.approx(voc07, abs=1e-9)
     for name, expected in json.loads((folder / "scores.json").read_text())[model].items():
         per_class = result[name.removeprefix("published_")].per_class
-        assert {label: own["AP"] for label, own in per_class.items()} == pytest.approx(expected, abs=1e-9)
+        assert {label: figures["AP"] for label, figures in per_class.items()} == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -61,8 +63,8 @@ def test_coco_sets_exactly(folder, truth, results, key):
 @pytest.mark.parametrize("truth", ["labels/val", "Annotations"])
 def test_yolo_masks_txt(truth):
     detections = {"path": MASKS / "predictions/labels", "classes": MASKS / "mask.yaml"}
-    stated = {"path": MASKS / truth} | ({"classes": MASKS / "mask.yaml"} if truth == "labels/val" else {})
-    result = detbench.evaluate(stated, detections)["coco"]
+    settings = {"path": MASKS / truth} | ({"classes": MASKS / "mask.yaml"} if truth == "labels/val" else {})
+    result = detbench.evaluate(settings, detections)["coco"]
     assert (round(result["AP"], 4), round(result["AP50"], 4)) == (0.7865, 0.9546)
 
 
@@ -107,14 +109,14 @@ def test_one_ground_truth_in_many_formats(truth):
 
 
 def test_text_detections_through_the_common_options():
-    stated = {"path": REVIEW / "dets/abs_xyx2y2", "classes": REVIEW / "voc.names"}
+    settings = {"path": REVIEW / "dets/abs_xyx2y2", "classes": REVIEW / "voc.names"}
     with pytest.raises(detbench.InputError, match=r"score_column: second.*box_format: xyxy.*normalized: false"):
-        detbench.evaluate(REVIEW / "gts/pascalvoc_format", stated)
-    stated |= {"score_column": "second", "box_format": "xyxy", "normalized": False}
-    result = detbench.evaluate(REVIEW / "gts/pascalvoc_format", stated, ["voc07", "voc12"])
-    assert [own["mAP"] for own in result.values()] == pytest.approx([0.607511, 0.613875], abs=1e-6)
+        detbench.evaluate(REVIEW / "gts/pascalvoc_format", settings)
+    settings |= {"score_column": "second", "box_format": "xyxy", "normalized": False}
+    result = detbench.evaluate(REVIEW / "gts/pascalvoc_format", settings, ["voc07", "voc12"])
+    assert [figures["mAP"] for figures in result.values()] == pytest.approx([0.607511, 0.613875], abs=1e-6)
     with pytest.raises(detbench.InputError, match="out of order"):
-        detbench.evaluate(REVIEW / "gts/pascalvoc_format", stated | {"classes": REVIEW / "gts/yolo_format/obj.names"})
+        detbench.evaluate(REVIEW / "gts/pascalvoc_format", settings | {"classes": REVIEW / "gts/yolo_format/obj.names"})
 
 
 def test_roboflow_exports():

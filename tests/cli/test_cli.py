@@ -55,8 +55,8 @@ def test_awkward_names_stay_text_and_tables_fit_80_columns(cli, files):
     for category, name in zip(truth["categories"], ["[bold]x[/]", "\x1b[2Jwipe", "long" * 30, ":dog:"], strict=False):
         category["name"] = name
     files({"truth.json": truth, "results.json": results})
-    bands = {f"band{at}": [at, 1e9] for at in range(9)}
-    out = cli("run", "truth.json", "results.json", "--set", f"metrics.coco.size_bands={bands}").out
+    size_ranges = {f"band{number}": [number, 1e9] for number in range(9)}
+    out = cli("run", "truth.json", "results.json", "--set", f"metrics.coco.size_bands={size_ranges}").out
     assert all(text in out for text in ("[bold]x[/]", "\\x1b[2Jwipe", ":dog:", "AP_band8"))
     assert "\x1b" not in out
     assert max(map(len, out.splitlines())) <= 80
@@ -144,8 +144,8 @@ def test_input_is_never_overwritten(cli, sample, target):
 )
 def test_bad_usage_gets_one_message(cli, sample, words, message):
     outcome = cli(*words)
-    told = [line for line in outcome.err.splitlines() if not line.startswith(("ground truth: ", "detections: "))]
-    assert (outcome.status, outcome.out, len(told)) == (2, "", 1)
+    messages = [line for line in outcome.err.splitlines() if not line.startswith(("ground truth: ", "detections: "))]
+    assert (outcome.status, outcome.out, len(messages)) == (2, "", 1)
     assert message in outcome.err
 
 

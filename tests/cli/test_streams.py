@@ -11,7 +11,7 @@ import pytest
 import detbench
 from detbench.base.writing import staged
 
-RUN = "run truth.json found.json"
+RUN = "run truth.json results.json"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and /proc")
 
 
@@ -24,8 +24,8 @@ def data(files):
     }
     for image in truth["images"]:
         image.update(width=100, height=100)
-    found = [{"image_id": 0, "category_id": 0, "bbox": [0, 10, 20, 30], "score": 0.5}]
-    files({"truth.json": truth, "found.json": found, "log": "earlier\n"})
+    results = [{"image_id": 0, "category_id": 0, "bbox": [0, 10, 20, 30], "score": 0.5}]
+    files({"truth.json": truth, "results.json": results, "log": "earlier\n"})
 
 
 def shell(words, **environment):
@@ -65,10 +65,10 @@ def test_an_open_file_is_appended_to(words):
     ],
 )
 def test_unwritable_output_is_one_error(words):
-    done = shell(words)
-    assert (done.returncode, done.stderr.count(b"error [bad-path]")) == (2, 1)
-    assert b"Traceback" not in done.stderr
-    assert b"Exception" not in done.stderr
+    process = shell(words)
+    assert (process.returncode, process.stderr.count(b"error [bad-path]")) == (2, 1)
+    assert b"Traceback" not in process.stderr
+    assert b"Exception" not in process.stderr
 
 
 @linux_only
@@ -84,9 +84,9 @@ def test_redirected_output_is_utf8():
 def test_drafts_are_made_in_an_ordinary_folder():
     """On Windows, a folder made for its owner alone passes that on to its files."""
     Path("ordinary").mkdir()
-    with staged(Path("file")) as draft:
-        draft.touch()
-        assert draft.parent.stat().st_mode == Path("ordinary").stat().st_mode
+    with staged(Path("file")) as staged_path:
+        staged_path.touch()
+        assert staged_path.parent.stat().st_mode == Path("ordinary").stat().st_mode
 
 
 def test_flags_are_suggested_when_help_is_coloured(cli, monkeypatch):
@@ -95,30 +95,33 @@ def test_flags_are_suggested_when_help_is_coloured(cli, monkeypatch):
 
 
 TRUTH_LINE = "truth.json (coco): 2 images, 2 boxes"
-FOUND_LINE = "found.json (coco): 1 image, 1 box"
-BOTH_LINES = [f"ground truth: {TRUTH_LINE}", f"detections: {FOUND_LINE}"]
+RESULTS_LINE = "results.json (coco): 1 image, 1 box"
+BOTH_LINES = [f"ground truth: {TRUTH_LINE}", f"detections: {RESULTS_LINE}"]
 
 
 @pytest.mark.parametrize(
     ("words", "lines"),
     [
         (RUN, BOTH_LINES),
-        ("crosscheck truth.json found.json", BOTH_LINES),
-        ("compare truth.json found.json --against found.json --resamples 100", [*BOTH_LINES, BOTH_LINES[1]]),
-        ("run found.json truth.json", [f"ground truth: {FOUND_LINE}", f"detections: {TRUTH_LINE}"]),  # Then it stops.
+        ("crosscheck truth.json results.json", BOTH_LINES),
+        ("compare truth.json results.json --against results.json --resamples 100", [*BOTH_LINES, BOTH_LINES[1]]),
+        (
+            "run results.json truth.json",
+            [f"ground truth: {RESULTS_LINE}", f"detections: {TRUTH_LINE}"],
+        ),  # Then it stops.
         ("inspect truth.json", [f"source: {TRUTH_LINE}"]),
         ("convert truth.json out --to voc", [f"source: {TRUTH_LINE}"]),
-        ("convert found.json out --to voc --set source.ground_truth=truth.json", BOTH_LINES[::-1]),
+        ("convert results.json out --to voc --set source.ground_truth=truth.json", BOTH_LINES[::-1]),
     ],
 )
 def test_a_command_begins_with_one_line_a_side(cli, words, lines):
-    told = cli(*words.split()).err.splitlines()
-    assert told[: len(lines)] == lines
-    assert all(line.startswith(("note", "error")) for line in told[len(lines) :])
+    stderr_lines = cli(*words.split()).err.splitlines()
+    assert stderr_lines[: len(lines)] == lines
+    assert all(line.startswith(("note", "error")) for line in stderr_lines[len(lines) :])
 
 
 def test_the_line_names_the_split_and_python_prints_nothing(cli, capsys):
     detbench.save(detbench.load("truth.json"), "data", format="yolo", split="val")
-    detbench.evaluate("truth.json", "found.json")
+    detbench.evaluate("truth.json", "results.json")
     assert capsys.readouterr() == ("", "")
     assert "(yolo, split val)" in cli("convert", "data/data.yaml", "out", "--to", "yolo").err

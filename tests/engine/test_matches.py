@@ -69,7 +69,8 @@ def test_masking_by_rank_equals_pycocotools_at_every_max_dets(seed, parts):
 def test_each_match_keeps_its_overlap(parts):
     pair = pair_of(*street_scene(0))
     matching = engine.compute_matching(*coco_task(pair))
-    detected, objects = pair.detections.boxes.to("xyxy"), pair.truth.boxes.to("xyxy")
+    detected = pair.detections.boxes.to("xyxy")
+    objects = pair.truth.boxes.to("xyxy")
     expected = [
         voc_iou(detected[row], objects[matched], 0) if matched >= 0 else np.nan
         for row, matched in zip(matching.row, matching.verdicts(threshold=5).object, strict=True)

@@ -46,12 +46,12 @@ def test_evaluator(monkeypatch):
 def test_index_columns_are_widened():
     truth, _ = as_datasets(*street_scene(0, images=2))
     narrow = truth.image.astype(np.int32)
-    holders = [
+    tables = [
         detbench.Dataset(narrow, narrow, truth.boxes, truth.images, truth.classes),
         engine.Detections(narrow, narrow, truth.boxes, np.ones(len(truth))),
         Tags(narrow, narrow),
     ]
-    assert {column.dtype for holder in holders for column in (holder.image, holder.label)} == {np.dtype(np.int64)}
+    assert {column.dtype for table in tables for column in (table.image, table.label)} == {np.dtype(np.int64)}
 
 
 def test_sort_keys_of_32_bits_do_not_overflow():

@@ -15,7 +15,7 @@ from detbench.schema.shapes.masks.runs import runs_of_bitmaps
 from detbench.schema.shapes.rotated import RotatedBoxes
 from detbench.schema.task import Objects
 
-LEAST = 1e-4
+MIN_IOU = 1e-4
 
 
 def overlaps(overlap, detections, objects, crowd=None):
@@ -23,7 +23,7 @@ def overlaps(overlap, detections, objects, crowd=None):
     crowd = np.zeros(len(objects), dtype=bool) if crowd is None else crowd
     group = np.zeros(len(objects), dtype=np.int64)
     truth = Objects(group, group, objects, np.ones(len(objects)), crowd, crowd, crowd)
-    pairs = overlap.pairs(detections, np.zeros(len(detections), dtype=np.int64), truth, group, LEAST)
+    pairs = overlap.pairs(detections, np.zeros(len(detections), dtype=np.int64), truth, group, MIN_IOU)
     table = np.zeros((len(detections), len(objects)))
     table[pairs.detection, pairs.object] = pairs.overlap
     return table
@@ -46,7 +46,7 @@ def as_masks(bitmaps):
 def pycocotools_iou(detections, objects, crowd):
     encoded = (reference.encode(np.asfortranarray(side.transpose(1, 2, 0), np.uint8)) for side in (detections, objects))
     table = reference.iou(*encoded, crowd.tolist())
-    return np.where(table >= LEAST, table, 0)
+    return np.where(table >= MIN_IOU, table, 0)
 
 
 def rims(bitmaps):
@@ -63,7 +63,8 @@ def rims(bitmaps):
 def test_masks_and_boundaries(seed):
     rng = np.random.default_rng(seed)
     height, width = rng.choice([1, 3, 30, 75, 100, 260], 2)
-    detections, objects = blobs(rng, height, width), blobs(rng, height, width)
+    detections = blobs(rng, height, width)
+    objects = blobs(rng, height, width)
     crowd = rng.random(12) < 0.2
     of_masks = pycocotools_iou(detections, objects, crowd)
     assert (overlaps(MaskOverlap(), as_masks(detections), as_masks(objects), crowd) == of_masks).all()
@@ -92,7 +93,9 @@ def test_rotated_iou_is_within_1e_9_of_shapely(seed, kind, offset):
     union = shapely.area(polygons)[:, None] + shapely.area(polygons) - shared
     expected = shared / np.where(union > 0, union, 1)
     boxes = RotatedBoxes(corners)
-    assert overlaps(RotatedOverlap(), boxes, boxes) == pytest.approx(np.where(expected >= LEAST, expected, 0), abs=1e-9)
+    assert overlaps(RotatedOverlap(), boxes, boxes) == pytest.approx(
+        np.where(expected >= MIN_IOU, expected, 0), abs=1e-9
+    )
 
 
 @pytest.mark.parametrize("angles", ["degrees-cw", "radians-ccw"])
@@ -104,5 +107,5 @@ def test_five_numbers_come_back_from_their_corners(angles):
 
 def test_clockwise_is_as_seen_on_the_screen():
     """Turned by a quarter, the top left corner of a 4 x 2 box comes to the top right."""
-    turned = RotatedBoxes.of_numbers(np.array([[0, 0, 4, 2, 90.0]]), "degrees-cw")
-    assert turned.corners[0, 0] == pytest.approx([1, -2])
+    rotated = RotatedBoxes.of_numbers(np.array([[0, 0, 4, 2, 90.0]]), "degrees-cw")
+    assert rotated.corners[0, 0] == pytest.approx([1, -2])

@@ -138,8 +138,8 @@ def test_a_third_party_format_gets_the_common_options_checks_and_messages(cli, f
     truth, detections = (
         json.loads((EXAMPLE / "tests" / name).read_text()) for name in ("truth.json", "detections.json")
     )
-    files({"truth.json": truth, "found.json": json.dumps(detections).encode("utf-16"), "set.txt": "field"})
-    words = ["truth.json", "found.json", "--set", f"plugins={list(map(str, EXAMPLE_PLUGINS))}"]
+    files({"truth.json": truth, "results.json": json.dumps(detections).encode("utf-16"), "set.txt": "field"})
+    words = ["truth.json", "results.json", "--set", f"plugins={list(map(str, EXAMPLE_PLUGINS))}"]
     assert cli("crosscheck", *words).status == 0
     outcome = cli("run", *words, "-m", "voc12", "--set", "ground_truth.image_set=set.txt", "--json", "-")
     assert outcome.json["metrics"]["voc12"]["summary"] == {"mAP": 1}
@@ -147,8 +147,8 @@ def test_a_third_party_format_gets_the_common_options_checks_and_messages(cli, f
 
     del detections[1]["annotations"][0]["confidence"]
     del truth[0]["annotations"][1]["coordinates"]["x"]
-    files({"found.json": detections})
-    assert "found.json, row 1 (image 'field.jpg'): the score is nan" in cli("run", *words).err
+    files({"results.json": detections})
+    assert "results.json, row 1 (image 'field.jpg'): the score is nan" in cli("run", *words).err
     files({"truth.json": truth})
     assert "truth.json, at $[0].annotations[1].coordinates: object missing required field `x`" in cli("run", *words).err
 

@@ -7,7 +7,8 @@ from pycocotools import mask as reference
 import detbench
 from detbench import Dataset, InputError
 
-HEIGHT, WIDTH = 12, 16
+HEIGHT = 12
+WIDTH = 16
 POLYGON = [2, 1, 9, 1, 9, 7, 2, 7]
 RLE = reference.frPyObjects([POLYGON], HEIGHT, WIDTH)[0]
 BITMAP = reference.decode(RLE)

@@ -39,8 +39,8 @@ def _polygons(rng, image):
     radius = rng.choice([3, 20, 50, 110])
     parts = []
     for _ in range(rng.choice([1, 1, 2, 3])):
-        turn = np.sort(rng.uniform(0, 7, rng.integers(3, 12)))
-        points = np.column_stack([np.cos(turn), np.sin(turn)]) * radius * rng.uniform(0.6, 1, (len(turn), 1))
+        angles = np.sort(rng.uniform(0, 7, rng.integers(3, 12)))
+        points = np.column_stack([np.cos(angles), np.sin(angles)]) * radius * rng.uniform(0.6, 1, (len(angles), 1))
         parts.append((centre + points + rng.normal(0, radius / 3, 2)).round(rng.choice([0, 2])).ravel().tolist())
     return parts
 
@@ -70,15 +70,15 @@ def mask_scene(seed, with_boxes, image_count=6):
             rle = drawn(polygons, image)
             crowd = int(rng.random() < 0.15)
             segmentation = plain(rle) if crowd else [polygons, polygons, rle][rng.integers(3)]
-            measures = {"bbox": coco_mask.toBbox(rle).tolist(), "area": float(coco_mask.area(rle))}
-            annotations.append({**keys, **measures, "iscrowd": crowd, "segmentation": segmentation})
+            box_and_area = {"bbox": coco_mask.toBbox(rle).tolist(), "area": float(coco_mask.area(rle))}
+            annotations.append({**keys, **box_and_area, "iscrowd": crowd, "segmentation": segmentation})
             for noise in rng.choice([0, 0, 1, 3, 10], rng.integers(1, 5)):
-                moved = [(part + rng.normal(0, noise, len(part))).tolist() for part in polygons]
-                rle = drawn([[-9, -9, -5, -9, -5, -5]] if rng.random() < 0.08 else moved, image)
+                jittered = [(part + rng.normal(0, noise, len(part))).tolist() for part in polygons]
+                rle = drawn([[-9, -9, -5, -9, -5, -5]] if rng.random() < 0.08 else jittered, image)
                 result = {**keys, "score": round(rng.random(), 1), "segmentation": rle}
                 if with_boxes:  # A stated box says nothing of the mask, and every form of mask may stand beside it.
                     result["bbox"] = rng.uniform(1, 130, 4).round(1).tolist()
-                    result["segmentation"] = [rle, plain(rle), moved][rng.integers(3)]
+                    result["segmentation"] = [rle, plain(rle), jittered][rng.integers(3)]
                 results.append(result)
     categories = [{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}]
     return _document(rng, images, categories, annotations), results
@@ -96,13 +96,13 @@ def keypoint_scene(seed, with_boxes, image_count=6):
             box = np.append(rng.uniform(0, 100, 2), rng.uniform(20, 160, 2)).round(1)
             points = (box[:2] + box[2:] * rng.random((17, 2))).round()
             flags = rng.integers(3, size=17) * (rng.random() < 0.8)
-            stated = np.column_stack([points * (flags > 0)[:, None], flags]).astype(int).ravel().tolist()
-            measures = {"bbox": box.tolist(), "area": round(box[2] * box[3] * 0.6, 2), "segmentation": []}
+            keypoints = np.column_stack([points * (flags > 0)[:, None], flags]).astype(int).ravel().tolist()
+            box_and_area = {"bbox": box.tolist(), "area": round(box[2] * box[3] * 0.6, 2), "segmentation": []}
             counts = {"num_keypoints": int((flags > 0).sum()), "iscrowd": int(rng.random() < 0.1)}
-            annotations.append({**keys, **measures, **counts, "keypoints": stated})
+            annotations.append({**keys, **box_and_area, **counts, "keypoints": keypoints})
             for noise in rng.choice([0, 2, 5, 20], rng.integers(1, 9)):
-                guess = np.column_stack([points + rng.normal(0, noise, (17, 2)), rng.random(17)]).round(2)
-                result = {**keys, "score": round(rng.random(), 1), "keypoints": guess.ravel().tolist()}
+                predicted = np.column_stack([points + rng.normal(0, noise, (17, 2)), rng.random(17)]).round(2)
+                result = {**keys, "score": round(rng.random(), 1), "keypoints": predicted.ravel().tolist()}
                 results.append(result | ({"bbox": rng.uniform(1, 130, 4).round(1).tolist()} if with_boxes else {}))
     names = [f"point{number}" for number in range(17)]
     person = {"id": 1, "name": "person", "supercategory": "being", "keypoints": names, "skeleton": [[1, 2], [17, 3]]}

@@ -6,7 +6,8 @@ from pycocotools import mask
 from scenes import street_scene
 
 SHAPE_SEEDS = range(8)
-WIDTH, HEIGHT = 200, 150
+WIDTH = 200
+HEIGHT = 150
 
 
 def _document(annotations, class_count=2):
@@ -17,7 +18,7 @@ def _document(annotations, class_count=2):
     }
 
 
-def _place(rng):
+def _image_and_class(rng):
     return {"image_id": int(rng.integers(1, 4)), "category_id": int(rng.choice([1, 1, 1, 2]))}
 
 
@@ -35,7 +36,7 @@ def pose_scene(seed, point_count=17, with_boxes=True):
         corner = rng.uniform(0, 50, 2)
         points = corner + rng.random((point_count, 2)) * size
         visibility = rng.integers(1, 3, point_count) * (rng.random(point_count) < rng.choice([0, 0.3, 0.8, 1, 1]))
-        annotation = _place(rng) | {
+        annotation = _image_and_class(rng) | {
             "bbox": [*corner.round(1).tolist(), *size.round(1).tolist()],
             "keypoints": np.column_stack([points.round() * (visibility > 0)[:, None], visibility]).ravel().tolist(),
             "num_keypoints": int(np.count_nonzero(visibility) if rng.random() < 0.8 else rng.choice([0, 3])),
@@ -44,9 +45,9 @@ def pose_scene(seed, point_count=17, with_boxes=True):
         }
         annotations += [annotation] * rng.choice([1, 2], p=[0.85, 0.15])
         for _ in range(rng.choice([0, 1, 2, 3, 16])):
-            guess = points + rng.normal(0, rng.choice([0.005, 0.02, 0.04, 0.1]), points.shape) * size
+            predicted = points + rng.normal(0, rng.choice([0.005, 0.02, 0.04, 0.1]), points.shape) * size
             result = {key: annotation[key] for key in ("image_id", "category_id")}
-            result |= {"keypoints": np.column_stack([guess.round(2), rng.random(point_count)]).ravel().tolist()}
+            result |= {"keypoints": np.column_stack([predicted.round(2), rng.random(point_count)]).ravel().tolist()}
             box = np.multiply(annotation["bbox"], rng.uniform(0.6, 1.4)).round(1).tolist()
             results.append(result | {"score": _tied_score(rng)} | ({"bbox": box} if with_boxes else {}))
     return _document(annotations), results
@@ -64,26 +65,26 @@ def mask_scene(seed, with_boxes=True):
     results = []
     for _ in range(12):
         radius = rng.choice([10, 25, 70])
-        turn = np.sort(rng.uniform(0, 2 * np.pi, 9))
-        outline = rng.uniform(20, 130, 2) + radius * np.column_stack([np.cos(turn), np.sin(turn)])
+        angle = np.sort(rng.uniform(0, 2 * np.pi, 9))
+        outline = rng.uniform(20, 130, 2) + radius * np.column_stack([np.cos(angle), np.sin(angle)])
         polygons = [outline.round(2), (outline[::3] + radius).round(2)][: rng.integers(1, 3)]
         rle = encoded(polygons)
         is_crowd = int(rng.random() < 0.15)
-        place = _place(rng)
+        keys = _image_and_class(rng)
         annotation = {"bbox": mask.toBbox(rle).tolist(), "area": float(mask.area(rle)), "iscrowd": is_crowd}
         shape = rle if is_crowd else [polygon.ravel().tolist() for polygon in polygons]
-        annotations.append(place | annotation | {"segmentation": shape})
+        annotations.append(keys | annotation | {"segmentation": shape})
         for _ in range(rng.integers(5)):
             spread = rng.choice([0, 0.02, 0.06, 0.3]) * radius
             off_image = 1000 * (rng.random() < 0.1)
-            guess = encoded([polygon + rng.normal(off_image, spread, polygon.shape) for polygon in polygons])
+            predicted = encoded([polygon + rng.normal(off_image, spread, polygon.shape) for polygon in polygons])
             box = {"bbox": annotation["bbox"]} if with_boxes else {}
-            results.append(place | box | {"segmentation": guess, "score": _tied_score(rng)})
+            results.append(keys | box | {"segmentation": predicted, "score": _tied_score(rng)})
     return _document(annotations), results
 
 
 def lvis_mask_scene(seed):
-    """Also gives the cap on an image's detections."""
+    """Also gives max_detections, the limit for one image."""
     rng = np.random.default_rng(seed)
     truth, results = mask_scene(seed, with_boxes=seed % 2)
     for category, frequency in zip(truth["categories"], "fr", strict=True):
@@ -122,8 +123,8 @@ def ultralytics_rotated_scene(seed):
     for record in (*truth["annotations"], *results):
         left, top, width, height = record["bbox"]
         is_detection = "score" in record
-        turn = record.get("id", 0) + is_detection * rng.normal(0, 0.2)
-        rotation = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
+        angle = record.get("id", 0) + is_detection * rng.normal(0, 0.2)
+        rotation = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
         top_side = 1 if is_detection else rng.uniform(0.9, 1)
         corners = np.array([(-top_side, -1), (top_side, -1), (1, 1), (-1, 1)]) * (width / 2, height / 2) @ rotation
         corners += (left + width / 2, top + height / 2)

@@ -38,25 +38,29 @@ def voc_iou(first, second, pixel):
 
 def voc_ap(objects, detections, eleven_point, iou=0.5, inclusive_pixels=True, strict_iou=False):
     """One class. Objects are (image, corners, difficult); detections are (image, corners, score)."""
-    wanted = sum(not difficult for _, _, difficult in objects)
-    if not wanted:
+    object_count = sum(not difficult for _, _, difficult in objects)
+    if not object_count:
         return None
-    taken, points, judged = set(), [], 0
+    matched = set()
+    points = []
+    tp_and_fp = 0
     for image, box, _ in sorted(detections, key=lambda detection: -detection[2]):
-        best, best_iou = None, 0.0
-        for index, (own_image, own_box, _) in enumerate(objects):
-            if own_image == image and (overlap := voc_iou(box, own_box, int(inclusive_pixels))) > best_iou:
-                best, best_iou = index, overlap
+        best = None
+        best_iou = 0.0
+        for index, (object_image, object_box, _) in enumerate(objects):
+            if object_image == image and (overlap := voc_iou(box, object_box, int(inclusive_pixels))) > best_iou:
+                best = index
+                best_iou = overlap
         if best_iou > iou or (best_iou == iou and not strict_iou):
             if objects[best][2]:
                 continue
-            taken.add(best)
-        judged += 1
-        points.append((len(taken) / wanted, len(taken) / judged))
+            matched.add(best)
+        tp_and_fp += 1
+        points.append((len(matched) / object_count, len(matched) / tp_and_fp))
 
     def envelope(recall):
-        return max((precision for own, precision in points if own >= recall), default=0.0)
+        return max((precision for point_recall, precision in points if point_recall >= recall), default=0.0)
 
     if eleven_point:
         return sum(envelope(recall) for recall in np.arange(0, 1.1, 0.1)) / 11
-    return sum(envelope(found / wanted) for found in range(1, len(taken) + 1)) / wanted
+    return sum(envelope(tp / object_count) for tp in range(1, len(matched) + 1)) / object_count

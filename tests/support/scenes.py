@@ -22,20 +22,20 @@ def awkward_scene(seed, most_boxes=14):
 
     annotations = []
     for number in range(1, rng.integers(1, most_boxes) + 1):
-        own = dict(annotations[-1]) if annotations and rng.random() < 0.15 else record()
-        box_area = own["bbox"][2] * own["bbox"][3]
+        annotation = dict(annotations[-1]) if annotations and rng.random() < 0.15 else record()
+        box_area = annotation["bbox"][2] * annotation["bbox"][3]
         area = float(rng.choice([box_area, box_area, box_area / 2, 1024, 9216]))
         flags = {"iscrowd": int(rng.random() < 0.15), "difficult": int(rng.random() < 0.2)}
-        annotations.append(own | {"id": number, "area": area} | flags)
+        annotations.append(annotation | {"id": number, "area": area} | flags)
 
     results = []
     for _ in range(rng.integers(1, 3 * most_boxes)):
-        own = record()
+        detection = record()
         if rng.random() < 0.7:
             model = annotations[rng.integers(len(annotations))]
             nudge = rng.choice([0, 0, 0, 0, 1, -1, 0.5, -2], 4) * step  # At times to a zero or negative size.
-            own = {key: model[key] for key in own} | {"bbox": (model["bbox"] + nudge).tolist()}
-        results.append(own | {"score": float(rng.choice([0.9, 0.5, 0.5, 0.0, -0.0, -0.3, rng.random()]))})
+            detection = {key: model[key] for key in detection} | {"bbox": (model["bbox"] + nudge).tolist()}
+        results.append(detection | {"score": float(rng.choice([0.9, 0.5, 0.5, 0.0, -0.0, -0.3, rng.random()]))})
 
     truth = {
         "images": [{"id": key} for key in [*image_ids, 99]],
@@ -54,15 +54,16 @@ def street_scene(seed, images=60, classes=5, recall=0.9, noise=0.04, clutter=2):
         box = [*(rng.random(2) * ((640, 480) - size)), *size]
         return {"image_id": image_id, "category_id": int(rng.integers(classes)) + 1, "bbox": np.round(box, 1).tolist()}
 
-    annotations, results = [], []
+    annotations = []
+    results = []
     for image_id in range(1, images + 1):
         for _ in range(rng.integers(1, 7)):
-            own = record(image_id)
-            area = own["bbox"][2] * own["bbox"][3]
-            annotations.append(own | {"id": len(annotations) + 1, "area": area, "iscrowd": 0})
+            annotation = record(image_id)
+            area = annotation["bbox"][2] * annotation["bbox"][3]
+            annotations.append(annotation | {"id": len(annotations) + 1, "area": area, "iscrowd": 0})
             if rng.random() < recall:
-                box = own["bbox"] + rng.normal(0, noise, 4) * (own["bbox"][2:] * 2)
-                results.append(own | {"bbox": box.round(1).tolist(), "score": round(rng.uniform(0.3, 1), 2)})
+                box = annotation["bbox"] + rng.normal(0, noise, 4) * (annotation["bbox"][2:] * 2)
+                results.append(annotation | {"bbox": box.round(1).tolist(), "score": round(rng.uniform(0.3, 1), 2)})
         results += [record(image_id) | {"score": round(rng.uniform(0, 0.5), 2)} for _ in range(clutter)]
     truth = {
         "images": [
@@ -101,5 +102,5 @@ def rows_of(dataset):
     ]
 
 
-def note_codes(holder):
-    return {note.code: note.count for note in holder.notes}
+def note_codes(noted):
+    return {note.code: note.count for note in noted.notes}
