@@ -2,9 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from detbench.plugin import Options, Report, Result, about, hookimpl
+from detbench.plugin import Options, Report, about, hookimpl
+
+if TYPE_CHECKING:
+    from detbench.plugin import Result
 
 
 class JsonOptions(Options):
@@ -17,5 +20,5 @@ def provide_reports() -> list[Report]:
     return [Report(name="json", summary=summary, options=JsonOptions, render=render, suffixes=[".json"])]
 
 
-def render(result: Result, options: JsonOptions) -> str:
+def render(result: "Result", options: JsonOptions) -> str:
     return json.dumps(result.to_dict(), indent=2) + "\n"

@@ -8,7 +8,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from detbench.plugin import Note, Result, Table
-from detbench_reports.markdown import MarkdownOptions, render
+from detbench_reports.markdown import MarkdownOptions
+from detbench_reports.markdown.comment import render
 from report_inputs import AWKWARD_NAMES, numbered, result_with
 
 OWN_TAGS = {"div", "h3", "h4", "ul", "li", "details", "summary", "code", "table", "thead", "tbody", "tr", "th", "td"}

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from detbench.plugin import Metric, about, hookimpl
-from detbench_metrics.shared.voc import VocOptions, eleven_point_ap, voc_metric
+from detbench_metrics.shared.voc_options import VocOptions, voc_metric
 
 
 class DotaOptions(VocOptions):
@@ -13,5 +13,5 @@ class DotaOptions(VocOptions):
 
 @hookimpl
 def provide_metrics() -> list[Metric]:
-    metric = voc_metric("dota", "DOTA mAP: 11-point, on rotated boxes.", "DOTA 11-point AP", eleven_point_ap)
+    metric = voc_metric("dota", "DOTA mAP: 11-point, on rotated boxes.", "DOTA", "11-point")
     return [replace(metric, options=DotaOptions, geometries=("rotated", "box"), default_geometry="rotated")]

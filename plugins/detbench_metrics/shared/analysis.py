@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 from math import isfinite
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
 
 from detbench.hooks.helpers import deferred
-from detbench.plugin import FromMatches, Metric, Options, Pair, Tally, about
+from detbench.plugin import FromMatches, Metric, Options, Tally, about
+
+if TYPE_CHECKING:
+    from detbench.plugin import Pair
 
 PictureCount = Annotated[int, Meta(ge=0, le=100)]
 
@@ -16,7 +19,7 @@ class MatchOptions(Options):
     iou: Annotated[float, Meta(gt=0, le=1), about("The IoU at which a detection matches.")] = 0.5
     difficult: Annotated[Literal["ignore", "count"], about("What to do with objects marked difficult.")] = "ignore"
 
-    def in_words(self, pair: Pair) -> str:
+    def in_words(self, pair: "Pair") -> str:
         difficult = ", difficult counted" if self.difficult == "count" else ""
         return f"{pair.overlap_name()} >= {self.iou:g}{difficult}"
 
@@ -28,7 +31,7 @@ class ScoreOptions(MatchOptions):
         if not isfinite(self.score):
             raise ValueError(f"`score` must be a finite number, not {self.score}.")
 
-    def in_words(self, pair: Pair) -> str:
+    def in_words(self, pair: "Pair") -> str:
         return f"score >= {self.score}, {super().in_words(pair)}"
 
     def count_headings(self) -> dict[str, str]:

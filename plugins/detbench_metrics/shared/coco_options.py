@@ -2,13 +2,12 @@
 
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
-import numpy as np
 from msgspec import Meta, structs
 
 from detbench.plugin import Options, about
 
 ALL_SIZES = (0.0, 1e10)
-STANDARD_THRESHOLDS = tuple(np.linspace(0.5, 0.95, 10).tolist())  # The ninth is 0.8999999999999999.
+STANDARD_THRESHOLDS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.8999999999999999, 0.95)  # As np.linspace rounds.
 STANDARD_SIZE_RANGES = {"small": (0.0, 32.0**2), "medium": (32.0**2, 96.0**2), "large": (96.0**2, 1e10)}
 MOST_THRESHOLDS = 100
 MOST_SIZE_RANGES = 20

@@ -1,45 +1,35 @@
 """PASCAL VOC's rules. Its two protocols differ only in how the curve is summed. DOTA and Open Images build on them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from msgspec import Meta
 
 from detbench import engine
 from detbench.hooks.helpers import Floats
-from detbench.plugin import Curve, Metric, MetricResult, Options, Pair, Stages, about
+from detbench.plugin import Curve, MetricResult, Pair
 from detbench_metrics.shared.coco import RECALLS
+from detbench_metrics.shared.voc_options import Interpolation, VocOptions
 
 # Published figures need this grid's rounding: its fourth point is 0.30000000000000004.
 ELEVEN_RECALLS = np.arange(0, 1.1, 0.1)
 
 
-class VocOptions(Options):
-    iou: Annotated[float, Meta(gt=0, le=1), about("The IoU at which a detection matches.")] = 0.5
-    inclusive_pixels: Annotated[bool, about("Add 1 to the widths and heights of boxes, as the devkit does.")] = True
-    strict_iou: Annotated[bool, about("An IoU exactly at the threshold fails, as in detectron2.")] = False
+def summarize(
+    dataset: str, interpolation: Interpolation, curves: engine.Curves, pair: Pair, options: VocOptions
+) -> MetricResult:
+    comparison = ">" if options.strict_iou else ">="
+    title = f"{dataset} {interpolation} AP, {pair.overlap_name()} {comparison} {options.iou:g}"
+    if pair.geometry == "box":
+        title += ", inclusive pixels" if options.inclusive_pixels else ", exclusive pixels"
+    ap = class_figures(interpolation, curves, options)["mAP"]
+    return ap_result(curves, ap, pair.class_names, title)
 
 
-def voc_metric(name: str, summary: str, title: str, average: Callable[[engine.Curves], Floats]) -> Metric:
-    """`average` gives the AP of each curve."""
-
-    def summarize(curves: engine.Curves, pair: Pair, options: VocOptions) -> MetricResult:
-        parts = [title, f"{pair.overlap_name()} {'>' if options.strict_iou else '>='} {options.iou:g}"]
-        if pair.geometry == "box":
-            parts.append("inclusive pixels" if options.inclusive_pixels else "exclusive pixels")
-        return ap_result(curves, average(curves)[0, 0], pair.class_names, ", ".join(parts))
-
-    stages = Stages(task=_task, summarize=summarize, class_figures=lambda curves, _: {"mAP": average(curves)[0, 0]})
-    return Metric(
-        name=name, summary=summary, options=VocOptions, compute=stages.compute, stages=stages, can_ignore=True
-    )
-
-
-def eleven_point_ap(curves: engine.Curves) -> Floats:
-    sampled: Floats = curves.precision_at(ELEVEN_RECALLS).mean(axis=-1)
-    return sampled
+def class_figures(interpolation: Interpolation, curves: engine.Curves, options: VocOptions) -> dict[str, Floats]:
+    ap = curves.precision_at(ELEVEN_RECALLS).mean(axis=-1) if interpolation == "11-point" else curves.area()
+    return {"mAP": ap[0, 0]}
 
 
 def matching_rules(iou: float, inclusive_pixels: bool = False, strict: bool = False) -> engine.Protocol:
@@ -53,7 +43,7 @@ def matching_rules(iou: float, inclusive_pixels: bool = False, strict: bool = Fa
     )
 
 
-def _task(pair: Pair, options: VocOptions) -> engine.Task:
+def voc_task(pair: Pair, options: VocOptions) -> engine.Task:
     truth = pair.truth
     if pair.geometry == "box" and pair.normalized and options.inclusive_pixels:
         raise truth.origin.error(

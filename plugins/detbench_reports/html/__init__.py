@@ -2,11 +2,14 @@
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-from detbench.plugin import InputError, Options, Report, Result, about, hookimpl
+from detbench.plugin import InputError, Options, Report, about, hookimpl
+
+if TYPE_CHECKING:
+    from detbench.plugin import Result
 
 LIBRARIES = ("jinja2", "plotly")
 
@@ -37,7 +40,7 @@ def provide_reports() -> list[Report]:
     return [Report(name="html", summary=summary, options=HtmlOptions, render=render, suffixes=[".html", ".htm"])]
 
 
-def render(result: Result, options: HtmlOptions) -> str:
+def render(result: "Result", options: HtmlOptions) -> str:
     if missing := [name for name in LIBRARIES if find_spec(name) is None]:
         remedy = "Install the extra: pip install 'detbench[html]'."
         raise InputError(f"it needs {' and '.join(missing)}.", "missing-extra", place="reports.html", remedy=remedy)

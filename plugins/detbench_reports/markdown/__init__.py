@@ -5,7 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from detbench.plugin import Options, Report, Result, about, hookimpl
+from detbench.hooks.helpers import deferred
+from detbench.plugin import Options, Report, about, hookimpl
 
 
 class MarkdownOptions(Options):
@@ -15,11 +16,6 @@ class MarkdownOptions(Options):
 
 @hookimpl
 def provide_reports() -> list[Report]:
+    render = deferred(f"{__name__}.comment:render")
     summary = "Summaries and folded tables, for a pull request."
     return [Report(name="markdown", summary=summary, options=MarkdownOptions, render=render, suffixes=[".md"])]
-
-
-def render(result: Result, options: MarkdownOptions) -> str:
-    from detbench_reports.markdown.comment import comment
-
-    return comment(result, options.max_length)

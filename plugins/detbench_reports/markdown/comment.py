@@ -6,6 +6,7 @@ from itertools import accumulate, filterfalse
 
 from detbench.hooks.helpers import counted
 from detbench.plugin import MetricResult, Result, Table
+from detbench_reports.markdown import MarkdownOptions
 from detbench_reports.markdown.text import cell, inside_html, prose
 from detbench_reports.shared import PER_CLASS, cut, detail_tables, settings_table, text_columns, with_relative_paths
 
@@ -16,7 +17,7 @@ ENDING = "*The rest is cut, to fit the length of a comment. The csv and html rep
 Detail = tuple[str, MetricResult, Table]
 
 
-def comment(result: Result, max_length: int) -> str:
+def render(result: Result, options: MarkdownOptions) -> str:
     """Long tables all lose rows until the whole fits. If that is not enough, the end goes."""
     result = with_relative_paths(result)
     lead = list(_lead(result))
@@ -29,13 +30,13 @@ def comment(result: Result, max_length: int) -> str:
     def length(rows: int) -> int:
         return sum(map(_length, blocks(rows)))
 
-    rows = min(max((len(table.rows) for _, _, table in details), default=0), max_length // SHORTEST_ROW)
-    if length(rows) > max_length:
-        rows = bisect_right(range(1, rows), max_length, key=length)
+    rows = min(max((len(table.rows) for _, _, table in details), default=0), options.max_length // SHORTEST_ROW)
+    if length(rows) > options.max_length:
+        rows = bisect_right(range(1, rows), options.max_length, key=length)
     kept = blocks(rows)
     ends = list(accumulate(map(_length, kept)))
-    if ends[-1] > max_length:
-        kept = [*kept[: bisect_right(ends, max_length - len(ENDING))], ENDING]
+    if ends[-1] > options.max_length:
+        kept = [*kept[: bisect_right(ends, options.max_length - len(ENDING))], ENDING]
     return "\n".join(kept)
 
 

@@ -1,54 +1,30 @@
-"""The LVIS protocol: COCO's, on the classes for which each image is labelled."""
+"""Which objects and detections LVIS scores, and its figures."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated
 
 import numpy as np
 
 from detbench import engine
 from detbench.hooks.helpers import Floats
-from detbench.plugin import Dataset, Metric, MetricResult, Note, Options, Pair, Stages, Tags, about, hookimpl
+from detbench.plugin import Dataset, MetricResult, Note, Pair, Tags
+from detbench_metrics.protocols.lvis import LvisOptions
 from detbench_metrics.shared import coco
 from detbench_metrics.shared.coco_checks import check_areas, max_detections_notes, size_notes
-from detbench_metrics.shared.coco_options import CocoOptions, Limit
 from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged, no_labels_note
 
 FREQUENCIES = {"APr": "rare", "APc": "common", "APf": "frequent"}
 
 
-class LvisOptions(Options):
-    max_detections: Annotated[Limit, about("The most detections of one image, over all classes.")] = 300
-
-    @property
-    def coco(self) -> CocoOptions:
-        return CocoOptions(max_detections=self.max_detections)
-
-
-@hookimpl
-def provide_metrics() -> list[Metric]:
-    stages = Stages(task=_task, summarize=_summarize, class_figures=_class_figures, notes=_notes)
-    summary = "LVIS federated AP, with APr, APc and APf, equal to the lvis package's to the last bit."
-    return [
-        Metric(
-            name="lvis",
-            summary=summary,
-            options=LvisOptions,
-            compute=stages.compute,
-            stages=stages,
-            can_ignore=True,
-            geometries=("box", "mask", "boundary", "rotated"),
-            check=lambda pair, options: check_areas(pair, options.coco),
-            is_made_for=_is_lvis,
-        )
-    ]
-
-
-def _is_lvis(truth: Dataset) -> bool:
+def is_lvis(truth: Dataset) -> bool:
     return is_federated(truth) and "present" not in truth.tags
 
 
-def _task(pair: Pair, options: LvisOptions) -> engine.Task:
+def check(pair: Pair, options: LvisOptions) -> None:
+    check_areas(pair, options.coco)
+
+
+def lvis_task(pair: Pair, options: LvisOptions) -> engine.Task:
     truth = pair.truth
     ignored = truth.extras["ignore"].astype(np.bool_) if "ignore" in truth.extras else None
     task = pair.task(coco.protocol(options.coco, pair), ignored=ignored)
@@ -67,7 +43,7 @@ def _task(pair: Pair, options: LvisOptions) -> engine.Task:
     return task._replace(detections=replace(detections, optional=optional, area=area).take(np.flatnonzero(area > 0)))
 
 
-def _summarize(curves: engine.Curves, pair: Pair, options: LvisOptions) -> MetricResult:
+def summarize(curves: engine.Curves, pair: Pair, options: LvisOptions) -> MetricResult:
     result = coco.summarize(curves, pair, options.coco)
     precision = result.curves["precision"].y[0]  # (thresholds, classes, recalls)
     summary = {name: value for name, value in result.summary.items() if name.startswith("AP")}
@@ -87,11 +63,11 @@ def _summarize(curves: engine.Curves, pair: Pair, options: LvisOptions) -> Metri
     )
 
 
-def _class_figures(curves: engine.Curves, options: LvisOptions) -> dict[str, Floats]:
+def class_figures(curves: engine.Curves, options: LvisOptions) -> dict[str, Floats]:
     return coco.class_figures(curves, options.coco)
 
 
-def _notes(pair: Pair, options: LvisOptions) -> Iterator[Note]:
+def notes(pair: Pair, options: LvisOptions) -> Iterator[Note]:
     truth = pair.truth
     if not is_federated(truth):
         yield no_labels_note(truth, "lvis", "Use the LVIS file whose images have `neg_category_ids`.")

@@ -1,25 +1,12 @@
-"""Each metric's summary and per-class tables."""
+"""Which tables are drawn, and in what order."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import Annotated
 
-from detbench.plugin import MetricResult, Options, Report, Result, Table, about, draw, hookimpl
+from detbench.plugin import MetricResult, Result, Table, draw
+from detbench_reports.table import TableOptions
 
 MOST_CLASSES = 30
 WORST_CLASSES = 10
-
-
-class TableOptions(Options):
-    per_class: Annotated[bool | None, about("List every class, or none. Default: up to 30, else the 10 worst.")] = None
-    summary_only: Annotated[bool, about("Show each metric's summary, and no other table.")] = False
-    path: Annotated[Path | None, about("A file to write, in place of standard output.")] = None
-
-
-@hookimpl
-def provide_reports() -> list[Report]:
-    summary = "Tables for a terminal or a log."
-    return [Report(name="table", summary=summary, options=TableOptions, render=render, suffixes=[".txt"])]
 
 
 def render(result: Result, options: TableOptions) -> str:
