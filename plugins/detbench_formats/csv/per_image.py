@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from detbench.hooks.helpers import counted, look_up
 from detbench.plugin import Dataset, Images, InputError, Source
+from detbench_formats.shared.first_rows import without_class_list
 from detbench_formats.shared.headers import SUFFIXES, Header, possible_headers
-from detbench_formats.shared.lines import read_lines, without_class_list
+from detbench_formats.shared.lines import read_lines
 from detbench_formats.shared.subfolders import image_files, no_files
 from detbench_formats.shared.table_dataset import table_dataset
 from detbench_formats.shared.text_table import parse_table

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from detbench.hooks.helpers import deferred
 from detbench.plugin import Format, Source, hookimpl
-from detbench_formats.shared.lines import NUMBER, first_row, without_class_list
+from detbench_formats.shared.first_rows import NUMBER, first_row, without_class_list
 from detbench_formats.shared.priorities import DOTA
 
 HEADERS = ("imagesource", "gsd")

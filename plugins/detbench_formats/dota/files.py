@@ -16,7 +16,8 @@ from detbench_formats.dota import HEADER_STARTS, HEADERS, LABEL_FOLDER, label_fi
 from detbench_formats.shared.bulk_text import difficult_or_crowd, joined_by, number_rows, picked, write_files
 from detbench_formats.shared.corners import corner_rows
 from detbench_formats.shared.file_names import image_paths
-from detbench_formats.shared.lines import NUMBER, read_lines, read_numbers, without_class_list
+from detbench_formats.shared.first_rows import NUMBER, without_class_list
+from detbench_formats.shared.lines import read_lines, read_numbers
 from detbench_formats.shared.subfolders import image_files, no_files
 from detbench_formats.shared.values import distinct
 

@@ -2,7 +2,7 @@
 
 from detbench.hooks.helpers import deferred, file_stem
 from detbench.plugin import Format, Source, hookimpl
-from detbench_formats.shared.lines import DOTA_PREFIX, NUMBER, could_be_results, first_row, is_class_index
+from detbench_formats.shared.first_rows import DOTA_PREFIX, NUMBER, could_be_results, first_row, is_class_index
 from detbench_formats.shared.priorities import DOTA
 
 

@@ -8,7 +8,7 @@ from detbench.plugin import Classes, Dataset, Options, Source
 from detbench_formats.dota_results import result_files
 from detbench_formats.shared.class_files import read_class_files, write_class_files
 from detbench_formats.shared.corners import corner_rows
-from detbench_formats.shared.lines import DOTA_PREFIX
+from detbench_formats.shared.first_rows import DOTA_PREFIX
 
 
 def read(source: Source, options: Options) -> Dataset:

@@ -5,7 +5,7 @@ from itertools import groupby, islice
 
 from detbench.hooks.helpers import deferred
 from detbench.plugin import Format, Source, hookimpl
-from detbench_formats.shared.lines import first_row, is_kitti_row, layout_file, without_class_list
+from detbench_formats.shared.first_rows import first_row, is_kitti_row, layout_file, without_class_list
 from detbench_formats.shared.priorities import PLAIN_TEXT
 from detbench_formats.shared.subfolders import MOST_PROBES, files_of_format
 

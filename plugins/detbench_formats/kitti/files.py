@@ -10,7 +10,8 @@ from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Options
 from detbench_formats.kitti import UNKNOWN_ATTRIBUTES, label_files
 from detbench_formats.shared.bulk_text import joined_by, number_rows, picked, write_files
 from detbench_formats.shared.file_names import image_stems
-from detbench_formats.shared.lines import NUMBER, read_lines, read_numbers_by_width
+from detbench_formats.shared.first_rows import NUMBER
+from detbench_formats.shared.lines import read_lines, read_numbers_by_width
 from detbench_formats.shared.subfolders import image_files, no_files
 from detbench_formats.shared.values import distinct, number_or_nan, whole_scores
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from detbench.plugin import Source
-from detbench_formats.shared.lines import first_row
+from detbench_formats.shared.first_rows import first_row
 
 
 def run_output(source: Source) -> Literal["labels", "json"] | None:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from detbench.hooks.helpers import deferred
 from detbench.plugin import Format, Options, Source, about, hookimpl
-from detbench_formats.shared.lines import (
+from detbench_formats.shared.first_rows import (
     NUMBER,
     could_be_results,
     first_row,

@@ -9,7 +9,8 @@ import numpy as np
 
 from detbench.hooks.helpers import Floats, Ints, Origin, quoted
 from detbench.plugin import Boxes, BoxFormat, Classes, Dataset, Images, InputError, Places, Source
-from detbench_formats.shared.lines import NUMBER, layout_file, read_lines, read_numbers, text_before_numbers
+from detbench_formats.shared.first_rows import NUMBER, layout_file
+from detbench_formats.shared.lines import read_lines, read_numbers, text_before_numbers
 from detbench_formats.shared.subfolders import image_files, no_files
 from detbench_formats.shared.values import distinct, require_one_side
 from detbench_formats.text import DIFFICULT, TextOptions, row_files

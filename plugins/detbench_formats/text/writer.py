@@ -8,7 +8,7 @@ from detbench.hooks.helpers import quoted
 from detbench.plugin import Dataset, InputError
 from detbench_formats.shared.bulk_text import difficult_or_crowd, joined_by, number_rows, picked, write_files
 from detbench_formats.shared.file_names import image_stems
-from detbench_formats.shared.lines import LAYOUT_FILE
+from detbench_formats.shared.first_rows import LAYOUT_FILE
 
 
 def write(dataset: Dataset, folder: Path) -> None:

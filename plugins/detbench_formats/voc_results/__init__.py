@@ -5,7 +5,7 @@ from typing import Annotated
 
 from detbench.hooks.helpers import deferred, quoted
 from detbench.plugin import Format, Source, WriteOptions, about, hookimpl
-from detbench_formats.shared.lines import could_be_results, first_row, has_devkit_name, is_class_index, layout_file
+from detbench_formats.shared.first_rows import could_be_results, first_row, has_devkit_name, is_class_index, layout_file
 
 NUMBERS = 5
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from detbench.hooks.helpers import file_stem
 from detbench.plugin import Boxes, Classes, Dataset, Options, Source
 from detbench_formats.shared.class_files import read_class_files, write_class_files
-from detbench_formats.shared.lines import DEVKIT_NAME, has_devkit_name
+from detbench_formats.shared.first_rows import DEVKIT_NAME, has_devkit_name
 from detbench_formats.voc_results import ResultsWriteOptions, result_files
 
 

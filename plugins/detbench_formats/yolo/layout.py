@@ -4,7 +4,7 @@ from pathlib import Path
 
 from detbench.hooks.helpers import IMAGE_SUFFIXES, file_stem, folders_below, is_split_name
 from detbench.plugin import Source
-from detbench_formats.shared.lines import (
+from detbench_formats.shared.first_rows import (
     first_row,
     has_devkit_name,
     is_class_index,
