@@ -17,7 +17,8 @@ import detbench
 from detbench.base.errors import MisreadError
 from detbench.check.pairing import align
 from detbench.hooks.registry import Registry
-from detbench.measure.metrics import check_for_metrics, choose_metrics
+from detbench.measure.choosing import choose_metrics
+from detbench.measure.metrics import check_for_metrics
 from detbench.measure.shapes import with_every_shape
 from detbench.schema.geometries import Geometry
 from misreading.mistakes import Mistake, mistakes, written

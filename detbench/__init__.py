@@ -1,7 +1,8 @@
 """Exact, fast mAP for object detectors: any annotation format, any protocol."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from detbench.hooks.deferred import names_on_use
 
 if TYPE_CHECKING:
     from detbench.api.compare import compare as compare
@@ -18,21 +19,22 @@ if TYPE_CHECKING:
     from detbench.api.inspect import inspect as inspect
     from detbench.api.rank import rank as rank
     from detbench.api.rank.ranking import Ranking as Ranking
-    from detbench.api.run import Run as Run
     from detbench.api.run import run as run
+    from detbench.api.run.steps import Run as Run
     from detbench.base.errors import InputError as InputError
     from detbench.base.errors import PluginError as PluginError
     from detbench.report.crosscheck import Crosscheck as Crosscheck
     from detbench.schema.dataset import Dataset as Dataset
+    from detbench.schema.geometries import BoxFormat as BoxFormat
     from detbench.schema.notes import Note as Note
     from detbench.schema.result import MetricResult as MetricResult
     from detbench.schema.result import Result as Result
-    from detbench.schema.shapes.boxes import BoxFormat as BoxFormat
 
 # Each is imported when it is first used, so that a command loads only what it needs.
 _NAMES = {
     "api.evaluate": ("evaluate", "load"),
-    "api.run": ("Run", "run"),
+    "api.run": ("run",),
+    "api.run.steps": ("Run",),
     "api.compare": ("compare",),
     "api.compare.comparison": ("Comparison",),
     "api.rank": ("rank",),
@@ -46,17 +48,12 @@ _NAMES = {
     "schema.dataset": ("Dataset",),
     "schema.notes": ("Note",),
     "schema.result": ("MetricResult", "Result"),
-    "schema.shapes.boxes": ("BoxFormat",),
+    "schema.geometries": ("BoxFormat",),
 }
 
 if not TYPE_CHECKING:
     __all__ = sorted(name for names in _NAMES.values() for name in names)
-
-    def __getattr__(name: str) -> object:
-        for module, names in _NAMES.items():
-            if name in names:
-                return getattr(import_module(f"detbench.{module}"), name)
-        raise AttributeError(f"module 'detbench' has no attribute {name!r}")
+    __getattr__ = names_on_use(__name__, _NAMES)
 
     def __dir__() -> list[str]:
         return __all__

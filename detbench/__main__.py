@@ -3,9 +3,6 @@
 import gc
 import os
 import sys
-from importlib import import_module
-
-from detbench.base.processes import helpers_kept
 
 
 def start() -> int:
@@ -19,15 +16,12 @@ def _run() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and take a core from the reading.
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # Fresh huge pages are slow to get in virtual machines.
     gc.disable()  # Importing makes many objects and no garbage.
-    with helpers_kept():
-        # Deep in a chain of imports, CPython can take twice as long over NumPy, mapping and unmapping its frame stack.
-        import_module("numpy")
-        from detbench.cli import main
+    from detbench.cli import main
 
-        gc.freeze()
-        gc.set_threshold(50_000)
-        gc.enable()
-        status = main()
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
+    status = main()
     gc.freeze()  # Spares the collections at exit.
     return status
 

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from detbench import Dataset
-from detbench.schema.shapes.boxes import BOX_FORMATS
+from detbench.schema.geometries import BOX_FORMATS
 from misreading.scenes import Scene
 
 SIZE_LIMITS = (32**2, 96**2)

@@ -1,27 +1,31 @@
 """The config, with the changes that the command line or a function's keywords lay over it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
 
+from detbench.api.arguments import PathLike
 from detbench.base.errors import InputError, default_code
 from detbench.base.options import Options, about, parse_options, parse_value, reject_unknown, resolve_path
 from detbench.base.text import parse_yaml, read_text
 from detbench.base.wording import quoted, unknown
-from detbench.hooks.choices import DEFAULT_METRIC, DEFAULT_REPORT, Choice, choose, split_entries
+from detbench.hooks.choices import DEFAULT_METRIC, DEFAULT_REPORT, Choice, choose, report_for, split_entries
 from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Plugins, Registry, as_plugin_list, is_plugin_file, registry_with
 from detbench.hooks.report import Report
+from detbench.measure.choosing import as_defaults, choose_metrics
 from detbench.measure.gates import parse_requirements
-from detbench.measure.metrics import as_defaults, choose_metrics
-from detbench.read.spec import as_side, is_object, parse_source
-from detbench.report.publishing import report_for
-from detbench.schema.dataset import Dataset
+from detbench.read.spec import as_side, is_dataset, is_object, parse_source
 from detbench.schema.origin import Origin, Role
+
+if TYPE_CHECKING:
+    from detbench.schema.dataset import Dataset
 
 SIDES = ("ground_truth", "detections")
 LISTS = {"metrics": DEFAULT_METRIC, "reports": DEFAULT_REPORT}
@@ -29,8 +33,6 @@ KEYS = (*SIDES, *LISTS, "geometry", "filter", "slices", "require", "checks", "pl
 CONFIG_SUFFIXES = (".yaml", ".yml")
 EXPECTED_INPUTS = "one YAML config, or two paths (ground truth, then detections)"
 IN_MEMORY = "its workers cannot be given a dataset or a plugin that is in memory."
-
-PathLike = str | os.PathLike[str]
 
 
 class ClusterOptions(Options):
@@ -88,7 +90,7 @@ class RawConfig:
 
     @classmethod
     @default_code("bad-setting")
-    def of(cls, first: object, detections: object = None, plugins: Plugins = (), **overrides: object) -> "RawConfig":
+    def of(cls, first: object, detections: object = None, plugins: Plugins = (), **overrides: object) -> RawConfig:
         """From two sides, or from a config alone: a file or a mapping. An override that is not None replaces a key."""
         if detections is not None:
             config = cls({"ground_truth": first, "detections": detections})
@@ -109,7 +111,7 @@ class RawConfig:
 
     @classmethod
     @default_code("bad-setting")
-    def read(cls, file: Path) -> "RawConfig":
+    def read(cls, file: Path) -> RawConfig:
         values = parse_yaml(read_text(file), file)
         if not isinstance(values, dict):
             problem = "is empty" if values is None else "is not a mapping of keys to values"
@@ -255,7 +257,7 @@ class RawConfig:
 
     def _datasets(self) -> dict[str, Dataset]:
         paths = {side: self.values[side].get("path") for side in SIDES if len(self.values[side]) == 1}
-        return {side: path for side, path in paths.items() if isinstance(path, Dataset)}
+        return {side: path for side, path in paths.items() if is_dataset(path)}
 
     def _origin(self, role: Role, registry: Registry) -> Origin:
         dataset = self._datasets().get(role)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from detbench.api.arguments import Geometries, Input, Metrics
 from detbench.api.config import Config, RawConfig
-from detbench.api.evaluate import Geometries, Input, Metrics, read_pair
+from detbench.api.evaluate import read_pair
 from detbench.api.outcome import protect_outputs
 from detbench.base.errors import ArrayError, InputError
 from detbench.base.wording import examples
@@ -18,8 +19,8 @@ from detbench.measure.metrics import measure
 from detbench.measure.plain import plain_as, plain_figures
 from detbench.read.load import read_dataset
 from detbench.report.crosscheck import Crosscheck, FigureCheck, MetricCheck
+from detbench.report.json_output import write_json
 from detbench.report.protection import OutputPath
-from detbench.report.publishing import write_json
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import IN_WORDS
 from detbench.schema.notes import Note

@@ -4,18 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from detbench.api.arguments import Geometries, Input, Metrics, Slices
 from detbench.api.config import Config, RawConfig
-from detbench.api.config import PathLike as PathLike
+from detbench.api.decoding import start_decoding
 from detbench.base.processes import helpers_kept
 from detbench.check.pairing import align
 from detbench.check.roles import with_equal_scores
-from detbench.hooks.choices import Choice, Stated
+from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Plugins, Registry, registry_with
 from detbench.hooks.source import Progress
+from detbench.measure.choosing import attributes_for, geometry_names, needs_scores, shapes_for
 from detbench.measure.geometry import default_geometry
 from detbench.measure.interval_settings import Bootstrap, Intervals, parse_bootstrap
-from detbench.measure.metrics import geometry_names, measure, needs_scores, shapes_for
+from detbench.measure.metrics import measure
 from detbench.read.load import read_dataset
 from detbench.read.shapes import with_attributes, with_shapes
 from detbench.read.spec import parse_source
@@ -23,16 +25,8 @@ from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import SHAPE_OF
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
-from detbench.schema.pair import OBJECT_ID, Pair
+from detbench.schema.pair import Pair
 from detbench.schema.result import Result
-from detbench.schema.slices import BUILT_IN_ATTRIBUTES
-
-Input = object
-"""A dataset, a path, an object that a format reads, or a mapping as in a config: `{"path": ..., "classes": ...}`."""
-Slices = str | Mapping[str, Any] | Sequence[object] | None
-Geometries = str | Sequence[str] | None
-Metrics = Stated | Sequence[object] | None
-"""Each entry is a name, or `{name: options}`. The default is `coco`."""
 
 
 def load(
@@ -101,9 +95,7 @@ def read_truth(
     side: Dataset | Origin, registry: Registry, progress: Progress | None, metrics: Sequence[Choice[Metric]]
 ) -> Dataset:
     """With the shapes that the metrics name, and with attributes if they have slices or need ids."""
-    wanted = {slicing.attribute for metric in metrics for slicing in metric.slices} - set(BUILT_IN_ATTRIBUTES)
-    if any(metric.registered.item.needs_ids for metric in metrics):
-        wanted.add(OBJECT_ID)
+    wanted = attributes_for(metrics)
     if isinstance(side, Dataset):
         side = with_attributes(side, wanted, registry)
     elif wanted:
@@ -124,6 +116,7 @@ def read_sides(
     metrics: Sequence[Choice[Metric]],
 ) -> tuple[Dataset, Dataset]:
     """With the shapes that the metrics need. Only the data shows which those are where no geometry is named."""
+    start_decoding(ground_truth, detections, registry, metrics)
     truth = read_truth(ground_truth, registry, progress, metrics)
     if isinstance(detections, Origin):
         detections = replace(detections, only_scored=True)

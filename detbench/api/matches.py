@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from detbench.api.config import Config, PathLike, not_on_cluster
+from detbench.api.arguments import PathLike
+from detbench.api.config import Config, not_on_cluster
 from detbench.base.csv_text import CsvColumn, csv_blocks
 from detbench.base.errors import InputError
 from detbench.base.writing import write_bytes

@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 
 from detbench.api.config import Config
 from detbench.measure.gates import Requirement
+from detbench.report.json_output import write_json
 from detbench.report.protection import STANDARD_OUTPUT, Files, OutputPath, files_of, protect_inputs
-from detbench.report.publishing import WantedMetrics, publish, report_file, write_json
+from detbench.report.publishing import WantedMetrics, publish, report_file
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
 from detbench.schema.result import Result

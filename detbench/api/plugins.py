@@ -12,8 +12,8 @@ from detbench.base.wording import printable, unknown
 from detbench.hooks.format import Format
 from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Registered, registry_with
+from detbench.report.json_output import write_json
 from detbench.report.protection import OutputPath, protect_inputs
-from detbench.report.publishing import write_json
 from detbench.schema.geometries import Geometry
 from detbench.schema.notes import Note
 from detbench.schema.origin import ReadOptions

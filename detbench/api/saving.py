@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from detbench.api.config import PathLike
+from detbench.api.arguments import PathLike
 from detbench.base.errors import default_code
-from detbench.hooks.choices import choose
+from detbench.hooks.choices import choose, report_for
 from detbench.hooks.registry import Plugins, registry_with
 from detbench.report.protection import files_of, protect_inputs
-from detbench.report.publishing import WantedMetrics, publish, report_for
+from detbench.report.publishing import WantedMetrics, publish
 from detbench.schema.result import Result
 
 

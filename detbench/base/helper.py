@@ -8,15 +8,26 @@ import sys
 from contextlib import suppress
 
 
-def work(folder: str, turn: int, helper_count: int, parent: int) -> None:
+def claim(folder: str, start: int) -> int:
+    """The first job from `start` on that no process has taken. It may be past the last one."""
+    number = start
+    while True:
+        try:
+            os.close(os.open(os.path.join(folder, f"claim{number}"), os.O_CREAT | os.O_EXCL))
+        except FileExistsError:
+            number += 1
+        else:
+            return number
+
+
+def work(folder: str, parent: int) -> None:
     job_file = os.path.join(folder, "jobs")
-    draft = os.path.join(folder, f"draft{turn}")
     with open(job_file, "rb") as listing:
         sys.path[:] = pickle.load(listing)
         function, jobs = pickle.load(listing)
-    for number in range(len(jobs) - 1 - turn, 0, -helper_count):
-        if not os.path.exists(job_file) or os.getppid() != parent:
-            return
+    number = 0
+    while os.path.exists(job_file) and os.getppid() == parent and (number := claim(folder, number)) < len(jobs):
+        draft = os.path.join(folder, f"draft{number}")
         with open(draft, "wb") as file:
             pickle.dump(function(jobs[number]), file, pickle.HIGHEST_PROTOCOL)
         os.replace(draft, os.path.join(folder, str(number)))
@@ -29,9 +40,8 @@ if __name__ == "__main__":
             signal.signal(stop, signal.SIG_IGN)
     parent = os.getppid()
     for order in sys.stdin:
-        name, turn, count = order.split()
         with suppress(Exception):  # The main process meets the same fault, and reports it.
-            work(os.path.join(sys.argv[1], name), int(turn), int(count), parent)
+            work(os.path.join(sys.argv[1], order.strip()), parent)
 
     from shutil import rmtree
 

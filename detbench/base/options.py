@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
-import numpy as np
 from msgspec import inspect
 
 from detbench.base.errors import InputError, default_code
@@ -86,8 +85,8 @@ def parse_value(value: object, annotation: Any, key: str, folder_of: FolderOf = 
 def _without_numpy(value: object) -> object:
     """Lets thresholds come straight from `np.linspace`."""
     if isinstance(value, list | tuple):
-        return [item.tolist() if isinstance(item, np.generic) else item for item in value]
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        return [item.tolist() if hasattr(item, "tolist") else item for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _alternatives(kind: inspect.Type) -> Iterator[inspect.Type]:

@@ -7,6 +7,7 @@ from contextlib import redirect_stdout, suppress
 from typing import Any
 
 from detbench.base.errors import InputError, default_code
+from detbench.base.processes import helpers_kept
 from detbench.base.text import pipes_kept
 from detbench.base.wording import unknown
 from detbench.cli import compare, convert, crosscheck, inspect, plugins, rank, run
@@ -26,6 +27,7 @@ AMBIGUOUS_FLAGS = ("--confidence", "--conf")
 
 
 @pipes_kept()
+@helpers_kept()
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit status: 0 done, 1 a requirement or a cross-check failed, 2 bad input or usage."""
     words = list(sys.argv[1:] if arguments is None else arguments)

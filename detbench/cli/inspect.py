@@ -4,9 +4,8 @@ import argparse
 
 from detbench.cli.output import print_outcome, progress_bar
 from detbench.cli.settings import read_settings
+from detbench.report.json_output import write_json
 from detbench.report.protection import protect_inputs
-from detbench.report.publishing import write_json
-from detbench.report.tables import draw
 
 EXAMPLES = """
   detbench inspect instances_val.json
@@ -20,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     from detbench.api.inspect.reading import read_and_survey
+    from detbench.report.tables import draw
 
     sides, checks, registry = read_settings(args.set, source={"path": args.source})
     with progress_bar() as progress:

@@ -11,8 +11,8 @@ from detbench.base.wording import printable
 from detbench.cli.streams import show, tell
 from detbench.hooks.source import Progress
 from detbench.read.announcing import Announcer
+from detbench.report.json_output import HasJson, as_json
 from detbench.report.protection import STANDARD_OUTPUT
-from detbench.report.publishing import HasJson, as_json
 from detbench.schema.notes import Note
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from detbench.cli.inputs import (
     read_intervals,
 )
 from detbench.cli.output import print_with_gates, progress_bar
-from detbench.hooks.helpers import deferred
+from detbench.hooks.deferred import deferred
 
 EXAMPLES = """
   detbench run instances_val.json predictions.json

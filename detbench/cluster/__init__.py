@@ -16,7 +16,8 @@ from detbench.cluster.row_checks import check_share, notes_of
 from detbench.cluster.shuffle import shares_of
 from detbench.cluster.workers import Workers
 from detbench.hooks.source import Progress
-from detbench.measure.metrics import check_for_metrics, measure, shapes_for
+from detbench.measure.choosing import shapes_for
+from detbench.measure.metrics import check_for_metrics, measure
 from detbench.read.unfinished import require_finished
 from detbench.schema.pair import Pair
 from detbench.schema.result import Result

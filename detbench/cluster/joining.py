@@ -14,8 +14,8 @@ from detbench.cluster.survey import Survey, row_weight, surveyed
 from detbench.cluster.workers import Workers
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Source
+from detbench.measure.choosing import shapes_for
 from detbench.measure.geometry import default_geometry
-from detbench.measure.metrics import shapes_for
 from detbench.read.announcing import announce
 from detbench.read.load import plan_options
 from detbench.read.row_options import with_row_options

@@ -15,14 +15,14 @@ from detbench.cluster.parts import Columns, RowColumns
 from detbench.cluster.shuffle import in_one_share, pair_of
 from detbench.engine import Matching, compute_matching
 from detbench.hooks.choices import Choice
-from detbench.hooks.metric import Metric, Stages, counts_of
+from detbench.hooks.metric import Metric, Stages
 from detbench.hooks.registry import registry_with
 from detbench.measure.geometry import pair_for
 from detbench.measure.selections import Kind, Selection, in_selection, selections, sizes_of
 from detbench.measure.slices import image_matchings, object_task
 from detbench.schema.filters import Filter
 from detbench.schema.geometries import Geometry
-from detbench.schema.pair import Pair
+from detbench.schema.pair import Pair, counts_of
 from detbench.schema.plan import NO_ROWS
 from detbench.schema.slices import Slicing
 

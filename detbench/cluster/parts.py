@@ -13,7 +13,8 @@ from detbench.hooks.registry import Registry
 from detbench.hooks.source import Source, needs_copy
 from detbench.schema.catalogs import Classes, Images, Key, plain_keys
 from detbench.schema.dataset import Dataset, RowColumn
-from detbench.schema.origin import Origin, Places
+from detbench.schema.origin import Origin
+from detbench.schema.places import Places
 from detbench.schema.shapes import Shapes
 
 RowColumns = dict[str, Any]

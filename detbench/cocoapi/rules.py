@@ -19,8 +19,8 @@ from detbench.geometry.overlap import pairs_in_groups
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric
 from detbench.hooks.registry import registry_with
+from detbench.measure.choosing import choose_metrics
 from detbench.measure.geometry import pair_for
-from detbench.measure.metrics import choose_metrics
 from detbench.schema.catalogs import Classes
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import Geometry

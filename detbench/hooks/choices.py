@@ -1,13 +1,15 @@
 """The metrics and reports that a user asks for, with their options."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic
 
 from detbench.base.errors import InputError, default_code
 from detbench.base.options import FolderOf, Options, parse_options, reject_unknown, working_folder
 from detbench.base.wording import quoted
-from detbench.hooks.registry import DescriptionT, PluginTable, Registered
+from detbench.hooks.registry import DescriptionT, PluginTable, Registered, Registry
 from detbench.schema.filters import Filter
 from detbench.schema.geometries import Geometry
 from detbench.schema.slices import Slicing
@@ -70,3 +72,13 @@ def choose(
             options = parse_options(registered.item.options, given, f"{where}.{label}", folder_of)
         choices.append(Choice(label, registered, options))
     return choices
+
+
+def report_for(path: str | os.PathLike[str], registry: Registry) -> str:
+    """The name of the report that a path's suffix stands for."""
+    by_suffix = {suffix: entry.item.name for entry in registry.reports for suffix in entry.item.suffixes}
+    suffix = Path(path).suffix.lower()
+    if suffix not in by_suffix:
+        remedy = f"End the path with one of: {', '.join(by_suffix)}."
+        raise InputError("its suffix names no report.", "bad-setting", place=path, remedy=remedy, setting="reports")
+    return by_suffix[suffix]

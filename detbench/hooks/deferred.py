@@ -1,6 +1,6 @@
-"""Functions whose module is imported on the first call, so that a plugin costs little until it is used."""
+"""Imports that wait until something is used, so that a run pays only for what it needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -16,3 +16,15 @@ def deferred(target: str) -> Callable[..., Any]:
 
 def _import_and_call(module: str, function: str, /, *args: Any, **kwargs: Any) -> Any:
     return getattr(import_module(module), function)(*args, **kwargs)
+
+
+def names_on_use(holder: str, names_by_module: Mapping[str, Collection[str]]) -> Callable[[str], Any]:
+    """The `__getattr__` of the module `holder`, which offers these names of detbench's modules."""
+
+    def attribute(name: str) -> Any:
+        for module, names in names_by_module.items():
+            if name in names:
+                return getattr(import_module(f"detbench.{module}"), name)
+        raise AttributeError(f"module {holder!r} has no attribute {name!r}")
+
+    return attribute

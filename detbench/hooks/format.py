@@ -1,15 +1,20 @@
 """What a format plugin provides."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from detbench.base.processes import Jobs
 from detbench.hooks.description import Description
 from detbench.hooks.source import Source
-from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
-from detbench.schema.target import WriteOptions
+
+if TYPE_CHECKING:
+    from detbench.schema.dataset import Dataset
+    from detbench.schema.target import WriteOptions
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -52,6 +57,8 @@ class Format(Description):
     """For a format with one file an image, named after it: those files' suffix in lower case, such as `.xml`."""
     find_classes: Callable[[Source, Any], Path | None] | None = None
     """Finds the file of names that belongs to the data: the default for `classes`."""
+    jobs: Callable[[Source, Any], Jobs | None] | None = None
+    """`jobs(source, options)` gives what `read` will pass to `Source.map`, so that helpers can begin before it does."""
     parts: Callable[[Source, Any], Sequence[Callable[[], Dataset]]] | None = None
     """For a cluster: functions that can be pickled, each reading a bounded part of the rows, in the order of `read`."""
     region_classes: Sequence[str] = ()

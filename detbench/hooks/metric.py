@@ -1,21 +1,22 @@
 """What a metric plugin provides."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from detbench.base.arrays import Flags, Floats
-from detbench.engine import Curves, Matching, Outcomes, Task, compute_matching
 from detbench.hooks.description import Description
-from detbench.hooks.sharing import computed_once, curves_once
-from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import GeometryName
 from detbench.schema.notes import Note
-from detbench.schema.pair import Pair, class_counts
-from detbench.schema.result import Figures, MetricResult
 
 if TYPE_CHECKING:
+    from detbench.base.arrays import Floats
+    from detbench.engine import Curves, Matching, Outcomes, Task
     from detbench.engine.resampling import Resampling
+    from detbench.schema.dataset import Dataset
+    from detbench.schema.pair import Pair
+    from detbench.schema.result import Figures, MetricResult
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,9 @@ class Stages:
     notes: Callable[[Pair, Any], Iterable[Note]] = lambda pair, options: ()
 
     def compute(self, pair: Pair, options: Any) -> MetricResult:
+        from detbench.hooks.sharing import curves_once
+        from detbench.schema.pair import counts_of
+
         task = self.task(pair, options)
         result = self.summarize(curves_once(task, pair), pair, options)
         return replace(result, counts=counts_of(task, pair.class_names), notes=list(self.notes(pair, options)))
@@ -84,12 +88,14 @@ class FromMatches:
     """Must not write to the matching, which other metrics get too."""
     prepare: Callable[[Pair, Any], tuple[Pair, Sequence[Note]]] = lambda pair, options: (pair, ())
     """For a protocol that adds or drops ground truth first. `task` and `summarize` get the pair that it returns."""
-    resample: Callable[[Matching, Pair, Any], "Resampling"] | None = None
+    resample: Callable[[Matching, Pair, Any], Resampling] | None = None
     """Gives the metric intervals. `prepare` and `task` must then treat each image on its own, and keep the images."""
 
     def __call__(self, pair: Pair, options: Any) -> MetricResult:
+        from detbench.hooks.sharing import matching_once
+
         prepared, notes = self.prepare(pair, options)
-        matching = computed_once(compute_matching, self.task(prepared, options), prepared)
+        matching = matching_once(self.task(prepared, options), prepared)
         result = self.summarize(matching, prepared, options)
         return replace(result, notes=[*notes, *result.notes])
 
@@ -105,17 +111,6 @@ class Tally:
 
     def compute(self, pair: Pair, options: Any) -> MetricResult:
         return self.summarize([self.count(pair, options)], pair, options)
-
-
-def counts_of(
-    task: Task, class_names: Sequence[str], objects: Flags | None = None, detections: Flags | None = None
-) -> dict[str, dict[str, int]]:
-    """The objects and detections of each class, or those that are flagged, unless the task has merged the classes."""
-    if task.class_count != len(class_names):
-        return {}
-    counted = ~task.objects.ignored if objects is None else objects & ~task.objects.ignored
-    detection_label = task.detections.label if detections is None else task.detections.label[detections]
-    return class_counts(class_names, task.objects.label[counted], detection_label)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

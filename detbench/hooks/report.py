@@ -1,11 +1,15 @@
 """What a report plugin provides."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from detbench.hooks.description import Description
-from detbench.schema.result import Result
+
+if TYPE_CHECKING:
+    from detbench.schema.result import Result
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -34,6 +34,10 @@ def computed_once(compute: Callable[..., T], task: Task, pair: Pair) -> T:
     return answer
 
 
+def matching_once(task: Task, pair: Pair) -> Matching:
+    return computed_once(compute_matching, task, pair)
+
+
 def curves_once(task: Task, pair: Pair) -> Curves:
     """From the task's matching, if there is one already. Otherwise none is kept, which saves memory."""
     for run in _runs.get(pair, ()):

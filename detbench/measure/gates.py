@@ -1,13 +1,17 @@
 """The config's `require`: limits on figures, past which a run fails."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from math import isfinite
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from detbench.base.errors import InputError
 from detbench.base.options import parse_value
 from detbench.base.wording import unknown
-from detbench.schema.result import Result
+
+if TYPE_CHECKING:
+    from detbench.schema.result import Result
 
 DEEPEST = 6  # The last key of metric.slices.slice.per_class.class.figure.max.
 MAXIMUM = ".max"

@@ -10,12 +10,12 @@ from detbench.base.arrays import Ints
 from detbench.base.threads import map_in_threads
 from detbench.engine import Curves, Matching, Task, compute_curves, compute_matching
 from detbench.hooks.choices import Choice
-from detbench.hooks.metric import Metric, Stages, counts_of
+from detbench.hooks.metric import Metric, Stages
 from detbench.hooks.sharing import computed_once
 from detbench.measure.plain import plain_result
 from detbench.measure.selections import Kind, Selection, in_selection, selections, sizes_of
 from detbench.schema.notes import Note
-from detbench.schema.pair import Pair
+from detbench.schema.pair import Pair, counts_of
 from detbench.schema.result import MetricResult, Slice
 
 Counts = Mapping[str, Mapping[str, int]]

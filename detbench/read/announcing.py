@@ -1,11 +1,16 @@
 """The line with which a command says what it has read."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from detbench.base.wording import counted
 from detbench.hooks.source import Progress
-from detbench.schema.dataset import Dataset
+
+if TYPE_CHECKING:
+    from detbench.schema.dataset import Dataset
 
 
 @dataclass(frozen=True)

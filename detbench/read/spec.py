@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import msgspec
 
@@ -16,9 +16,11 @@ from detbench.hooks.format import Format
 from detbench.hooks.registry import Registered, Registry
 from detbench.read.recognise import best_claim, claims_on, require_one_format
 from detbench.read.unfinished import require_finished
-from detbench.schema.dataset import Dataset
 from detbench.schema.held import Held
 from detbench.schema.origin import FROM_TRUTH, Origin, ReadOptions, Role
+
+if TYPE_CHECKING:
+    from detbench.schema.dataset import Dataset
 
 COMMON_KEYS = ("path", "format", *ReadOptions.__struct_fields__)
 
@@ -28,13 +30,21 @@ def is_object(value: object) -> bool:
     return not isinstance(value, str | os.PathLike | int | float | None)
 
 
+def is_dataset(value: object) -> "TypeGuard[Dataset]":
+    if not is_object(value):  # A config of paths is checked without importing NumPy.
+        return False
+    from detbench.schema.dataset import Dataset
+
+    return isinstance(value, Dataset)
+
+
 def as_side(spec: object) -> dict[str, Any]:
     """A side as a mapping with `path`, which is a path, a Dataset or a `Held`. A side may then be parsed repeatedly.
 
     A mapping is a side's options if it has `path`, and otherwise an object.
     """
     side = dict(spec) if isinstance(spec, Mapping) and "path" in spec else {"path": spec}
-    if is_object(side["path"]) and not isinstance(side["path"], Dataset | Held):
+    if is_object(side["path"]) and not is_dataset(side["path"]) and not isinstance(side["path"], Held):
         side["path"] = Held(side["path"])
     return side
 

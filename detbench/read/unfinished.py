@@ -1,13 +1,18 @@
 """Refuses a folder in which a conversion has replaced only some of the files."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from detbench.base.errors import InputError
-from detbench.schema.dataset import Dataset
+
+if TYPE_CHECKING:
+    from detbench.schema.dataset import Dataset
 
 WORK_FOLDER = ".detbench-work"
 JOURNAL = f"{WORK_FOLDER}/journal.json"

@@ -1,11 +1,14 @@
 """Keeps what detbench writes from replacing a run's input, or anybody's annotations."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from detbench.base.errors import InputError
 from detbench.base.image_names import IMAGE_SUFFIXES
@@ -13,8 +16,10 @@ from detbench.base.writing import is_stream
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Source
 from detbench.read.recognise import claims_on
-from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Origin
+
+if TYPE_CHECKING:
+    from detbench.schema.dataset import Dataset
 
 STANDARD_OUTPUT = "-"
 ANOTHER_PATH = "Choose another path."

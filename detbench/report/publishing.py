@@ -1,11 +1,8 @@
 """Sends a result through the chosen reports."""
 
-import json
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
 
 from detbench.base.errors import ArrayError, InputError
 from detbench.base.writing import write_text
@@ -15,7 +12,7 @@ from detbench.hooks.registry import Registry
 from detbench.hooks.report import Report
 from detbench.measure.geometry import with_geometry_of
 from detbench.measure.metrics import measure
-from detbench.report.protection import OutputPath, output_file
+from detbench.report.protection import output_file
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
 from detbench.schema.result import Result
@@ -24,31 +21,8 @@ from detbench.schema.result import Result
 NOTES_OF_THE_RUN = ("unused-shapes", "high-lowest-score")
 
 
-class HasJson(Protocol):
-    def to_dict(self) -> dict[str, Any]: ...
-
-
-def as_json(outcome: HasJson) -> str:
-    return json.dumps(outcome.to_dict(), indent=2) + "\n"
-
-
-def write_json(outcome: HasJson, path: OutputPath) -> None:
-    if file := output_file(path):
-        write_text(file, as_json(outcome))
-
-
 def report_file(report: Choice[Report]) -> Path | None:
     return output_file(getattr(report.options, "path", None))
-
-
-def report_for(path: str | os.PathLike[str], registry: Registry) -> str:
-    """The name of the report that a path's suffix stands for."""
-    by_suffix = {suffix: entry.item.name for entry in registry.reports for suffix in entry.item.suffixes}
-    suffix = Path(path).suffix.lower()
-    if suffix not in by_suffix:
-        remedy = f"End the path with one of: {', '.join(by_suffix)}."
-        raise InputError("its suffix names no report.", "bad-setting", place=path, remedy=remedy, setting="reports")
-    return by_suffix[suffix]
 
 
 def publish(

@@ -15,12 +15,13 @@ from detbench.base.wording import counted, examples, quoted
 from detbench.schema.catalogs import Classes, Images
 from detbench.schema.columns import Column, attribute_columns, flag_column, float_column
 from detbench.schema.duplicates import repeated_instances
-from detbench.schema.geometries import ALL_SHAPES, IN_WORDS
+from detbench.schema.geometries import ALL_SHAPES, BOX_FORMATS, IN_WORDS, BoxFormat
 from detbench.schema.indexing import index_classes, index_images
 from detbench.schema.notes import Note
-from detbench.schema.origin import Origin, Places
+from detbench.schema.origin import Origin
+from detbench.schema.places import Places
 from detbench.schema.shapes import Shapes
-from detbench.schema.shapes.boxes import BOX_FORMATS, Boxes, BoxFormat
+from detbench.schema.shapes.boxes import Boxes
 from detbench.schema.table import import_pandas
 from detbench.schema.tags import Tags
 from detbench.schema.validation import OPTIONAL_COLUMNS as OPTIONAL_COLUMNS

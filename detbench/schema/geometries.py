@@ -18,6 +18,8 @@ IN_WORDS = {
     "rotated": "rotated boxes",
 }
 ALL_SHAPES = frozenset(SHAPE_OF.values()) - {"box"}
+BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yxyx"]
+BOX_FORMATS: tuple[BoxFormat, ...] = get_args(BoxFormat)
 Angles = Literal["degrees-cw", "degrees-ccw", "radians-cw", "radians-ccw"]
 """The unit and direction of an angle. Clockwise is as seen on the screen, with y pointing down."""
 ANGLES: tuple[Angles, ...] = get_args(Angles)

@@ -1,19 +1,15 @@
 """Where a dataset came from and how it was read."""
 
-import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, SupportsInt
+from typing import Annotated, Any, Literal
 
 import msgspec
 
-from detbench.base.arrays import Ints
 from detbench.base.errors import InputError
 from detbench.base.options import Options, about, to_plain
-from detbench.schema.geometries import Angles
+from detbench.schema.geometries import Angles, BoxFormat
 from detbench.schema.held import Held
-from detbench.schema.shapes.boxes import BoxFormat
 
 Role = Literal["ground_truth", "detections"]
 FROM_TRUTH = "ground-truth"
@@ -137,20 +133,3 @@ class Origin:
         """An error whose remedy is an option of this side, for which `{setting}` stands in `remedy`."""
         remedy = remedy.replace("{setting}", self.setting(option, value), 1)
         return InputError(cause, code, place=place or self, remedy=remedy, setting=self.config_key(option))
-
-
-@dataclass(frozen=True, eq=False)
-class Places:
-    """Where each row stands in its files, for messages."""
-
-    files: Sequence[str | os.PathLike[str]]
-    file: Ints  # (rows,) positions in `files`
-    number: Ints | range  # (rows,) counted from 1
-    unit: str = "line"
-
-    def describe(self, row: SupportsInt) -> str:
-        return f"{self.files[self.file[int(row)]]}, {self.unit} {self.number[int(row)]}"
-
-    def take(self, rows: Ints) -> "Places":
-        number = self.number.start + rows if isinstance(self.number, range) else self.number[rows]
-        return replace(self, file=self.file[rows], number=number)

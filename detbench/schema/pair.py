@@ -12,13 +12,13 @@ from detbench.schema.filters import IN_REGION, Filter
 from detbench.schema.geometries import SHAPE_OF, Geometry, GeometryName
 from detbench.schema.notes import Note
 from detbench.schema.shapes import Shapes
+from detbench.schema.slices import OBJECT_ID
 from detbench.schema.task import Detections, Objects, Task
 
 if TYPE_CHECKING:
     from detbench.engine.protocol import Protocol
     from detbench.geometry.overlap import Overlap
 
-OBJECT_ID = "id"
 ROW = "detbench.row"
 """The key in `extras` of the numbers by which the match table traces rows through a metric."""
 
@@ -155,3 +155,14 @@ def class_counts(names: Sequence[str], object_label: Ints, detection_label: Ints
     objects = np.bincount(object_label, minlength=len(names)).tolist()
     detections = np.bincount(detection_label, minlength=len(names)).tolist()
     return {name: {"objects": objects[label], "detections": detections[label]} for label, name in enumerate(names)}
+
+
+def counts_of(
+    task: Task, class_names: Sequence[str], objects: Flags | None = None, detections: Flags | None = None
+) -> dict[str, dict[str, int]]:
+    """The objects and detections of each class, or those that are flagged, unless the task has merged the classes."""
+    if task.class_count != len(class_names):
+        return {}
+    counted = ~task.objects.ignored if objects is None else objects & ~task.objects.ignored
+    detection_label = task.detections.label if detections is None else task.detections.label[detections]
+    return class_counts(class_names, task.objects.label[counted], detection_label)

@@ -10,6 +10,8 @@ from detbench.base.options import parse_value
 from detbench.base.wording import quoted
 
 MOST_SLICES = 1000  # of one attribute
+OBJECT_ID = "id"
+"""The attribute that holds an annotation's id."""
 BUILT_IN_ATTRIBUTES = ("folder", "split", "area", "difficult")
 
 

@@ -8,7 +8,8 @@ from detbench.base.arrays import Floats, Ints
 from detbench.base.errors import ArrayError, InputError
 from detbench.base.wording import unknown
 from detbench.schema.catalogs import LARGEST_NUMBER, Classes, Images
-from detbench.schema.shapes.boxes import BOX_FORMATS, Boxes
+from detbench.schema.geometries import BOX_FORMATS
+from detbench.schema.shapes.boxes import Boxes
 
 if TYPE_CHECKING:
     from detbench.schema.dataset import Dataset

@@ -12,7 +12,8 @@ from detbench import engine
 from detbench.api.evaluate import read_pair
 from detbench.engine import part, pipeline
 from detbench.hooks.registry import registry_with
-from detbench.measure.metrics import choose_metrics, measure
+from detbench.measure.choosing import choose_metrics
+from detbench.measure.metrics import measure
 from detbench_metrics.shared.coco import RECALLS
 from oracles import pycocotools_eval, voc_iou
 from scenes import as_datasets, awkward_scene, street_scene

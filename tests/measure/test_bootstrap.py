@@ -13,7 +13,7 @@ from detbench.engine import resampling
 from detbench.engine.resampling import Resampler
 from detbench.hooks.registry import registry_with
 from detbench.measure import bootstrap
-from detbench.measure.metrics import choose_metrics
+from detbench.measure.choosing import choose_metrics
 from scenes import as_datasets, awkward_scene, note_codes, street_scene
 
 REGISTRY = registry_with(())

@@ -15,8 +15,11 @@ import pytest
 from PIL import Image
 
 import detbench
+from detbench.api.decoding import start_decoding
 from detbench.base import image_headers, processes
 from detbench.base.cpus import usable_cpus
+from detbench.hooks.registry import registry_with
+from detbench.read.spec import parse_source
 from detbench_formats.decoders import coco
 
 ODDITIES = [
@@ -90,21 +93,21 @@ def test_a_fault_in_the_middle_is_placed(tmp_path, tiny_pieces, damage, message)
 
 
 def helped(count=4):
-    """Which jobs another process did. This one waits at its first job until the last is answered."""
-    jobs = ["__import__('os').getpid()"] * count
-    answers = processes.map_in_processes(eval, jobs, seconds=1)
-    first, deadline = next(answers), time.monotonic() + 30
-    folder = answers.gi_frame.f_locals["folder"]
-    while folder and not os.path.exists(f"{folder}/1") and time.monotonic() < deadline:
-        time.sleep(0.01)
-    pids = [first, *answers]
-    assert not folder or not os.path.exists(folder)
+    """Which jobs another process did. They are handed out ahead, and this one takes them up once all are answered."""
+    jobs = (eval, ["__import__('os').getpid()"] * count, 1)
+    with processes.helpers_kept():
+        processes.hand_out(jobs)
+        folders = list(processes._kept.get().under_way.values())
+        for folder in folders:
+            wait_until(lambda folder=folder: os.path.exists(f"{folder}/{count - 1}"))
+        pids = list(processes.map_in_processes(*jobs))
+    assert not any(map(os.path.exists, folders))
     return [pid != os.getpid() for pid in pids]
 
 
 def test_helpers_take_jobs_unless_turned_off(monkeypatch):
     monkeypatch.setenv("DETBENCH_CPUS", "2")
-    assert helped() == [False, True, True, True]
+    assert helped() == [True] * 4
     monkeypatch.setenv("DETBENCH_CPUS", "1")
     assert helped() == [False] * 4
     monkeypatch.setenv("DETBENCH_CPUS", "many")
@@ -118,11 +121,37 @@ def test_a_helper_that_fails_costs_nothing(monkeypatch, tmp_path):
     assert list(processes.map_in_processes(abs, [-1, -2, -3], seconds=1)) == [1, 2, 3]
 
 
+def test_jobs_that_a_helper_claimed_and_never_answered_are_done_here(tmp_path):
+    for number in (0, 2, 9):
+        (tmp_path / f"claim{number}").touch()
+    assert list(processes._answers(abs, range(0, -10, -1), str(tmp_path))) == list(range(10))
+
+
+def test_the_first_job_that_fails_is_reported_though_a_later_one_was_tried_first(tmp_path):
+    (tmp_path / "claim0").touch()
+    with pytest.raises(ValueError, match="first"):
+        list(processes._answers(int, ["first", "second"], str(tmp_path)))
+
+
+def test_a_file_that_changes_after_its_jobs_are_handed_out_is_read_as_it_is_then(tmp_path, monkeypatch):
+    monkeypatch.setenv("DETBENCH_CPUS", "2")
+    monkeypatch.setattr("detbench_formats.decoders.coco.BYTES_A_SECOND", 1)
+    path = tmp_path / "a.json"
+    text = json.dumps([{"image_id": 1, "category_id": 1, "bbox": [0, 0, 1, 1], "score": 0.25}] * 30_000)
+    path.write_text(text)
+    with processes.helpers_kept():
+        start_decoding(None, parse_source(path, "detections", registry_with(())), registry_with(()), [])
+        (folder,) = processes._kept.get().under_way.values()
+        wait_until(lambda: os.path.exists(f"{folder}/0"))
+        path.write_text(text.replace("0.25", "0.75"))
+        assert set(detbench.load(path, duplicates="keep").score) == {0.75}
+
+
 def test_helpers_work_in_a_daemon_process(monkeypatch):
     """A DataLoader worker is one, and multiprocessing would refuse it children."""
     monkeypatch.setenv("DETBENCH_CPUS", "2")
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        assert pool.apply(helped) == [False, True, True, True]
+        assert pool.apply(helped) == [True] * 4
 
 
 def test_a_script_without_a_main_guard_runs_once(tmp_path):
@@ -181,7 +210,7 @@ def wait_until(condition):
 def test_a_run_that_is_terminated_leaves_no_folder(tmp_path):
     script = (
         "import time; from detbench.base.processes import map_in_processes\n"
-        "list(map_in_processes(time.sleep, [60, 0], seconds=1))"
+        "list(map_in_processes(time.sleep, [60, 0, 0], seconds=1))"
     )
     environment = os.environ | {"DETBENCH_CPUS": "2", "TMPDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", script], env=environment, start_new_session=True) as run:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from detbench.api.arguments import Geometries, Input, Metrics, PathLike, Slices
 from detbench.api.compare.baselines import parse_baselines
 from detbench.api.compare.comparison import Comparison
 from detbench.api.compare.models import align_models, name_models
 from detbench.api.compare.stored import Stored
-from detbench.api.config import PathLike, RawConfig
-from detbench.api.evaluate import Geometries, Input, Metrics, Slices
+from detbench.api.config import RawConfig
 from detbench.api.outcome import protect_outputs, published
 from detbench.base.errors import InputError, default_code
 from detbench.base.options import parse_value

@@ -15,8 +15,8 @@ from detbench.base.errors import InputError
 from detbench.base.wording import counted, examples
 from detbench.check.pairing import align
 from detbench.hooks.source import Progress
+from detbench.measure.choosing import shapes_for
 from detbench.measure.geometry import default_geometry
-from detbench.measure.metrics import shapes_for
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin

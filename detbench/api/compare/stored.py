@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from detbench.api.run import Run
+from detbench.api.run.steps import Run
 from detbench.base.errors import InputError
 from detbench.base.options import to_plain
 from detbench.base.text import codec_of, is_pipe, read_bytes, read_pipe

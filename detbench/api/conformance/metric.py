@@ -15,8 +15,9 @@ from detbench.check.pairing import align
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Registry
+from detbench.measure.choosing import choose_metrics
 from detbench.measure.geometry import pair_for
-from detbench.measure.metrics import choose_metrics, measure
+from detbench.measure.metrics import measure
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import GEOMETRIES, IN_WORDS, SHAPE_OF
 from detbench.schema.shapes.boxes import Boxes

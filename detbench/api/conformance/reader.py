@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from detbench.api.arguments import PathLike
 from detbench.api.conformance.common import must_work, require, rows_of, under_test
-from detbench.api.evaluate import PathLike
 from detbench.base.errors import InputError, PluginError
 from detbench.base.image_names import image_stem
 from detbench.hooks.format import Format

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from detbench.api.evaluate import Input, PathLike
+from detbench.api.arguments import Input, PathLike
 from detbench.base.errors import InputError
 from detbench.base.wording import counted, quoted
 from detbench.hooks.registry import Plugins, registry_with

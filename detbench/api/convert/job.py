@@ -38,6 +38,7 @@ from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress, Source
 from detbench.read.class_names import read_class_names
 from detbench.read.image_sizes import with_header_sizes
+from detbench.report.json_output import write_json
 from detbench.report.protection import (
     ANOTHER_PATH,
     OutputPath,
@@ -46,7 +47,6 @@ from detbench.report.protection import (
     protect_inputs,
     require_not_input,
 )
-from detbench.report.publishing import write_json
 from detbench.schema.catalogs import Images
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note

@@ -18,7 +18,8 @@ from detbench.hooks.splits import UNSPLIT, is_split_name, usual_name
 from detbench.schema.catalogs import Classes, Images, plain_keys
 from detbench.schema.dataset import Dataset, RowColumn
 from detbench.schema.notes import added_up
-from detbench.schema.origin import Origin, Places
+from detbench.schema.origin import Origin
+from detbench.schema.places import Places
 from detbench.schema.shapes import Shapes
 from detbench.schema.shapes.keypoints import Keypoints
 from detbench.schema.shapes.masks import Masks

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
+from detbench.api.arguments import Geometries, Input, Metrics, Slices
 from detbench.api.config import Config, RawConfig
-from detbench.api.evaluate import Geometries, Input, Metrics, Slices, measure_with_intervals, read_truth
+from detbench.api.evaluate import measure_with_intervals, read_truth
 from detbench.api.evaluator.attributes import attribute_columns
 from detbench.api.evaluator.batches import Batch, BatchReader, Coordinates, Predictions
 from detbench.api.evaluator.known_truth import KnownTruth, images_for_detections
@@ -19,19 +20,19 @@ from detbench.base.wording import counted, examples, unknown
 from detbench.check.pairing import align
 from detbench.hooks.choices import DEFAULT_METRIC, split_entries
 from detbench.hooks.registry import Plugins, as_plugin_list
+from detbench.measure.choosing import geometry_names, shapes_for
 from detbench.measure.geometry import default_geometry
 from detbench.measure.interval_settings import Bootstrap, Intervals, parse_bootstrap
-from detbench.measure.metrics import geometry_names, shapes_for
 from detbench.read.shapes import with_shapes
 from detbench.read.spec import as_side
 from detbench.schema.catalogs import Images
 from detbench.schema.columns import factorize
 from detbench.schema.dataset import Dataset
+from detbench.schema.geometries import BOX_FORMATS, BoxFormat
 from detbench.schema.indexing import class_mapping
 from detbench.schema.notes import Note
 from detbench.schema.origin import FROM_TRUTH
 from detbench.schema.result import Result
-from detbench.schema.shapes.boxes import BOX_FORMATS, BoxFormat
 
 GOOD_FIT = 0.5
 FEWEST_TO_TRUST = 20  # boxes a side

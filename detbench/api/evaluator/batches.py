@@ -20,7 +20,7 @@ from detbench.base.errors import InputError
 from detbench.base.wording import examples, quoted
 from detbench.schema.catalogs import LARGEST_NUMBER, Key
 from detbench.schema.columns import as_array, float_column, key_column
-from detbench.schema.shapes.boxes import BoxFormat
+from detbench.schema.geometries import BoxFormat
 
 T = TypeVar("T")
 Predictions = Items | Mapping[Any, Mapping[str, Any]]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any, NamedTuple
 
-from detbench.api.evaluate import Input
+from detbench.api.arguments import Input
 from detbench.base.wording import counted, printable
 from detbench.check.findings import Finding
 from detbench.hooks.registry import Plugins, registry_with

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from detbench.api.arguments import Geometries, Input, Metrics, PathLike, Slices
 from detbench.api.compare.models import align_models, names_for
 from detbench.api.compare.pairing import compare_results
-from detbench.api.config import CONFIG_SUFFIXES, Config, PathLike, RawConfig
-from detbench.api.evaluate import Geometries, Input, Metrics, Slices
+from detbench.api.config import CONFIG_SUFFIXES, Config, RawConfig
 from detbench.api.outcome import protect_outputs, published
 from detbench.api.rank.ranking import Ranking, best_first, sorting_figure
 from detbench.base.errors import InputError

@@ -8,7 +8,8 @@ from detbench.base.arrays import Flags, Floats
 from detbench.check.misread.sample import Sample
 from detbench.check.misread.verdict import Advice, advice, misread
 from detbench.schema.dataset import Dataset
-from detbench.schema.shapes.boxes import BOX_FORMATS, Boxes
+from detbench.schema.geometries import BOX_FORMATS
+from detbench.schema.shapes.boxes import Boxes
 
 
 def beyond_fractions(values: Floats) -> bool:

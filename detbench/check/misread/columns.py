@@ -9,7 +9,7 @@ from detbench.base.arrays import Flags
 from detbench.check.misread.readings import other_score_column, with_score_in
 from detbench.check.misread.verdict import Advice, Settings, misread
 from detbench.schema.dataset import Dataset
-from detbench.schema.shapes.boxes import BOX_FORMATS
+from detbench.schema.geometries import BOX_FORMATS
 
 SAMPLE_ROWS = 5_000
 

@@ -11,7 +11,8 @@ from detbench.check.misread.boxes import beyond_fractions
 from detbench.check.misread.sample import Sample
 from detbench.check.misread.verdict import Advice, Settings
 from detbench.schema.dataset import Dataset
-from detbench.schema.shapes.boxes import BOX_FORMATS, Boxes, BoxFormat
+from detbench.schema.geometries import BOX_FORMATS, BoxFormat
+from detbench.schema.shapes.boxes import Boxes
 
 FORMAT_IN_WORDS = {
     "xyxy": "corners (xyxy)",

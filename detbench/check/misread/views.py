@@ -12,7 +12,8 @@ from detbench.check.misread.readings import FORMAT_IN_WORDS, Reading
 from detbench.check.misread.sample import Sample
 from detbench.check.misread.verdict import Advice
 from detbench.schema.dataset import Dataset
-from detbench.schema.shapes.boxes import Boxes, BoxFormat
+from detbench.schema.geometries import BoxFormat
+from detbench.schema.shapes.boxes import Boxes
 
 INPUT_SHAPES = [
     *((side, side) for side in (*range(96, 673, 32), 300, 768, 800, 896, 960, 1024, 1280, 1536)),

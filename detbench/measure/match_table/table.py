@@ -15,7 +15,8 @@ from detbench.hooks.metric import Metric
 from detbench.measure.match_table.mistakes import ERROR_NAMES, errors_of, nearest_objects
 from detbench.measure.match_table.outcomes import Traced, traced_outcomes
 from detbench.schema.dataset import Dataset
-from detbench.schema.pair import OBJECT_ID, ROW, Pair
+from detbench.schema.pair import ROW, Pair
+from detbench.schema.slices import OBJECT_ID
 
 OUTCOMES = ("tp", "fp", "fn", "ignored")
 TP, FP, FN, IGNORED = range(len(OUTCOMES))

@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
 
 import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
+from detbench.schema.geometries import BoxFormat
 from detbench.schema.shapes import Shapes
-
-BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yxyx"]
-BOX_FORMATS: tuple[BoxFormat, ...] = get_args(BoxFormat)
 
 
 @dataclass(frozen=True, eq=False)

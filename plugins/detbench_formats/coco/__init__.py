@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Annotated, Literal
 
 from detbench.hooks.helpers import Angles, deferred
-from detbench.plugin import Format, InMemory, Source, WriteOptions, about, hookimpl
+from detbench.plugin import Format, InMemory, Jobs, Options, Source, WriteOptions, about, hookimpl
 from detbench_formats.shared.headers import json_kind
 from detbench_formats.shared.kinds import first_item
 from detbench_formats.shared.runs import run_output
@@ -34,6 +34,7 @@ def provide_formats() -> list[Format]:
             summary="COCO instances JSON and results JSON.",
             read=deferred("detbench_formats.coco.reader:read"),
             recognize=recognize,
+            jobs=jobs,
             in_memory=InMemory(
                 kinds="a COCO dict, list of results or COCO object",
                 recognize=recognize_object,
@@ -55,6 +56,16 @@ def recognize(source: Source) -> bool:
     if run_output(source) == "labels":
         return False
     return any(json_files(source)) if source.path.is_dir() else holds_coco(source, str(source.path))
+
+
+def jobs(source: Source, options: Options) -> Jobs | None:
+    from detbench_formats.decoders.coco import plan
+    from detbench_formats.decoders.coco_records import Wanted
+
+    origin = source.origin
+    if origin.options.encoding or source.path.is_dir() or json_kind(source, str(source.path)):
+        return None
+    return plan(str(source.path), Wanted(origin.shapes, origin.attributes))
 
 
 def is_api_object(value: object) -> bool:

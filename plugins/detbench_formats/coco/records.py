@@ -1,6 +1,5 @@
 """Gets a COCO file's records a batch at a time, which keeps memory flat and lets other cores help."""
 
-import os
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +10,7 @@ import msgspec
 
 from detbench.hooks.helpers import decode_json
 from detbench.plugin import InputError, Source
-from detbench_formats.decoders.coco import UNDECODABLE, plan
+from detbench_formats.decoders.coco import UNDECODABLE, plan, version_of
 from detbench_formats.decoders.coco_records import Batch, Id, Loose, RecordDecoder, Wanted
 
 # Put at a cut, this shows which list the cut is in.
@@ -64,7 +63,7 @@ def read_records(source: Source, file: str, is_dataset: bool, wanted: Wanted, ad
     by adding brackets, so every cut is verified rather than trusted.
     """
     opening, closing = (b'{"annotations": [', b"]}") if is_dataset else (b"[", b"]")
-    version = _version_of(file)
+    version = version_of(file)
     answers = () if source.origin.options.encoding else source.map(*plan(file, wanted))
     runs = (run for answer in answers for run in answer)
     decoder = RecordDecoder(is_dataset, wanted)
@@ -113,15 +112,10 @@ def read_records(source: Source, file: str, is_dataset: bool, wanted: Wanted, ad
         raise_with_place(parse, decoder)
         raise InputError(NOT_FINITE, place=file, remedy="Correct it.") from error
     finally:
-        if _version_of(file) != version:  # The pieces may be of two files.
+        if version_of(file) != version:  # The pieces may be of two files.
             raise InputError("it changed while it was being read.", place=file, remedy="Run again once it is written.")
     add(last)
     return Listings(tail.images or head.images or [], tail.categories or head.categories or [], sections)
-
-
-def _version_of(file: str) -> tuple[int, int]:
-    status = os.stat(file)
-    return status.st_size, status.st_mtime_ns
 
 
 def _all_at_once(parse: Callable[[Any], Any], is_dataset: bool) -> Document:

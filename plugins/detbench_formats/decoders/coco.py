@@ -33,6 +33,12 @@ class Span(NamedTuple):
     decoder: RecordDecoder  # One for all of a file's spans, so that each process learns the keys once.
     start: int
     stop: int
+    version: tuple[int, int]  # So that what was decoded before the file changed is not taken for this span.
+
+
+def version_of(file: str) -> tuple[int, int]:
+    status = os.stat(file)
+    return status.st_size, status.st_mtime_ns
 
 
 def plan(file: str, wanted: Wanted) -> tuple[Callable[[Span], list[Run]], list[Span], float]:
@@ -41,7 +47,8 @@ def plan(file: str, wanted: Wanted) -> tuple[Callable[[Span], list[Run]], list[S
         first = opened.read(PIECE).removeprefix(BOM_UTF8).lstrip()[:1]
         size = opened.seek(0, os.SEEK_END) if first in (b"[", b"{") else 0
     decoder = RecordDecoder(first == b"{", wanted)
-    spans = [Span(file, decoder, start, start + SPAN) for start in range(0, size - PIECE, SPAN)]
+    version = version_of(file)
+    spans = [Span(file, decoder, start, start + SPAN, version) for start in range(0, size - PIECE, SPAN)]
     return decode_span, spans, size / BYTES_A_SECOND
 
 
@@ -50,7 +57,7 @@ def decode_span(span: Span) -> list[Run]:
 
     A piece that is cut inside a string or a nested record, or holds other things, fails to decode and is left out.
     """
-    file, decoder, start, stop = span
+    file, decoder, start, stop, _ = span
     with open(file, "rb", buffering=0) as opened:
         opened.seek(start)
         data = bytearray(stop - start + PIECE)

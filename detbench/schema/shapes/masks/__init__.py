@@ -12,7 +12,7 @@ from detbench.base.errors import InputError, RowError
 from detbench.base.ragged import Ragged, reduce_rows
 from detbench.base.sorting import split_by_weight
 from detbench.base.threads import map_in_threads
-from detbench.schema.origin import Places
+from detbench.schema.places import Places
 from detbench.schema.shapes import Shapes
 from detbench.schema.shapes.boxes import Boxes
 from detbench.schema.shapes.masks import rle

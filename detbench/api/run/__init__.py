@@ -1,0 +1,55 @@
+"""Does what `detbench run` does: measures, judges the gates and writes the reports."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from detbench.api.arguments import Geometries, Input, Metrics, PathLike, Slices
+from detbench.api.config import RawConfig
+from detbench.api.decoding import start_decoding
+from detbench.base.processes import helpers_kept
+from detbench.hooks.choices import Stated
+from detbench.hooks.registry import Plugins
+from detbench.hooks.source import Progress
+from detbench.measure.interval_settings import Intervals, parse_bootstrap
+from detbench.report.protection import OutputPath
+
+if TYPE_CHECKING:
+    from detbench.api.run.steps import OnCluster, Run
+
+
+def run(
+    ground_truth: Input | RawConfig,
+    detections: Input | None = None,
+    metrics: Metrics = None,
+    *,
+    geometry: Geometries = None,
+    filter: Mapping[str, Any] | None = None,
+    slices: Slices = None,
+    reports: Stated | Sequence[object] | None = None,
+    require: Mapping[str, Any] | None = None,
+    intervals: Intervals = False,
+    checks: bool | None = None,
+    plugins: Plugins = (),
+    json_path: OutputPath = None,
+    matches_path: PathLike | None = None,
+    progress: Progress | None = None,
+    on_cluster: OnCluster | None = None,
+) -> Run:
+    """Takes two sides as `evaluate` does, or a config alone: a YAML file or a mapping. Prints nothing.
+
+    The arguments that are named as a config's keys replace them, and `plugins` adds to its own.
+    `json_path` is `--json`, and `matches_path` is `--matches`. A failed gate raises nothing: see `passed`.
+    For a config with a `cluster`, call `detbench.cluster.run`.
+    """
+    bootstrap = parse_bootstrap(intervals)
+    measuring = {"metrics": metrics, "geometry": geometry, "filter": filter, "slices": slices, "checks": checks}
+    raw = RawConfig.of(ground_truth, detections, plugins, reports=reports, require=require, **measuring)
+    config = raw.finish(may_use_cluster=on_cluster is not None)
+    with helpers_kept():
+        if config.cluster is None:
+            start_decoding(*config.sides(), config.registry, config.metrics)
+        from detbench.api.run.steps import run_config  # Only now, so that helpers decode while NumPy is imported.
+
+        return run_config(config, bootstrap, json_path, matches_path, progress, on_cluster)
