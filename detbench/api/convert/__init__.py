@@ -24,8 +24,8 @@ class Conversion(NamedTuple):
     def __str__(self) -> str:
         dataset = self.dataset
         rows = counted(len(dataset), "object" if dataset.score is None else "detection")
-        images, classes = counted(len(dataset.images), "image"), counted(len(dataset.classes), "class")
-        return f"Wrote {rows} ({images}, {classes}) to {self.path} as {self.format}."
+        catalogs = f"{counted(len(dataset.images), 'image')}, {counted(len(dataset.classes), 'class')}"
+        return f"Wrote {rows} ({catalogs}) to {self.path} as {self.format}."
 
     def to_dict(self) -> dict[str, Any]:
         dataset = self.dataset
@@ -61,5 +61,5 @@ def save(
     """Writes a dataset to a file or folder. Returns a note for whatever the format cannot hold, or changes."""
     if not isinstance(dataset, Dataset):
         raise InputError(f"save takes a Dataset first, not {quoted(dataset)}.", remedy="Read files with load().")
-    done = convert(dataset, path, format=format, force=force, plugins=plugins, **options)
-    return [note for note in done.notes if note not in dataset.notes]
+    conversion = convert(dataset, path, format=format, force=force, plugins=plugins, **options)
+    return [note for note in conversion.notes if note not in dataset.notes]

@@ -103,20 +103,13 @@ def _roll_back(folder: Path) -> None:
 
 
 def _read_journal(folder: Path) -> Journal:
-    damaged = InputError(
-        "is damaged, so a killed conversion cannot be undone.",
-        "unfinished-conversion",
-        place=folder / JOURNAL,
-        remedy="Convert into a new folder.",
-    )
-    try:
+    with suppress(ValueError, RecursionError, msgspec.ValidationError):
         journal = msgspec.convert(json.loads((folder / JOURNAL).read_bytes()), Journal)
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise damaged from error
-    names = (*journal.old_files, *journal.new_files, *journal.new_folders)
-    if not all(is_inside(folder, subfolder) for subfolder in set(map(os.path.dirname, names))):
-        raise damaged
-    return journal
+        names = (*journal.old_files, *journal.new_files, *journal.new_folders)
+        if all(is_inside(folder, subfolder) for subfolder in set(map(os.path.dirname, names))):
+            return journal
+    cause = "is damaged, so a killed conversion cannot be undone."
+    raise InputError(cause, "unfinished-conversion", place=folder / JOURNAL, remedy="Convert into a new folder.")
 
 
 def _undo(folder: Path, journal: Journal) -> None:
@@ -144,12 +137,8 @@ def _locked(folder: Path) -> Iterator[None]:
     lock = (work / LOCK).open("ab")
     if not _take(lock):
         lock.close()
-        raise InputError(
-            "another conversion is writing to this folder.",
-            "unfinished-conversion",
-            place=folder,
-            remedy="Wait until it ends.",
-        )
+        cause = "another conversion is writing to this folder."
+        raise InputError(cause, "unfinished-conversion", place=folder, remedy="Wait until it ends.")
     try:
         with lock:
             yield

@@ -2,13 +2,13 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Set
 from pathlib import Path
 
 from detbench.api.convert.target import Target
 from detbench.base.errors import InputError
-from detbench.hooks.registry import Registry
+from detbench.hooks.format import Format
+from detbench.hooks.registry import Registered, Registry
 from detbench.read.load import read_dataset
 from detbench.read.recognise import claims_on
 from detbench.read.spec import parse_source
@@ -24,63 +24,49 @@ def may_be_detections(dataset: Dataset) -> bool:
     return dataset.score is not None or not len(dataset)
 
 
-def spare_ground_truth_file(target: Target, registry: Registry) -> None:
-    if target.path.stat().st_size:
-        _require_detections(target.path, [target.path], target, registry, converted_earlier=False)
-
-
-def spare_ground_truth_files(
-    names: Iterable[str], earlier: Collection[str], target: Target, registry: Registry
-) -> None:
+def spare_ground_truth_files(names: Iterable[str], earlier: Collection[str], target: Target) -> None:
     """`names` are the files to be replaced or removed, and `earlier` those that a conversion wrote."""
     by_subfolder = defaultdict(list)
     for name in names:
         if not name.lower().endswith(SETTINGS_SUFFIXES):
             by_subfolder[os.path.dirname(name)].append(name)
     for subfolder, group in by_subfolder.items():
-        files = [target.path / name for name in group]
-        converted_earlier = all(name in earlier for name in group)
-        _require_detections(target.path / subfolder, files, target, registry, converted_earlier)
+        at_risk = {os.path.normpath(target.path / name) for name in group}
+        require_detections(target.path / subfolder, target, at_risk, all(name in earlier for name in group))
 
 
-def _readings(path: Path, format: str, registry: Registry) -> Iterator[Dataset]:
-    """Every split, as far as the format can read them."""
-    with suppress(InputError):
-        origin = parse_source({"path": path, "format": format, "duplicates": "keep"}, None, registry)
-        dataset = read_dataset(origin, registry)
-        other_splits = [split for split in dataset.origin.splits if split != dataset.origin.split]
-        yield from [dataset, *(read_dataset(origin.with_split(split), registry) for split in other_splits)]
-
-
-def _require_detections(
-    path: Path, files: list[Path], target: Target, registry: Registry, converted_earlier: bool
+def require_detections(
+    path: Path, target: Target, at_risk: Set[str] = frozenset(), converted_earlier: bool = False
 ) -> None:
-    """Reads `path` in each format that claims it or, if none of those reads the files, in the one to be written."""
-    at_risk = set(map(os.path.normpath, files))
+    """Reads a file, or the files `at_risk` in a folder, in each format that claims it, or else in the target's."""
 
-    def read_in(formats: list[str]) -> list[Dataset]:
-        datasets = (dataset for format in formats for dataset in _readings(path, format, registry))
-        return [dataset for dataset in datasets if path.is_file() or reads_files_at_risk(dataset)]
-
-    def reads_files_at_risk(dataset: Dataset) -> bool:
-        return not at_risk.isdisjoint(map(os.path.normpath, annotation_files(dataset)))
+    def read_as(formats: list[Registered[Format]]) -> list[Dataset]:
+        datasets = (dataset for entry in formats for dataset in _every_split(path, entry.item.name, target.registry))
+        return [dataset for dataset in datasets if path.is_file() or not at_risk.isdisjoint(_files_of(dataset))]
 
     def is_ground_truth(dataset: Dataset) -> bool:
         if len(dataset):
             return dataset.score is None
         return len(dataset.images) > 0 and not converted_earlier  # Background images are ground truth too.
 
-    claims, _ = claims_on(Origin(path), registry)
-    readings = read_in([entry.item.name for entry in claims]) or read_in([target.entry.item.name])
-    if any(map(is_ground_truth, readings)):
-        problem = "holds ground truth"
-    elif not readings:
-        problem = "cannot be read as detections, so it may hold ground truth"
-    else:
-        return
-    raise InputError(
-        f"{problem}, which detections never replace, even with --force.",
-        "exists",
-        place=path,
-        remedy="Nothing was changed. Choose another destination.",
-    )
+    claims, _ = claims_on(Origin(path), target.registry)
+    datasets = read_as(claims) or read_as([target.entry])
+    if not datasets or any(map(is_ground_truth, datasets)):
+        problem = "holds ground truth" if datasets else "cannot be read as detections, so it may hold ground truth"
+        cause = f"{problem}, which detections never replace, even with --force."
+        raise InputError(cause, "exists", place=path, remedy="Nothing was changed. Choose another destination.")
+
+
+def _files_of(dataset: Dataset) -> Iterable[str]:
+    return map(os.path.normpath, annotation_files(dataset))
+
+
+def _every_split(path: Path, format: str, registry: Registry) -> list[Dataset]:
+    """Empty unless the format can read them all."""
+    try:
+        origin = parse_source({"path": path, "format": format, "duplicates": "keep"}, None, registry)
+        dataset = read_dataset(origin, registry)
+        other_splits = [split for split in dataset.origin.splits if split != dataset.origin.split]
+        return [dataset, *(read_dataset(origin.with_split(split), registry) for split in other_splits)]
+    except InputError:
+        return []

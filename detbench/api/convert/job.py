@@ -2,7 +2,7 @@
 
 import filecmp
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,23 +12,16 @@ import numpy as np
 
 from detbench.api.convert import Conversion
 from detbench.api.convert.changes import repair
-from detbench.api.convert.ground_truth import may_be_detections, spare_ground_truth_file
+from detbench.api.convert.ground_truth import may_be_detections, require_detections
+from detbench.api.convert.images import is_image
 from detbench.api.convert.joining import in_classes, joined, renumbered, require_standalone
-from detbench.api.convert.loss import (
-    Content,
-    catalog_content,
-    loss_notes,
-    row_content,
-    shape_content,
-    unread_shape_notes,
-)
+from detbench.api.convert.loss import Content, catalog_content, loss_notes, row_content, unread_shape_notes
 from detbench.api.convert.record import record_of, write_record
-from detbench.api.convert.shapes import fitted, without_idle_shapes
+from detbench.api.convert.shapes import fitted, without_redundant_shapes
 from detbench.api.convert.sources import read_source, read_stated, split_source
 from detbench.api.convert.splits import one_split_error, read_splits
 from detbench.api.convert.target import Target, parse_target, require_annotations, require_usable
 from detbench.base.errors import ArrayError, InputError, default_code
-from detbench.base.image_names import IMAGE_SUFFIXES
 from detbench.base.options import resolve_path, working_folder
 from detbench.base.wording import examples, quoted
 from detbench.base.writing import staged, unwritable
@@ -59,11 +52,10 @@ class Job(NamedTuple):
     contents: list[Content]
     target: Target
     inputs: list[str | Path | None]
-    registry: Registry
 
     def run(self, json_path: OutputPath = None) -> Conversion:
         if json_file := output_file(json_path):
-            protect_inputs([json_file], self.inputs, self.registry)
+            protect_inputs([json_file], self.inputs, self.target.registry)
             if Path(os.path.realpath(json_file)).is_relative_to(os.path.realpath(self.target.path)):
                 cause = "is in the destination, among the annotations."
                 raise InputError(cause, place=json_file, remedy="Give --json another path.")
@@ -73,48 +65,53 @@ class Job(NamedTuple):
 
     @default_code("not-writable")
     def _write(self) -> Conversion:
-        path = self.target.path
-        notes = [*self.registry.failures, *self.dataset.notes]
-        detections = may_be_detections(self.dataset)
-        if os.path.isdir(path):
+        target = self.target
+        notes = [*target.registry.failures, *self.dataset.notes]
+        writes_detections = may_be_detections(self.dataset)
+        if os.path.isdir(target.path):
             from detbench.api.convert.overlay import lay_over
 
-            with unwritable(path):
-                notes += lay_over(self.target, self.write_draft, self.inputs, self.registry, detections)
+            with unwritable(target.path):
+                notes += lay_over(target, self.write_draft, self.inputs, writes_detections)
         else:
-            require_not_input([path], self.inputs)
-            with staged(path) as draft:
-                notes += self.write_draft(draft).notes
-                if draft.is_dir() and os.path.exists(path):
+            notes += self._write_whole(writes_detections)
+        if target.format.review and not writes_detections:
+            with target.entry.attribute_errors(f"looking at {target.path}"):
+                notes += target.format.review(Source(Origin(target.path)), target.options)
+        return Conversion(target.path, target.format.name, self.dataset, notes)
+
+    def _write_whole(self, writes_detections: bool) -> Sequence[Note]:
+        """A file, or a folder that does not exist yet."""
+        path = self.target.path
+        require_not_input([path], self.inputs)
+        with staged(path) as draft:
+            written = self.write_draft(draft)
+            if draft.is_dir():
+                if os.path.exists(path):
                     raise InputError("is a file, but this format is a folder.", place=path, remedy=ANOTHER_PATH)
-                if draft.is_dir():
-                    write_record(draft, record_of(draft, self.target.entry.item.name))
-                elif os.path.isfile(path):
-                    require_annotations(self.target, self.registry)
-                    if detections and not filecmp.cmp(path, draft, shallow=False):
-                        spare_ground_truth_file(self.target, self.registry)
-        entry = self.target.entry
-        if entry.item.review and not detections:
-            with entry.attribute_errors(f"looking at {path}"):
-                notes += entry.item.review(Source(Origin(path)), self.target.options)
-        return Conversion(path, self.target.entry.item.name, self.dataset, notes)
+                write_record(draft, record_of(draft, self.target.format.name))
+            elif os.path.isfile(path):
+                require_annotations(self.target)
+                if writes_detections and path.stat().st_size and not filecmp.cmp(path, draft, shallow=False):
+                    require_detections(path, self.target)
+        return written.notes
 
     def write_draft(self, draft: Path) -> Written:
-        path, entry, options, _ = self.target
-        format = entry.item
+        target = self.target
+        format = target.format
         assert format.write is not None
         with _explained(self.dataset):
-            dataset, shape_notes = fitted(self.dataset, format.stores, self.target.written_shapes)
-        with entry.attribute_errors(f"writing {path}"), unwritable(path), _explained(dataset):
-            told = format.write(dataset, draft, *([options] if format.write_options else []))
+            dataset, shape_notes = fitted(self.dataset, format.stores, target.written_shapes)
+        with target.entry.attribute_errors(f"writing {target.path}"), unwritable(target.path), _explained(dataset):
+            returned = format.write(dataset, draft, *([target.options] if format.write_options else []))
             if not draft.exists():
                 raise ArrayError("it wrote nothing")
-        written = told if isinstance(told, Written) else Written()
+        written = returned if isinstance(returned, Written) else Written()
         stored = set(format.stores) - set(written.lost)
         notes = [
             *written.notes,
             *(note for kind, changes in shape_notes.items() if kind in stored for note in changes),
-            *unread_shape_notes(dataset, self.target.written_shapes & stored),
+            *unread_shape_notes(dataset, target.written_shapes & stored),
             *loss_notes(self.contents, format.name, stored),
         ]
         return written._replace(notes=notes)
@@ -127,14 +124,12 @@ def _explained(dataset: Dataset) -> Iterator[None]:
         yield
     except UnicodeEncodeError as error:
         near = quoted(error.object[max(error.start - 30, 0) : error.end + 30])
-        raise InputError(
-            f"a name is not valid text, near {near}.", place=dataset.origin, remedy="Rename it."
-        ) from error
+        cause = f"a name is not valid text, near {near}."
+        raise InputError(cause, place=dataset.origin, remedy="Rename it.") from error
     except InputError as error:  # Detections seldom have image sizes, and writers do not know the usual cure.
         if dataset.score is not None and dataset.origin.has_reader and np.isnan(dataset.images.known_sizes()).all():
-            error.remedy = (
-                f"{error.remedy} For detections, `source.ground_truth` supplies image sizes and names.".strip()
-            )
+            advice = "For detections, `source.ground_truth` supplies image sizes and names."
+            error.remedy = f"{error.remedy} {advice}".strip()
         raise
 
 
@@ -155,21 +150,15 @@ def prepare(
     truths = {"source": stated_truth, "target": options.ground_truth}
     truths = {side: given for side, given in truths.items() if given is not None}
 
-    asked = target.read_shapes, target.reads_attributes
-    if options.keeps_splits() and not truths and not isinstance(stated, Dataset):
-        dataset = read_splits(stated, registry, progress, *asked)
-    else:
-        dataset = read_source(stated, bool(truths), registry, progress, *asked)
-    if not isinstance(stated, Dataset):
-        _require_stated_split(dataset.origin)
+    dataset = stated if isinstance(stated, Dataset) else _read(stated, bool(truths), target, progress)
     inputs = [*files_of(dataset), *registry.plugin_files]
     for side, given in truths.items():
         truth = read_stated(given, f"{side}.ground_truth", "ground_truth", registry, progress)
         inputs += files_of(truth)
-        dataset = joined(dataset, truth, registry, checks, side == "target", drop)
+        dataset = joined(dataset, truth, registry, checks, take_classes=side == "target", drop=drop)
     require_standalone(dataset)
     if not isinstance(stated, Dataset) and not truths:
-        dataset = _looked_over(dataset, checks)
+        dataset = _checked_alone(dataset, checks)
 
     if (classes := options.classes) is not None:
         if isinstance(classes, str | os.PathLike):
@@ -178,21 +167,30 @@ def prepare(
     if options.first_class:
         dataset = renumbered(dataset, options.first_class)
 
-    dataset = without_idle_shapes(dataset)
-    contents = [*row_content(dataset), *shape_content(dataset, target.wanted_shapes)]
+    dataset = without_redundant_shapes(dataset)
+    contents = list(row_content(dataset, target.wanted_shapes))
     if not truths or dataset.score is None:  # Otherwise the images and classes are the ground truth's, and stay there.
         contents += catalog_content(dataset)
     images = _with_extensions(with_header_sizes(dataset.images), options.image_extension)
-    return Job(replace(dataset, images=images), contents, target, inputs, registry)
+    return Job(replace(dataset, images=images), contents, target, inputs)
 
 
-def _require_stated_split(origin: Origin) -> None:
-    """Scoring defaults to the validation split, but a conversion that did so would lose the others."""
+def _read(stated: Mapping[str, Any], has_truth: bool, target: Target, progress: Progress | None) -> Dataset:
+    # All shapes or none, unless the user chose: to a reader, a single kind says what ambiguous rows hold.
+    shapes = target.wanted_shapes if target.written_shapes else frozenset()
+    attributes = any(entry.startswith(("extras", "metadata")) for entry in target.format.stores)
+    if target.options.keeps_splits() and not has_truth:
+        dataset = read_splits(stated, target.registry, progress, shapes, attributes)
+    else:
+        dataset = read_source(stated, has_truth, target.registry, progress, shapes, attributes)
+    # Scoring defaults to the validation split, but a conversion that did so would lose the others.
+    origin = dataset.origin
     if len(origin.splits) > 1 and origin.options.split is None and origin.split is not None:
         raise one_split_error(origin)
+    return dataset
 
 
-def _looked_over(dataset: Dataset, checks: bool) -> Dataset:
+def _checked_alone(dataset: Dataset, checks: bool) -> Dataset:
     """What can be seen of a misreading in the files alone."""
     origin = dataset.origin
     if checks and len(dataset):
@@ -221,7 +219,7 @@ def _with_extensions(images: Images, stated: str | None) -> Images:
         return images
     default = f".{stated.lstrip('.')}" if stated else ""
     names = [
-        name if name.lower().endswith(IMAGE_SUFFIXES) else name + (file.suffix if file else default)
+        name if is_image(name) else name + (file.suffix if file else default)
         for name, file in zip(images.names, images.files or [None] * len(images), strict=True)
     ]
     return replace(images, names=names)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.api.convert.shapes import telling_rows
+from detbench.api.convert.shapes import differs_from_box
 from detbench.base.wording import counted
 from detbench.schema.catalogs import Classes, Images
 from detbench.schema.dataset import Dataset
@@ -25,9 +25,9 @@ class Content(NamedTuple):
     words: str
 
 
-def row_content(dataset: Dataset) -> Iterator[Content]:
-    def in_rows(name: str, count: int, *stored_by: str) -> Content:
-        return Content(stored_by, int(count), f"`{name}`, which {counted(int(count), 'row')} had")
+def row_content(dataset: Dataset, wanted_shapes: Collection[str]) -> Iterator[Content]:
+    def in_rows(name: str, count: int, *stored_by: str, whose: str = "") -> Content:
+        return Content(stored_by, int(count), f"`{name}`, which {counted(int(count), 'row')}{whose} had")
 
     yield in_rows("score", 0 if dataset.score is None else len(dataset), "score")
     yield in_rows("area", (~np.isclose(dataset.areas(), dataset.boxes.areas(), rtol=1e-9, atol=0)).sum(), "area")
@@ -37,19 +37,14 @@ def row_content(dataset: Dataset) -> Iterator[Content]:
         yield in_rows(name, _filled(column), "extras", f"extras.{name}")
     for name, count in dataset.unread.items():
         if name not in SHAPE_WORDS:
-            yield Content((), count, f"`{name}`, which {counted(count, 'row')} of the source had")
+            yield in_rows(name, count, whose=" of the source")
     for name, tags in dataset.tags.items():
-        yield Content(
-            ("tags", f"tags.{name}"), len(tags), f"the tag `{name}`, which classes had {counted(len(tags), 'time')}"
-        )
-
-
-def shape_content(dataset: Dataset, wanted: Collection[str]) -> Iterator[Content]:
-    for kind in sorted(wanted):
-        count = dataset.unread.get(IN_WORDS[kind], 0)
-        if kind in dataset.shapes:
-            count = int(telling_rows(dataset, kind).sum())
-        yield Content((kind,), count, f"`{IN_WORDS[kind]}`, which {counted(count, 'row')} of the source had")
+        words = f"the tag `{name}`, which classes had {counted(len(tags), 'time')}"
+        yield Content(("tags", f"tags.{name}"), len(tags), words)
+    for kind in sorted(wanted_shapes):
+        name = IN_WORDS[kind]
+        count = differs_from_box(dataset, kind).sum() if kind in dataset.shapes else dataset.unread.get(name, 0)
+        yield in_rows(name, count, kind, whose=" of the source")
 
 
 def unread_shape_notes(dataset: Dataset, written: Collection[str]) -> Iterator[Note]:

@@ -1,6 +1,6 @@
 """Fits a dataset's shapes to what a format stores, so that no writer has to, and says what that changes."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -17,17 +17,17 @@ ROUNDING = 1e-3
 """Corners in files are rounded. A rectangle that is larger than their own area by less than this share is theirs."""
 
 
-def without_idle_shapes(dataset: Dataset) -> Dataset:
+def without_redundant_shapes(dataset: Dataset) -> Dataset:
     """Without the kinds that no row has, or that say no more than the boxes do."""
     shapes = {
         kind: column
         for kind, column in dataset.shapes.items()
-        if (~column.missing() if dataset.boxes_derived else telling_rows(dataset, kind)).any()
+        if (~column.missing() if dataset.boxes_derived else differs_from_box(dataset, kind)).any()
     }
     return replace(dataset, shapes=shapes)
 
 
-def telling_rows(dataset: Dataset, kind: str) -> Flags:
+def differs_from_box(dataset: Dataset, kind: str) -> Flags:
     """Whether each row has this shape, and it is more than the box."""
     column = dataset.shapes[kind]
     if isinstance(column, RotatedBoxes):
@@ -43,11 +43,11 @@ def fitted(dataset: Dataset, stores: Collection[str], kinds: Collection[str]) ->
     notes = {}
     if isinstance(masks := shapes.get("mask"), Masks):
         shapes["mask"], changes = _fitted_masks(masks, stores)
-        notes["mask"] = list(_notes(dataset, changes, "mask"))
+        notes["mask"] = _notes(dataset, changes, "mask")
     dataset = replace(dataset, shapes=shapes)
     if "rotated" in shapes and "rotated.quadrilaterals" not in stores:
         dataset, changes = _with_rectangles(dataset)
-        notes["rotated"] = list(_notes(dataset, changes, "rotated box"))
+        notes["rotated"] = _notes(dataset, changes, "rotated box")
     return dataset, notes
 
 
@@ -59,10 +59,12 @@ CAUSES = {
 }
 
 
-def _notes(dataset: Dataset, changes: dict[str, Flags], noun: str) -> Iterator[Note]:
-    for code, changed in changes.items():
-        if changed.any():
-            yield Note.of(code, int(changed.sum()), noun, CAUSES[code], place=dataset.place(int(changed.argmax())))
+def _notes(dataset: Dataset, changes: dict[str, Flags], noun: str) -> list[Note]:
+    return [
+        Note.of(code, int(changed.sum()), noun, CAUSES[code], place=dataset.place(int(changed.argmax())))
+        for code, changed in changes.items()
+        if changed.any()
+    ]
 
 
 def _fitted_masks(masks: Masks, stores: Collection[str]) -> tuple[Masks, dict[str, Flags]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -18,16 +18,15 @@ from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Role
 
 
-def split_source(stated: object) -> tuple[object, object]:
+def split_source(stated: object) -> tuple[Dataset | dict[str, Any], object]:
     """The source itself, and its `ground_truth` or None."""
     source = as_side(stated)
     truth = source.pop("ground_truth", None)
     if isinstance(dataset := source.get("path"), Dataset):
         if len(source) > 1:
             extra = next(key for key in source if key != "path")
-            raise InputError(
-                f"`{extra}` is for reading files, and this dataset has been read.", remedy="Pass it to load()."
-            )
+            cause = f"`{extra}` is for reading files, and this dataset has been read."
+            raise InputError(cause, remedy="Pass it to load().")
         return dataset, truth
     return source, truth
 
@@ -44,9 +43,8 @@ def read_stated(
     """`stated` is a dataset, a path or a mapping, and `key` is where the user stated it."""
     if isinstance(stated, Dataset):
         return stated
-    dataset = read_dataset(
-        replace(parse_source(stated, role, registry, key=key), shapes=shapes, attributes=attributes), registry, progress
-    )
+    origin = parse_source(stated, role, registry, key=key)
+    dataset = read_dataset(replace(origin, shapes=shapes, attributes=attributes), registry, progress)
     nothing_detected = role != "ground_truth" and not len(dataset) and not dataset.images.complete
     return replace(dataset, score=np.empty(0)) if nothing_detected else dataset
 

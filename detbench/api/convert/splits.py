@@ -29,17 +29,20 @@ from detbench.schema.tags import Tags
 
 @pipes_kept()
 def read_splits(
-    stated: object, registry: Registry, progress: Progress | None, shapes: frozenset[str], attributes: bool
+    stated: Mapping[str, Any], registry: Registry, progress: Progress | None, shapes: frozenset[str], attributes: bool
 ) -> Dataset:
     """All the splits, unless the user has named one. Where they cannot be read as one, the default split."""
-    given = dict(stated) if isinstance(stated, Mapping) else {"path": stated}
-    if given.get("split") is not None or given.get("image_set") is not None:
-        return read_source(given, False, registry, progress, shapes, attributes)
+
+    def read(**options: str) -> Dataset:
+        return read_source({**stated, **options}, False, registry, progress, shapes, attributes)
+
+    if stated.get("split") is not None or stated.get("image_set") is not None:
+        return read()
     by_split = {}
     try:
-        default = read_source(given, False, registry, progress, shapes, attributes)
+        default = read()
     except InputError as error:  # Of several splits, none may be the default.
-        if error.setting != "source.split" or len(splits := declared_splits(given, False, registry)) < 2:
+        if error.setting != "source.split" or len(splits := declared_splits(stated, False, registry)) < 2:
             raise
     else:
         splits = list(default.origin.splits)
@@ -50,7 +53,7 @@ def read_splits(
     for split in splits:
         try:
             if split not in by_split:
-                by_split[split] = read_source({**given, "split": split}, False, registry, progress, shapes, attributes)
+                by_split[split] = read(split=split)
         except InputError as error:
             error.remedy = f"{error.remedy} That is in the split {split}; `source.split` converts one alone.".strip()
             raise
@@ -58,7 +61,7 @@ def read_splits(
         dataset = by_split[split]
         if split == UNSPLIT or (dataset.origin.options.images and not dataset.images.complete):
             raise one_split_error(replace(dataset.origin, splits=tuple(splits)))
-    return as_one({split: by_split[split] for split in splits})
+    return _merged({split: by_split[split] for split in splits})
 
 
 def one_split_error(origin: Origin) -> InputError:
@@ -67,7 +70,7 @@ def one_split_error(origin: Origin) -> InputError:
     return origin.error(cause, remedy, "split", code="bad-setting")
 
 
-def as_one(by_split: Mapping[str, Dataset]) -> Dataset:
+def _merged(by_split: Mapping[str, Dataset]) -> Dataset:
     """Each image has its split as the attribute `split`. Images of different splits may share a name or an id."""
     names = _usual_names(list(by_split))
     first = next(iter(by_split.values()))
@@ -77,8 +80,8 @@ def as_one(by_split: Mapping[str, Dataset]) -> Dataset:
     images = reduce(Images.extended, (part.images for part in parts))
     split = np.repeat(np.array(names, dtype=object), image_counts)
     images = replace(images, attributes={**images.attributes, "split": split})
-    for number, start in enumerate(np.cumsum([0, *image_counts[:-1]])):
-        parts[number] = parts[number].reindexed("image", start + np.arange(image_counts[number]))
+    positions = np.split(np.arange(len(images)), np.cumsum(image_counts)[:-1])
+    parts = [part.reindexed("image", position) for part, position in zip(parts, positions, strict=True)]
 
     filled = [part for part in parts if len(part)] or parts[:1]
     _require_alike(filled)
@@ -141,25 +144,25 @@ def _require_alike(parts: list[Dataset]) -> None:
 
 
 def _stacked(key: str, parts: list[Dataset]) -> RowColumn:
-    given = [part.columns().get(key) for part in parts]
-    model = next(column for column in given if column is not None)
+    stated = [part.columns().get(key) for part in parts]
+    present = next(column for column in stated if column is not None)
     columns: list[Any] = [
-        _blank(model, len(part)) if column is None else column for column, part in zip(given, parts, strict=True)
+        _blank(present, len(part)) if column is None else column for column, part in zip(stated, parts, strict=True)
     ]
-    stacked: RowColumn = columns[0].concat(columns[1:]) if isinstance(model, Shapes) else np.concatenate(columns)
+    stacked: RowColumn = columns[0].concat(columns[1:]) if isinstance(present, Shapes) else np.concatenate(columns)
     return stacked
 
 
-def _blank(model: RowColumn, rows: int) -> RowColumn:
+def _blank(present: RowColumn, rows: int) -> RowColumn:
     """For a split that lacks a column of another."""
-    if isinstance(model, Masks):
-        return replace(Masks.absent(rows), normalized=model.normalized)
-    if isinstance(model, Keypoints):
-        return replace(model, values=np.full((rows, *model.values.shape[1:]), np.nan))
-    if isinstance(model, RotatedBoxes):
-        return RotatedBoxes(np.full((rows, 4, 2), np.nan), model.normalized)
-    assert not isinstance(model, Shapes)
-    return np.full(rows, {"b": False, "f": np.nan}.get(model.dtype.kind))
+    if isinstance(present, Masks):
+        return replace(Masks.absent(rows), normalized=present.normalized)
+    if isinstance(present, Keypoints):
+        return replace(present, values=np.full((rows, *present.values.shape[1:]), np.nan))
+    if isinstance(present, RotatedBoxes):
+        return RotatedBoxes(np.full((rows, 4, 2), np.nan), present.normalized)
+    assert not isinstance(present, Shapes)
+    return np.full(rows, {"b": False, "f": np.nan}.get(present.dtype.kind))
 
 
 def _places(parts: list[Dataset]) -> Places | None:
