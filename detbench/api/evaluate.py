@@ -119,7 +119,7 @@ def read_sides(
     start_decoding(ground_truth, detections, registry, metrics)
     truth = read_truth(ground_truth, registry, progress, metrics)
     if isinstance(detections, Origin):
-        detections = replace(detections, only_scored=True)
+        detections = replace(detections, only_scored=True, ground_truth=truth.origin)
     detected = read_side(detections, registry, progress, shapes_for(metrics))
     shapes = shapes_for(metrics, default_geometry(truth, detected))
     truth = with_shapes(truth, shapes, registry, is_fresh=isinstance(ground_truth, Origin))

@@ -72,6 +72,8 @@ class Origin:
     """Whether the reader is asked for what no metric needs: further `extras`, image attributes and `metadata`."""
     only_scored: bool = field(default=False, compare=False)
     """Whether the rows are read just to be scored. A mask that no figure depends on then need not be checked."""
+    ground_truth: "Origin | None" = field(default=None, repr=False, compare=False)
+    """For detections that are read to be scored: where their ground truth came from."""
     split: str | None = None
     """The split that was read."""
     splits: tuple[str, ...] = ()

@@ -101,6 +101,39 @@ def test_predicted_poses_of_cocos_length_need_no_kpt_shape(files):
     assert (loaded.shapes["keypoints"].values.shape, loaded.score.tolist()) == ((1, 17, 3), [0.8])
 
 
+@pytest.mark.parametrize("geometry", [None, "keypoints"])
+def test_detections_take_the_kpt_shape_of_the_ground_truth(dataset, files, geometry):
+    pose = "0 .5 .5 .5 1 .4 .6 1 .6 .3 1"
+    truth = dataset(pose, "kpt_shape: [2, 3]\nkpt_oks_sigmas: [.1, .1]")
+    files({"run/a.txt": f"{pose} 0.8"})
+    assert detbench.evaluate(truth, "run", geometry=geometry)["coco"]["AP"] == pytest.approx(1)
+
+
+def test_every_compared_model_takes_it(dataset, files, cli):
+    pose = "0 .5 .5 .5 1 .4 .6 1"
+    truth = dataset(pose, "kpt_shape: [1, 3]")
+    files({"old/a.txt": f"{pose} 0.8", "new/a.txt": f"{pose} 0.9"})
+    assert cli("compare", truth, "new", "--against", "old").status == 0
+
+
+@pytest.mark.parametrize(("task", "expected"), [("obb", 0), ("segment", 1)])
+def test_detections_take_the_task_of_the_ground_truth(dataset, files, task, expected):
+    truth = dataset("1 .1 .2 .2 .1 .9 .8 .8 .9", f"task: {task}")
+    files({"run/a.txt": "1 .8 .1 .9 .2 .2 .9 .1 .8 0.7"})  # The other diagonal of the same upright box.
+    assert detbench.evaluate(truth, "run")["coco"]["AP"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings"),
+    [("1 .5 .5 .5 1 .4 .6 1", "kpt_shape: [1, 3]"), (f"1 {DIAMOND}", "task: obb"), (f"1 {DIAMOND}", "task: segment")],
+)
+def test_the_ground_truth_does_not_settle_rows_that_do_not_fit_it(dataset, files, rows, settings):
+    files({"tracks/a.txt": "1 .5 .5 .2 .2 .9 17"})
+    with pytest.raises(detbench.InputError) as caught:
+        detbench.evaluate(dataset(rows, settings), "tracks")
+    assert (caught.value.code, caught.value.setting) == ("ambiguous-rows", "detections.rows")
+
+
 def test_track_ids_follow_the_score_of_any_shape(files):
     files({"found/a.txt": f"0 {DIAMOND} 0.7 12\n0 .1 .1 .9 .1 .9 .9 0.6 3\n1 {DIAMOND} 0.5"})
     loaded = detbench.load("found", rows="tracks", geometry="mask")

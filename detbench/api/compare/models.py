@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -97,8 +98,9 @@ def align_models(
     shapes = shapes_for(config.metrics, default_geometry(truth, candidate))
     aligned: dict[str, Aligned] = {}
     for name, model in models.items():
+        side = replace(model, ground_truth=truth.origin) if isinstance(model, Origin) else model
         with naming_model(name, role) if aligned or role != "baseline" else nullcontext():
-            detections = read_side(model, registry, progress, shapes) if aligned else candidate
+            detections = read_side(side, registry, progress, shapes) if aligned else candidate
             detections = scored_for(config.metrics, truth, detections)
             pair, notes = align(truth, detections, config.checks, registry=registry)
         aligned[name] = Aligned(pair, [*registry.failures, *notes])

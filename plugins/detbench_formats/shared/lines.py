@@ -2,12 +2,24 @@
 
 from collections.abc import Sequence
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from detbench.hooks.helpers import Floats, Ints, Origin, quoted
 from detbench.plugin import InputError, Places, Source
 from detbench_formats.shared.values import parse_each, parse_number
+
+
+class RowGroup(NamedTuple):
+    """The rows that have one number of columns."""
+
+    rows: Ints
+    numbers: Floats  # (rows, width)
+
+    @property
+    def width(self) -> int:
+        return int(self.numbers.shape[1])
 
 
 def read_lines(source: Source, files: Sequence[str]) -> tuple[list[str], Places]:
@@ -50,15 +62,22 @@ def text_before_numbers(lines: Sequence[str], count: int, expected: str, places:
         return [line.rsplit(None, count)[-1 - count] for line in lines]
     except IndexError:
         row = next(row for row, line in enumerate(lines) if len(line.split()) <= count)
-        cause = f"expected {expected}, got {quoted(lines[row])}."
-        raise origin.error(cause, "Correct it, or check {setting}.", "format", place=places.describe(row)) from None
+        raise bad_row(f"expected {expected}, got {quoted(lines[row])}.", places.describe(row), origin) from None
 
 
-def read_numbers_by_width(lines: Sequence[str], places: Places) -> list[tuple[Ints, Floats]]:
-    """For each number of columns that occurs: its rows, and their numbers."""
+def read_numbers_by_width(lines: Sequence[str], places: Places) -> list[RowGroup]:
+    """A group for each number of columns that occurs, narrowest first."""
     try:
-        return [(np.arange(len(lines)), _table(lines))] if lines else []
+        return [RowGroup(np.arange(len(lines)), _table(lines))] if lines else []
     except ValueError:
         widths = np.array([len(line.split()) for line in lines])
-        groups = [np.flatnonzero(widths == width) for width in np.unique(widths)]
-        return [(rows, read_numbers([lines[row] for row in rows.tolist()], places.take(rows))) for rows in groups]
+    groups = []
+    for width in np.unique(widths):
+        rows = np.flatnonzero(widths == width)
+        groups.append(RowGroup(rows, read_numbers([lines[row] for row in rows.tolist()], places.take(rows))))
+    return groups
+
+
+def bad_row(cause: str, place: str, origin: Origin) -> InputError:
+    """For a row that may be of another format altogether."""
+    return origin.error(cause, "Correct it, or check {setting}.", "format", place=place)

@@ -10,7 +10,7 @@ from detbench_formats.yolo import YoloOptions
 from detbench_formats.yolo.files import find_files
 from detbench_formats.yolo.rejection import rejected_images
 from detbench_formats.yolo.rows import parse_rows
-from detbench_formats.yolo.task import find_task
+from detbench_formats.yolo.task import SHAPE_OF_TASK
 
 shape_column = deferred("detbench_formats.yolo.shapes:shape_column")
 
@@ -20,21 +20,20 @@ def read(source: Source, options: YoloOptions) -> Dataset:
     image_of_file = {entry.label: position for position, entry in enumerate(listing.entries) if entry.label}
     files = source.in_image_set(list(image_of_file))
     lines, places = read_lines(source, files)
-    task = find_task(source, options)
-    rows = parse_rows(lines, places, options, task, source.origin)
+    rows = parse_rows(lines, places, source, options)
     ids, label = np.unique(rows.class_id, return_inverse=True)
     notes = list(listing.notes)
     shapes = {}
     unread = {}
     has_only_polygons = len(lines) > 0 and bool(rows.is_polygon.all())
+    kind = SHAPE_OF_TASK[rows.task.name or "segment"] if rows.polygons or rows.task.kpt_shape else None
     # Where nothing names a task or a geometry, polygons stand for their boxes, which need no image sizes to be scored.
-    if rows.shape and (rows.shape in source.origin.shapes or (task.stated and has_only_polygons)):
-        normalized = source.origin.options.normalized is not False
-        shapes[rows.shape] = shape_column(rows.shape, rows, places, task.sigmas, normalized)
-    elif rows.shape:
-        polygons = int(rows.is_polygon.sum())
-        unread[IN_WORDS[rows.shape]] = polygons or len(lines)
-        notes += outline_notes(source, polygons, "polygon")
+    if kind and (kind in source.origin.shapes or (rows.task.keeps_shapes and has_only_polygons)):
+        shapes[kind] = shape_column(kind, rows, places, normalized=source.origin.options.normalized is not False)
+    elif kind:
+        polygon_count = int(rows.is_polygon.sum())
+        unread[IN_WORDS[kind]] = polygon_count or len(lines)
+        notes += outline_notes(source, polygon_count, "polygon")
 
     image = np.array([image_of_file[file] for file in files], dtype=np.int64)[places.file]
     rejected = rejected_images(source, listing, image, rows)
