@@ -15,8 +15,7 @@ def draw_chart(outcomes: Sequence[Outcome], path: Path) -> None:
     figure = Figure(figsize=(8, 1 + 0.19 * len(shown)), layout="constrained")
     axes = figure.subplots()
     for row, outcome in enumerate(shown):
-        ours, *peers = outcome.seconds.values()
-        ratio = min(peers) / ours
+        ratio = outcome.ratio
         axes.barh(row, ratio - 1, left=1, color="#c0392b" if ratio < 1 else "#2e7d5b")
         axes.annotate(f" {ratio:.1f}", (max(ratio, 1), row), va="center", fontsize=7)
     names = [f"{outcome.race.name} · {outcome.race.workload}" for outcome in shown]

@@ -35,14 +35,14 @@ def as_table(side: Columns) -> pa.Table:
 def write_data(folder: Path, chunks: int, unsorted: bool, one_class: bool) -> dict[str, int]:
     """Returns the rows of each side. Unsorted, every part has rows from all over the dataset."""
     rng = np.random.default_rng(0)
-    parts = {"found": -(-chunks * CHUNK_ROWS // PART_ROWS), "truth": chunks // 30 + 1}
+    parts = {"detections": -(-chunks * CHUNK_ROWS // PART_ROWS), "truth": chunks // 30 + 1}
     rows, last_id = dict.fromkeys(parts, 0), 0
     writers: dict[Path, pq.ParquetWriter] = {}
     with ExitStack() as stack:
         for chunk in range(chunks):
             workload = generate(CHUNK, seed=chunk)
             merged_images = workload.image_ids[rng.random(CHUNK.images) < COMMON_SHARE * one_class]
-            for name, side in (("truth", workload.truth), ("found", workload.found)):
+            for name, side in (("truth", workload.truth), ("detections", workload.detections)):
                 label = np.where(np.isin(side["image"], merged_images), 1, side["label"])
                 table = as_table(side | {"image": side["image"] + last_id, "label": label})
                 rows[name] += len(table)
@@ -61,7 +61,17 @@ def write_data(folder: Path, chunks: int, unsorted: bool, one_class: bool) -> di
 def run(folder: Path, words: list[str]) -> tuple[dict, float, list[float]]:
     """The metrics, the seconds, and the sampled peak in MB of the command and of each process that it started."""
     output = folder / "result.json"
-    command = [sys.executable, "-m", "detbench", "run", folder / "truth", folder / "found", "--json", output, *words]
+    command = [
+        sys.executable,
+        "-m",
+        "detbench",
+        "run",
+        folder / "truth",
+        folder / "detections",
+        "--json",
+        output,
+        *words,
+    ]
     start = time.perf_counter()
     client, peaks = psutil.Popen(command, stdout=subprocess.DEVNULL), {}
     while client.poll() is None:
@@ -91,14 +101,17 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="detbench-cluster-") as scratch:
         folder, chunks = Path(scratch), max(round(args.millions * 1e6 / CHUNK_ROWS), 1)
         rows = write_data(folder, chunks, args.unsorted, args.one_class)
-        print(f"{rows['found']:,} detections, {rows['truth']:,} objects, {chunks * CHUNK.images:,} images", flush=True)
+        print(
+            f"{rows['detections']:,} detections, {rows['truth']:,} objects, {chunks * CHUNK.images:,} images",
+            flush=True,
+        )
         cluster = f"--set=cluster={{workers: {args.workers}, memory: {args.memory}}}"
         figures, seconds, (client, *workers) = run(folder, [*metrics, cluster])
         print(f"cluster: {seconds:.1f} s; peak MB: client and scheduler {client:.0f}, workers", *map(round, workers))
         if len(workers) > args.workers:
             print(f"{len(workers) - args.workers} worker(s) were restarted")
-        for name, own in figures.items():
-            print(name, *next(iter(own["summary"].items())), flush=True)
+        for name, metric in figures.items():
+            print(name, *next(iter(metric["summary"].items())), flush=True)
         if args.verify:
             expected, seconds, peaks = run(folder, metrics)
             print(f"one machine: {seconds:.1f} s; peak MB: {sum(peaks):.0f}")

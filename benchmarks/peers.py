@@ -1,6 +1,6 @@
 """The other COCO evaluators, each called in its fastest way. Every function returns COCO's figures.
 
-As a script: peers.py NAME TRUTH RESULTS CAP [KIND]
+As a script: peers.py NAME TRUTH RESULTS MAX_DETECTIONS [KIND]
 """
 
 import importlib
@@ -14,6 +14,7 @@ LIKE_PYCOCOTOOLS = {  # The modules and names of the two classes.
     "pycocotools": ("pycocotools.coco", "pycocotools.cocoeval", "COCOeval"),
 }
 NAMES = ("vernier", *LIKE_PYCOCOTOOLS)
+FASTEST = ("hotcoco", "ultrafast")
 SLOW = ("vernier", "faster-coco-eval", "pycocotools")
 SLOWEST = SLOW[1:]
 
@@ -27,23 +28,23 @@ def load_truth(name: str, path: str) -> object:
     return importlib.import_module(LIKE_PYCOCOTOOLS[name][0]).COCO(path, **options)
 
 
-def evaluate(name: str, truth, results, cap: int, kind: str = "bbox") -> Figures:
+def evaluate(name: str, truth, results, limit: int, kind: str = "bbox") -> Figures:
     """`truth` is loaded or a path. `results` is a path, or an array of (detections, 7)."""
     if name == "vernier":
         from vernier import instance
 
-        max_dets = None if kind == "keypoints" else (1, 10, cap)
+        max_dets = None if kind == "keypoints" else (1, 10, limit)
         evaluator = instance.Evaluator(iou=getattr(instance, kind.title())(), parity_mode="strict", max_dets=max_dets)
         sides = (_read(side) if isinstance(side, str) else side for side in (truth, results))
         return list(evaluator.evaluate(*sides, num_threads=0).stats)
     truth = load_truth(name, truth) if isinstance(truth, str) else truth
     _, module, evaluator = LIKE_PYCOCOTOOLS[name]
-    return finish(getattr(importlib.import_module(module), evaluator)(truth, truth.loadRes(results), kind), cap)
+    return finish(getattr(importlib.import_module(module), evaluator)(truth, truth.loadRes(results), kind), limit)
 
 
-def finish(evaluation, cap: int) -> Figures:
-    if cap != 100:
-        evaluation.params.maxDets = [1, 10, cap]
+def finish(evaluation, limit: int) -> Figures:
+    if limit != 100:
+        evaluation.params.maxDets = [1, 10, limit]
     if hasattr(evaluation, "run"):
         evaluation.run()
     else:

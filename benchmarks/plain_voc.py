@@ -26,7 +26,7 @@ def both_aps(objects: dict[str, list[list[float]]], file: Path) -> tuple[float, 
     """The matching is done once, for the two."""
     tables = {image: np.array(rows) for image, rows in objects.items()}
     rows = sorted((line.split() for line in file.read_text().splitlines()), key=lambda words: -float(words[1]))
-    taken, hits = set(), []
+    taken, is_tp = set(), []
     for image, _, *corners in rows:
         box, hit = np.array(corners, dtype=float), False
         if (table := tables.get(image)) is not None:
@@ -40,10 +40,10 @@ def both_aps(objects: dict[str, list[list[float]]], file: Path) -> tuple[float, 
                     continue
                 hit = (image, best) not in taken
                 taken.add((image, best))
-        hits.append(hit)
-    found = np.cumsum(hits)
-    recall = found / sum(not row[4] for rows in objects.values() for row in rows)
-    envelope = np.maximum.accumulate((found / np.arange(1, len(found) + 1))[::-1])[::-1]
+        is_tp.append(hit)
+    tp_count = np.cumsum(is_tp)
+    recall = tp_count / sum(not row[4] for rows in objects.values() for row in rows)
+    envelope = np.maximum.accumulate((tp_count / np.arange(1, len(tp_count) + 1))[::-1])[::-1]
     sampled = np.append(envelope, 0)[np.searchsorted(recall, np.arange(0, 1.1, 0.1))]
     return sampled.mean(), (np.diff(recall, prepend=0) * envelope).sum()
 

@@ -44,7 +44,8 @@ class Process:
         process, peak = psutil.Popen(self.command(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
         while process.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(own.memory_info().rss for own in [process, *process.children(recursive=True)]))
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(0.001)
         return peak / 1e6
 
@@ -79,6 +80,12 @@ class Outcome:
     seconds: dict[str, float]
     megabytes: dict[str, float]
     disagreeing: list[str]
+
+    @property
+    def ratio(self) -> float:
+        """The fastest peer's time over ours."""
+        ours, *peers = self.seconds.values()
+        return min(peers, default=float("inf")) / ours
 
 
 @dataclass
@@ -117,28 +124,30 @@ class Bench:
 
 def run_race(race: Race, rounds: int, quick: bool = False, budget: float = 12) -> Outcome:
     """One warm-up, which also gives the figures, and then the median of so many rounds, or of `budget` seconds."""
-    contestants = {name: own for name, own in race.contestants().items() if not (quick and name in race.slow)}
-    warm_up = {name: _timed(own, warm_up=True) for name, own in contestants.items()}
+    contestants = {
+        name: contestant for name, contestant in race.contestants().items() if not (quick and name in race.slow)
+    }
+    warm_up = {name: _timed(contestant, warm_up=True) for name, contestant in contestants.items()}
     seconds = {name: [warm_up[name][0]] if name in race.slow or not rounds else [] for name in contestants}
-    one_round = sum(own for name, (own, _) in warm_up.items() if name not in race.slow)
+    one_round = sum(taken for name, (taken, _) in warm_up.items() if name not in race.slow)
     for _ in range(rounds and max(rounds, min(MOST_ROUNDS, int(budget / one_round)))):
-        for name, own in contestants.items():
+        for name, contestant in contestants.items():
             if name not in race.slow:
-                seconds[name].append(_timed(own)[0])
+                seconds[name].append(_timed(contestant)[0])
     ours = next(iter(warm_up.values()))[1]
     weighed = {
-        name: own
-        for name, own in contestants.items()
+        name: contestant
+        for name, contestant in contestants.items()
         if race.memory_target and (name not in race.slow or warm_up[name][0] < LONGEST_WEIGHED)
     }
     return Outcome(
         race,
-        seconds={name: statistics.median(own) for name, own in seconds.items()},
-        megabytes={name: _peak_megabytes(own) for name, own in weighed.items()},
+        seconds={name: statistics.median(times) for name, times in seconds.items()},
+        megabytes={name: _peak_megabytes(contestant) for name, contestant in weighed.items()},
         disagreeing=[
             name
-            for name, (_, theirs) in warm_up.items()
-            if not _agree(ours, theirs, max(race.tolerance, 1e-12 * (name in race.inexact)))
+            for name, (_, peer_figures) in warm_up.items()
+            if not _agree(ours, peer_figures, max(race.tolerance, 1e-12 * (name in race.inexact)))
         ],
     )
 
@@ -171,11 +180,11 @@ def _timed(contestant: Contestant, warm_up: bool = False) -> tuple[float, Figure
         return time.perf_counter() - start, figures if isinstance(figures, list | tuple) else None
 
 
-def _agree(ours: Figures | None, theirs: Figures | None, tolerance: float) -> bool:
-    """A peer's -1 is not compared: pycocotools gives that for AP under a cap other than 100."""
-    if ours is None or theirs is None:
+def _agree(ours: Figures | None, peer_figures: Figures | None, tolerance: float) -> bool:
+    """A peer's -1 is not compared: pycocotools gives that for AP under a maxDets other than 100."""
+    if ours is None or peer_figures is None:
         return True
     return all(
-        other in (None, -1) or (own is not None and abs(own - other) <= tolerance)
-        for own, other in zip(ours, theirs, strict=True)
+        peer_figure in (None, -1) or (figure is not None and abs(figure - peer_figure) <= tolerance)
+        for figure, peer_figure in zip(ours, peer_figures, strict=True)
     )

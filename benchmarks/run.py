@@ -4,7 +4,7 @@
     python benchmarks/run.py                          # everything
     python benchmarks/run.py --quick "^arrays" dense  # races whose name and workload match every pattern
 
-It exits with 1 if any figures differ.
+It ends with the races that miss their targets, the furthest first. It exits with 1 if any figures differ.
 """
 
 import argparse
@@ -47,6 +47,14 @@ def show(outcome: Outcome) -> None:
         print(row(f"{race.name}: peak memory", race.workload, outcome.megabytes, "MB", race.memory_target), flush=True)
 
 
+def show_misses(outcomes: list[Outcome]) -> None:
+    gaps = [(outcome.race.target / outcome.ratio, outcome.race) for outcome in outcomes if outcome.race.target]
+    print("\nFurthest from the target:")
+    for gap, race in sorted(gaps, key=lambda entry: -entry[0]):
+        if gap > 1:
+            print(f"{gap:5.2f}x too slow: {race.name}, {race.workload}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("patterns", nargs="*", help="regular expressions, matched against 'race workload'")
@@ -72,6 +80,7 @@ def main() -> int:
                     outcome = run_race(race, 0 if args.smoke else args.rounds, args.quick, args.seconds)
                     show(outcome)
                     outcomes.append(outcome)
+    show_misses(outcomes)
     if args.chart:
         draw_chart(outcomes, args.chart)
     return 1 if any(outcome.disagreeing for outcome in outcomes) else 0

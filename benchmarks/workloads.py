@@ -20,12 +20,12 @@ class Shape:
     objects_per_image: float
     detections_per_image: int
     typical_side: float = 70
-    cap: int = 100
+    limit: int = 100
     decimals: int | None = 3  # None keeps a network's float32, which takes 17 digits to write.
 
     @property
-    def caps(self) -> list[int]:
-        return [1, 10, self.cap]
+    def max_detections(self) -> list[int]:
+        return [1, 10, self.limit]
 
 
 SHAPES = {
@@ -33,7 +33,7 @@ SHAPES = {
     "coco": Shape(5_000, 80, 7, 100),
     "large": Shape(50_000, 365, 15, 100),
     "many-classes": Shape(5_000, 1_203, 12, 300),
-    "dense": Shape(1_000, 1, 150, 300, typical_side=25, cap=300),
+    "dense": Shape(1_000, 1, 150, 300, typical_side=25, limit=300),
 }
 SHAPES |= {f"{name}-17": replace(shape, decimals=None) for name, shape in SHAPES.items()}
 
@@ -44,15 +44,15 @@ class Workload:
     image_ids: np.ndarray
     class_ids: np.ndarray
     truth: Columns  # image, label, boxes (xywh), area, crowd
-    found: Columns  # image, label, boxes (xywh), score
+    detections: Columns  # image, label, boxes (xywh), score
 
     def datasets(self) -> tuple[detbench.Dataset, detbench.Dataset]:
         truth = detbench.Dataset.from_arrays(**self.truth, box_format="xywh", all_images=self.image_ids)
-        return truth, detbench.Dataset.from_arrays(**self.found, box_format="xywh")
+        return truth, detbench.Dataset.from_arrays(**self.detections, box_format="xywh")
 
     def table(self) -> np.ndarray:
         """(detections, 7), as the peers take them."""
-        return np.column_stack([self.found[key] for key in ("image", "boxes", "score", "label")])
+        return np.column_stack([self.detections[key] for key in ("image", "boxes", "score", "label")])
 
     def images(self) -> list[dict[str, object]]:
         ids = self.image_ids.tolist()
@@ -71,7 +71,7 @@ class Workload:
         _write_records(path, lists[:-1] + b', "annotations": [', self.annotations(), b"]}", polygons=True)
 
     def write_results(self, path: Path) -> None:
-        _write_records(path, b"[", _shared(self.found) | {"score": self.found["score"]}, b"]")
+        _write_records(path, b"[", _shared(self.detections) | {"score": self.detections["score"]}, b"]")
 
 
 def generate(shape: Shape, seed: int, model: int = 0) -> Workload:
@@ -92,9 +92,9 @@ def generate(shape: Shape, seed: int, model: int = 0) -> Workload:
         "area": (boxes[:, 2] * boxes[:, 3] * rng.uniform(0.4, 0.9, len(image))).round(2),
         "crowd": rng.random(len(image)) < 0.01,
     }
-    found = _detections(np.random.default_rng([seed, model + 1]), shape, per_image, truth, popularity)
+    detections = _detections(np.random.default_rng([seed, model + 1]), shape, per_image, truth, popularity)
     return Workload(
-        shape, image_ids, np.arange(1, shape.classes + 1), truth, found | {"image": image_ids[found["image"]]}
+        shape, image_ids, np.arange(1, shape.classes + 1), truth, detections | {"image": image_ids[detections["image"]]}
     )
 
 

@@ -41,10 +41,10 @@ def beside_hotcoco(bench: Bench, name: str) -> dict[str, Contestant]:
     def ours() -> peers.Figures:
         return list(detbench.evaluate(*workload.datasets(), ["coco", name])["coco"].values())
 
-    def theirs() -> peers.Figures:
+    def peer_figures() -> peers.Figures:
         evaluation = hotcoco.COCOeval(truth, truth.loadRes(table), "bbox")
-        figures = peers.finish(evaluation, workload.shape.cap)
+        figures = peers.finish(evaluation, workload.shape.limit)
         IN_HOTCOCO[name](evaluation)
         return figures
 
-    return {"detbench": ours, "hotcoco": theirs}
+    return {"detbench": ours, "hotcoco": peer_figures}

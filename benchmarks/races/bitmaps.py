@@ -39,7 +39,9 @@ def streaming(bench: Bench) -> dict[str, Contestant]:
 
     workload = bench.workload("coco")
     count = BATCH if bench.smoke else IMAGES
-    sides = [list(map(with_bitmaps, per_image(workload, side)[:count])) for side in (workload.found, workload.truth)]
+    sides = [
+        list(map(with_bitmaps, per_image(workload, side)[:count])) for side in (workload.detections, workload.truth)
+    ]
     batches = [[side[start : start + BATCH] for side in sides] for start in range(0, count, BATCH)]
 
     def ours() -> Figures:
@@ -49,7 +51,7 @@ def streaming(bench: Bench) -> dict[str, Contestant]:
         result = evaluator.compute()["coco"]
         return [result[name] for name in FIGURES]
 
-    def theirs(backend: str) -> Figures:
+    def peer_figures(backend: str) -> Figures:
         metric = MeanAveragePrecision(
             iou_type="segm",
             backend=backend,
@@ -61,5 +63,7 @@ def streaming(bench: Bench) -> dict[str, Contestant]:
         result = metric.compute()
         return [float(result[name]) for name in FIGURES.values()]
 
-    peers = {f"torchmetrics ({backend})": partial(theirs, backend) for backend in ("faster_coco_eval", "pycocotools")}
+    peers = {
+        f"torchmetrics ({backend})": partial(peer_figures, backend) for backend in ("faster_coco_eval", "pycocotools")
+    }
     return {"detbench": ours, **peers}

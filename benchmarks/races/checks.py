@@ -19,13 +19,15 @@ def races(bench: Bench) -> Iterator[Race]:
 def with_and_without(bench: Bench, name: str, untrained: bool = False) -> dict[str, Contestant]:
     """An untrained model is the worst case: nothing fits, so every other reading is tried."""
     workload = bench.workload(name)
-    truth, found = workload.datasets()
+    truth, detections = workload.datasets()
     truth = replace(truth, images=replace(truth.images, sizes=np.tile([640.0, 480.0], (len(truth.images), 1))))
     if untrained:
-        found = replace(found, boxes=found.boxes.take(np.random.default_rng(0).permutation(len(found))))
+        detections = replace(
+            detections, boxes=detections.boxes.take(np.random.default_rng(0).permutation(len(detections)))
+        )
 
     def figures(checks: bool) -> Figures:
-        metric = {"coco": {"max_detections": workload.shape.caps}}
-        return list(detbench.evaluate(truth, found, metric, checks=checks)["coco"].values())
+        metric = {"coco": {"max_detections": workload.shape.max_detections}}
+        return list(detbench.evaluate(truth, detections, metric, checks=checks)["coco"].values())
 
     return {"detbench": partial(figures, True), "checks off": partial(figures, False)}

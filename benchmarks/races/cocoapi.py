@@ -12,13 +12,12 @@ from detbench import cocoapi
 from racing import Bench, Contestant, Figures, Race
 from workloads import records
 
-PEERS = ("hotcoco", "ultrafast")
 BATCH = 2  # images, as DETR validates
 
 
 def races(bench: Bench) -> Iterator[Race]:
-    for name in ("coco", "coco-17"):
-        yield Race("cocoapi: five calls", name, partial(five_calls, bench, name), 1.25)
+    for name, target in {"coco": 1.25, "small": None}.items():
+        yield Race("cocoapi: five calls", name, partial(five_calls, bench, name), target)
     yield Race("cocoapi: evaluate to summarize", "coco", partial(once_loaded, bench, "coco"), 2)
     yield Race("cocoapi: five calls and eval", "coco", partial(five_calls, bench, "coco", read_eval=True))
     yield Race("cocoapi: per batch", "coco", partial(per_batch, bench, "coco"), 10, slow=["pycocotools"])
@@ -36,8 +35,8 @@ def loaded(name: str, truth_file: str, results_file: str) -> tuple[object, objec
     return truth, truth.loadRes(results_file)
 
 
-def three_calls(name: str, truth: object, results: object, read_eval: bool = False) -> Figures:
-    evaluation = classes_of(name)[1](truth, results, "bbox")
+def three_calls(name: str, truth: object, results: object, read_eval: bool = False, kind: str = "bbox") -> Figures:
+    evaluation = classes_of(name)[1](truth, results, kind)
     evaluation.evaluate()
     evaluation.accumulate()
     evaluation.summarize()
@@ -52,12 +51,12 @@ def five_calls(bench: Bench, workload: str, read_eval: bool = False) -> dict[str
     def run(name: str) -> Figures:
         return three_calls(name, *loaded(name, *files), read_eval)
 
-    return {name: partial(run, name) for name in ("detbench", *PEERS)}
+    return {name: partial(run, name) for name in ("detbench", *peers.FASTEST)}
 
 
 def once_loaded(bench: Bench, workload: str) -> dict[str, Contestant]:
     files = bench.files(workload)
-    return {name: partial(three_calls, name, *loaded(name, *files)) for name in ("detbench", *PEERS)}
+    return {name: partial(three_calls, name, *loaded(name, *files)) for name in ("detbench", *peers.FASTEST)}
 
 
 def per_batch(bench: Bench, name: str) -> dict[str, Contestant]:
@@ -68,7 +67,7 @@ def per_batch(bench: Bench, name: str) -> dict[str, Contestant]:
         "categories": workload.categories(),
         "annotations": records(workload.annotations()),
     }
-    detections = workload.found
+    detections = workload.detections
     image_ids = np.split(workload.image_ids, range(BATCH, len(workload.image_ids), BATCH))
     rows = np.split(
         np.arange(len(detections["image"])), np.searchsorted(detections["image"], workload.image_ids[BATCH::BATCH])

@@ -32,11 +32,11 @@ def bootstrap(bench: Bench, name: str) -> dict[str, Contestant]:
         comparison = detbench.compare(*new.datasets(), old.datasets()[1], intervals={"resamples": RESAMPLES})
         return [comparison.differences["baseline"]["coco"].summary[figure].value for figure in FIGURES]
 
-    def theirs() -> Figures:
+    def peer_figures() -> Figures:
         evaluations = [hotcoco.COCOeval(loaded, loaded.load_res(table), "bbox") for table in tables]
         for evaluation in evaluations:
             evaluation.evaluate()
         deltas = hotcoco.compare(*evaluations, n_bootstrap=RESAMPLES)["deltas"]
         return [deltas[figure] for figure in FIGURES]
 
-    return {"detbench": ours, "hotcoco": theirs}
+    return {"detbench": ours, "hotcoco": peer_figures}

@@ -45,17 +45,17 @@ def converting(bench: Bench, old: str, new: str) -> dict[str, Contestant]:
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
 
-    theirs = [source / "labels/val", output, "-d", source / "images/val"] if old == "yolo" else [source, output]
-    theirs += ["-f", GLOBOX_NAMES[old], "-F", GLOBOX_NAMES[new]]
+    globox_words = [source / "labels/val", output, "-d", source / "images/val"] if old == "yolo" else [source, output]
+    globox_words += ["-f", GLOBOX_NAMES[old], "-F", GLOBOX_NAMES[new]]
     if new == "coco":
-        theirs.append("--coco_auto_ids")
+        globox_words.append("--coco_auto_ids")
     if new == "yolo":  # globox must be told each class's index.
         names = bench.folder / "converted.names"
         names.write_text("\n".join(detbench.load(source).classes.names))
-        theirs += ["--reverse_mapping_out", names]
+        globox_words += ["--reverse_mapping_out", names]
     return {
         "detbench": Process(["-m", "detbench", "convert", source, output, "--to", new], before=clear),
-        "globox": Process([*GLOBOX, "convert", *theirs], before=clear),
+        "globox": Process([*GLOBOX, "convert", *globox_words], before=clear),
     }
 
 

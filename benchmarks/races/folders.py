@@ -17,8 +17,8 @@ HERE = Path(__file__).parent.parent
 LIBRARIES = "import lxml.etree, msgspec, numpy, pluggy, yaml"
 GLOBOX = """
 import sys, globox
-truth, found = (globox.AnnotationSet.from_yolo_v5(own, image_folder=sys.argv[3]) for own in sys.argv[1:3])
-print([float(globox.COCOEvaluator(ground_truths=truth, predictions=found).ap_50())])
+truth, detections = (globox.AnnotationSet.from_yolo_v5(path, image_folder=sys.argv[3]) for path in sys.argv[1:3])
+print([float(globox.COCOEvaluator(ground_truths=truth, predictions=detections).ap_50())])
 """
 
 
@@ -65,7 +65,7 @@ def write_yolo(workload: Workload, root: Path) -> None:
     for key in workload.image_ids.tolist():
         os.link(root / "blank.jpg", root / f"images/{key:012}.jpg")
     _write_labels(workload, workload.truth, root / "labels")
-    _write_labels(workload, workload.found, root / "predictions")
+    _write_labels(workload, workload.detections, root / "predictions")
 
 
 def _write_labels(workload: Workload, side: Columns, folder: Path) -> None:

@@ -7,11 +7,13 @@ from functools import partial
 import numpy as np
 
 import detbench
+from detbench.hooks.shapes import RotatedBoxes
+from races import coco_shapes
 from races.evaluation import coco_command
 from racing import Bench, Contestant, Race
 from workloads import SHAPES, Shape, Workload, generate
 
-ABOUT_LINEAR = 1 / 15
+ABOUT_LINEAR = 1 / 11
 TENTH = "a tenth"
 
 
@@ -26,22 +28,46 @@ def races(bench: Bench) -> Iterator[Race]:
     yield race("growth, voc12", "one image, 10,000 objects, 100,000 detections", partial(one_image, bench))
     yield race("growth, arrays", "coco x10, every score equal", partial(enlarged, bench, "coco", equal_scores=True))
     yield race("growth, arrays", "20,000 classes, 1,500,000 detections", partial(many_classes, bench))
+    yield race("growth, keypoints", "poses x10", partial(enlarged_shapes, bench, "poses", "keypoints"))
+    yield race("growth, rotated", "coco x10", partial(enlarged_rotated, bench))
+    if coco_shapes.has_outlines(bench):
+        for geometry in ("mask", "boundary"):
+            yield race(
+                f"growth, {geometry}", "300 images x10", partial(enlarged_shapes, bench, "masks, medium", geometry)
+            )
 
 
 def evaluating(workload: Workload, metric: object = None) -> Contestant:
-    metric = metric or {"coco": {"max_detections": workload.shape.caps}}
+    metric = metric or {"coco": {"max_detections": workload.shape.max_detections}}
     return lambda: detbench.evaluate(*workload.datasets(), metric)
 
 
 def enlarged(bench: Bench, name: str, times: int, equal_scores: bool = False) -> Contestant:
     workload = bench.workload(name, times=times)
     if equal_scores:
-        workload = replace(workload, found=workload.found | {"score": np.ones_like(workload.found["score"])})
+        workload = replace(
+            workload, detections=workload.detections | {"score": np.ones_like(workload.detections["score"])}
+        )
     return evaluating(workload)
 
 
 def enlarged_files(bench: Bench, name: str, times: int) -> Contestant:
-    return replace(coco_command(bench.files(name, times=times), SHAPES[name].caps), figures=None)
+    return replace(coco_command(bench.files(name, times=times), SHAPES[name].max_detections), figures=None)
+
+
+def enlarged_shapes(bench: Bench, name: str, geometry: str, times: int) -> Contestant:
+    sides = [detbench.load(file, geometry=geometry) for file in coco_shapes.files_of(bench, name, times)]
+    return lambda: detbench.evaluate(*sides, geometry=geometry)
+
+
+def enlarged_rotated(bench: Bench, times: int) -> Contestant:
+    """Each box is turned about its centre, by an angle that depends on its image."""
+    sides = []
+    for side in bench.workload("coco", times=times).datasets():
+        angle = np.array(side.images.ids)[side.image] % 90
+        rotated = RotatedBoxes.of_numbers(np.column_stack([side.boxes.to("cxcywh"), angle]), "degrees-cw")
+        sides.append(replace(side, shapes={"rotated": rotated}, boxes=rotated.enclosing()))
+    return lambda: detbench.evaluate(*sides, geometry="rotated")
 
 
 def one_image(bench: Bench, times: int) -> Contestant:

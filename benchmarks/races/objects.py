@@ -118,7 +118,7 @@ def reading(bench: Bench, name: str, size: str) -> dict[str, Contestant]:
     def ours() -> None:
         detbench.load(value)
 
-    def theirs() -> None:
+    def parse_file() -> None:
         parse(path)
 
-    return {"detbench": ours, "parsing its file": theirs}
+    return {"detbench": ours, "parsing its file": parse_file}

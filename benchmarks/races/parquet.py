@@ -9,7 +9,7 @@ from racing import Bench, Contestant, Race
 
 
 def races(bench: Bench) -> Iterator[Race]:
-    yield Race("read parquet", "coco", partial(reading, bench))
+    yield Race("read parquet", "coco", partial(reading, bench), target=1 / 1.5)
     yield Race("write parquet", "coco", partial(writing, bench))
 
 

@@ -27,20 +27,23 @@ def races(bench: Bench) -> Iterator[Race]:
 
 
 def ours(truth: detbench.Dataset, workload: Workload, metric: str) -> Figures:
-    found = detbench.Dataset.from_arrays(**workload.found, box_format="xywh")
-    return list(detbench.evaluate(truth, found, metric)[metric].values())
+    detections = detbench.Dataset.from_arrays(**workload.detections, box_format="xywh")
+    return list(detbench.evaluate(truth, detections, metric)[metric].values())
 
 
 def write_lvis(workload: Workload, path: Path) -> None:
     """As in LVIS, negative classes are ones that a detector might report there."""
     rng, images = np.random.default_rng(0), workload.images()
-    sides = per_image(workload, workload.truth), per_image(workload, workload.found)
-    for image, truth, found in zip(images, *sides, strict=True):
+    sides = per_image(workload, workload.truth), per_image(workload, workload.detections)
+    for image, truth, detections in zip(images, *sides, strict=True):
         boxed = np.unique(truth["labels"])
-        image["neg_category_ids"] = rng.permutation(np.setdiff1d(found["labels"], boxed))[:NEGATIVE_CLASSES].tolist()
+        image["neg_category_ids"] = rng.permutation(np.setdiff1d(detections["labels"], boxed))[
+            :NEGATIVE_CLASSES
+        ].tolist()
         image["not_exhaustive_category_ids"] = boxed[rng.random(len(boxed)) < 0.1].tolist()
     categories = [
-        own | {"frequency": "fcr"[3 * at // workload.shape.classes]} for at, own in enumerate(workload.categories())
+        category | {"frequency": "fcr"[3 * number // workload.shape.classes]}
+        for number, category in enumerate(workload.categories())
     ]
     annotations = records({key: column for key, column in workload.annotations().items() if key != "iscrowd"})
     path.write_text(json.dumps({"images": images, "categories": categories, "annotations": annotations}))
@@ -54,7 +57,7 @@ def lvis(bench: Bench) -> dict[str, Contestant]:
     workload = bench.workload(WORKLOAD)
     file, table = bench.made("lvis-truth.json", partial(write_lvis, workload)), workload.table()
 
-    def theirs(module, truth) -> Figures:
+    def peer_figures(module, truth) -> Figures:
         evaluation = module.COCOeval(truth, truth.loadRes(table), "bbox", lvis_style=True)
         evaluation.run()
         return list(map(float, evaluation.stats))
@@ -65,8 +68,8 @@ def lvis(bench: Bench) -> dict[str, Contestant]:
 
     return {
         "detbench": partial(ours, detbench.load(file), workload, "lvis"),
-        "hotcoco": partial(theirs, hotcoco, hotcoco.COCO(file)),
-        "ultrafast": partial(theirs, ultrafast_pycocotools, ultrafast_pycocotools.COCO(file, verbose=False)),
+        "hotcoco": partial(peer_figures, hotcoco, hotcoco.COCO(file)),
+        "ultrafast": partial(peer_figures, ultrafast_pycocotools, ultrafast_pycocotools.COCO(file, verbose=False)),
         "vernier": partial(vernier, CocoDataset.from_lvis_json(Path(file).read_bytes())),
     }
 
@@ -82,12 +85,12 @@ def open_images(bench: Bench) -> dict[str, Contestant]:
     truth = hotcoco.COCO(bench.made("open-images-truth.json", lambda path: path.write_text(json.dumps(document))))
     table = workload.table()
 
-    def theirs() -> None:
+    def peer_figures() -> None:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             hotcoco.COCOeval(truth, truth.loadRes(table), "bbox", oid_style=True).run()
 
-    return {"detbench": partial(ours, workload.datasets()[0], workload, "open-images"), "hotcoco": theirs}
+    return {"detbench": partial(ours, workload.datasets()[0], workload, "open-images"), "hotcoco": peer_figures}
 
 
 def ultralytics(bench: Bench) -> dict[str, Contestant]:
@@ -109,13 +112,15 @@ def ultralytics(bench: Bench) -> dict[str, Contestant]:
             "cls": torch.tensor(image["labels"][kept]),
         }
 
-    found, truth = (list(map(tensors, per_image(workload, side))) for side in (workload.found, workload.truth))
+    detections, truth = (
+        list(map(tensors, per_image(workload, side))) for side in (workload.detections, workload.truth)
+    )
     validator, wanted = DetectionValidator(), workload.truth["label"][~workload.truth["crowd"]]
 
-    def theirs() -> Figures:
-        hits = np.vstack([validator._process_batch(*sides)["tp"] for sides in zip(found, truth, strict=True)])
+    def peer_figures() -> Figures:
+        is_tp = np.vstack([validator._process_batch(*sides)["tp"] for sides in zip(detections, truth, strict=True)])
         metric = Metric()
-        metric.update(ap_per_class(hits, workload.found["score"], workload.found["label"], wanted)[2:])
+        metric.update(ap_per_class(is_tp, workload.detections["score"], workload.detections["label"], wanted)[2:])
         return [metric.map50, metric.map, metric.mp, metric.mr]
 
-    return contestants | {"ultralytics": theirs}
+    return contestants | {"ultralytics": peer_figures}

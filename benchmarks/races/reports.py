@@ -29,5 +29,5 @@ def verdicts(bench: Bench) -> dict[str, Contestant]:
     frame = pandas.DataFrame(result["worst-images"].columns["detections"])
     return {
         "detbench": partial(result.save, bench.folder / "ours.csv", table="worst-images.detections"),
-        "pandas": partial(frame.to_csv, bench.folder / "theirs.csv", index=False),
+        "pandas": partial(frame.to_csv, bench.folder / "pandas.csv", index=False),
     }

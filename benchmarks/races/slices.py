@@ -48,8 +48,8 @@ def beside_hotcoco(bench: Bench) -> dict[str, Contestant]:
         slices = detbench.evaluate(truth, detections, slices="camera")["coco"].slices
         return [slices[name]["AP"] for name in image_ids]
 
-    def theirs() -> Figures:
+    def peer_figures() -> Figures:
         slices = evaluation.slice_by(image_ids)
         return [slices[name]["AP"] for name in image_ids]
 
-    return {"detbench": ours, "hotcoco": theirs}
+    return {"detbench": ours, "hotcoco": peer_figures}
