@@ -141,19 +141,18 @@ def test_columns_option(load):
 
 
 def test_a_data_frame_of_detections(load):
-    found = load(",image,xmin,ymin,xmax,ymax,confidence,class,name,crowd,camera\n0,a,1,2,3,4,.5,16.0,dog,,left")
-    assert (found.classes.ids, found.classes.names, found.score.tolist()) == ([16], ["dog"], [0.5])
-    assert (found.crowd.tolist(), {name: own.tolist() for name, own in found.extras.items()}) == (
+    detections = load(",image,xmin,ymin,xmax,ymax,confidence,class,name,crowd,camera\n0,a,1,2,3,4,.5,16.0,dog,,left")
+    assert (detections.classes.ids, detections.classes.names, detections.score.tolist()) == ([16], ["dog"], [0.5])
+    assert (detections.crowd.tolist(), {name: column.tolist() for name, column in detections.extras.items()}) == (
         [False],
         {"camera": ["left"]},
     )
 
 
 def test_x_and_y_of_detections_are_checked_against_the_truth(files):
-    truth = "".join(f"{at},cat,{at},20,{at + 40},60\n" for at in range(20))
-    corners, centres = (
-        "".join(f"{at},cat,.9,{at + shift},{20 + shift},40,40\n" for at in range(20)) for shift in (0, 20)
-    )
+    truth = "".join(f"{x},cat,{x},20,{x + 40},60\n" for x in range(20))
+    corners = "".join(f"{x},cat,.9,{x},20,40,40\n" for x in range(20))
+    centres = "".join(f"{x},cat,.9,{x + 20},40,40,40\n" for x in range(20))
     header = "image,class,score,x,y,w,h\n"
     files({"truth.csv": HEADER + truth, "corners.csv": header + corners, "centres.csv": header + centres})
     result = detbench.evaluate("truth.csv", "corners.csv", "voc12")

@@ -22,9 +22,9 @@ def tags_of(dataset):
     return {
         name: [
             (dataset.images.keys[image], dataset.classes.keys[label])
-            for image, label in zip(own.image, own.label, strict=True)
+            for image, label in zip(tags.image, tags.label, strict=True)
         ]
-        for name, own in dataset.tags.items()
+        for name, tags in dataset.tags.items()
     }
 
 
@@ -40,9 +40,9 @@ def test_labels_and_descriptions_of_the_same_split(files, path):
     files(DATASET)
     truth = detbench.load(path)
     detbench.save(truth, "copy", format="open-images")
-    for own in (truth, detbench.load("copy")):
-        assert (own.images.names, own.classes.ids) == (["0a", "0b", "0c"], ["/m/cat", "/m/dog", "/m/owl"])
-        assert tags_of(own) == {"present": [("0a", "Cat")], "absent": [("0c", "Owl")]}
+    for dataset in (truth, detbench.load("copy")):
+        assert (dataset.images.names, dataset.classes.ids) == (["0a", "0b", "0c"], ["/m/cat", "/m/dog", "/m/owl"])
+        assert tags_of(dataset) == {"present": [("0a", "Cat")], "absent": [("0c", "Owl")]}
     assert note_codes(truth) == ({} if path == "oi" else {"labels-beside": 2})
     assert detbench.load(path, look_beside=False).images.names == ["0a", "0b"]
     with pytest.raises(detbench.InputError, match="2 image-level labels"):
@@ -56,23 +56,23 @@ def test_labels_that_are_names_get_their_mids(files):
 
 
 @pytest.mark.parametrize(
-    "found",
+    "detections",
     [
         "ImageID,LabelName,Score,XMin,XMax,YMin,YMax\n0a,/m/cat,1,.1,.5,.2,.6\n0a,/m/dog,.5,.1,.5,.2,.6",
         "imageid;labelname;confidence;xmin;ymin;xmax;ymax\n0a;/m/cat;1;0,1;0,2;0,5;0,6\n0a;/m/dog;0,5;0,1;0,2;0,5;0,6",
         "ImageId,PredictionString\n0b,\n0a,/m/cat 1 .1 .2 .5 .6 /m/dog .5 .1 .2 .5 .6",
     ],
 )
-def test_detections_join_a_named_truth_by_mid(files, found):
-    files({**DATASET, "found.csv": found})
-    assert rows_of(detbench.load("found.csv")) == [("0a", mid, [0.1, 0.2, 0.5, 0.6]) for mid in ("/m/cat", "/m/dog")]
-    result = detbench.evaluate("oi", "found.csv", {"voc12": {"inclusive_pixels": False}})
+def test_detections_join_a_named_truth_by_mid(files, detections):
+    files({**DATASET, "model.csv": detections})
+    assert rows_of(detbench.load("model.csv")) == [("0a", mid, [0.1, 0.2, 0.5, 0.6]) for mid in ("/m/cat", "/m/dog")]
+    result = detbench.evaluate("oi", "model.csv", {"voc12": {"inclusive_pixels": False}})
     assert result["voc12"].per_class["Cat"]["AP"] == 0.5  # One of two cats.
 
 
 def test_a_prediction_string_may_be_very_long(files):
-    files({"found.csv": "ImageId,PredictionString\n0a," + "/m/cat .5 .1 .2 .5 .6 " * 7000})
-    assert len(detbench.load("found.csv")) == 7000
+    files({"model.csv": "ImageId,PredictionString\n0a," + "/m/cat .5 .1 .2 .5 .6 " * 7000})
+    assert len(detbench.load("model.csv")) == 7000
 
 
 @pytest.mark.parametrize(

@@ -49,13 +49,14 @@ def everything(box_format="cxcywh"):
 
 
 def content(dataset):
-    images, classes = dataset.images, dataset.classes
+    images = dataset.images
+    classes = dataset.classes
     arrays = [dataset.image, dataset.label, dataset.boxes.values, images.sizes]
     arrays += [dataset.score, dataset.area, dataset.crowd, dataset.difficult, *dataset.extras.values()]
     arrays += [column for tags in dataset.tags.values() for column in (tags.label, tags.image)]
     return repr(
         [
-            [None if own is None else (own.dtype, own.tolist()) for own in arrays],
+            [None if array is None else (array.dtype, array.tolist()) for array in arrays],
             [images.ids, images.names, images.complete, classes, list(dataset.extras), list(dataset.tags)],
             [dataset.boxes.format, dataset.boxes.normalized],
         ]
@@ -65,7 +66,7 @@ def content(dataset):
 def write(path, **columns):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     usual = {"image_id": [1, 2], "class_name": ["cat", "dog"], "x": [1, 2], "y": [3, 4], "w": [5, 6], "h": [7, 8]}
-    pq.write_table(pa.table({name: own for name, own in (usual | columns).items() if own is not None}), path)
+    pq.write_table(pa.table({name: cells for name, cells in (usual | columns).items() if cells is not None}), path)
 
 
 @pytest.fixture(autouse=True)
@@ -107,7 +108,8 @@ def test_no_rows():
 
 
 def test_pandas_and_duckdb_see_one_row_a_box():
-    pandas, duckdb = pytest.importorskip("pandas"), pytest.importorskip("duckdb")
+    pandas = pytest.importorskip("pandas")
+    duckdb = pytest.importorskip("duckdb")
     detbench.save(everything("xyxy"), "folder", format="parquet")
     frame = pandas.read_parquet("folder")
     assert frame["image_name"].tolist() == ["a.jpg", "b/猫.jpg", "a.jpg", "c.jpg"]
@@ -117,7 +119,8 @@ def test_pandas_and_duckdb_see_one_row_a_box():
 
 
 def test_parts_from_other_tools(files):
-    pandas, duckdb = pytest.importorskip("pandas"), pytest.importorskip("duckdb")
+    pandas = pytest.importorskip("pandas")
+    duckdb = pytest.importorskip("duckdb")
     files({"out/_SUCCESS": "", "out/.part-0.parquet.crc": "x", "out/_temporary/0.parquet": "x"})
     corners = {name: np.float32([value]) for name, value in {"X1": 1, "Y1": 2, "X2": 3.5, "Y2": 4}.items()}
     frame = pandas.DataFrame({"image": np.int32([4]), "label": pandas.Categorical(["cat"]), **corners, "conf": 0.5})
@@ -125,9 +128,9 @@ def test_parts_from_other_tools(files):
     frame[:0].to_parquet("out/part-2.parquet")
     query = "select 3 image_id, 'dog' class_name, 0.1 xmin, 0.3 ymin, 9 xmax, 8 ymax, 0.7 score, 1 iscrowd, 'x' other"
     duckdb.sql(f"copy ({query}) to 'out/part-0.parquet'")
-    found = detbench.load("out")
-    assert rows_of(found) == [(3, "dog", [0.1, 0.3, 9, 8]), (4, "cat", [1, 2, 3.5, 4])]
-    assert (found.score.tolist(), found.crowd.tolist()) == ([0.7, 0.5], [True, False])
+    detections = detbench.load("out")
+    assert rows_of(detections) == [(3, "dog", [0.1, 0.3, 9, 8]), (4, "cat", [1, 2, 3.5, 4])]
+    assert (detections.score.tolist(), detections.crowd.tolist()) == ([0.7, 0.5], [True, False])
 
 
 def test_a_row_without_class_or_box_lists_an_image():
@@ -141,10 +144,10 @@ def test_a_row_without_class_or_box_lists_an_image():
 
 def test_a_bare_x_and_y_are_guessed_only_where_the_checks_can_judge_the_guess():
     write("truth.parquet")
-    write("found.parquet", score=[0.9, 0.8])
+    write("detections.parquet", score=[0.9, 0.8])
     with pytest.raises(detbench.InputError, match=r"corner or its centre\. Set `ground_truth\.box_format: xywh`"):
-        detbench.evaluate("truth.parquet", "found.parquet")
-    result = detbench.evaluate({"path": "truth.parquet", "box_format": "xywh"}, "found.parquet")
+        detbench.evaluate("truth.parquet", "detections.parquet")
+    result = detbench.evaluate({"path": "truth.parquet", "box_format": "xywh"}, "detections.parquet")
     assert [note.code for note in result.notes] == ["corner-assumed"]
     centred = detbench.load("truth.parquet", box_format="cxcywh")
     assert rows_of(centred)[0] == (1, "cat", [1 - 5 / 2, 3 - 7 / 2, 1 + 5 / 2, 3 + 7 / 2])
@@ -169,6 +172,14 @@ def test_parts_that_were_saved_one_by_one():
     assert [row[:2] for row in rows_of(whole)] == [("b", "cat"), ("a", "dog"), ("b", "dog")]
     assert whole.images.names == ["b", "0", "a", "1", "2"]
     assert (whole.tags["absent"].label.tolist(), whole.tags["absent"].image.tolist()) == ([0, 1, 1], [1, 3, 4])
+
+
+def test_a_later_part_does_not_erase_an_image_attribute():
+    for number, weather in enumerate(["rain", None]):
+        columns = {"image": ["a"], "label": ["cat"], "boxes": [[0, 0, 1, number]], "box_format": "xyxy"}
+        part = detbench.Dataset.from_arrays(**columns, all_images=["a"], image_attributes={"weather": [weather]})
+        detbench.save(part, f"all/{number}.pq", format="parquet")
+    assert detbench.load("all").images.attributes["weather"].tolist() == ["rain"]
 
 
 @pytest.mark.parametrize("group", [1, 3, 100])

@@ -10,7 +10,8 @@ from pycocotools.cocoeval import COCOeval
 
 from detbench import InputError
 
-WIDTH, HEIGHT = 200, 120
+WIDTH = 200
+HEIGHT = 120
 NAMES = {1: "cat", 2: "dog"}
 
 
@@ -25,20 +26,21 @@ def scene(image_count=8):
     """The last image has no objects. Masks are as `mask.encode` gives them, with bytes."""
     random = np.random.default_rng(3)
     images = [
-        {"id": n, "file_name": f"p{n}.jpg", "width": WIDTH, "height": HEIGHT, "weather": ["rain", "sun"][n % 2]}
-        for n in range(1, image_count + 1)
+        {"id": key, "file_name": f"p{key}.jpg", "width": WIDTH, "height": HEIGHT, "weather": ["rain", "sun"][key % 2]}
+        for key in range(1, image_count + 1)
     ]
     annotations = []
     results = []
     for image_id in range(1, image_count):
         for _ in range(3):
             box = [*random.integers(5, 60, 2).tolist(), *random.integers(20, 50, 2).tolist()]
-            moved = (box + random.integers(-3, 4, 4)).tolist()
+            detected_box = (box + random.integers(-3, 4, 4)).tolist()
             keys = {"image_id": image_id, "category_id": int(random.integers(1, 3))}
-            facts = {"id": len(annotations) + 1, "area": box[2] * box[3], "iscrowd": 0}
-            annotations.append({**keys, **facts, "bbox": box, "segmentation": rle.encode(bitmap(box))})
+            truth_fields = {"id": len(annotations) + 1, "area": box[2] * box[3], "iscrowd": 0}
+            annotations.append({**keys, **truth_fields, "bbox": box, "segmentation": rle.encode(bitmap(box))})
             score = int(random.integers(1, 1024)) / 1024
-            results.append({**keys, "bbox": moved, "score": score, "segmentation": rle.encode(bitmap(moved))})
+            mask = rle.encode(bitmap(detected_box))
+            results.append({**keys, "bbox": detected_box, "score": score, "segmentation": mask})
     categories = [{"id": key, "name": name} for key, name in NAMES.items()]
     return {"info": {}, "images": images, "annotations": annotations, "categories": categories}, results
 

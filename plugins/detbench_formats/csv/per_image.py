@@ -12,7 +12,7 @@ from detbench_formats.shared.headers import SUFFIXES, Header, possible_headers
 from detbench_formats.shared.lines import read_lines
 from detbench_formats.shared.subfolders import image_files, no_files
 from detbench_formats.shared.table_dataset import table_dataset
-from detbench_formats.shared.text_table import parse_table
+from detbench_formats.shared.text_table import parse_table, width_of
 
 
 def read_per_image(source: Source, columns: list[str], decimal: str | None) -> Dataset:
@@ -21,7 +21,7 @@ def read_per_image(source: Source, columns: list[str], decimal: str | None) -> D
     files, names, notes = image_files(source, all_files)
     lines, places = read_lines(source, files)
     delimiter = next((line.delimiter for line in possible_headers("".join(lines[:1]))), ",")
-    width = max((number for number, name in enumerate(columns, 1) if name), default=0)
+    width = width_of(columns)
     lines = [line.rstrip(f"{delimiter} ") for line in lines]
     for row, line in enumerate(lines):  # Checked here, where the row's own file is known.
         if (count := line.count(delimiter) + 1) != width:

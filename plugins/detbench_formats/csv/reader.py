@@ -1,13 +1,11 @@
 """Finds a CSV file and its header, and hands the rows to the reader of tables."""
 
-import os
 from collections.abc import Mapping, Sequence
 
-from detbench.hooks.helpers import examples
 from detbench.plugin import Dataset, InputError, Source
 from detbench_formats.csv import CsvOptions
 from detbench_formats.shared.headers import Header, find_header, possible_headers, table_files
-from detbench_formats.shared.subfolders import of_one_split
+from detbench_formats.shared.subfolders import only_file
 from detbench_formats.shared.table_dataset import table_dataset
 from detbench_formats.shared.table_layout import folded, is_header, role_of
 from detbench_formats.shared.text_table import read_table
@@ -19,20 +17,11 @@ def read(source: Source, options: CsvOptions) -> Dataset:
         from detbench_formats.csv.per_image import read_per_image
 
         return read_per_image(source, columns, options.decimal)
-    file = _the_file(source)
-    header = _header(source, file, options.columns)
-    table = read_table(source, file, header, options.decimal, has_header=not isinstance(options.columns, list))
-    return table_dataset(table, options.columns if isinstance(options.columns, dict) else {})
-
-
-def _the_file(source: Source) -> str:
     files = table_files(source)
-    files = list(of_one_split(source, [file for file in files if find_header(source, file, is_header)] or files))
-    if len(files) != 1:
-        names = examples(os.path.relpath(file, source.path) for file in files)
-        cause = f"holds several tables ({names})." if files else "holds no .csv file."
-        raise InputError(cause, place=source.path, remedy="Give the path of one file.")
-    return files[0]
+    file = only_file(source, [file for file in files if find_header(source, file, is_header)] or files, "CSV")
+    header = _header(source, file, columns)
+    table = read_table(source, file, header, options.decimal, has_header=not isinstance(columns, list))
+    return table_dataset(table, columns if isinstance(columns, dict) else {})
 
 
 def _header(source: Source, file: str, columns: Mapping[str, str | None] | Sequence[str] | None) -> Header:

@@ -15,7 +15,7 @@ from detbench_formats.hugging_face import line_files
 from detbench_formats.shared.json_lines import read_json_lines
 from detbench_formats.shared.objects import OBJECTS, class_label_names, objects_dataset
 from detbench_formats.shared.subfolders import no_files, of_one_split
-from detbench_formats.shared.table import Table, is_text
+from detbench_formats.shared.table import Table, is_text, numbered_rows
 from detbench_formats.shared.table_layout import is_header
 
 SHARD = re.compile(r"(.+?)-\d{5}-of-\d{5}.*")
@@ -45,7 +45,8 @@ def _of_split(source: Source, files: Sequence[str]) -> dict[str, str]:
     if len(split_of) < len(files) or not source.path.is_dir():
         return of_one_split(source, files)
     if len(folders := set(map(os.path.dirname, files))) > 1:
-        cause = f"holds several configurations ({examples(sorted(os.path.relpath(f, source.path) for f in folders))})."
+        names = sorted(os.path.relpath(folder, source.path) for folder in folders)
+        cause = f"holds several configurations ({examples(names)})."
         raise source.origin.error(cause, "Set {setting} to the folder of one.", "path", code="bad-path")
     chosen = source.choose_split(dict.fromkeys(split_of.values()))
     return {file: "" for file, split in split_of.items() if split == chosen}
@@ -80,8 +81,7 @@ def _read_parquet(source: Source, file: str) -> Table:
                 columns.append(f"{field.name}.path")
         arrow = parquet.read(columns).replace_schema_metadata(parquet.schema_arrow.metadata)
         arrow.validate(full=True)  # Text is not checked for UTF-8 as it is read.
-    numbers = np.arange(1, len(arrow) + 1)
-    return Table(arrow, source.origin, Places([file], np.zeros_like(numbers), numbers, "row"))
+    return Table(arrow, source.origin, numbered_rows(file, 1, len(arrow)))
 
 
 def _joined(tables: Sequence[Table], source: Source) -> Table:

@@ -11,9 +11,9 @@ from detbench_formats.shared.objects import objects_dataset
 
 
 def snapshot(value: Any) -> pa.Table | dict[str, pa.Table]:
-    return (
-        {str(split): as_arrow(rows) for split, rows in value.items()} if isinstance(value, Mapping) else as_arrow(value)
-    )
+    if isinstance(value, Mapping):
+        return {str(split): as_arrow(rows) for split, rows in value.items()}
+    return as_arrow(value)
 
 
 def read(tables: pa.Table | dict[str, pa.Table], source: Source, options: Options) -> Dataset:

@@ -1,6 +1,5 @@
 """Reads Open Images CSV."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,8 +11,8 @@ from detbench.hooks.helpers import KeyIndex, examples, look_up, path_key, quoted
 from detbench.plugin import Classes, Dataset, Images, InputError, Note, Source, Tags
 from detbench_formats.open_images import files
 from detbench_formats.open_images.files import CORNERS, FLAGS, MID, OpenImagesOptions
-from detbench_formats.shared.headers import Header, find_header
-from detbench_formats.shared.subfolders import of_one_split
+from detbench_formats.shared.headers import find_header
+from detbench_formats.shared.subfolders import only_file
 from detbench_formats.shared.table_dataset import read_rows
 from detbench_formats.shared.table_layout import layout_of
 from detbench_formats.shared.text_table import TextTable, read_table
@@ -23,13 +22,16 @@ PREDICTION = ("LabelName", "Score", *CORNERS)
 
 
 def read(source: Source, options: OpenImagesOptions) -> Dataset:
-    file, header = _box_file(source)
-    table = read_table(source, file, header, options.decimal)
+    if not (headers := files.box_files(source)):
+        cause = f"found no header with ImageID, LabelName, {', '.join(CORNERS)}, or with ImageID and PredictionString."
+        raise source.origin.error(cause, "Check the path, or set {setting} for other columns.", "format", "csv")
+    file = only_file(source, list(headers), "Open Images box")
+    table = read_table(source, file, headers[file], options.decimal)
     dataset = _boxes(_unpacked(table) if _selected(table, "PredictionString").header else table)
 
-    is_truth = dataset.score is None and source.origin.role != "detections"
-    look_beside = options.look_beside and (is_truth or source.path.is_dir())
-    if is_truth:
+    is_ground_truth = dataset.score is None and source.origin.role != "detections"
+    look_beside = options.look_beside and (is_ground_truth or source.path.is_dir())
+    if is_ground_truth:
         nothing = Tags(label=np.empty(0, dtype=np.int64), image=np.empty(0, dtype=np.int64))
         dataset = replace(dataset, tags={"present": nothing, "absent": nothing})
         if labels := options.labels or (look_beside and files.labels_beside(source, file)):
@@ -38,20 +40,8 @@ def read(source: Source, options: OpenImagesOptions) -> Dataset:
     if descriptions := options.descriptions or (look_beside and files.descriptions_beside(source, file)):
         return _described(dataset, names, _descriptions(source, str(descriptions)))
     if names and all(map(MID.fullmatch, names)):  # As bare ids, detections join a ground truth that has been named.
-        return replace(dataset, classes=Classes(ids=names, names=names if is_truth else None))
+        return replace(dataset, classes=Classes(ids=names, names=names if is_ground_truth else None))
     return dataset
-
-
-def _box_file(source: Source) -> tuple[str, Header]:
-    headers = files.box_files(source)
-    chosen = list(of_one_split(source, list(headers)))
-    if len(chosen) > 1:
-        cause = f"holds several files of boxes ({examples(os.path.relpath(file, source.path) for file in chosen)})."
-        raise InputError(cause, place=source.path, remedy="Give the path of one.")
-    if not chosen:
-        cause = f"found no header with ImageID, LabelName, {', '.join(CORNERS)}, or with ImageID and PredictionString."
-        raise source.origin.error(cause, "Check the path, or set {setting} for other columns.", "format", "csv")
-    return chosen[0], headers[chosen[0]]
 
 
 def _selected(table: TextTable, *names: str) -> TextTable:
@@ -90,8 +80,8 @@ def _boxes(table: TextTable) -> Dataset:
         table = table.filter(np.isin(table.places.number, dataset.places.number))
     score = dataset.score
     if score is not None:
-        says_nothing = np.isnan(score) | ((score == 1) & (score_heading == "Confidence"))
-        if says_nothing.all():
+        is_placeholder = np.isnan(score) | ((score == 1) & (score_heading == "Confidence"))
+        if is_placeholder.all():
             score = None
         else:
             table.require_filled(score, layout.columns["score"])

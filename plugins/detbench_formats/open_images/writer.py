@@ -1,7 +1,6 @@
 """Writes Open Images CSV."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +11,15 @@ from detbench.hooks.helpers import CsvColumn, Ints, Key, counted
 from detbench.plugin import Dataset, InputError, Written
 from detbench_formats.open_images.files import FLAGS, MID
 from detbench_formats.shared.file_names import require_distinct
+from detbench_formats.shared.table import cell_flag
 from detbench_formats.shared.text_table import write_table
-from detbench_formats.shared.values import parse_flag
 
 
 def write(dataset: Dataset, path: Path) -> Written:
-    flags = {name: _as_flags(dataset.extras[name], name) for name in FLAGS.values() if name in dataset.extras}
-    kept = {name: column for name, column in flags.items() if column is not None}
-    _write_tables(replace(dataset, extras=kept), path)
-    return Written(lost=[f"extras.{name}" for name in flags if name not in kept])
-
-
-def _write_tables(dataset: Dataset, path: Path) -> None:
     """A path that ends in .csv gets the boxes alone. Any other becomes a folder, with labels and descriptions too."""
+    extras = {name: _as_flags(dataset.extras[name], name) for name in FLAGS.values() if name in dataset.extras}
+    flags = {name: column for name, column in extras.items() if column is not None}
+    written = Written(lost=[f"extras.{name}" for name in extras if name not in flags])
     require_distinct(dataset.images.keys, "images", dataset)
     classes = dataset.classes
     label_count = sum(len(dataset.tags.get(name, ())) for name in ("present", "absent"))
@@ -33,20 +28,22 @@ def _write_tables(dataset: Dataset, path: Path) -> None:
             cause = f"has {counted(label_count, 'image-level label')}, which need a file of their own."
             remedy = "Give a path that does not end in .csv, to get a folder."
             raise InputError(cause, place=dataset.origin, remedy=remedy)
-        write_table(path, _box_columns(dataset, classes.keys))
-        return
+        write_table(path, _box_columns(dataset, classes.keys, flags))
+        return written
     path.mkdir()
     mids = classes.ids if classes.ids and all(MID.fullmatch(str(key)) for key in classes.ids) else None
-    write_table(path / "annotations-bbox.csv", _box_columns(dataset, mids or classes.keys))
+    write_table(path / "annotations-bbox.csv", _box_columns(dataset, mids or classes.keys, flags))
     if label_count:
         write_table(path / "annotations-human-imagelabels.csv", _label_columns(dataset, mids or classes.keys))
     if mids and list(classes.keys) != list(mids):
         columns = {"LabelName": np.array(mids), "DisplayName": np.array(classes.keys, dtype=object)}
         write_table(path / "class-descriptions.csv", columns, has_header=False)
+    return written
 
 
-def _box_columns(dataset: Dataset, class_keys: Sequence[Key]) -> dict[str, CsvColumn]:
+def _box_columns(dataset: Dataset, class_keys: Sequence[Key], flags: Mapping[str, Ints]) -> dict[str, CsvColumn]:
     left, top, right, bottom = dataset.in_units(normalized=True).boxes.corners()
+    unset = np.zeros(len(dataset), dtype=np.int64)
     columns: dict[str, CsvColumn] = {
         "ImageID": (dataset.images.keys, dataset.image),
         "Source": np.full(len(dataset), np.nan),
@@ -56,23 +53,19 @@ def _box_columns(dataset: Dataset, class_keys: Sequence[Key]) -> dict[str, CsvCo
         "XMax": right,
         "YMin": top,
         "YMax": bottom,
-        **{heading: _flags(dataset, FLAGS[heading]) for heading in ("IsOccluded", "IsTruncated")},
+        **{heading: flags.get(FLAGS[heading], unset) for heading in ("IsOccluded", "IsTruncated")},
         "IsGroupOf": dataset.flags("crowd").astype(np.int64),
-        **{heading: _flags(dataset, FLAGS[heading]) for heading in ("IsDepiction", "IsInside")},
+        **{heading: flags.get(FLAGS[heading], unset) for heading in ("IsDepiction", "IsInside")},
     }
     # The challenge's evaluator wants Score, and other tools Confidence.
     return columns if dataset.score is None else columns | {"Score": dataset.score}
 
 
-def _flags(dataset: Dataset, extra: str) -> Ints:
-    return dataset.extras.get(extra, np.zeros(len(dataset), dtype=np.int64))
-
-
 def _as_flags(column: NDArray[Any], name: str) -> Ints | None:
     """None where another tool uses the name for something else, such as `occluded: partly`."""
-    words = ["" if value is None else str(value) for value in column.tolist()]
+    words = list(map(str, column.tolist()))
     try:
-        flag_of = {word: parse_flag(word, name) for word in set(words)}
+        flag_of = {word: cell_flag(word, name) for word in set(words)}
     except InputError:
         return None
     return np.fromiter(map(flag_of.__getitem__, words), np.int64, len(words))

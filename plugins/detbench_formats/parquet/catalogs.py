@@ -31,7 +31,6 @@ class Catalogs:
         self._complete = False
         self._positional = False
         self._merged_ids: dict[Key, int] = {}
-        self._attributes: dict[str, dict[int, Any]] = {}  # each by the image's position
 
     def add_stored(self, source: Source, file: str) -> None:
         if file.endswith(schema.CATALOG_FILE):
@@ -45,31 +44,30 @@ class Catalogs:
         catalog = decoded(text, schema.Catalog, file)
         image = _add_listing(self.image_builder, catalog.images, file)
         label = _add_listing(self.class_builder, catalog.classes, file)
-        try:
-            self.metadata = msgspec.json.decode(catalog.metadata, type=dict[str, Any]) | self.metadata
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise damaged(file, error) from error
         self._complete |= catalog.complete
         self._positional |= catalog.positional
         try:
+            self.metadata = msgspec.json.decode(catalog.metadata, type=dict[str, Any]) | self.metadata
             if catalog.image_sizes is not None:
                 sizes = np.array(catalog.image_sizes, dtype=np.float64).reshape(len(image), 2)
                 self.image_builder.add_sizes(image, sizes)
             self._merged_ids |= {key: int(label[position]) for key, position in catalog.merged_ids}
             for name, values in catalog.image_attributes.items():
-                self._attributes.setdefault(name, {}).update(zip(image.tolist(), values, strict=True))
+                self.image_builder.add_attributes(image, {name: np.fromiter(values, object)})
             for name, listed in catalog.tags.items():
                 columns = np.array([label[listed.label], *([] if listed.image is None else [image[listed.image]])])
-                if before := self.tags.get(name):
-                    earlier = [before.label] if before.image is None else [before.label, before.image]
+                if known := self.tags.get(name):
+                    earlier = [known.label] if known.image is None else [known.label, known.image]
                     columns = np.unique(np.hstack([np.array(earlier), columns]), axis=1)
                 self.tags[name] = Tags(*columns)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise damaged(file, error) from error
         except (IndexError, ValueError) as error:
             raise damaged(file, "its sizes or tags do not fit its images and classes") from error
 
     def images(self) -> Images:
         builder = self.image_builder
-        attributes = {name: _attribute(values, len(builder)) for name, values in self._attributes.items()}
+        attributes = {name: _typed(column) for name, column in builder.attributes().items()}
         return Images(builder.ids, builder.names, builder.sizes(), complete=self._complete, attributes=attributes)
 
     def classes(self) -> Classes:
@@ -84,10 +82,9 @@ def _add_listing(builder: CatalogBuilder, listing: schema.Listing, file: str) ->
     return builder.add(listing.ids, listing.names, file)
 
 
-def _attribute(value_of: dict[int, Any], image_count: int) -> NDArray[Any]:
-    values = list(map(value_of.get, range(image_count)))
-    is_numeric = set(map(type, values)) in ({bool}, {int}, {float})
-    return np.array(values) if is_numeric else np.fromiter(values, object, image_count)
+def _typed(column: NDArray[Any]) -> NDArray[Any]:
+    is_numeric = set(map(type, column)) in ({bool}, {int}, {float})
+    return np.array(column.tolist()) if is_numeric else column
 
 
 def catalog_files(source: Source, footers: Sequence[Footer]) -> list[str]:

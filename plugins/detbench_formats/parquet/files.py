@@ -5,7 +5,7 @@ from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
-from detbench.hooks.helpers import Key, plain_keys, quoted
+from detbench.hooks.helpers import quoted
 from detbench.plugin import InputError, Source
 
 SUFFIXES = (".parquet", ".parq", ".pq")
@@ -17,7 +17,7 @@ LOGS = {
     "Spark streaming": "_spark_metadata",
 }
 """Tables whose log says which Parquet files count. The others hold deleted or overwritten rows."""
-Partition = dict[str, Key | None]
+Partition = dict[str, int | str | None]
 """`{"day": 2}` for the files in the folder `day=2`."""
 
 
@@ -28,6 +28,8 @@ def recognize(source: Source) -> bool:
 
 def partitioned_files(source: Source) -> dict[str, Partition]:
     """The files to read, in name order. Partitions called `split` are splits."""
+    from detbench.hooks.helpers import plain_keys  # It brings NumPy, which `recognize` must do without.
+
     if kind := _kind_of_log(source.path):
         cause = f"holds the files of a table with a log ({kind}), among which may be deleted or overwritten rows."
         remedy = "Read it with a tool that knows the log, and write its rows to a new folder as plain Parquet."

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import msgspec
-import numpy as np
 import pyarrow as pa
 
 from detbench.hooks.helpers import Origin, quoted
-from detbench.plugin import InputError, Places, Source
+from detbench.plugin import InputError, Source
 from detbench_formats.parquet import schema
 from detbench_formats.parquet.files import Partition, partitioned_files
 from detbench_formats.shared.parquet_file import REWRITE, opened
-from detbench_formats.shared.table import Table, is_text
+from detbench_formats.shared.table import Table, is_list, is_text, numbered_rows
 from detbench_formats.shared.table_layout import Layout, layout_of, role_of
 
 VersionedT = TypeVar("VersionedT", bound=schema.Versioned)
@@ -64,20 +63,23 @@ def table_of(arrow: pa.Table, partition: Partition, origin: Origin, file: str, s
     for name, value in partition.items():
         cell = pa.scalar(value, pa.int64() if isinstance(value, int) else pa.large_string())
         arrow = arrow.append_column(name, pa.repeat(cell, len(arrow)))
-    numbers = np.arange(start + 1, start + 1 + len(arrow))
-    return Table(arrow, origin, Places([file], np.zeros(len(arrow), dtype=np.int64), numbers, "row"))
+    return Table(arrow, origin, numbered_rows(file, start + 1, len(arrow)))
 
 
 def read_footers(source: Source, stated_columns: Mapping[str, str | None]) -> list[Footer]:
     """In name order. Files with rows must agree on boxes, images, classes and scores."""
-    files = partitioned_files(source).items()
-    footers = [_read_footer(file, partition, source.origin, stated_columns) for file, partition in files]
-    model = next((footer for footer in footers if any(footer.row_groups)), footers[0])
+    footers = []
+    for file, partition in partitioned_files(source).items():
+        with opened(file) as parquet:
+            row_groups = [parquet.metadata.row_group(group).num_rows for group in range(parquet.num_row_groups)]
+            columns = parquet.schema_arrow.with_metadata(parquet.metadata.metadata or {})
+        footers.append(footer_of(columns, row_groups, file, partition, source.origin, stated_columns))
+    first = next((footer for footer in footers if any(footer.row_groups)), footers[0])
     for number, footer in enumerate(footers):
         if not any(footer.row_groups):
-            footers[number] = replace(model, file=footer.file, row_groups=(), catalog=footer.catalog)
-        elif _summary(footer) != _summary(model):
-            cause = f"has {_summary(footer)}, but {model.file} has {_summary(model)}."
+            footers[number] = replace(first, file=footer.file, row_groups=(), catalog=footer.catalog)
+        elif _summary(footer) != _summary(first):
+            cause = f"has {_summary(footer)}, but {first.file} has {_summary(first)}."
             raise InputError(cause, "bad-file", place=footer.file, remedy="Write every part alike.")
     with_points = [footer for footer in footers if "keypoints" in footer.shapes]
     for footer in with_points:
@@ -92,14 +94,6 @@ def _summary(footer: Footer) -> str:
     roles = {"class_id" if role == "category_id" else role for role in layout.columns}
     columns = ", ".join(sorted(roles & {"image", "image_id", "class", "class_id", "score"}))
     return f"{layout.box_format} boxes in {'fractions' if footer.normalized else 'pixels'} and the columns {columns}"
-
-
-def _read_footer(file: str, partition: Partition, origin: Origin, stated_columns: Mapping[str, str | None]) -> Footer:
-    with opened(file) as parquet:
-        metadata = parquet.metadata.metadata or {}
-        row_groups = [parquet.metadata.row_group(group).num_rows for group in range(parquet.num_row_groups)]
-        columns = parquet.schema_arrow.with_metadata(metadata)
-    return footer_of(columns, row_groups, file, partition, origin, stated_columns)
 
 
 def footer_of(
@@ -139,7 +133,7 @@ def _is_read(field: pa.Field, stated_columns: Mapping[str, str | None]) -> bool:
     kind = field.type
     role = next((role for role, name in stated_columns.items() if name == field.name), role_of(field.name))
     if role == "bbox":
-        return is_text(kind) or isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+        return is_text(kind) or is_list(kind)
     if kind == pa.null() and any(field.name in names for names in schema.SHAPE_COLUMNS.values()):
         return False  # pandas forgets the type of a column of lists that is empty throughout.
     if field.name.startswith(schema.EXTRA):

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from detbench.hooks.helpers import IN_WORDS, Origin, deferred, quoted
+from detbench.hooks.helpers import IN_WORDS, Origin, quoted
 from detbench.plugin import Boxes, Dataset, InputError, Note, Places, Source
 from detbench_formats.parquet import ParquetOptions, schema
 from detbench_formats.parquet.catalogs import Catalogs, catalog_files, unpacked
@@ -21,11 +21,8 @@ from detbench_formats.shared.parquet_file import REWRITE, opened
 from detbench_formats.shared.table_dataset import corner_notes, read_rows
 from detbench_formats.shared.values import whole_scores
 
-FILLERS = {"score": np.nan, "area": np.nan, "crowd": False, "difficult": False}
+FILLERS: dict[str, object] = {"score": np.nan, "area": np.nan, "crowd": False, "difficult": False}
 """For the rows of a file that lacks a column which another has. Extras get None."""
-with_shapes = deferred("detbench_formats.parquet.shapes:with_shapes")
-joined_shapes = deferred("detbench_formats.parquet.shapes:joined")
-unturned = deferred("detbench_formats.parquet.shapes:unturned")
 
 
 class RowRange(NamedTuple):
@@ -35,71 +32,61 @@ class RowRange(NamedTuple):
 
 
 class Contents(NamedTuple):
-    """What every part gets, whichever file its rows are in."""
+    """What the footers say of the whole dataset."""
 
-    model: Footer
+    first: Footer
     fillers: Mapping[str, object]
+    """The optional columns that any file has, named as by `Dataset.columns`."""
     shapes: Mapping[str, schema.ShapeHeader]
     """The kinds to read, each with the header of the first file that has it."""
     boxes_derived: bool
+    notes: tuple[Note, ...]
+    unread: Mapping[str, int]
 
 
 def read(source: Source, options: ParquetOptions) -> Dataset:
     footers = read_footers(source, options.columns or {})
     ranges = source.track(list(_row_ranges(footers)))
-    contents = _contents(source.origin, footers)
-    notes = _notes(source, footers)
-    return _dataset(source, contents, catalog_files(source, footers), ranges, notes, _unread(contents, footers))
+    return _dataset(source, _contents(source.origin, footers), catalog_files(source, footers), ranges)
 
 
 def read_table(arrow: pa.Table, source: Source, stated_columns: Mapping[str, str | None]) -> Dataset:
     """A table in memory that has our header, as if it were one file. Its rows count from 0."""
     name = str(source.origin)
-    footers = [footer_of(arrow.schema, [len(arrow)], name, {}, source.origin, stated_columns)]
-    contents = _contents(source.origin, footers)
-    catalogs = Catalogs(contents.model.layout)
+    footer = footer_of(arrow.schema, [len(arrow)], name, {}, source.origin, stated_columns)
+    contents = _contents(source.origin, [footer])
+    catalogs = Catalogs(footer.layout)
     if packed := arrow.schema.metadata.get(schema.CATALOG_KEY):
         catalogs.add(unpacked(packed, name), name)
-    rows = [(name, _read_arrow(arrow, contents.model, -1, source.origin, contents.shapes))] if len(arrow) else []
-    return _assembled(source, contents, catalogs, rows, _notes(source, footers), _unread(contents, footers))
+    rows = [(name, _read_arrow(arrow, footer, -1, source.origin, contents.shapes))] if len(arrow) else []
+    return _assembled(source, contents, catalogs, rows)
 
 
 def parts(source: Source, options: ParquetOptions) -> list[Callable[[], Dataset]]:
     """The first has the catalogs and notes, and no rows. The others list only their own rows' images and classes."""
     footers = read_footers(source, options.columns or {})
     contents = _contents(source.origin, footers)
-    part = partial(_dataset, Source(source.origin), contents)
-    return [
-        partial(part, catalog_files(source, footers), [], _notes(source, footers), _unread(contents, footers)),
-        *(partial(part, [], [row_range]) for row_range in _row_ranges(footers)),
-    ]
+    part = partial(_dataset, Source(source.origin))
+    first = partial(part, contents, catalog_files(source, footers), [])
+    without_notes = contents._replace(notes=(), unread={})
+    return [first, *(partial(part, without_notes, [], [row_range]) for row_range in _row_ranges(footers))]
 
 
 def _contents(origin: Origin, footers: Sequence[Footer]) -> Contents:
-    held = {kind: footer.shape_header for footer in reversed(footers) for kind in footer.shapes}
+    layouts = [footer.layout for footer in footers]
+    fillers = {role: FILLERS[role] for layout in layouts for role in layout.columns if role in FILLERS}
+    fillers |= {f"extras.{name}": None for layout in layouts for name in layout.extras}
+    notes = next(filter(None, (corner_notes(origin, layout) for layout in layouts)), ())
+
+    stored = {kind: footer.shape_header for footer in reversed(footers) for kind in footer.shapes}
     boxes_derived = any(footer.header and footer.header.boxes_derived and footer.shapes for footer in footers)
-    shapes = {kind: header for kind, header in held.items() if boxes_derived or kind in origin.shapes}
-    return Contents(footers[0], _fillers(footers), shapes, boxes_derived)
-
-
-def _unread(contents: Contents, footers: Sequence[Footer]) -> dict[str, int]:
+    shapes = {kind: header for kind, header in stored.items() if boxes_derived or kind in origin.shapes}
     unread: Counter[str] = Counter()
     for footer in footers:
-        for kind, rows in footer.shape_header.rows.items():
-            if kind in footer.shapes and kind not in contents.shapes and any(footer.row_groups):
-                unread[IN_WORDS[kind]] += rows
-    return dict(+unread)
-
-
-def _notes(source: Source, footers: Sequence[Footer]) -> tuple[Note, ...]:
-    return next(filter(None, (corner_notes(source.origin, footer.layout) for footer in footers)), ())
-
-
-def _fillers(footers: Sequence[Footer]) -> dict[str, object]:
-    """The optional columns that any file has, named as by `Dataset.columns`."""
-    layouts = [footer.layout for footer in footers]
-    optional = {role: FILLERS[role] for layout in layouts for role in layout.columns if role in FILLERS}
-    return {**optional, **{f"extras.{name}": None for layout in layouts for name in layout.extras}}
+        for kind in footer.shapes:
+            if kind not in shapes and any(footer.row_groups):
+                unread[IN_WORDS[kind]] += footer.shape_header.rows[kind]
+    return Contents(footers[0], fillers, shapes, boxes_derived, notes, dict(+unread))
 
 
 def _row_ranges(footers: Sequence[Footer]) -> Iterator[RowRange]:
@@ -140,8 +127,9 @@ def _read_arrow(arrow: pa.Table, footer: Footer, start: int, origin: Origin, kin
     table = table_of(arrow.select(footer.columns), footer.partition, origin, footer.file, start)
     dataset = read_rows(table, footer.layout)
     if kinds:
-        shape_columns = [name for kind in kinds for name in footer.shapes[kind]]
-        dataset = with_shapes(dataset, arrow.select(shape_columns), start, kinds, footer)
+        from detbench_formats.parquet.shapes import with_shapes
+
+        dataset = with_shapes(dataset, arrow.drop_columns(footer.columns), start, kinds, footer)
     extras = dict(dataset.extras)
     for name in extras.keys() & (footer.header.json_extras if footer.header else ()):
         try:
@@ -151,30 +139,17 @@ def _read_arrow(arrow: pa.Table, footer: Footer, start: int, origin: Origin, kin
     return replace(dataset, extras=extras)
 
 
-def _dataset(
-    source: Source,
-    contents: Contents,
-    stored_catalogs: Sequence[str],
-    row_ranges: Iterable[RowRange],
-    notes: tuple[Note, ...] = (),
-    unread: Mapping[str, int] | None = None,
-) -> Dataset:
-    catalogs = Catalogs(contents.model.layout)
+def _dataset(source: Source, contents: Contents, stored_catalogs: Sequence[str], ranges: Iterable[RowRange]) -> Dataset:
+    catalogs = Catalogs(contents.first.layout)
     for file in stored_catalogs:
         catalogs.add_stored(source, file)
-    rows = ((each.footer.file, _read_range(each, source.origin, contents.shapes)) for each in row_ranges)
-    return _assembled(source, contents, catalogs, rows, notes, unread)
+    parts = ((rows.footer.file, _read_range(rows, source.origin, contents.shapes)) for rows in ranges)
+    return _assembled(source, contents, catalogs, parts)
 
 
-def _assembled(
-    source: Source,
-    contents: Contents,
-    catalogs: Catalogs,
-    rows_by_file: Iterable[tuple[str, Dataset]],
-    notes: tuple[Note, ...],
-    unread: Mapping[str, int] | None,
-) -> Dataset:
-    model = contents.model
+def _assembled(source: Source, contents: Contents, catalogs: Catalogs, parts: Iterable[tuple[str, Dataset]]) -> Dataset:
+    """Each part comes with its file."""
+    first = contents.first
     fillers = contents.fillers
     files: list[str] = []
     no_rows = np.empty(0, dtype=np.int64)
@@ -182,26 +157,29 @@ def _assembled(
     empty |= {name: np.full(0, filler) for name, filler in fillers.items()}
     pieces: dict[str, list[NDArray[Any]]] = {name: [] for name in empty}
     shape_parts = []
-    for file, part in rows_by_file:
+    for file, part in parts:
         shape_parts.append((len(part), part.shapes))
-        of_part = _part_columns(part, catalogs, file) | {"file": np.full(len(part), len(files))}
+        part_columns = _part_columns(part, catalogs, file) | {"file": np.full(len(part), len(files))}
         files.append(file)
         for name, earlier in pieces.items():
-            earlier.append(of_part[name] if name in of_part else np.full(len(part), fillers[name]))
+            earlier.append(part_columns[name] if name in part_columns else np.full(len(part), fillers[name]))
 
     columns: dict[str, Any] = {name: _joined(pieces.pop(name) or [column]) for name, column in empty.items()}
     places = Places(files, columns.pop("file"), columns.pop("row"), "row")
-    columns["boxes"] = Boxes(columns["boxes"], model.layout.box_format, model.normalized)
+    columns["boxes"] = Boxes(columns["boxes"], first.layout.box_format, first.normalized)
     if len(columns.get("score", ())):
         columns["score"] = whole_scores(columns["score"], places, source)
-    images = catalogs.images()
-    frame = Dataset(no_rows, no_rows, columns["boxes"], images, catalogs.classes(), tags=catalogs.tags, notes=notes)
-    frame = replace(frame, unread=unread or {}, metadata=catalogs.metadata, boxes_derived=contents.boxes_derived)
     for kind, header in contents.shapes.items():
-        columns[f"shapes.{kind}"] = joined_shapes(kind, shape_parts, header, model.normalized)
-    if "rotated" in source.origin.shapes - contents.shapes.keys() and model.header and not contents.boxes_derived:
-        columns["shapes.rotated"] = unturned(columns["boxes"])
-    return frame.with_columns(columns, places)
+        from detbench_formats.parquet.shapes import joined
+
+        columns[f"shapes.{kind}"] = joined(kind, shape_parts, header, first.normalized)
+    if "rotated" in source.origin.shapes - contents.shapes.keys() and first.header and not contents.boxes_derived:
+        from detbench.hooks.shapes import RotatedBoxes
+
+        columns["shapes.rotated"] = RotatedBoxes.of_boxes(columns["boxes"])
+    dataset = Dataset(no_rows, no_rows, columns["boxes"], catalogs.images(), catalogs.classes(), tags=catalogs.tags)
+    dataset = replace(dataset, unread=contents.unread, metadata=catalogs.metadata, boxes_derived=contents.boxes_derived)
+    return dataset.with_columns(columns, places).noted(*contents.notes)
 
 
 def _part_columns(part: Dataset, catalogs: Catalogs, file: str) -> dict[str, Any]:

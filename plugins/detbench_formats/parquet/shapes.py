@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from detbench.hooks.helpers import Flags, Floats, Ints
 from detbench.hooks.shapes import Keypoints, Masks, Ragged, RotatedBoxes, RowError, rows_placed
-from detbench.plugin import Boxes, Dataset
+from detbench.plugin import Dataset
 from detbench_formats.parquet import schema
 from detbench_formats.parquet.footers import Footer
 from detbench_formats.shared.parquet_file import REWRITE
+from detbench_formats.shared.table import as_floats, list_lengths
 
 
 def described(shapes: Mapping[str, Any], rows: slice) -> schema.ShapeHeader:
@@ -77,10 +76,6 @@ def joined(
     return first.concat(others) if others else first
 
 
-def unturned(boxes: Boxes) -> RotatedBoxes:
-    return RotatedBoxes.of_boxes(boxes)
-
-
 def _from_columns(kind: str, table: pa.Table, header: schema.ShapeHeader, normalized: bool) -> Any:
     """Where the table lacks a column, every row lacks the shape. Raises RowError, and Arrow's errors."""
     if kind == "mask":
@@ -100,22 +95,13 @@ def _column(table: pa.Table, name: str, kind: pa.DataType) -> pa.Array:
     return table[name].cast(kind).combine_chunks() if name in table.column_names else pa.nulls(len(table), kind)
 
 
-def _numbers(column: pa.Array) -> NDArray[Any]:
-    numbers: NDArray[Any] = column.to_numpy(zero_copy_only=False)
-    return numbers
-
-
-def _lengths(lists: pa.Array) -> Ints:
-    return _numbers(pc.list_value_length(lists).fill_null(0))
-
-
 def _lists_as_rows(table: pa.Table, name: str, width: int) -> Floats:
     lists = _column(table, name, pa.large_list(pa.float64()))
-    length = _lengths(lists)
+    length = list_lengths(lists)
     if (is_wrong := (length != 0) & (length != width)).any():
         raise RowError(is_wrong.argmax(), f"`{name}` does not have {width} numbers.", REWRITE)
     rows = np.full((len(lists), width), np.nan)
-    rows[length > 0] = _numbers(lists.flatten()).reshape(np.count_nonzero(length), width)
+    rows[length > 0] = as_floats(lists.flatten()).reshape(np.count_nonzero(length), width)
     if (is_wrong := (length > 0) & ~np.isfinite(rows).all(axis=1)).any():
         raise RowError(is_wrong.argmax(), f"a number of `{name}` is not finite.", REWRITE)
     return rows
@@ -123,12 +109,12 @@ def _lists_as_rows(table: pa.Table, name: str, width: int) -> Floats:
 
 def _masks(table: pa.Table, normalized: bool) -> Masks:
     polygons = _column(table, "mask_polygons", pa.large_list(pa.large_list(pa.float64())))
-    part_count = _lengths(polygons)
-    number_count = _lengths(polygons.flatten())
+    part_count = list_lengths(polygons)
+    number_count = list_lengths(polygons.flatten())
     if (is_odd := number_count % 2 > 0).any():
         row = np.searchsorted(np.cumsum(part_count), is_odd.argmax(), side="right")
         raise RowError(row, "a polygon has an x without a y.", REWRITE)
-    points = _numbers(polygons.flatten().flatten()).reshape(-1, 2)
+    points = as_floats(polygons.flatten().flatten()).reshape(-1, 2)
     masks = Masks.of_polygons(points, number_count // 2, part_count, normalized)
 
     members = pa.struct({"counts": pa.large_string(), "width": pa.float64(), "height": pa.float64()})
@@ -137,4 +123,4 @@ def _masks(table: pa.Table, normalized: bool) -> Masks:
     _, offsets, characters = counts.buffers()
     edges = np.frombuffer(offsets or bytes(8), np.int64)[counts.offset :][: len(counts) + 1]
     text = Ragged(np.frombuffer(characters or b"", np.uint8), edges[:-1], np.diff(edges))
-    return masks.with_rle(text, np.column_stack([_numbers(width), _numbers(height)]))
+    return masks.with_rle(text, np.column_stack([as_floats(width), as_floats(height)]))

@@ -33,11 +33,6 @@ def _as_unicode(dataset: Dataset) -> Iterator[None]:
         raise InputError(cause, place=dataset.origin, remedy="Rename it.") from error
 
 
-def write(dataset: Dataset, path: Path) -> None:
-    with _as_unicode(dataset):
-        _write(dataset, path)
-
-
 def as_table(dataset: Dataset) -> pa.Table:
     """What one file would hold."""
     mixed = _mixed_extras(dataset)
@@ -48,18 +43,20 @@ def as_table(dataset: Dataset) -> pa.Table:
     return arrow.replace_schema_metadata(_header(dataset, mixed, slice(None)) | metadata)
 
 
-def _write(dataset: Dataset, path: Path) -> None:
+def write(dataset: Dataset, path: Path) -> None:
     mixed = _mixed_extras(dataset)
-    catalog = msgspec.json.encode(_catalog(dataset))
-    tables = _tables(dataset, mixed)
-    if path.name.lower().endswith(SUFFIXES):
-        _write_file(tables, path, _header(dataset, mixed, slice(None)) | {schema.CATALOG_KEY: _packed(catalog, path)})
-        return
-    path.mkdir()
-    (path / schema.CATALOG_FILE).write_bytes(catalog)
-    for number, table in enumerate(tables):
-        rows = slice(number * schema.PART_ROWS, (number + 1) * schema.PART_ROWS)
-        _write_file(iter([table]), path / f"part-{number:05}.parquet", _header(dataset, mixed, rows))
+    with _as_unicode(dataset):
+        catalog = msgspec.json.encode(_catalog(dataset))
+        tables = _tables(dataset, mixed)
+        if path.name.lower().endswith(SUFFIXES):
+            packed = {schema.CATALOG_KEY: _packed(catalog, path)}
+            _write_file(tables, path, _header(dataset, mixed, slice(None)) | packed)
+            return
+        path.mkdir()
+        (path / schema.CATALOG_FILE).write_bytes(catalog)
+        for number, table in enumerate(tables):
+            rows = slice(number * schema.PART_ROWS, (number + 1) * schema.PART_ROWS)
+            _write_file(iter([table]), path / f"part-{number:05}.parquet", _header(dataset, mixed, rows))
 
 
 def _header(dataset: Dataset, mixed: list[str], rows: slice) -> dict[bytes, bytes]:
@@ -176,11 +173,8 @@ def _numbers(column: NDArray[Any]) -> pa.Array:
 
 
 def _mixed_extras(dataset: Dataset) -> list[str]:
-    return [name for name, column in dataset.extras.items() if _is_mixed(column)]
-
-
-def _is_mixed(column: NDArray[Any]) -> bool:
-    return column.dtype == object and not set(map(type, column)) <= {str, type(None)}
+    objects = {name: column for name, column in dataset.extras.items() if column.dtype == object}
+    return [name for name, column in objects.items() if not set(map(type, column)) <= {str, type(None)}]
 
 
 def _extra(column: NDArray[Any], mixed: bool) -> pa.Array:

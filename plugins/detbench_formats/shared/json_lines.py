@@ -10,7 +10,7 @@ import pyarrow.json as arrow_json
 
 from detbench.hooks.helpers import decode_json, parse_json, quoted
 from detbench.plugin import InputError, Places, Source
-from detbench_formats.shared.table import Table
+from detbench_formats.shared.table import Table, arrow_copy
 from detbench_formats.shared.text_table import utf8_data
 
 BLOCK = 2**24  # bytes: a longer line is left to the slow way
@@ -34,10 +34,8 @@ def _regular_table(data: bytes) -> pa.Table | None:
     """None unless every line is sound, and each key has values of one type."""
     if not data.lstrip().startswith(b"{"):
         return None
-    copy = pa.BufferOutputStream()  # Arrow's threads can abort an exiting interpreter if they hold Python's bytes.
-    copy.write(data)
     try:
-        table = arrow_json.read_json(copy.getvalue(), arrow_json.ReadOptions(block_size=BLOCK))
+        table = arrow_json.read_json(arrow_copy(data), arrow_json.ReadOptions(block_size=BLOCK))
         table.validate(full=True)
     except pa.ArrowException:
         return None

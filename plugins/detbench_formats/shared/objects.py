@@ -200,6 +200,6 @@ def _with_masks(dataset: Dataset, cells: pa.Array, objects: Table) -> Dataset:
     if len(dataset) < len(cells):
         cause = "some objects have an empty box, so the masks cannot be told apart."
         raise InputError(cause, "bad-file", place=objects.origin, remedy="Remove those objects.")
-    points = as_floats(pa.chunked_array([parts.flatten()])).reshape(-1, 2)
+    points = as_floats(parts.flatten()).reshape(-1, 2)
     with rows_placed(objects.places.describe):
         return replace(dataset, shapes={"mask": Masks.of_polygons(points, lengths // 2, part_count)})

@@ -50,16 +50,17 @@ class Table:
     def distinct(self, column: int) -> tuple[list[Any], Ints]:
         """A column's values in the order first seen, and each row's position among them."""
         cells = self.arrow[column]
-        if is_text(cells.type):
-            cells = cells.cast(pa.large_string())
-        elif pa.types.is_dictionary(cells.type):
-            cells = cells.cast(cells.type.value_type)
-        cells = cells.combine_chunks()
-        encoded = getattr(cells, "storage", cells).dictionary_encode(null_encoding="encode")
-        values = encoded.dictionary.to_pylist()
-        if encoded.dictionary.type == pa.binary(16):
+        if not len(cells):
+            return [], np.empty(0, dtype=np.int64)
+        kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+        kind = getattr(kind, "storage_type", kind)
+        if is_text(kind) and cells.type != pa.string():
+            kind = pa.large_string()
+        chunks = cells.cast(kind).dictionary_encode(null_encoding="encode").chunks  # They share one dictionary.
+        values = chunks[-1].dictionary.to_pylist()
+        if kind == pa.binary(16):
             values = [value and str(UUID(bytes=value)) for value in values]
-        return values, _view(encoded.indices, np.int32).astype(np.int64)
+        return values, np.concatenate([_view(chunk.indices, np.int32) for chunk in chunks], dtype=np.int64)
 
     def keys(self, column: int, as_names: bool = False) -> tuple[list[Any], Ints]:
         """As `distinct`, for the ids or names of images or classes, which every row must have."""
@@ -81,7 +82,7 @@ class Table:
         return np.array([None if value is None else str(value) for value in values], dtype=object)[position]
 
     def flags(self, column: int) -> Flags:
-        flags, position = self._parsed(column, _flag, np.bool_)
+        flags, position = self._parsed(column, cell_flag, np.bool_)
         return flags[position]
 
     def numbers(self, columns: Sequence[int]) -> list[Floats]:
@@ -94,11 +95,12 @@ class Table:
         if is_text(cells.type):
             inside = pc.utf8_trim(cells.cast(pa.large_string()), "[]() ")
             cells = pc.split_pattern_regex(pc.if_else(pc.equal(inside, ""), None, inside), r"[,;\s]+")
+        cause = f"{quoted(self.header[column])} must hold four numbers."
         if not is_list(cells.type):
-            raise self.error(0, f"{quoted(self.header[column])} must hold four numbers.")
+            raise self.error(0, cause)
         lengths = list_lengths(cells)
         if (wrong_length := (lengths != 0) & (lengths != 4)).any():
-            raise self.error(wrong_length.argmax(), f"{quoted(self.header[column])} must hold four numbers.")
+            raise self.error(wrong_length.argmax(), cause)
         rows = np.flatnonzero(lengths)
         flat = pa.table({self.header[column]: pc.list_flatten(cells)})
         boxes = np.full((len(self), 4), np.nan)
@@ -133,6 +135,10 @@ class Table:
             raise
 
 
+def numbered_rows(file: str, first: int, count: int) -> Places:
+    return Places([file], np.zeros(count, dtype=np.int64), np.arange(first, first + count), "row")
+
+
 def is_text(kind: pa.DataType) -> bool:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     return kind in (pa.string(), pa.large_string(), pa.string_view())
@@ -147,27 +153,32 @@ def is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
-def as_floats(cells: pa.ChunkedArray) -> Floats:
+def as_floats(cells: pa.Array | pa.ChunkedArray) -> Floats:
     """Raises Arrow's error unless every cell is null or a plainly written number."""
     if pa.types.is_decimal(cells.type):  # Through text, each becomes the nearest float.
         cells = cells.cast(pa.string())
-    chunks = [_view(chunk, np.float64) for chunk in cells.cast(pa.float64(), safe=False).chunks]
+    cells = cells.cast(pa.float64(), safe=False)
+    chunks = [_view(chunk, np.float64) for chunk in getattr(cells, "chunks", [cells])]
     is_usable = len(chunks) == 1 and chunks[0].flags.writeable
     return chunks[0] if is_usable else np.concatenate([np.empty(0), *chunks])
 
 
 def list_lengths(lists: pa.Array | pa.ChunkedArray) -> Ints:
     """0 for a null."""
-    lengths = pc.list_value_length(lists)
-    chunked = pa.chunked_array([lengths]) if isinstance(lengths, pa.Array) else lengths
-    return np.nan_to_num(as_floats(chunked)).astype(np.int64)
+    return np.nan_to_num(as_floats(pc.list_value_length(lists))).astype(np.int64)
 
 
 def int_array(numbers: Ints) -> pa.Array:
     """As `pa.array`, which would import pandas."""
-    return pa.Array.from_buffers(
-        pa.int64(), len(numbers), [None, pa.py_buffer(np.ascontiguousarray(numbers, np.int64))]
-    )
+    buffer = pa.py_buffer(np.ascontiguousarray(numbers, np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(numbers), [None, buffer])
+
+
+def arrow_copy(data: bytes | memoryview) -> pa.Buffer:
+    """Arrow's threads can abort an exiting interpreter if they hold Python's bytes."""
+    copy = pa.BufferOutputStream()
+    copy.write(data)
+    return copy.getvalue()
 
 
 def _view(numbers: pa.Array, dtype: type) -> NDArray[Any]:
@@ -182,7 +193,7 @@ def _number(value: object, heading: str) -> float:
     return np.nan if text.lower() in BLANKS else parse_number(text, heading)
 
 
-def _flag(value: object, heading: str) -> bool:
+def cell_flag(value: object, heading: str) -> bool:
     """Empty is false, and so is -1, with which Open Images says that nobody looked."""
     text = str(value).lower()
     return not (text in BLANKS or text.startswith("-1")) and parse_flag(text.replace(",", "."), heading)

@@ -21,7 +21,7 @@ from detbench.hooks.helpers import (
 )
 from detbench.plugin import Boxes, Classes, Dataset, Images, Note
 from detbench_formats.shared.table import Table, is_list
-from detbench_formats.shared.table_layout import ANGLES, FURTHER_CORNERS, Layout, folded, layout_of, role_of
+from detbench_formats.shared.table_layout import ANGLES, FURTHER_CORNERS, Layout, folded, layout_of, only_class, role_of
 
 SIZE_ROLES = (("image_width", "image_height"), ("width", "height"))
 
@@ -114,22 +114,20 @@ def read_rows(table: Table, layout: Layout) -> Dataset:
 
 def _has_box(table: Table, layout: Layout, boxes: Floats, score: Floats | None) -> Flags:
     """A row whose box is empty or all zeros only lists its image, unless it has a detection's confidence score."""
-    suspects = np.flatnonzero(np.isnan(boxes[:, 2]) | (boxes[:, 2] == 0))
-    no_box = np.isnan(boxes[suspects]).all(axis=1)
+    candidates = np.flatnonzero(np.isnan(boxes[:, 2]) | (boxes[:, 2] == 0))
+    no_box = np.isnan(boxes[candidates]).all(axis=1)
     if not layout.exact:
-        no_box |= (boxes[suspects] == 0).all(axis=1)
+        no_box |= (boxes[candidates] == 0).all(axis=1)
     if score is not None and table.origin.role != "ground_truth":
-        no_box &= ~(score[suspects] > 0)
+        no_box &= ~(score[candidates] > 0)
     has_box = np.ones(len(boxes), dtype=np.bool_)
-    has_box[suspects[no_box]] = False
+    has_box[candidates[no_box]] = False
     return has_box
 
 
 def _classes(table: Table, layout: Layout) -> tuple[Classes, Ints]:
-    if layout.class_id is None and "class" not in layout.columns:  # The core gives it the one name in `classes`.
-        names = table.origin.options.classes
-        number = plain_key(next(iter(names))) if isinstance(names, dict) else 0
-        return Classes([number]), np.zeros(len(table), dtype=np.int64)
+    if layout.class_id is None and "class" not in layout.columns:
+        return Classes([plain_key(only_class(table.origin) or 0)]), np.zeros(len(table), dtype=np.int64)
     ids, names, label = _catalog(table, "class", layout.class_id, layout.columns.get("class"))
     return Classes(ids, names, positional="class_id" in layout.columns), label
 

@@ -10,6 +10,7 @@ from detbench.plugin import BoxFormat, InputError
 from detbench_formats.decoders import spellings
 
 if TYPE_CHECKING:
+    from detbench.hooks.helpers import Key, Origin
     from detbench_formats.shared.table import Table
 
 SPELLINGS = {
@@ -76,6 +77,14 @@ def is_header(cells: Sequence[str]) -> bool:
     return has_list or len(roles & {*_BOX_ROLES, "width", "height"}) >= 4
 
 
+def only_class(origin: "Origin") -> "Key | None":
+    """The id for rows without a class, if the `classes` option has just one name. The core gives them that name."""
+    names = origin.options.classes
+    if not isinstance(names, list | tuple | dict) or len(names) != 1:
+        return None
+    return next(iter(names)) if isinstance(names, dict) else 0
+
+
 def layout_of(table: "Table", stated: Mapping[str, str | None]) -> Layout:
     """`stated` is the `columns` option: a header for some roles, or None to leave a role unread."""
     candidates = _candidates(table, stated)
@@ -88,9 +97,7 @@ def layout_of(table: "Table", stated: Mapping[str, str | None]) -> Layout:
         columns.pop("bbox", None)  # Beside four columns, this text is an extra.
     if columns.keys().isdisjoint(("image", "image_id")):
         raise _missing_column(table, "image")
-    names = table.origin.options.classes
-    has_one_name = isinstance(names, list | tuple | dict) and len(names) == 1
-    if columns.keys().isdisjoint(("class", "class_id", "category_id")) and not has_one_name:
+    if columns.keys().isdisjoint(("class", "class_id", "category_id")) and only_class(table.origin) is None:
         raise _missing_column(table, "class")
     extras = {name: column for column, name in enumerate(table.header) if name and column not in columns.values()}
     return Layout(columns, box, box_format, extras, width_stated="width" in stated)
@@ -124,9 +131,7 @@ def _separate_ids(table: "Table", candidates: dict[str, list[int]], stated: Mapp
         columns = candidates.get(role, [])
         has_ids = any(map(candidates.get, id_roles))
         if table.typed and role not in stated:
-            ids = [
-                column for column in columns if table.holds_ids(column) and "name" not in folded(table.header[column])
-            ]
+            ids = [column for column in filter(table.holds_ids, columns) if "name" not in folded(table.header[column])]
         elif role == "class" and len(columns) == 2 and not has_ids:
             ids = list(filter(table.holds_ids, columns))
             ids = ids if len(ids) == 1 else []

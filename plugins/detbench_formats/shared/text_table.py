@@ -3,10 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,20 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from detbench.hooks.helpers import (
-    CsvColumn,
-    Floats,
-    Ints,
-    counted,
-    csv_blocks,
-    map_in_threads,
-    plain_keys,
-    unescaped_cell,
-)
-from detbench.plugin import InputError, Places, Source
+from detbench.hooks.helpers import CsvColumn, Ints, counted, csv_blocks, map_in_threads, plain_keys, unescaped_cell
+from detbench.plugin import Floats, InputError, Source
 from detbench_formats.shared.decimals import with_decimal_points
 from detbench_formats.shared.headers import Header
-from detbench_formats.shared.table import Table, as_floats
+from detbench_formats.shared.table import Table, arrow_copy, as_floats, numbered_rows
 from detbench_formats.shared.values import distinct
 
 FEWEST_TO_SHARE = 50_000  # rows
@@ -49,14 +39,14 @@ class TextTable(Table):
 
     def distinct(self, column: int) -> tuple[list[Any], Ints]:
         cells, position = super().distinct(column)
-        return _merged(cells, position, lambda cell: unescaped_cell((cell or "").strip()))
+        return _merged([unescaped_cell((cell or "").strip()) for cell in cells], position)
 
     def keys(self, column: int, as_names: bool = False) -> tuple[list[Any], Ints]:
         texts, position = self.distinct(column)
         if "" in texts:
             raise self.empty_cell(np.argmax(position == texts.index("")), column)
-        if all(map(WHOLE.fullmatch, texts)):
-            texts, position = _merged(texts, position, partial(WHOLE.sub, r"\1"))
+        if not all(map(str.isdecimal, texts)) and all(map(WHOLE.fullmatch, texts)):
+            texts, position = _merged([WHOLE.sub(r"\1", text) for text in texts], position)
         return (texts if as_names else list(plain_keys(texts))), position
 
     def numbers(self, columns: Sequence[int]) -> list[Floats]:
@@ -71,9 +61,12 @@ class TextTable(Table):
         return Table(arrow, self.origin, self.places).numbers(range(len(columns)))
 
 
-def _merged(texts: list[Any], position: Ints, clean: Callable[[Any], str]) -> tuple[list[str], Ints]:
-    cleaned, new_position = distinct(texts, clean)
-    return cleaned, position if len(cleaned) == len(texts) else new_position[position]
+def _merged(texts: list[str], position: Ints) -> tuple[list[str], Ints]:
+    """Makes one of the texts that cleaning has made equal."""
+    if len(set(texts)) == len(texts):
+        return texts, position
+    merged, new_position = distinct(texts)
+    return merged, new_position[position]
 
 
 def read_table(source: Source, file: str, header: Header, decimal: str | None, has_header: bool = True) -> TextTable:
@@ -98,13 +91,18 @@ def parse_table(
     skipped = header.lines_above + has_header
     above = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n|$)){%d}" % skipped, data)
     start = above.end() if above else 0
-    width = max((number for number, cell in enumerate(header.cells, 1) if cell), default=0)
+    width = width_of(header.cells)
     columns = _regular_columns(data, start, header.delimiter, width)
     if columns is None:
         columns = _irregular_columns(data[start:], header.delimiter, width, file, skipped)
     arrow = pa.table(columns, names=list(map(unescaped_cell, header.cells[:width])))
-    places = Places([file], np.zeros(len(arrow), dtype=np.int64), np.arange(len(arrow)) + skipped + 1, "row")
+    places = numbered_rows(file, skipped + 1, len(arrow))
     return _without_empty_rows(TextTable(arrow, source.origin, places, header.delimiter, decimal))
+
+
+def width_of(header: Sequence[str]) -> int:
+    """Empty cells at the end do not count."""
+    return max((number for number, cell in enumerate(header, 1) if cell), default=0)
 
 
 def _regular_columns(data: bytes, start: int, delimiter: str, width: int) -> list[pa.ChunkedArray] | None:
@@ -113,11 +111,9 @@ def _regular_columns(data: bytes, start: int, delimiter: str, width: int) -> lis
     if has_quotes and not _quotes_enclose_cells(data[start:], delimiter):
         return None
     names = list(map(str, range(width)))
-    copy = pa.BufferOutputStream()  # Arrow's threads can abort an exiting interpreter if they hold Python's bytes.
-    copy.write(memoryview(data)[start:])
     try:
         table = arrow_csv.read_csv(
-            copy.getvalue(),
+            arrow_copy(memoryview(data)[start:]),
             arrow_csv.ReadOptions(column_names=names),
             arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
