@@ -12,7 +12,8 @@ from pycocotools import mask as coco_mask
 import detbench
 from scenes import note_codes, rows_of
 
-WIDTH, HEIGHT = 64, 48
+WIDTH = 64
+HEIGHT = 48
 RING = np.array([[1, 1, 1, 0], [1, 0, 1, 1], [1, 1, 1, 1]], dtype=np.uint8)
 RING_COUNTS = "0, 3, 1, 1, 1, 6"
 TRIANGLE = [30, 30, 50, 30, 40, 45]
@@ -148,6 +149,36 @@ def test_a_skeleton_belongs_to_the_box_in_its_group(load):
     assert rows_of(dataset) == [("a.jpg", "cat", [20, 15, 40, 25]), ("a.jpg", "pose", [1, 2, 5, 6])]
     as_boxes = load(content)
     assert (len(as_boxes), as_boxes.unread, note_codes(as_boxes)) == (1, {"keypoints": 2}, {"shapes-skipped": 2})
+
+
+def test_unread_keypoints_are_counted_by_object_and_apart_from_skipped_shapes(load):
+    points = [shape("point", [[1, 2]], name, group) for name, group in [("1", 0), ("2", 0), ("1", None)]]
+    dataset = load(labelme(shape("rectangle", [[0, 0], [9, 9]], group=0), *points))
+    assert {note.code for note in dataset.notes} == {"shapes-skipped"}
+    assert [(note.noun, note.count) for note in dataset.notes] == [("shape", 1), ("object", 1)]
+
+
+def test_many_boxes_keep_their_attributes_and_groups(load):
+    coloured = BOX.format('occluded="1"').replace("/>", '><attribute name="colour">red</attribute></box>')
+    boxes = BOX.format("") * 250 + coloured + BOX.format('group_id="7"') * 8
+    dataset = load(cvat(SKELETON.format('group_id="7"') + boxes), "keypoints")
+    assert dataset.extras["colour"].tolist() == [""] * 250 + ["red"] + [""] * 8
+    assert dataset.extras["occluded"].tolist() == ["0"] * 250 + ["1"] + ["0"] * 8
+    assert np.flatnonzero(~dataset.shapes["keypoints"].missing()).tolist() == [251]
+
+
+def test_an_entity_that_may_hold_shapes_stops(load):
+    with pytest.raises(detbench.InputError) as caught:
+        load({"a.xml": '<!DOCTYPE annotations [<!ENTITY more "x">]>' + cvat("&more;")["a.xml"]}, format="cvat")
+    assert caught.value.code == "bad-file"
+
+
+@pytest.mark.parametrize("format", ["cvat", "open-images"])
+def test_occlusion_as_numbers_becomes_a_flag(tmp_path, format):
+    """KITTI's detections have -1 for unknown, and its ground truth 2 for largely occluded."""
+    written = dataset_of(boxes=[[1, 2, 3, 4]] * 5, attributes={"occluded": [0, 1, 2, -1, np.nan]})
+    detbench.save(written, tmp_path / "out", format=format)
+    assert detbench.load(tmp_path / "out", format=format).extras["occluded"].astype(int).tolist() == [0, 1, 1, 0, 0]
 
 
 def test_the_order_of_named_points_is_never_guessed(load):

@@ -1,8 +1,7 @@
 """Reads the elements that are CVAT's shapes."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, compress, groupby, islice, repeat
@@ -21,6 +20,7 @@ from detbench_formats.shared.values import parse_number
 CORNERS = ("xtl", "ytl", "xbr", "ybr")
 ELLIPSE = ("cx", "cy", "rx", "ry")
 PATCH = ("left", "top", "width", "height")
+READ = ("box", "ellipse", "polygon", "mask", "points", "skeleton")
 WITHOUT_AREA = ("polyline", "cuboid", "tag")
 MOST_PIXELS = 2**31 - 1
 FEWEST_IN_BULK = 8  # boxes
@@ -31,54 +31,55 @@ def line_of(element: Element) -> str:
     return f"line {element.sourceline}"
 
 
-def add_shapes(shapes: Sequence[Sequence[Element]], drawings: Drawings) -> None:
+def add_shapes(shapes: Sequence[Element | list[Element]], drawings: Drawings, has_points: bool) -> None:
     """`shapes` has each image's. Stretches of upright boxes are read column by column, which is quicker."""
-    elements = chain.from_iterable(shapes)
     images = iter(np.repeat(np.arange(len(shapes)), list(map(len, shapes))).tolist())
-    for tag, same in groupby(elements, attrgetter("tag")):
-        while stretch := list(islice(same, MOST_IN_BULK)):
-            _add_stretch(stretch, list(islice(images, len(stretch))), tag == "box", drawings)
+    for tag, elements in groupby(chain.from_iterable(shapes), attrgetter("tag")):
+        while stretch := list(islice(elements, MOST_IN_BULK)):
+            stretch_images = list(islice(images, len(stretch)))
+            if tag == "box" and len(stretch) >= FEWEST_IN_BULK:
+                with suppress(TypeError, ValueError):  # The fault is then found below, with its place.
+                    if _add_upright_boxes(stretch, stretch_images, drawings, has_points):
+                        continue
+            for element, image in zip(stretch, stretch_images, strict=True):
+                try:
+                    _add(element, image, drawings)
+                except InputError as error:
+                    raise error.within(line_of(element)) from None
 
 
-def _add_stretch(elements: list[Element], images: list[int], are_boxes: bool, drawings: Drawings) -> None:
-    if are_boxes and len(elements) >= FEWEST_IN_BULK:
-        with suppress(TypeError, ValueError):  # The fault is then found below, with its place.
-            if _add_upright_boxes(elements, images, drawings):
-                return
-    for element, image in zip(elements, images, strict=True):
-        try:
-            _add(element, image, drawings)
-        except InputError as error:
-            raise error.within(line_of(element)) from None
+def _column(elements: Iterable[Element], name: str, default: str | None = None) -> Iterator[Any]:
+    return map(Element.get, elements, repeat(name.encode()), repeat(default))  # lxml would encode a str each time.
 
 
-def _add_upright_boxes(boxes: list[Element], images: list[int], drawings: Drawings) -> bool:
-    """Adds none, unless all are upright and labelled."""
-
-    def column(name: bytes, default: str | None = None) -> Iterator[Any]:
-        return map(Element.get, boxes, repeat(name), repeat(default))  # lxml would encode a str anew each time.
-
-    labels = list(map(str.strip, column(b"label")))
-    if "" in labels or any(float(rotation or 0) % 180 for rotation in set(column(b"rotation"))):
+def _add_upright_boxes(boxes: list[Element], images: list[int], drawings: Drawings, has_points: bool) -> bool:
+    """Adds none, unless all are upright and labelled, and hold nothing but attributes."""
+    labels = list(map(str.strip, _column(boxes, "label")))
+    if "" in labels or any(float(rotation or 0) % 180 for rotation in set(_column(boxes, "rotation"))):
+        return False
+    child_counts = list(map(len, boxes))
+    children = list(chain.from_iterable(compress(boxes, child_counts)))
+    if set(map(attrgetter("tag"), children)) - {"attribute"}:
         return False
     corners = [0.0] * (4 * len(boxes))
     for position, name in enumerate(CORNERS):
-        corners[position::4] = map(float, column(name.encode()))
-    attributes: dict[str, dict[int, object]] = defaultdict(dict)
-    for position in compress(range(len(boxes)), map(len, boxes)):
-        for child in boxes[position].iterchildren("attribute"):
-            attributes[child.get("name", "")][position] = child.text or ""
-    attributes["occluded"] = dict(enumerate(column(b"occluded", "0")))
-    lines = list(map(attrgetter("sourceline"), boxes))
-    drawings.add_boxes(images, lines, labels, list(column(b"group_id")), corners, attributes)
+        corners[position::4] = map(float, _column(boxes, name))
+    groups = _column(boxes, "group_id") if has_points else [None] * len(boxes)  # Only keypoints look for their box.
+    rows = drawings.add_boxes(images, map(attrgetter("sourceline"), boxes), labels, groups, corners)
+    child_rows = np.repeat(np.arange(rows.start, rows.stop), child_counts).tolist()
+    drawings.attributes.add(child_rows, _column(children, "name", ""), [child.text or "" for child in children])
+    drawings.attributes.add(rows, ["occluded"] * len(rows), _column(boxes, "occluded", "0"))
     return True
 
 
 def _add(element: Element, image: int, drawings: Drawings) -> None:
     tag = element.tag
     if tag in WITHOUT_AREA or (tag == "skeleton" and element.find("points") is None):
-        drawings.skip(tag)
+        drawings.skipped[tag] += 1
         return
+    if tag not in READ:
+        name = f"<{tag}>" if isinstance(tag, str) else element.text  # Entities are never expanded.
+        raise InputError(f"{name} is not one of CVAT's shapes.", remedy="Correct or remove it.")
     children = element.iterchildren("attribute") if len(element) else ()
     attributes = {child.get("name", ""): child.text or "" for child in children}
     attributes["occluded"] = element.get("occluded", "0")
@@ -87,7 +88,7 @@ def _add(element: Element, image: int, drawings: Drawings) -> None:
     group = element.get("group_id")
     if tag in ("points", "skeleton"):
         drawing = Drawing(image, line, label, [], False, attributes)
-        drawings.add_points(PointSet(drawing, tag, group, partial(_keypoints, element)))
+        drawings.point_sets.append(PointSet(drawing, tag, group, partial(_keypoints, element)))
     else:
         coordinates, figure = _outline(element)
         drawings.add(Drawing(image, line, label, coordinates, tag == "box", attributes, figure), group)
@@ -133,10 +134,8 @@ def _outline(element: Element) -> tuple[list[float], Ellipse | partial[Patch] | 
             raise InputError(f"a <{element.tag}> cannot be rotated.", remedy="Remove `rotation`.")
         case "polygon":
             return points_of(element), None
-        case "mask":
-            left, top, width, height = numbers_of(element, PATCH)
-            return [left, top, left + width, top + height], partial(_patch, element)
-    raise InputError(f"<{element.tag}> is not one of CVAT's shapes.", remedy="Correct or remove it.")
+    left, top, width, height = numbers_of(element, PATCH)
+    return [left, top, left + width, top + height], partial(_patch, element)
 
 
 def _turned(left: float, top: float, right: float, bottom: float, *, turn: float) -> list[float]:

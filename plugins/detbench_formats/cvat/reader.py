@@ -4,13 +4,12 @@ from dataclasses import replace
 
 from lxml.etree import _Element as Element
 
-from detbench.hooks.helpers import counted
 from detbench.plugin import Dataset, Images, InputError, Options, Source
 from detbench_formats.cvat import cvat_files
 from detbench_formats.cvat.elements import add_shapes, line_of
 from detbench_formats.cvat.tracks import frames_of
 from detbench_formats.shared.drawings import Drawings
-from detbench_formats.shared.subfolders import of_one_split
+from detbench_formats.shared.subfolders import only_file
 from detbench_formats.shared.values import parse_sizes
 from detbench_formats.shared.xml import parse_xml
 
@@ -18,48 +17,42 @@ NO_SUBSET = "default"
 
 
 def read(source: Source, options: Options) -> Dataset:
-    files = list(of_one_split(source, cvat_files(source) if source.path.is_dir() else [str(source.path)]))
-    if len(files) != 1:
-        cause = f"holds {counted(len(files), 'CVAT file')}."
-        raise InputError(cause, place=source.path, remedy="Give the path of one file.")
-    root = parse_xml(source, files[0])
+    file = only_file(source, cvat_files(source), "CVAT XML")
+    root = parse_xml(source, file)
     if root.tag != "annotations":
         cause = f"the root is <{root.tag}>, not CVAT's <annotations>."
-        raise source.origin.error(cause, "Check {setting}.", "format", place=files[0])
-    drawings = Drawings()
-    drawings.skeletons = _skeletons(root)
-    pictures = _of_one_subset(source, root.findall("image"))
+        raise source.origin.error(cause, "Check {setting}.", "format", place=file)
+    drawings = Drawings(_skeletons(root))
+    elements = _of_one_subset(source, root.findall("image"))
     try:
-        images, shapes = _images_of(pictures) if root.find("track") is None else frames_of(root)
-        add_shapes(shapes, drawings)
+        images, shapes = (_images(elements), elements) if root.find("track") is None else frames_of(root)
+        add_shapes(shapes, drawings, has_points=next(root.iter("points"), None) is not None)
     except InputError as error:
-        raise error.within(files[0]) from None
+        raise error.within(file) from None
     id_of = _declared_labels(root)
     labels = list(id_of)
-    dataset = drawings.dataset(source, images, files, "line", labels)
+    dataset = drawings.dataset(source, images, [file], "line", labels)
     # Labels that are numbers keep their own.
     if len(dataset.classes) == len(labels) and not all(map(str.isdecimal, labels)):
         return replace(dataset, classes=replace(dataset.classes, ids=list(id_of.values())))
     return dataset
 
 
-def _images_of(pictures: list[Element]) -> tuple[Images, list[list[Element]]]:
-    """The images, and the shapes on each."""
-    names = [picture.get("name", "") for picture in pictures]
+def _images(elements: list[Element]) -> Images:
+    names = [image.get("name", "") for image in elements]
     if "" in names:
-        raise InputError("the <image> has no name.", place=line_of(pictures[names.index("")]), remedy="Add one.")
-    sizes = parse_sizes(*([picture.get(side) for picture in pictures] for side in ("width", "height")))
-    shapes = [list(picture.iterchildren("*")) for picture in pictures]
-    return Images(names=names, sizes=sizes, complete=True), shapes
+        raise InputError("the <image> has no name.", place=line_of(elements[names.index("")]), remedy="Add one.")
+    sizes = parse_sizes(*([image.get(side) for image in elements] for side in ("width", "height")))
+    return Images(names=names, sizes=sizes, complete=True)
 
 
-def _of_one_subset(source: Source, pictures: list[Element]) -> list[Element]:
+def _of_one_subset(source: Source, elements: list[Element]) -> list[Element]:
     """A project's subsets are its splits."""
-    subsets = [picture.get("subset") or NO_SUBSET for picture in pictures]
+    subsets = [image.get("subset") or NO_SUBSET for image in elements]
     if source.split is not None or set(subsets) <= {NO_SUBSET}:  # The file's folder may have been the split.
-        return pictures
+        return elements
     split = source.choose_split(dict.fromkeys(subsets))
-    return [picture for picture, subset in zip(pictures, subsets, strict=True) if subset == split]
+    return [image for image, subset in zip(elements, subsets, strict=True) if subset == split]
 
 
 def _declared_labels(root: Element) -> dict[str, int]:

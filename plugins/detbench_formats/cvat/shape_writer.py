@@ -30,10 +30,8 @@ class ShapeWriter:
         corners = dataset.boxes.to("xyxy").copy()
         self._rotation = np.zeros(len(dataset))
         if (turned := is_turned(dataset)).any():
-            numbers = (
-                cast(RotatedBoxes, dataset.shapes["rotated"]).take(np.flatnonzero(turned)).to_numbers("degrees-cw")
-            )
-            centre, size, angle = np.hsplit(numbers, [2, 4])
+            rotated = cast(RotatedBoxes, dataset.shapes["rotated"]).take(np.flatnonzero(turned))
+            centre, size, angle = np.hsplit(rotated.to_numbers("degrees-cw"), [2, 4])
             corners[turned] = np.hstack([centre - size / 2, centre + size / 2]).round(10)
             self._rotation[turned] = angle[:, 0].round(10) % 360
         self._boxes = number_rows(corners)

@@ -20,9 +20,9 @@ MOVING = {"box": CORNERS, "ellipse": ELLIPSE}
 
 def frames_of(root: Element) -> tuple[Images, list[list[Element]]]:
     """Every frame, named as CVAT names its image, and the shapes on each."""
-    if (second := next(iter(root.findall("image") or root.findall("meta/project/tasks/task")[1:]), None)) is not None:
+    if others := root.findall("image") or root.findall("meta/project/tasks/task")[1:]:
         cause = "the tracks could be of several videos."
-        raise InputError(cause, place=line_of(second), remedy="Export one task, or export as `CVAT for images`.")
+        raise InputError(cause, place=line_of(others[0]), remedy="Export one task, or export as `CVAT for images`.")
     tracks = {track: _shapes_by_frame(track) for track in root.iterchildren("track")}
     frames = _frames(root, {frame for shapes in tracks.values() for frame in shapes})
     # CVAT itself writes every frame of a track, and leaves out only deleted ones.

@@ -3,11 +3,14 @@
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from detbench.plugin import Dataset, Written
-from detbench_formats.shared.bulk_text import joined_by, number_texts, picked, xml_text
+from detbench.plugin import Dataset, Floats, Written
+from detbench_formats.shared.bulk_text import joined_by, number_rows, picked, xml_text
+from detbench_formats.shared.values import number_or_nan
 
 DOCUMENT = """\
 <?xml version="1.0" encoding="utf-8"?>
@@ -29,16 +32,15 @@ DECLARED = (
     "<default_value></default_value><values></values></attribute>"
 )
 IMAGE = '  <image id="{}" name="{}" width="{}" height="{}">\n{}  </image>\n'
-BOX = '    <box label="{}" occluded="{}" xtl="{}" ytl="{}" xbr="{}" ybr="{}">{}</box>\n'
 
 
 def write(dataset: Dataset, path: Path) -> Written:
     dataset = dataset.in_units(normalized=False)
     attributes = _attributes(dataset)
-    occluded = [int(text.lower() in ("1", "true", "yes")) for text in attributes.pop("occluded", [""] * len(dataset))]
+    occluded = _occluded(attributes.pop("occluded")) if "occluded" in attributes else [0] * len(dataset)
     labels = [xml_text(str(key)) for key in dataset.classes.keys]
     images = [xml_text(str(key)) for key in dataset.images.keys]
-    elements = [_elements(name, texts) for name, texts in attributes.items()]
+    elements = [_elements(name, column) for name, column in attributes.items()]
     inside = list(map("".join, zip([""] * len(dataset), *elements, strict=True)))
     row_labels = picked(labels, dataset.label)
     skeleton_labels = ""
@@ -52,9 +54,12 @@ def write(dataset: Dataset, path: Path) -> Written:
         skeleton_labels = writer.skeleton_labels()
         notes = replaced_box_notes(dataset)
     else:
-        corners = map(number_texts, dataset.boxes.to("xyxy").T)
-        shapes = list(map(BOX.format, row_labels, occluded, *corners, inside))
-    sizes = map(number_texts, np.nan_to_num(dataset.images.known_sizes()).T)
+        rows = zip(row_labels, occluded, *_text_columns(dataset.boxes.to("xyxy")), inside, strict=True)
+        shapes = [
+            f'    <box label="{label}" occluded="{flag}" xtl="{x1}" ytl="{y1}" xbr="{x2}" ybr="{y2}">{children}</box>\n'
+            for label, flag, x1, y1, x2, y2, children in rows
+        ]
+    sizes = _text_columns(np.nan_to_num(dataset.images.known_sizes()))
     pictures = map(IMAGE.format, range(len(images)), images, *sizes, joined_by(dataset.image, len(images), shapes))
 
     # CVAT takes only those attributes that a label declares.
@@ -65,18 +70,32 @@ def write(dataset: Dataset, path: Path) -> Written:
     return Written(notes)
 
 
-def _attributes(dataset: Dataset) -> dict[str, list[str]]:
+def _text_columns(table: Floats) -> list[list[str]]:
+    return [column.split() for column in number_rows(table.T)]
+
+
+def _attributes(dataset: Dataset) -> dict[str, NDArray[Any]]:
     flags = {"iscrowd": dataset.flags("crowd"), "difficult": dataset.flags("difficult")}
     columns = {**dataset.extras, **{name: column for name, column in flags.items() if column.any()}}
-    if dataset.score is not None:
-        columns["score"] = dataset.score
-    return {name: list(map(_text, column.tolist())) for name, column in columns.items()}
+    return columns if dataset.score is None else columns | {"score": dataset.score}
+
+
+def _occluded(column: NDArray[Any]) -> list[int]:
+    """CVAT has only 0 and 1, where KITTI has degrees of occlusion."""
+    texts = list(map(str, column.tolist()))
+    flag_of = {text: int(text.lower() in ("true", "yes") or number_or_nan(text) > 0) for text in set(texts)}
+    return list(map(flag_of.__getitem__, texts))
 
 
 def _text(value: object) -> str:
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _elements(name: str, texts: Iterable[str]) -> Iterable[str]:
+def _elements(name: str, column: NDArray[Any]) -> Iterable[Any]:
     opening = f'<attribute name="{xml_text(name)}">'
-    return map(cache(lambda text: text and f"{opening}{xml_text(text)}</attribute>"), texts)
+    if column.dtype.kind in "iuf":  # Numbers need no escaping.
+        return [f"{opening}{number}</attribute>" for number in column.tolist()]
+    element = cache(lambda text: text and f"{opening}{xml_text(text)}</attribute>")
+    if column.dtype.kind == "b":
+        return picked([element("false"), element("true")], column)
+    return map(element, map(_text, column.tolist()))

@@ -12,15 +12,9 @@ from detbench.hooks.helpers import Floats, Origin, examples, quoted, valid_sizes
 from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Note, Source
 from detbench_formats.label_studio import LabelStudioOptions, task_files
 from detbench_formats.label_studio.tasks import Result, Task, annotations_of, image_name, only_answer, predictions_of
-from detbench_formats.shared.regions import (
-    ImagePlaces,
-    Outlines,
-    attribute_columns,
-    ellipse_points,
-    skipped_notes,
-    with_attributes,
-    with_drawn_shapes,
-)
+from detbench_formats.shared.drawings import skipped_notes
+from detbench_formats.shared.drawn_attributes import attribute_columns
+from detbench_formats.shared.regions import ImagePlaces, Outlines, ellipse_points, with_attributes, with_drawn_shapes
 from detbench_formats.shared.subfolders import only_file
 from detbench_formats.shared.values import distinct, whole_scores
 
@@ -47,7 +41,7 @@ class Regions:
     def add(self, results: Sequence[Result], place: str) -> Attributes:
         """Returns what the results say of the whole image."""
         others = [result for result in results if result.type not in WITH_AREA]
-        labels_of, attributes_of = self._remarks(others, place) if others else ({}, {})
+        labels_of, attributes_of = self._labels_and_attributes(others, place) if others else ({}, {})
         control = self.options.from_name
         for number, result in enumerate(results, 1):
             if result.type not in WITH_AREA or (control and result.from_name != control):
@@ -65,7 +59,7 @@ class Regions:
         of_image = (_attribute(result) for result in others if not _of_region(result))
         return {name: value for name, value in of_image if value is not None}
 
-    def _remarks(
+    def _labels_and_attributes(
         self, results: Sequence[Result], place: str
     ) -> tuple[dict[object, Sequence[str | int]], dict[object, Attributes]]:
         """The labels and attributes that stand in results of their own, by the id of their region."""
@@ -105,20 +99,23 @@ def read(source: Source, options: LabelStudioOptions) -> Dataset:
     annotations = list(map(annotations_of, tasks))
     only_predictions = not any(annotations) and any(task.predictions for task in tasks)
     by_default = origin.role == "detections" or (origin.role is None and only_predictions)
-    of_model = options.use == "predictions" or (options.use is None and by_default)
-    answers = predictions_of(tasks, options, origin) if of_model else annotations
+    reads_predictions = options.use == "predictions" or (options.use is None and by_default)
+    answers = predictions_of(tasks, options, origin) if reads_predictions else annotations
     if not any(answers):
         raise origin.error("no task has an annotation.", "To read predictions, set {setting}.", "use", "predictions")
 
     regions = Regions(options, origin)
-    names, image_attributes, row_ends, unlabelled = [], [], [], []
-    for number, (task, choices) in enumerate(zip(tasks, answers, strict=True), 1):
+    names = []
+    image_attributes = []
+    row_ends = []
+    unlabelled = []
+    for number, (task, task_answers) in enumerate(zip(tasks, answers, strict=True), 1):
         place = f"{file}, task {number}"
         name = image_name(task, options, origin, place)
-        if not choices and not of_model:
+        if not task_answers and not reads_predictions:
             unlabelled.append(name)
             continue
-        results = only_answer(choices, options, origin, place).result if choices else None
+        results = only_answer(task_answers, options, origin, place).result if task_answers else None
         image_attributes.append(regions.add(results or [], place))
         names.append(name)
         row_ends.append(len(regions.results))
@@ -127,10 +124,9 @@ def read(source: Source, options: LabelStudioOptions) -> Dataset:
 
     image = np.repeat(np.arange(len(names)), np.diff(row_ends, prepend=0))
     places = ImagePlaces([file], np.zeros_like(image), np.array(regions.numbers, np.int64), "result", names, image)
-    attribute_names = dict.fromkeys(chain.from_iterable(image_attributes))
-    images = Images(names=names, complete=True, attributes=attribute_columns(image_attributes, attribute_names, source))
+    images = Images(names=names, complete=True, attributes=attribute_columns(image_attributes, source))
     dataset = _dataset(regions, images, places, source)
-    if of_model:
+    if reads_predictions:
         scores = [result.value.score if result.score is None else result.score for result in regions.results]
         score = np.array(scores, dtype=np.float64)
         if origin.role != "ground_truth" and dataset.score is None:
@@ -180,8 +176,7 @@ def _dataset(regions: Regions, images: Images, places: ImagePlaces, source: Sour
     if not regions.attributes:
         return dataset
     records = [regions.attributes.get(row, {}) for row in range(len(results))]
-    columns = attribute_columns(records, dict.fromkeys(chain.from_iterable(records)), source)
-    return with_attributes(dataset, columns, source)
+    return with_attributes(dataset, attribute_columns(records, source), source)
 
 
 def _percentages(result: Result, size: Floats) -> Sequence[Sequence[float]]:

@@ -1,7 +1,7 @@
 """Writes tasks for Label Studio to import: ground truth as annotations, and detections as predictions."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote
 
 import msgspec
@@ -48,8 +48,7 @@ def _values(dataset: Dataset) -> list[dict[str, Any]]:
     if "rotated" in dataset.shapes:
         from detbench.hooks.shapes import RotatedBoxes
 
-        rotated = dataset.in_units(normalized=False).shapes["rotated"]
-        assert isinstance(rotated, RotatedBoxes)
+        rotated = cast(RotatedBoxes, dataset.in_units(normalized=False).shapes["rotated"])
         rows = np.flatnonzero(~rotated.missing())
         centred = rotated.take(rows).to_numbers("degrees-cw")
         first_corner = RotatedBoxes.of_numbers(centred, "degrees-cw").corners[:, 0]
@@ -61,8 +60,7 @@ def _values(dataset: Dataset) -> list[dict[str, Any]]:
     if "mask" in dataset.shapes:
         from detbench.hooks.shapes import Masks
 
-        masks = fractions.shapes["mask"]
-        assert isinstance(masks, Masks)
+        masks = cast(Masks, fractions.shapes["mask"])
         for row in np.flatnonzero(~masks.missing()).tolist():
             values[row] = {"points": (masks.polygons(row)[0] * 100).tolist(), "closed": True}
     return values

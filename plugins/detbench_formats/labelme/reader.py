@@ -47,7 +47,9 @@ def read(source: Source, options: Options) -> Dataset:
         raise no_files(source, ".json")
     files, file_names, folder_notes = image_files(source, all_files)
     drawings = Drawings()
-    names, widths, heights = [], [], []
+    names = []
+    widths = []
+    heights = []
     renamed_files = []
     ignored_places = []
     for image, file in enumerate(source.track(files)):
@@ -111,25 +113,19 @@ def _flags_and_scores(members: Members) -> dict[str, Value]:
 
 def _add(shape: ShapeRecord, members: Members, image: int, number: int, drawings: Drawings) -> None:
     kind = (shape.shape_type or "polygon").strip().lower()
-    label = str(shape.label).strip()
-    if kind in ("point", "points") and shape.points:
-        attributes = {} if kind == "point" else {**(shape.flags or {}), **_flags_and_scores(members)}
-        drawing = Drawing(image, number, label, [], False, attributes)
-        drawings.add_points(PointSet(drawing, kind, shape.group_id, partial(_points, shape, kind)))
+    is_keypoints = kind in ("point", "points") and shape.points
+    if kind in WITHOUT_AREA and not is_keypoints:
+        drawings.skipped[kind] += 1
         return
-    if kind in WITHOUT_AREA:
-        drawings.skip(kind)
-        return
-    if kind not in WITH_AREA:
+    if kind not in WITH_AREA and not is_keypoints:
         raise InputError(unknown("shape_type", kind, WITH_AREA + WITHOUT_AREA))
-    attributes = {**(shape.flags or {}), **_flags_and_scores(members)}
-    coordinates = _coordinates(kind, shape.points)
-    figure: Ellipse | partial[Patch] | None = None
-    if kind == "circle":
-        radius = math.dist(*shape.points)
-        figure = Ellipse(*shape.points[0], radius, radius)
-    elif kind == "mask":
-        figure = partial(_patch, shape, members.get("mask"))
+    label = str(shape.label).strip()
+    attributes = {} if kind == "point" else {**(shape.flags or {}), **_flags_and_scores(members)}
+    if is_keypoints:
+        drawing = Drawing(image, number, label, [], False, attributes)
+        drawings.point_sets.append(PointSet(drawing, kind, shape.group_id, partial(_points, shape, kind)))
+        return
+    coordinates, figure = _outline(shape, kind, members)
     is_box = kind == "rectangle" or kind in ROTATED
     drawings.add(Drawing(image, number, label, coordinates, is_box, attributes, figure), shape.group_id)
 
@@ -154,7 +150,8 @@ def _patch(shape: ShapeRecord, encoded: msgspec.Raw | None) -> Patch:
     return patch_of_bitmap(round(left), round(top), bitmap)
 
 
-def _coordinates(kind: str, points: list[tuple[float, float]]) -> list[float]:
+def _outline(shape: ShapeRecord, kind: str, members: Members) -> tuple[list[float], Ellipse | partial[Patch] | None]:
+    points = shape.points
     coordinates = [number for point in points for number in point]
     if not math.isfinite(sum(coordinates)):
         raise InputError("a point is not a finite number.", remedy="Correct it.")
@@ -165,11 +162,13 @@ def _coordinates(kind: str, points: list[tuple[float, float]]) -> list[float]:
             raise InputError("a circle needs two points, its centre and one on its edge.", remedy="Correct it.")
         x, y = points[0]
         radius = math.dist(*points)
-        return [x - radius, y - radius, x + radius, y + radius]
-    if kind == "mask" and len(points) == 2:  # The points are its first and last pixels.
-        left, top, right, bottom = map(math.floor, coordinates)
-        return [left, top, right + 1, bottom + 1]
+        return [x - radius, y - radius, x + radius, y + radius], Ellipse(x, y, radius, radius)
+    if kind == "mask":
+        if len(points) == 2:  # They are its first and last pixels.
+            left, top, right, bottom = map(math.floor, coordinates)
+            coordinates = [left, top, right + 1, bottom + 1]
+        return coordinates, partial(_patch, shape, members.get("mask"))
     if kind == "rectangle" and len(points) > 1:  # It is drawn from any corner, and some tools store all four.
-        across, down = coordinates[0::2], coordinates[1::2]
-        return [min(across), min(down), max(across), max(down)]
-    return coordinates
+        xs, ys = zip(*points, strict=True)
+        coordinates = [min(xs), min(ys), max(xs), max(ys)]
+    return coordinates, None

@@ -1,39 +1,38 @@
 """Gathers the shapes that labelling tools draw, and makes objects of them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
-from detbench.hooks.helpers import Floats, Ints
+from detbench.hooks.helpers import Floats
 from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Note, Places, Source
-from detbench_formats.shared.drawn_attributes import attribute_fields
+from detbench_formats.shared.drawn_attributes import Attributes, attribute_fields
 from detbench_formats.shared.figures import Drawing, Point, PointSet
 from detbench_formats.shared.values import distinct
 
-__all__ = ["Drawing", "Drawings", "extremes", "outline_notes"]
 NO_BOX = (0.0, 0.0, 0.0, 0.0)
 
 
 class Drawings:
     """The lists have one entry an object. Modules for other shapes than boxes are imported once those are needed."""
 
-    def __init__(self) -> None:
+    def __init__(self, skeletons: Mapping[str, Sequence[str]] | None = None) -> None:
+        """`skeletons` has the names of each label's points, in order, where the files declare them."""
+        self._skeletons = skeletons or {}
         self._image: list[int] = []
         self._number: list[int] = []
         self._label: list[str] = []
         self._group: list[object] = []
         self._corners: list[float] = []  # four an object
-        self._attributes: dict[str, dict[int, object]] = defaultdict(dict)  # by name, then by row
         self._outlines: dict[int, list[Drawing]] = {}
         self._turned: dict[int, list[float]] = {}
-        self._point_sets: list[PointSet] = []
         self._row_of_group: dict[tuple[int, str, object], int] = {}
-        self._skipped: Counter[str] = Counter()
-        self.skeletons: Mapping[str, Sequence[str]] = {}
-        """The names of each label's points, in order, where the files declare them."""
+        self.attributes = Attributes()
+        self.point_sets: list[PointSet] = []  # the keypoints of the object in their group
+        self.skipped: Counter[str] = Counter()  # by kind
 
     def add(self, shape: Drawing, group: object = None) -> None:
         """Outlines with one label and group are parts of one object. The caller adds the place to an error."""
@@ -53,34 +52,24 @@ class Drawings:
 
     def add_boxes(
         self,
-        image: Sequence[int],
-        number: Sequence[int],
-        label: Sequence[str],
-        group: Sequence[object],
-        corners: Sequence[float],
-        attributes: Mapping[str, Mapping[int, object]],
-    ) -> None:
-        """Many upright boxes at once, with four `corners` each. Each attribute's values are by position among them."""
+        image: Iterable[int],
+        number: Iterable[int],
+        label: Iterable[str],
+        group: Iterable[object],
+        corners: Iterable[float],
+    ) -> range:
+        """Upright boxes, with four `corners` each. Returns their rows."""
         first_row = len(self._image)
-        for name, values in attributes.items():
-            self._attributes[name].update(zip(map(first_row.__add__, values), values.values(), strict=True))
         self._image += image
         self._number += number
         self._label += label
         self._group += group
         self._corners += corners
-
-    def add_points(self, points: PointSet) -> None:
-        """They are the keypoints of the object in their group."""
-        self._point_sets.append(points)
-
-    def skip(self, kind: str) -> None:
-        self._skipped[kind] += 1
+        return range(first_row, len(self._image))
 
     def _add_row(self, shape: Drawing, group: object, corners: Sequence[float]) -> int:
         row = len(self._image)
-        for name, value in shape.attributes.items():
-            self._attributes[name][row] = value
+        self.attributes.add_row(row, shape.attributes)
         self._image.append(shape.image)
         self._number.append(shape.number)
         self._label.append(shape.label)
@@ -93,11 +82,10 @@ class Drawings:
     ) -> Dataset:
         """`files` has one file for all images, or one for each. `labels` are those that the files declare."""
         drawn_count = len(self._image)
-        point_sets = self._point_sets_by_row(source)
+        point_sets, unread_notes = self._point_sets_by_row(source)
         image = np.array(self._image, dtype=np.int64)
-        places = Places(
-            files, image if len(files) > 1 else np.zeros_like(image), np.array(self._number, np.int64), unit
-        )
+        file = image if len(files) > 1 else np.zeros_like(image)
+        places = Places(files, file, np.array(self._number, np.int64), unit)
         names, position = distinct([*labels, *self._label])
         dataset = Dataset(
             image=image,
@@ -107,7 +95,7 @@ class Drawings:
             classes=Classes(names=names),
             places=places,
             origin=source.origin,
-            **attribute_fields(self._attributes, places, source),
+            **attribute_fields(self.attributes.columns(len(image), source), places, source),
         )
         if self._outlines:
             dataset = self._with_masks(dataset, source)
@@ -115,11 +103,7 @@ class Drawings:
             dataset = self._with_rotated(dataset, source, drawn_count)
         if point_sets:
             dataset = self._with_keypoints(dataset, point_sets, drawn_count)
-        if skipped := self._skipped.total():
-            kinds = ", ".join(f"{kind}: {count:,}" for kind, count in self._skipped.most_common(5))
-            cause = f"Left out {{count}} of {source.path} with no box or outline ({kinds})."
-            dataset = dataset.noted(Note.of("shapes-skipped", skipped, "shape", cause))
-        return dataset
+        return dataset.noted(*skipped_notes(self.skipped, source), *unread_notes)
 
     def _boxes(self) -> Floats:
         """(objects, 4). Upright boxes stay as they are stated, so that one that is inside out is reported."""
@@ -130,7 +114,8 @@ class Drawings:
             counts = np.array([sum(map(len, parts)) // 2 for parts in around.values()])
             numbers = chain.from_iterable(chain.from_iterable(around.values()))
             points = np.fromiter(numbers, np.float64).reshape(-1, 2)
-            boxes[list(around)] = np.hstack(extremes(points, np.cumsum(counts) - counts))
+            starts = np.cumsum(counts) - counts
+            boxes[list(around)] = np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)])
         return boxes
 
     def _with_masks(self, dataset: Dataset, source: Source) -> Dataset:
@@ -167,10 +152,10 @@ class Drawings:
             return dataset
         return dataset.noted(*outline_notes(source, len(self._turned), "rotated box"))
 
-    def _point_sets_by_row(self, source: Source) -> dict[int, list[PointSet]]:
+    def _point_sets_by_row(self, source: Source) -> tuple[dict[int, list[PointSet]], list[Note]]:
         """Those to read. A skeleton without a box gets a row of its own, but a run on boxes is left as it is."""
-        if not self._point_sets:
-            return {}
+        if not self.point_sets:
+            return {}, []
         has_objects = bool(self._image)
         rows: dict[tuple[object, ...], int] = {}
         for row, (image, group, label) in enumerate(zip(self._image, self._group, self._label, strict=True)):
@@ -179,31 +164,31 @@ class Drawings:
                 rows.setdefault((image, group), row)
         is_wanted = "keypoints" in source.origin.shapes
         by_row: dict[int, list[PointSet]] = {}
-        unread = set()
-        for position, points in enumerate(self._point_sets):
+        unread_rows = set()
+        unread_objects = 0  # that have no row
+        for points in self.point_sets:
             drawing = points.drawing
             group = drawing.image, points.group
             owner = rows.get((*group, drawing.label), rows.get(group))
             is_object = drawing.label and (points.kind == "skeleton" or (points.kind == "points" and not has_objects))
-            is_usable = owner is not None or is_object
-            if is_usable and (is_wanted or (points.kind == "skeleton" and not has_objects)):
+            if owner is None and not is_object:
+                self.skipped[f"{points.kind} in no object's group"] += 1
+            elif is_wanted or (points.kind == "skeleton" and not has_objects):
                 row = self._add_row(drawing, points.group, NO_BOX) if owner is None else owner
                 by_row.setdefault(row, []).append(points)
-                continue
-            self.skip(points.kind)
-            if is_usable:
-                unread.add((owner, position if owner is None else None))
-        if unread:
-            source.unread["keypoints"] = len(unread)
-        return by_row
+            elif owner is None:
+                unread_objects += 1
+            else:
+                unread_rows.add(owner)
+        return by_row, _unread_keypoint_notes(source, len(unread_rows), unread_objects)
 
     def _with_keypoints(self, dataset: Dataset, point_sets: dict[int, list[PointSet]], drawn_count: int) -> Dataset:
         from detbench.hooks.shapes import boxes_around, rows_placed
         from detbench_formats.shared.drawn_keypoints import keypoints_of
 
-        points = {row: [point for one in sets for point in _points(one, dataset)] for row, sets in point_sets.items()}
+        points = {row: [point for part in sets for point in _points(part, dataset)] for row, sets in point_sets.items()}
         labels = {row: sets[0].drawing.label for row, sets in point_sets.items()}
-        declared = {row: self.skeletons[label] for row, label in labels.items() if label in self.skeletons}
+        declared = {row: self._skeletons[label] for row, label in labels.items() if label in self._skeletons}
         try:
             with rows_placed(dataset.place):
                 keypoints = keypoints_of(points, dataset, declared)
@@ -232,9 +217,20 @@ def _place(dataset: Dataset, drawing: Drawing) -> str:
     return replace(dataset.places, file=file, number=np.array([drawing.number])).describe(0)
 
 
-def extremes(points: Floats, starts: Ints) -> tuple[Floats, Floats]:
-    """The top left and bottom right corners, each (outlines, 2), of outlines that begin at `starts` in (points, 2)."""
-    return np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
+def _unread_keypoint_notes(source: Source, with_box: int, without_box: int) -> list[Note]:
+    if not (count := with_box + without_box):
+        return []
+    source.unread["keypoints"] = count
+    outcome = "Those that have no box or outline were left out." if without_box else "Their boxes were read."
+    cause = f"Did not read the keypoints of {{count}} in {source.path}. {outcome}"
+    remedy = "To score the keypoints, add `-g keypoints`." if source.origin.role else ""
+    return [Note.of("shapes-skipped", count, "object", cause, remedy=remedy)]
+
+
+def skipped_notes(kinds: Counter[str], source: Source) -> list[Note]:
+    listed = ", ".join(f"{kind}: {count:,}" for kind, count in kinds.most_common(5))
+    cause = f"Left out {{count}} of {source.path} with no box or outline ({listed})."
+    return [Note.of("shapes-skipped", kinds.total(), "shape", cause)] if kinds else []
 
 
 def outline_notes(source: Source, count: int, noun: str) -> list[Note]:

@@ -1,15 +1,15 @@
 """Gives a dataset the outlines and turned boxes that some of its rows were drawn as, a column at a time."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, SupportsInt
 
 import numpy as np
 
 from detbench.hooks.helpers import Floats, Ints, quoted
-from detbench.plugin import Boxes, Dataset, InputError, Note, Places, Source
-from detbench_formats.shared.drawn_attributes import MOST_ATTRIBUTES, attribute_fields
+from detbench.plugin import Boxes, Dataset, InputError, Places, Source
+from detbench_formats.shared.drawings import outline_notes
+from detbench_formats.shared.drawn_attributes import Columns, attribute_fields
 
 ELLIPSE_POINTS = 64
 
@@ -38,7 +38,8 @@ class ImagePlaces(Places):
 
 def ellipse_points(x: float, y: float, x_radius: float, y_radius: float, radians: float) -> Floats:
     """(points, 2) on the edge of an ellipse that is turned clockwise, the four outermost among them."""
-    cos, sin = np.cos(radians), np.sin(radians)
+    cos = np.cos(radians)
+    sin = np.sin(radians)
     outermost = np.arctan2([-y_radius * sin, y_radius * cos], [x_radius * cos, x_radius * sin])
     evenly = np.linspace(0, 2 * np.pi, ELLIPSE_POINTS - 4, endpoint=False)
     steps = np.sort(np.concatenate([evenly, outermost, outermost + np.pi]) % (2 * np.pi))
@@ -74,12 +75,11 @@ def with_drawn_shapes(dataset: Dataset, source: Source, outlines: Outlines, degr
     notes = []
     for shape, plural, noun in (("mask", "masks", "outline"), ("rotated", "rotated boxes", "rotated box")):
         if shape in shapes and shape not in wanted and not is_derived:
-            cause = f"{source.path} has {{count}}, each read as its enclosing box."
-            notes.append(Note.of("polygons", counts[shape], noun, cause))
+            notes += outline_notes(source, counts[shape], noun)
             unread[plural] = counts[shape]
             del shapes[shape]
-    dataset = replace(dataset, boxes=replace(dataset.boxes, values=boxes), shapes=shapes, boxes_derived=is_derived)
-    return replace(dataset, unread=unread).noted(*notes)
+    enclosing = replace(dataset.boxes, values=boxes)
+    return replace(dataset, boxes=enclosing, shapes=shapes, boxes_derived=is_derived, unread=unread).noted(*notes)
 
 
 def _rotated(boxes: Boxes, degrees: Floats, missing_rows: Ints) -> Any:
@@ -90,32 +90,16 @@ def _rotated(boxes: Boxes, degrees: Floats, missing_rows: Ints) -> Any:
         rotated.corners[missing_rows] = np.nan
         return rotated
     x, y, width, height = boxes.values.T
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    cos = np.cos(np.radians(degrees))
+    sin = np.sin(np.radians(degrees))
     centre = x + (width * cos - height * sin) / 2, y + (width * sin + height * cos) / 2
     numbers = np.column_stack([*centre, width, height, degrees])
     numbers[missing_rows] = np.nan
     return RotatedBoxes.of_numbers(numbers, "degrees-cw")
 
 
-def attribute_columns(
-    records: Sequence[Mapping[str, object]], names: Collection[str], source: Source
-) -> dict[str, Any]:
-    """One column for each name, with None where a record lacks it."""
-    if len(names) > MOST_ATTRIBUTES:
-        raise InputError(f"has over {MOST_ATTRIBUTES} kinds of attribute.", place=source.path, remedy="Remove some.")
-    return {name: np.fromiter((record.get(name) for record in records), object, len(records)) for name in names}
-
-
-def with_attributes(dataset: Dataset, columns: Mapping[str, Any], source: Source) -> Dataset:
+def with_attributes(dataset: Dataset, columns: Columns, source: Source) -> Dataset:
     """Scores and flags among them, in any spelling, go to their own columns."""
     assert dataset.places is not None
-    by_row = {
-        name: {row: value for row, value in enumerate(column) if value is not None} for name, column in columns.items()
-    }
-    return replace(dataset, **attribute_fields(by_row, dataset.places, source))
-
-
-def skipped_notes(kinds: Counter[str], source: Source) -> list[Note]:
-    listed = ", ".join(f"{kind}: {count:,}" for kind, count in kinds.most_common(5))
-    cause = f"Left out {{count}} of {source.path} with no box or outline ({listed})."
-    return [Note.of("shapes-skipped", kinds.total(), "shape", cause)] if kinds else []
+    filled = {name: np.where(np.equal(column, np.array(None)), "", column) for name, column in columns.items()}
+    return replace(dataset, **attribute_fields(filled, dataset.places, source))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import chain, compress
 from math import nan
 from operator import attrgetter
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -13,16 +12,11 @@ import numpy as np
 from detbench.hooks.helpers import Ints, examples, parse_json, plain_key, quoted, unknown
 from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Places, Source
 from detbench_formats.decoders.spellings import SPELLINGS, meaning_of
-from detbench_formats.shared.regions import (
-    ImagePlaces,
-    Outlines,
-    attribute_columns,
-    ellipse_points,
-    skipped_notes,
-    with_attributes,
-    with_drawn_shapes,
-)
+from detbench_formats.shared.drawings import skipped_notes
+from detbench_formats.shared.drawn_attributes import Columns, attribute_columns
+from detbench_formats.shared.regions import ImagePlaces, Outlines, ellipse_points, with_attributes, with_drawn_shapes
 from detbench_formats.shared.subfolders import only_file
+from detbench_formats.shared.table_layout import only_class
 from detbench_formats.shared.values import distinct
 from detbench_formats.via import ViaOptions, via_files
 
@@ -90,14 +84,13 @@ def read(source: Source, options: ViaOptions) -> Dataset:
     shapes = [region.shape_attributes for region in regions]
     boxes = np.fromiter(chain.from_iterable(map(attrgetter("x", "y", "width", "height"), shapes)), np.float64)
     columns = _columns([region.region_attributes for region in regions], source)
+    file_columns = _columns([entry.file_attributes for entry in entries], source)
     classes, label = _classes(columns, options, places, source)
     dataset = Dataset(
         image=image[has_area],
         label=label,
         boxes=Boxes(boxes.reshape(-1, 4), "xywh"),
-        images=Images(
-            names=names, complete=True, attributes=_columns([entry.file_attributes for entry in entries], source)
-        ),
+        images=Images(names=names, complete=True, attributes=file_columns),
         classes=classes,
         notes=tuple(skipped_notes(Counter(kind_of_row[~has_area].tolist()), source)),
         places=places,
@@ -106,9 +99,9 @@ def read(source: Source, options: ViaOptions) -> Dataset:
     return with_attributes(with_drawn_shapes(dataset, source, outlines), columns, source)
 
 
-def _columns(records: Sequence[dict[str, Value]], source: Source) -> dict[str, Any]:
+def _columns(records: Sequence[dict[str, Value]], source: Source) -> Columns:
     """Less those that are empty throughout. The ticked options of a checkbox are joined."""
-    columns = attribute_columns(records, dict.fromkeys(chain.from_iterable(records)), source)
+    columns = attribute_columns(records, source)
     for column in columns.values():
         if not {dict, list}.isdisjoint(map(type, column)):
             column[:] = list(map(_joined, column))
@@ -121,29 +114,25 @@ def _joined(value: Value) -> object:
     return ", ".join(map(str, value)) if isinstance(value, list) else value
 
 
-def _classes(columns: dict[str, Any], options: ViaOptions, places: Places, source: Source) -> tuple[Classes, Ints]:
+def _classes(columns: Columns, options: ViaOptions, places: Places, source: Source) -> tuple[Classes, Ints]:
     """Takes the classes' column out of `columns`."""
     origin = source.origin
     rows = len(places.file)
-    stated = origin.options.classes
-    has_one_name = isinstance(stated, list | tuple | dict) and len(stated) == 1
     candidates = [name for name in columns if meaning_of(name) not in SPELLINGS]
-    telling = [name for name in candidates if meaning_of(name) in CLASS_ATTRIBUTES]
+    named_as_class = [name for name in candidates if meaning_of(name) in CLASS_ATTRIBUTES]
     chosen = options.class_attribute
     if not rows:
         return Classes(names=[]), np.empty(0, dtype=np.int64)
-    if chosen is None and has_one_name and not telling:  # The core gives it that name.
-        number = plain_key(next(iter(stated))) if isinstance(stated, dict) else 0
-        return Classes([number]), np.zeros(rows, dtype=np.int64)
+    if chosen is None and not named_as_class and (class_id := only_class(origin)) is not None:
+        return Classes([plain_key(class_id)]), np.zeros(rows, dtype=np.int64)
     if chosen is None and len(candidates) == 1:
         chosen = candidates[0]
-    elif chosen is None and len(telling) == 1 and _is_only_plausible(telling[0], candidates):
-        chosen = telling[0]
+    elif chosen is None and len(named_as_class) == 1 and _is_only_plausible(named_as_class[0], candidates):
+        chosen = named_as_class[0]
     if not candidates:
+        cause = "no region has an attribute for its class."
         remedy = "If all are of one class, name it: {setting}."
-        raise origin.error(
-            "no region has an attribute for its class.", remedy, "classes", "[NAME]", code="no-class-names"
-        )
+        raise origin.error(cause, remedy, "classes", "[NAME]", code="no-class-names")
     if chosen is None or chosen not in columns:
         cause = f"has no attribute {quoted(chosen)}." if chosen else "several attributes could hold the class."
         remedy = f"Set {{setting}} to one of: {examples(candidates, 30)}."
@@ -161,8 +150,8 @@ def _is_only_plausible(name: str, candidates: Sequence[str]) -> bool:
 
 
 def _outlines(shapes: Sequence[Shape], rows: Ints, places: Places) -> Outlines:
-    across: list[Sequence[float]] = []
-    down: list[Sequence[float]] = []
+    all_xs: list[Sequence[float]] = []
+    all_ys: list[Sequence[float]] = []
     for row in rows.tolist():
         shape = shapes[row]
         xs: Sequence[float] = shape.all_points_x
@@ -173,7 +162,7 @@ def _outlines(shapes: Sequence[Shape], rows: Ints, places: Places) -> Outlines:
         if len(xs) != len(ys):
             cause = "`all_points_x` and `all_points_y` are not equally long."
             raise InputError(cause, place=places.describe(row), remedy="Correct them.")
-        across.append(xs)
-        down.append(ys)
-    points = np.column_stack([np.fromiter(chain.from_iterable(axis), np.float64) for axis in (across, down)])
-    return Outlines(rows, np.array(list(map(len, across)), dtype=np.int64), points)
+        all_xs.append(xs)
+        all_ys.append(ys)
+    points = np.column_stack([np.fromiter(chain.from_iterable(axis), np.float64) for axis in (all_xs, all_ys)])
+    return Outlines(rows, np.array(list(map(len, all_xs)), dtype=np.int64), points)
