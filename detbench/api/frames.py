@@ -2,16 +2,12 @@
 
 from typing import Any
 
-from detbench.base.errors import PluginError
 from detbench.hooks.registry import registry_with
 from detbench.schema.dataset import Dataset
 
-FORMAT = "dataframe"
-
 
 def as_frame(dataset: Dataset, library: str) -> Any:
-    entry = registry_with(()).formats.get(FORMAT)
-    in_memory = entry.item.in_memory
-    if in_memory is None or in_memory.write is None:
-        raise PluginError(f"{entry} writes no objects.")
+    in_memory = registry_with(()).formats.get("dataframe").item.in_memory
+    assert in_memory is not None
+    assert in_memory.write is not None
     return in_memory.write(dataset, library)

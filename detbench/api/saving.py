@@ -20,13 +20,11 @@ def save_result(
     registry = registry_with(plugins)
     reports = choose({report or report_for(path, registry): {**options, "path": path}}, registry.reports)
     sources = [metric.source for metric in result.values() if metric.source]
-    inputs = [Path(stated["path"]) for stated in result.inputs.values() if "path" in stated]
-    read = (
-        file
-        for source in sources[:1]
-        for side in (source.pair.truth, source.pair.detections)
-        for file in files_of(side)
-    )
-    protect_inputs([path], [*inputs, *read], registry)
-    wanted = WantedMetrics(sources[0].pair, [source.metric for source in sources], registry) if sources else None
+    inputs: list[str | Path | None] = [stated.get("path") for stated in result.inputs.values()]
+    wanted = None
+    if sources:
+        pair = sources[0].pair
+        inputs += [*files_of(pair.truth), *files_of(pair.detections)]
+        wanted = WantedMetrics(pair, [source.metric for source in sources], registry)
+    protect_inputs([path], inputs, registry)
     publish(reports, result, wanted)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 import detbench
 from conftest import EXAMPLE_PLUGINS
 from detbench.api.compare.models import name_models
+from detbench.hooks.registry import registry_with
+from detbench.plugin import MetricResult, hookimpl
 from detbench.schema.origin import Origin
 from scenes import as_datasets, corners, note_codes, street_scene
 from test_docs import blocks
@@ -83,6 +86,32 @@ def test_a_metric_without_stages_is_shown_but_cannot_pass_the_gate(compare):
     gated = compare(*words, "-m", "count-error", "--fail-if-worse")
     assert (gated.status, gated.out) == (2, "")
     assert "no figure to test" in gated.err
+
+
+class MissRate:
+    """A plugin's metric with intervals, on which lower is better: 1 less VOC's AP."""
+
+    @hookimpl
+    def provide_metrics(self):
+        voc = registry_with(()).metrics.get("voc12").item
+
+        def summarize(curves, pair, options):
+            return MetricResult(
+                {"miss": 1 - voc.stages.summarize(curves, pair, options)["mAP"]}, lower_is_better=["miss"]
+            )
+
+        def class_figures(curves, options):
+            return {"miss": 1 - voc.stages.class_figures(curves, options)["mAP"]}
+
+        stages = replace(voc.stages, summarize=summarize, class_figures=class_figures)
+        return [replace(voc, name="miss-rate", stages=stages, compute=stages.compute)]
+
+
+def test_a_rise_beyond_noise_is_worse_where_lower_is_better():
+    settings = {"metrics": "miss-rate", "plugins": [MissRate()], "intervals": {"resamples": 40}}
+    (drop,) = detbench.compare(TRUTH, POOR, [GOOD], **settings).drops()
+    assert (drop.figure, drop.value > 0) == ("miss-rate.miss", True)
+    assert detbench.compare(TRUTH, GOOD, [POOR], fail_if_worse=True, **settings).passed
 
 
 def test_a_report_names_a_drop_that_fails_the_gate(compare):

@@ -42,7 +42,9 @@ def test_every_report_has_one_row_a_model(rank, tmp_path):
     assert re.search(r"^AP: good .* best\nAP: close .* within noise.*\nAP: poor .* worse", shown.out, re.MULTILINE)
     assert "area:0..2000" in shown.out
     assert re.search(r"\| AP: close \|.* within noise", (tmp_path / "out.md").read_text())
-    assert "Within noise of it: close" in Page((tmp_path / "out.html").read_text()).tree.text_content()
+    page = Page((tmp_path / "out.html").read_text()).tree
+    assert "Within noise of it: close" in page.text_content()
+    assert page.findtext(".//title") == "Ranking of 3 models on truth"
     rows = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
     assert [row["figure"] for row in rows][:3] == ["AP: good", "AP: close", "AP: poor"]
 
@@ -74,6 +76,14 @@ def test_lower_may_be_better_and_untested_models_are_not_marked():
 def test_one_model_and_models_in_memory_are_ranked():
     assert detbench.rank(TRUTH, [GOOD], intervals=FEW).best == "model1"
     assert detbench.rank(TRUTH, [GOOD[::2], GOOD], names=["a", "b"], intervals=False).best == "b"
+
+
+def test_a_stored_result_is_not_taken_for_detections(rank):
+    stored = detbench.run("truth.json", "good.json", json_path="stored.json")
+    for model in ("stored.json", {"path": "stored.json"}, stored, stored.result):
+        with pytest.raises(detbench.InputError) as raised:
+            detbench.rank("truth.json", ["poor.json", model])
+        assert (raised.value.code, raised.value.setting) == ("stored-result", "detections")
 
 
 @pytest.mark.parametrize(

@@ -7,17 +7,16 @@ from typing import Any
 from detbench.api.arguments import Geometries, Input, Metrics, PathLike, Slices
 from detbench.api.compare.baselines import parse_baselines
 from detbench.api.compare.comparison import Comparison
-from detbench.api.compare.models import align_models, name_models
+from detbench.api.compare.models import align_models, concluded, name_models
 from detbench.api.compare.stored import Stored
 from detbench.api.config import RawConfig
-from detbench.api.outcome import protect_outputs, published
+from detbench.api.outcome import protect_outputs
 from detbench.base.errors import InputError, default_code
 from detbench.base.options import parse_value
 from detbench.hooks.choices import Stated
 from detbench.hooks.deferred import deferred
 from detbench.hooks.registry import Plugins
 from detbench.hooks.source import Progress
-from detbench.measure.gates import failures_of, judge
 from detbench.measure.interval_settings import Intervals, parse_bootstrap
 from detbench.report.protection import OutputPath
 from detbench.schema.notes import Note
@@ -64,29 +63,28 @@ def compare(
     config = raw.finish()
     if matches_path is not None:
         deferred("detbench.api.matches:check_matches")(config, matches_path)
-    truth, candidate = config.sides()
     baselines, notes = parse_baselines(against, config, inherit_from=raw if has_config else None)
-    named = name_models([candidate, *baselines], names)
+    named = name_models([config.sides()[1], *baselines], names)
     stored = {name: model for name, model in named.items() if isinstance(model, Stored)}
     to_read = {name: model for name, model in named.items() if not isinstance(model, Stored)}
-    models = align_models(truth, to_read, config, progress)
+    models = align_models(to_read, config, progress, role="baseline")
     pairs = (model.pair for model in models.values())
     protect_outputs(config, pairs, json_path, matches_path, also_read=[model.path for model in stored.values()])
 
     in_order = {name: stored.get(name) or models[name] for name in named}
     comparison = compare_models(in_order, config.metrics, bootstrap, notes, tolerance)
-    name = comparison.candidate
-    requirements = judge(comparison.results[name], config.require)
-    drops = [drop.failure(name, tolerance) for drop in comparison.drops()] if fail_if_worse else []
-    if fail_if_worse and tolerance and not drops:
-        cause = f"No drop is beyond both noise and the tolerance of {tolerance:g}."
-        comparison = replace(comparison, notes=(Note.of("within-tolerance", 1, "gate", cause), *comparison.notes))
-    comparison = replace(comparison, requirements=requirements, failures=[*failures_of(requirements), *drops])
-    shown = comparison.as_result() if config.reports else comparison.results[name]
-    comparison = published(comparison, shown, config, models[name].pair, json_path, name)
-    if matches_path is not None:
-        deferred("detbench.api.matches:write_matches")(comparison.results[name], config, matches_path)
-    return comparison
+    if fail_if_worse:
+        comparison = _with_drops_failing(comparison)
+    return concluded(comparison, comparison.results, models, config, json_path, matches_path)
+
+
+def _with_drops_failing(comparison: Comparison) -> Comparison:
+    tolerance = comparison.tolerance
+    failures = [drop.failure(comparison.candidate, tolerance) for drop in comparison.drops()]
+    if failures or not tolerance:
+        return replace(comparison, failures=failures)
+    cause = f"No drop is beyond both noise and the tolerance of {tolerance:g}."
+    return replace(comparison, notes=(Note.of("within-tolerance", 1, "gate", cause), *comparison.notes))
 
 
 @default_code("bad-setting")

@@ -9,7 +9,7 @@ from detbench.api.compare.models import Model, naming_model
 from detbench.api.compare.stored import Stored, as_stored
 from detbench.api.config import Config, RawConfig
 from detbench.base.errors import InputError
-from detbench.base.options import resolve_path, working_folder
+from detbench.base.options import FolderOf, resolve_path, working_folder
 from detbench.base.text import pipes_kept
 from detbench.hooks.registry import Registry
 from detbench.read.objects import format_of_object
@@ -41,10 +41,8 @@ def parse_baselines(
         options = as_side(stated)
         with naming_model(len(baselines) + 1 if is_object(options["path"]) else options["path"]):
             inherited = _inherited_options(options, inherit_from, config) if inherit_from else {}
-            folders = {
-                f"{SECTION}.{key}": inherit_from.folder_of(f"detections.{key}") for key in inherited if inherit_from
-            }
-            origin = _parse({**inherited, **options}, folders, config.registry)
+            folder_of = _folders_of(inherited, inherit_from) if inherit_from else working_folder
+            origin = parse_source({**inherited, **options}, "detections", config.registry, folder_of, SECTION)
         baselines.append(origin)
         if inherited:
             cause = f"{origin} is read with the candidate's {', '.join(f'`{key}`' for key in inherited)}."
@@ -53,8 +51,10 @@ def parse_baselines(
     return baselines, notes
 
 
-def _parse(options: Mapping[str, Any], folders: Mapping[str, Path], registry: Registry) -> Origin:
-    return parse_source(options, "detections", registry, lambda key: folders.get(key, Path()), SECTION)
+def _folders_of(inherited: Mapping[str, Any], raw: RawConfig) -> FolderOf:
+    """An inherited path starts where it does for the candidate."""
+    folders = {f"{SECTION}.{key}": raw.folder_of(f"detections.{key}") for key in inherited}
+    return lambda key: folders.get(key, Path())
 
 
 def _inherited_options(options: Mapping[str, Any], raw: RawConfig, config: Config) -> dict[str, Any]:

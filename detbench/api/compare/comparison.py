@@ -13,6 +13,7 @@ from detbench.schema.notes import Note
 from detbench.schema.result import SCHEMA_VERSION, Result
 
 Verdict = Literal["better", "worse", "noise", "same", "untested", "tolerated"]
+OPPOSITE: dict[Verdict, Verdict] = {"better": "worse", "worse": "better"}
 ROUNDING = 1e-12  # 0.3 - 0.29 is a little over 0.01.
 
 
@@ -33,23 +34,17 @@ class Difference(NamedTuple):
         return {"value": self.value, "interval": self.interval and list(self.interval), "verdict": self.verdict}
 
 
-class StoredDifference(Difference):
-    """From a stored result, which cannot be resampled. It is judged by the tolerance alone."""
+class JudgedDifference(Difference):
+    """One whose interval does not give the verdict: it has none, or lower is better."""
 
-    _verdict: Verdict
+    verdict: Verdict = "untested"
 
     @classmethod
-    def of(cls, value: float, tolerance: float, lower_is_better: bool) -> "StoredDifference":
-        difference = cls(value, None)
-        if abs(value) <= tolerance + ROUNDING:
-            difference._verdict = "tolerated" if value else "same"
-        else:
-            difference._verdict = "better" if (value < 0) == lower_is_better else "worse"
-        return difference
-
-    @property
-    def verdict(self) -> Verdict:
-        return self._verdict
+    def of(cls, difference: Difference, verdict: Verdict, lower_is_better: bool) -> "JudgedDifference":
+        """`verdict` is the one that holds where higher is better."""
+        judged = cls(*difference)
+        judged.verdict = OPPOSITE.get(verdict, verdict) if lower_is_better else verdict
+        return judged
 
 
 class Differences(NamedTuple):
@@ -94,8 +89,22 @@ class Test(NamedTuple):
         )
 
 
+class ModelsOutcome(Outcome):
+    """The outcome of `compare` or `rank`."""
+
+    def as_result(self) -> Result:
+        """As tables, curves and bars, which any report can show."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return repr(self.as_result())
+
+    def _repr_html_(self) -> str:
+        return self.as_result()._repr_html_()
+
+
 @dataclass(frozen=True, repr=False)
-class Comparison(Outcome):
+class Comparison(ModelsOutcome):
     """Every difference is the candidate's figure less a baseline's."""
 
     candidate: str
@@ -131,7 +140,6 @@ class Comparison(Outcome):
         return [test for test in worse if abs(test.value) > self.tolerance + ROUNDING]
 
     def as_result(self) -> Result:
-        """The comparison as tables, curves and bars, which any report can show."""
         from detbench.api.compare.showing import as_result
 
         return as_result(self)
@@ -152,9 +160,3 @@ class Comparison(Outcome):
             "tolerance": self.tolerance,
         }
         return self.with_gates(plain)
-
-    def __repr__(self) -> str:
-        return repr(self.as_result())
-
-    def _repr_html_(self) -> str:
-        return self.as_result()._repr_html_()

@@ -1,4 +1,4 @@
-"""Names the models of a comparison, and aligns each with the one ground truth."""
+"""What `compare` and `rank` do with their models: name, align and measure them, and judge the leading one."""
 
 import os
 import re
@@ -7,23 +7,34 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from detbench.api.arguments import PathLike
+from detbench.api.compare.comparison import ModelsOutcome
 from detbench.api.compare.stored import Stored
 from detbench.api.config import Config
 from detbench.api.evaluate import read_side, read_sides, scored_for
+from detbench.api.outcome import published
 from detbench.base.errors import InputError
 from detbench.base.wording import counted, examples
 from detbench.check.pairing import align
+from detbench.hooks.choices import Choice
+from detbench.hooks.deferred import deferred
+from detbench.hooks.metric import Metric
 from detbench.hooks.source import Progress
 from detbench.measure.choosing import shapes_for
-from detbench.measure.geometry import default_geometry
+from detbench.measure.gates import failures_of, judge
+from detbench.measure.geometry import default_geometry, with_geometry_of
+from detbench.measure.metrics import measure
+from detbench.report.protection import OutputPath
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
 from detbench.schema.pair import Pair
+from detbench.schema.result import Result
 
 Model = Dataset | Origin
+OutcomeT = TypeVar("OutcomeT", bound=ModelsOutcome)
 _WORD = re.compile(r"[^/_-]+[/_-]*|[/_-]+")
 
 
@@ -70,31 +81,23 @@ def _names_of(paths: Sequence[Path | None]) -> list[str]:
 def _without_common_start(names: list[str]) -> list[str]:
     """Only long names are cut, and between words: yolov8n_onnx_640 is onnx_640 beside yolov8n_torch_640."""
     words = [_WORD.findall(name) for name in names]
-    common = common_start([name_words[:-1] for name_words in words])
+    by_position = zip(*(name_words[:-1] for name_words in words), strict=False)
+    common = len(list(takewhile(lambda alike: len(set(alike)) == 1, by_position)))
     # A bare number would read as a figure.
     while common and not all(re.search(r"[^\W\d_]", "".join(name_words[common:])) for name_words in words):
         common -= 1
     return ["".join(name_words[common:]) for name_words in words] if max(map(len, names)) > 12 else names
 
 
-def common_start(lists: Sequence[Sequence[object]]) -> int:
-    """How many items all the lists begin with."""
-    return sum(1 for _ in takewhile(lambda items: len(set(items)) == 1, zip(*lists, strict=False)))
-
-
 def align_models(
-    ground_truth: Dataset | Origin,
-    models: Mapping[str, Model],
-    config: Config,
-    progress: Progress | None = None,
-    role: str = "baseline",
+    models: Mapping[str, Model], config: Config, progress: Progress | None, role: str
 ) -> dict[str, Aligned]:
     """The ground truth is read once. Each model goes through the checks for misread input.
 
     An error calls a model by its `role` and name, but for the candidate of baselines.
     """
     registry = config.registry
-    truth, candidate = read_sides(ground_truth, next(iter(models.values())), registry, progress, config.metrics)
+    truth, candidate = read_sides(config.sides()[0], next(iter(models.values())), registry, progress, config.metrics)
     shapes = shapes_for(config.metrics, default_geometry(truth, candidate))
     aligned: dict[str, Aligned] = {}
     for name, model in models.items():
@@ -105,6 +108,34 @@ def align_models(
             pair, notes = align(truth, detections, config.checks, registry=registry)
         aligned[name] = Aligned(pair, [*registry.failures, *notes])
     return aligned
+
+
+def measure_models(
+    models: Mapping[str, Aligned], metrics: Sequence[Choice[Metric]]
+) -> tuple[list[Choice[Metric]], dict[str, Result]]:
+    """Every model is scored in the geometry of the first. Also gives the metrics, held to that geometry."""
+    first, *_ = models.values()
+    metrics = [with_geometry_of(first.pair, metric) for metric in metrics]
+    return metrics, {name: measure(model.pair, metrics, model.notes) for name, model in models.items()}
+
+
+def concluded(
+    outcome: OutcomeT,
+    results: Mapping[str, Result],
+    models: Mapping[str, Aligned],
+    config: Config,
+    json_path: OutputPath,
+    matches_path: PathLike | None,
+) -> OutcomeT:
+    """Judges the first of the `results` by `require`, and writes the reports, the JSON and that model's matches."""
+    name, result = next(iter(results.items()))
+    requirements = judge(result, config.require)
+    outcome = replace(outcome, requirements=requirements, failures=[*failures_of(requirements), *outcome.failures])
+    shown = outcome.as_result() if config.reports else result
+    outcome = published(outcome, shown, config, models[name].pair, json_path, name)
+    if matches_path is not None:
+        deferred("detbench.api.matches:write_matches")(result, config, matches_path)
+    return outcome
 
 
 @contextmanager

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from detbench.api.compare.comparison import Comparison, Difference, Differences
 from detbench.api.compare.sentences import headings_of, verdict_of
+from detbench.base.arrays import Floats
 from detbench.base.wording import counted
 from detbench.schema.exhibits import Bars, Curve, Interval
 from detbench.schema.result import Cell, MetricResult, Result, Slice, Table
@@ -47,105 +48,99 @@ def _heading(baseline: str, comparison: Comparison) -> str:
     return "diff" if len(comparison.baselines) == 1 else f"vs {baseline}"
 
 
+def _statement(change: Difference, comparison: Comparison) -> str:
+    return STATEMENTS[change.verdict].format(candidate=comparison.candidate)
+
+
 def _shown(comparison: Comparison, label: str) -> MetricResult:
     """Its summary is the differences, and its per-class figures are the models side by side."""
     candidate = comparison.candidate
-    bootstrap = comparison.bootstrap
     models = {name: result[label] for name, result in comparison.results.items()}
     against = {baseline: metrics[label] for baseline, metrics in comparison.differences.items()}
-    candidate_result = models[candidate]
-    figure = class_figure(models[candidate])
-
-    summary = {
-        f"{name}: {candidate} - {baseline}": changes.summary[name]
-        for baseline, changes in against.items()
-        for name in candidate_result.intervals or candidate_result.summary
-    }
+    measured = models[candidate]
+    figure = class_figure(measured)
     by_baseline = {
         baseline: {name: figures[figure] for name, figures in changes.per_class.items() if figure in figures}
         for baseline, changes in against.items()
     }
-    columns = {_heading(baseline, comparison): by_class for baseline, by_class in by_baseline.items()}
-    bars = {
-        f"{figure} by class: {candidate} - {baseline}": _bars(f"difference in {figure}", by_class)
-        for baseline, by_class in by_baseline.items()
-        if _intervals(by_class)
-    }
-    tested = f", with {bootstrap.level} intervals" if bootstrap and candidate_result.intervals else ""
+    tested = f", with {comparison.bootstrap.level} intervals" if comparison.bootstrap and measured.intervals else ""
     shown = _Compared(
-        summary={name: change.value for name, change in summary.items()},
-        intervals=_intervals(summary),
-        legend={name: STATEMENTS[change.verdict].format(candidate=candidate) for name, change in summary.items()},
+        **_summary_fields(comparison, measured, {baseline: changes.summary for baseline, changes in against.items()}),
         headings=headings_of(models, list(against), figure),
         verdict=verdict_of(comparison, label, against),
-        settings=candidate_result.settings,
-        title=f"{candidate_result.title}; candidate minus baseline{tested}",
+        settings=measured.settings,
+        title=f"{measured.title}; candidate minus baseline{tested}",
         tables=[
             *_class_findings(comparison, label, figure, by_baseline),
             *_slice_findings(comparison, label),
             _side_by_side(comparison, label, models, against),
         ],
-        curves=dict(curves_by_model(models)),
-        bars=bars,
-        # Under their plain names too, so that a config for `run` also serves `compare`.
-        columns=candidate_result.columns,
+        bars={
+            f"{figure} by class: {candidate} - {baseline}": _bars(f"difference in {figure}", by_class)
+            for baseline, by_class in by_baseline.items()
+            if _intervals(by_class)
+        },
+        columns=measured.columns,  # Under their plain names too, so that a config for `run` also serves `compare`.
         slices={
-            name: _slice_shown(name, models, against, figure)
-            for name in candidate_result.slices
+            name: _slice_shown(comparison, label, name, figure)
+            for name in measured.slices
             if all(name in changes.slices for changes in against.values())
         },
     )
-    return _with_own_exhibits(_with_classes(shown, models, figure, columns), models)
+    columns = {_heading(baseline, comparison): by_class for baseline, by_class in by_baseline.items()}
+    return _with_exhibits_of_each(with_classes_and_curves(shown, models, figure, columns), models)
 
 
-def _slice_shown(
-    name: str, models: Mapping[str, MetricResult], against: Mapping[str, Differences], class_figure: str
-) -> Slice:
+def _slice_shown(comparison: Comparison, label: str, name: str, figure: str) -> Slice:
     """As the whole: the differences, and the models' classes and curves side by side."""
-    parts = {model: result.slices[name] for model, result in models.items()}
-    candidate, measured = next(iter(parts.items()))
-    summary = {
-        f"{figure}: {candidate} - {baseline}": changes.slices[name].get(figure, UNKNOWN)
+    models = {model: result[label].slices[name] for model, result in comparison.results.items()}
+    against = {baseline: metrics[label].slices[name] for baseline, metrics in comparison.differences.items()}
+    measured = models[comparison.candidate]
+    shown = replace(measured, **_summary_fields(comparison, measured, against), shown=None)
+    return with_classes_and_curves(shown, models, figure, {})
+
+
+def _summary_fields(
+    comparison: Comparison, measured: MetricResult, against: Mapping[str, Mapping[str, Difference]]
+) -> dict[str, Any]:
+    """The differences from each baseline: those that were tested, or else all."""
+    differences = {
+        f"{figure}: {comparison.candidate} - {baseline}": changes[figure]
         for baseline, changes in against.items()
         for figure in measured.intervals or measured.summary
     }
-    shown = replace(
-        measured,
-        summary={figure: change.value for figure, change in summary.items()},
-        intervals=_intervals(summary),
-        legend={figure: STATEMENTS[change.verdict].format(candidate=candidate) for figure, change in summary.items()},
-        shown=None,
-        curves=dict(curves_by_model(parts)),
-    )
-    return _with_classes(shown, parts, class_figure, {})
+    return {
+        "summary": {name: change.value for name, change in differences.items()},
+        "intervals": _intervals(differences),
+        "legend": {name: _statement(change, comparison) for name, change in differences.items()},
+    }
 
 
-def _with_classes(
-    shown: Shown,
-    models: Mapping[str, MetricResult],
-    figure: str,
-    columns: Mapping[str, Mapping[str, Difference]],
+def with_classes_and_curves(
+    shown: Shown, models: Mapping[str, MetricResult], figure: str, columns: Mapping[str, Mapping[str, Difference]]
 ) -> Shown:
-    """Each model's value of one figure, then the differences. Classes that have it in no model are left out."""
-    candidate_result = next(iter(models.values()))
-    per_class, intervals = {}, {}
-    for name in candidate_result.per_class:
+    """Per class, each model's value of one figure, then the differences. Classes without any are left out."""
+    first, *_ = models.values()
+    per_class = {}
+    intervals = {}
+    for name in first.per_class:
         values = {f"{model} {figure}": result.per_class.get(name, {}).get(figure) for model, result in models.items()}
         if any(value is not None for value in values.values()):
             differences = {column: by_class.get(name, UNKNOWN) for column, by_class in columns.items()}
             per_class[name] = values | {column: change.value for column, change in differences.items()}
             intervals[name] = _intervals(differences)
-    objects = {name: candidate_result.counts.get(name, {}).get("objects") for name in per_class}
+    objects = {name: first.counts.get(name, {}).get("objects") for name in per_class}
     return replace(
         shown,
+        curves=dict(_curves_by_model(models)),
         per_class=per_class,
         class_intervals={name: by_column for name, by_column in intervals.items() if by_column},
-        lower_is_better=list(next(iter(per_class.values()), ())) if figure in candidate_result.lower_is_better else (),
+        lower_is_better=list(next(iter(per_class.values()), ())) if figure in first.lower_is_better else (),
         counts={name: {"objects": count} for name, count in objects.items() if count is not None},
     )
 
 
-def _with_own_exhibits(shown: MetricResult, models: Mapping[str, MetricResult]) -> MetricResult:
+def _with_exhibits_of_each(shown: MetricResult, models: Mapping[str, MetricResult]) -> MetricResult:
     """What cannot be set side by side, such as a confusion matrix, is shown for each model in turn."""
     for model, result in models.items():
         suffix = f" ({model})"
@@ -169,6 +164,11 @@ def class_figure(result: MetricResult) -> str:
     return next(iter(figures), "")
 
 
+def shown_figures(result: MetricResult) -> dict[Cell, Cell]:
+    """The summary as the metric's table shows it, which may be with more digits."""
+    return {row[0]: row[1] for row in result.summary_table().rows}
+
+
 def _intervals(differences: Mapping[str, Difference]) -> dict[str, Interval]:
     return {name: change.interval for name, change in differences.items() if change.interval is not None}
 
@@ -182,8 +182,7 @@ def _side_by_side(
     comparison: Comparison, label: str, models: Mapping[str, MetricResult], against: Mapping[str, Differences]
 ) -> Table:
     candidate = comparison.candidate
-    # A metric's change table may show a figure with more digits.
-    values = [{row[0]: row[1] for row in model.summary_table().rows} for model in models.values()]
+    values = list(map(shown_figures, models.values()))
     rows: list[list[Cell]] = [
         [
             figure,
@@ -200,7 +199,6 @@ def _class_findings(
     comparison: Comparison, label: str, figure: str, by_baseline: Mapping[str, Mapping[str, Difference]]
 ) -> Iterator[Table]:
     """For each baseline, the classes whose difference stands out, and how many would by chance alone."""
-    candidate = comparison.candidate
     bootstrap = comparison.bootstrap
     for baseline, by_class in by_baseline.items():
         tested = _intervals(by_class)
@@ -208,7 +206,7 @@ def _class_findings(
         if bootstrap is None or not significant:
             continue
         rows: list[list[Cell]] = [
-            [name, change.value, *tested[name], STATEMENTS[change.verdict].format(candidate=candidate)]
+            [name, change.value, *tested[name], _statement(change, comparison)]
             for name, change in sorted(significant, key=lambda item: item[1].value or 0)
         ]
         title = (
@@ -230,19 +228,17 @@ def _slice_findings(comparison: Comparison, label: str) -> Iterator[Table]:
         for name, change in sorted(changes.items(), key=lambda item: item[1].value or 0):
             part = measured.slices[name]
             values = [part[figure], comparison.results[baseline][label].slices[name][figure], change.value]
-            verdict = STATEMENTS[change.verdict].format(candidate=candidate)
+            verdict = _statement(change, comparison)
             rows.append([name, part.images, part.objects, *values, *(change.interval or (None, None)), verdict])
         worse = sum(change.verdict == "worse" for change in changes.values())
-        title = (
-            f"Under {label}, {figure} is below {baseline}'s beyond noise in {worse:,} of {counted(len(rows), 'slice')}"
-        )
+        share = f"{worse:,} of {counted(len(rows), 'slice')}"
+        columns = ["slice", "images", "objects", candidate, baseline, "diff", "low", "high", "verdict"]
+        side = "above" if figure in measured.lower_is_better else "below"
         if rows:
-            yield Table(
-                title, ["slice", "images", "objects", candidate, baseline, "diff", "low", "high", "verdict"], rows
-            )
+            yield Table(f"Under {label}, {figure} is {side} {baseline}'s beyond noise in {share}", columns, rows)
 
 
-def curves_by_model(models: Mapping[str, MetricResult]) -> Iterator[tuple[str, Curve]]:
+def _curves_by_model(models: Mapping[str, MetricResult]) -> Iterator[tuple[str, Curve]]:
     """The curves that all models have over one x axis, cut down to the labels that all share."""
     for name, first in next(iter(models.values())).curves.items():
         curves = [model.curves[name] for model in models.values() if name in model.curves]
@@ -253,14 +249,15 @@ def curves_by_model(models: Mapping[str, MetricResult]) -> Iterator[tuple[str, C
         for axis, labels in first.axes.items():
             shared = set(labels).intersection(*(curve.axes[axis] for curve in curves))
             axes[axis] = [label for label in labels if label in shared]
-        y = np.array([_cut(curve, axes).y for curve in curves])
+        y = np.array([_cut(curve, axes) for curve in curves])
         yield name, replace(first, y=y, axes={"model": list(models), **axes})
 
 
-def _cut(curve: Curve, axes: Mapping[str, list[str | float]]) -> Curve:
+def _cut(curve: Curve, axes: Mapping[str, list[str | float]]) -> Floats:
+    """The curve's y at these labels."""
     y = curve.y
     for dimension, (axis, labels) in enumerate(axes.items()):
         if list(curve.axes[axis]) != labels:
             position = {label: number for number, label in enumerate(curve.axes[axis])}
             y = y.take([position[label] for label in labels], axis=dimension)
-    return replace(curve, y=y, axes=axes)
+    return y

@@ -64,17 +64,27 @@ class Stored(NamedTuple):
     result: Result
 
 
+def is_stored(stated: object) -> bool:
+    """Whether it is a result, in memory or as a JSON file."""
+    return isinstance(stated, Result | Run) or _result_text(_path_of(stated)) is not None
+
+
 def as_stored(stated: object) -> Stored | None:
-    """None unless it is a result, in memory or as a JSON file."""
     if isinstance(stated, Result | Run):
         return Stored(None, _as_result(stated.to_dict(), "result"))
-    path = stated.get("path") if isinstance(stated, Mapping) else stated
-    if not isinstance(path, str | os.PathLike) or (text := _result_text(path)) is None:
+    path = _path_of(stated)
+    if (text := _result_text(path)) is None:
         return None
     return Stored(None if is_pipe(path) else Path(path), _as_result(json.loads(text), path))
 
 
-def _result_text(path: str | os.PathLike[str]) -> str | None:
+def _path_of(stated: object) -> Any:
+    return stated.get("path") if isinstance(stated, Mapping) else stated
+
+
+def _result_text(path: object) -> str | None:
+    if not isinstance(path, str | os.PathLike):
+        return None
     if is_pipe(path):
         data = read_pipe(path)
     elif os.path.isfile(path) and b'"' in read_bytes(path, PEEKED_BYTES).partition(b"[")[0]:  # No list, no text file.
@@ -135,20 +145,20 @@ def _mismatches(stored: Result, candidate: Result, metrics: Sequence[Choice[Metr
         yield from _unequal(f"metrics.{label}", *_settings_of(stored[label], candidate[label], metric))
         yield from _unequal(f"under {label}, the number of objects", *map(_objects, (stored[label], candidate[label])))
 
-    then, now = (result.inputs.get("ground_truth", {}) for result in (stored, candidate))
+    before, now = (result.inputs.get("ground_truth", {}) for result in (stored, candidate))
     # A split that was not stated was not always recorded.
-    options = [*TRUTH_OPTIONS, *(["split"] if "split" in then and "split" in now else [])]
-    yield from _unequal("ground_truth", *({key: stated.get(key) for key in options} for stated in (then, now)))
+    options = [*TRUTH_OPTIONS, *(["split"] if "split" in before and "split" in now else [])]
+    yield from _unequal("ground_truth", *({key: stated.get(key) for key in options} for stated in (before, now)))
     for shape, checksum in candidate.ground_truth_checksum.items():
         if stored.ground_truth_checksum.get(shape, checksum) != checksum:
             differing = "images, boxes or flags" if shape == "box" else IN_WORDS[shape]
             yield f"it was measured on another ground truth, with other {differing}."
 
 
-def _unequal(section: str, then: Mapping[str, object], now: Mapping[str, object]) -> Iterator[str]:
-    for key in {**then, **now}:
-        if then.get(key) != now.get(key):
-            old, new = (json.dumps(values[key]) if values.get(key) is not None else "none" for values in (then, now))
+def _unequal(section: str, before: Mapping[str, object], now: Mapping[str, object]) -> Iterator[str]:
+    for key in {**before, **now}:
+        if before.get(key) != now.get(key):
+            old, new = (json.dumps(values[key]) if values.get(key) is not None else "none" for values in (before, now))
             yield f"it was measured differently ({section}: {key} was {old}, and is {new})."
 
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from detbench.api.arguments import Geometries, Input, Metrics, PathLike, Slices
-from detbench.api.compare.models import align_models, names_for
+from detbench.api.compare.models import align_models, concluded, measure_models, names_for
 from detbench.api.compare.pairing import compare_results
+from detbench.api.compare.stored import is_stored
 from detbench.api.config import CONFIG_SUFFIXES, Config, RawConfig
-from detbench.api.outcome import protect_outputs, published
+from detbench.api.outcome import protect_outputs
 from detbench.api.rank.ranking import Ranking, best_first, sorting_figure
 from detbench.base.errors import InputError
 from detbench.base.text import parse_yaml, pipes_kept, read_text
@@ -17,11 +18,8 @@ from detbench.hooks.choices import Stated
 from detbench.hooks.deferred import deferred
 from detbench.hooks.registry import Plugins
 from detbench.hooks.source import Progress
-from detbench.measure.gates import failures_of, judge
-from detbench.measure.geometry import with_geometry_of
 from detbench.measure.interval_settings import Intervals, parse_bootstrap
-from detbench.measure.metrics import measure
-from detbench.read.spec import as_side, each_side
+from detbench.read.spec import as_side, each_side, is_object
 from detbench.report.protection import OutputPath
 
 
@@ -59,22 +57,14 @@ def rank(
         deferred("detbench.api.matches:check_matches")(config, matches_path)
     sides = [model_config.sides()[1] for model_config in configs]
     names = names_for(sides, names, "one for each model") or [f"model{number + 1}" for number in range(len(sides))]
-    models = align_models(config.sides()[0], dict(zip(names, sides, strict=True)), config, progress, role="model")
+    models = align_models(dict(zip(names, sides, strict=True)), config, progress, role="model")
     protect_outputs(config, (model.pair for model in models.values()), json_path, matches_path)
 
-    chosen = [with_geometry_of(next(iter(models.values())).pair, metric) for metric in config.metrics]
-    results = {name: measure(model.pair, chosen, model.notes) for name, model in models.items()}
-    label, figure = sorting_figure(next(iter(results.values())), sort_by)
-    order = best_first(results, label, figure)
-    pairs = [models[name].pair for name in order]
-    comparison = compare_results({name: results[name] for name in order}, pairs, chosen, bootstrap)
-    requirements = judge(results[order[0]], config.require)
-    ranking = Ranking(label, figure, comparison, requirements=requirements, failures=failures_of(requirements))
-    shown = ranking.as_result() if config.reports else results[ranking.best]
-    ranking = published(ranking, shown, config, pairs[0], json_path, ranking.best)
-    if matches_path is not None:
-        deferred("detbench.api.matches:write_matches")(results[ranking.best], config, matches_path)
-    return ranking
+    chosen, results = measure_models(models, config.metrics)
+    label, figure = sorting_figure(results[names[0]], sort_by)
+    results = {name: results[name] for name in best_first(results, label, figure)}
+    ranking = Ranking(label, figure, compare_results(results, models, chosen, bootstrap))
+    return concluded(ranking, results, models, config, json_path, matches_path)
 
 
 def config_for(ground_truth: Input | RawConfig, reports: Sequence[object] | None = ()) -> RawConfig:
@@ -96,13 +86,19 @@ def _is_config(given: object) -> bool:
 
 def _config_of_each(raw: RawConfig, detections: Sequence[Input]) -> list[Config]:
     """The config, with each model in turn as its `detections`."""
-    sides = list(map(as_side, each_side(detections, raw.registry())))
-    if not sides:
+    models = each_side(detections, raw.registry())
+    if not models:
         cause = "expected a list with the detections of each model."
         raise InputError(cause, "bad-setting", place="detections", setting="detections")
     shared = raw.values["detections"]
     configs = []
-    for side in sides:
+    for number, model in enumerate(models, 1):
+        side = as_side(model)
+        if is_stored(model):
+            cause = "is a stored result, and `rank` needs each model's detections to test the differences for noise."
+            remedy = "Give the detections. A stored result can be the baseline of `detbench compare`."
+            place = f"model {number}" if is_object(side["path"]) else side["path"]
+            raise InputError(cause, "stored-result", place=place, remedy=remedy, setting="detections")
         typed_keys = [*raw.typed_keys, *(f"detections.{key}" for key in side)]
         for_model = replace(raw, values={**raw.values, "detections": {**shared, **side}}, typed_keys=typed_keys)
         for_model.names_metrics = raw.names_metrics

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any, NamedTuple
 
-from detbench.api.compare.comparison import Comparison, Difference
-from detbench.api.outcome import Outcome
+from detbench.api.compare.comparison import Comparison, Difference, ModelsOutcome
 from detbench.base.errors import InputError
 from detbench.base.options import to_plain
 from detbench.base.wording import unknown
@@ -34,7 +33,7 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Ranking(Outcome):
+class Ranking(ModelsOutcome):
     metric: str
     figure: str
     """Of that metric's summary. The models are in its order."""
@@ -70,29 +69,21 @@ class Ranking(Outcome):
         return places
 
     def as_result(self) -> Result:
-        """The ranking as tables and bars, which any report can show."""
         from detbench.api.rank.showing import as_result
 
         return as_result(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The ranking JSON."""
-        return self.with_gates(
-            {
-                "schema": SCHEMA_VERSION,
-                "ranking": [place.to_dict() for place in self.places],
-                "sorted_by": f"{self.metric}.{self.figure}",
-                "intervals": to_plain(self.comparison.bootstrap),
-                "models": {name: result.to_dict() for name, result in self.results.items()},
-                "notes": [note.to_dict() for note in self.notes],
-            }
-        )
-
-    def __repr__(self) -> str:
-        return repr(self.as_result())
-
-    def _repr_html_(self) -> str:
-        return self.as_result()._repr_html_()
+        plain = {
+            "schema": SCHEMA_VERSION,
+            "ranking": [place.to_dict() for place in self.places],
+            "sorted_by": f"{self.metric}.{self.figure}",
+            "intervals": to_plain(self.comparison.bootstrap),
+            "models": {name: result.to_dict() for name, result in self.results.items()},
+            "notes": [note.to_dict() for note in self.notes],
+        }
+        return self.with_gates(plain)
 
 
 def sorting_figure(result: Result, stated: str | None) -> tuple[str, str]:

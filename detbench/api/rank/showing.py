@@ -1,9 +1,8 @@
 """A ranking as the data that any metric could return, so that reports need no special case."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
-from detbench.api.compare.showing import class_figure, curves_by_model
+from detbench.api.compare.showing import class_figure, shown_figures, with_classes_and_curves
 from detbench.api.rank.ranking import Place, Ranking
 from detbench.schema.exhibits import Bars
 from detbench.schema.result import SLICE_TITLES, Cell, MetricResult, Result, Table, cell_text
@@ -41,12 +40,10 @@ def _shown(ranking: Ranking, label: str) -> MetricResult:
         headings={**best.headings} | {name: name for name in (*models, *rows.values())},
         settings=best.settings,
         geometry=best.geometry,
-        lower_is_better=list(rows.values()) if figure in best.lower_is_better else (),
         tables=[*_slice_tables(label, models, figure), *_figure_tables(label, models)],
-        curves=dict(curves_by_model(models)),
         bars={f"{figure} by model": Bars(figure, values, intervals)},
     )
-    return _with_classes(shown, models)
+    return with_classes_and_curves(shown, models, class_figure(best), {})
 
 
 def _statement(place: Place, ranking: Ranking) -> str:
@@ -59,10 +56,7 @@ def _statement(place: Place, ranking: Ranking) -> str:
 def _figure_tables(label: str, models: Models) -> Iterator[Table]:
     """One row a model, unless the summary says it all."""
     figures = list(next(iter(models.values())))
-    rows = []
-    for name, model in models.items():
-        shown = {row[0]: row[1] for row in model.summary_table().rows}  # A metric may show a figure in its own way.
-        rows.append([name, *map(shown.get, figures)])
+    rows = [[name, *map(shown_figures(model).get, figures)] for name, model in models.items()]
     if len(figures) > 1:
         yield Table(f"Every figure under {label}", ["model", *figures], rows)
 
@@ -100,15 +94,3 @@ def _slice_tables(label: str, models: Models, figure: str) -> Iterator[Table]:
 
 def _in_slice(model: MetricResult, name: str, figure: str) -> float | None:
     return model.slices[name].summary.get(figure) if name in model.slices else None
-
-
-def _with_classes(shown: MetricResult, models: Models) -> MetricResult:
-    """Each model's value of one figure. Classes that have it in no model are left out."""
-    best = next(iter(models.values()))
-    figure = class_figure(best)
-    columns = {f"{name} {figure}": model.per_class for name, model in models.items()}
-    rows = {name: {key: column.get(name, {}).get(figure) for key, column in columns.items()} for name in best.per_class}
-    per_class = {name: row for name, row in rows.items() if set(row.values()) != {None}}
-    counts = {name: {"objects": row["objects"]} for name, row in best.counts.items() if "objects" in row}
-    lower_is_better = list(columns) if figure in best.lower_is_better else []
-    return replace(shown, per_class=per_class, counts=counts, lower_is_better=lower_is_better)

@@ -2,6 +2,7 @@
 
 from pathlib import PurePath
 
+from detbench.hooks.helpers import counted
 from detbench.plugin import MetricResult, Result
 from detbench_reports.shared import visible
 
@@ -47,12 +48,14 @@ def link_text(label: str, metric: MetricResult) -> str:
 
 
 def page_title(result: Result) -> str:
-    """As in "yolov8n on instances_val2017". A comparison names its inputs as in "new (candidate)"."""
+    """As in "yolov8n on instances_val2017". Several models' inputs are named as "new (candidate)" or "new (model)"."""
     paths = {side: _telling_end(str(stated["path"])) for side, stated in result.inputs.items() if "path" in stated}
     data = paths.get("ground_truth", [""])[0]
     detections = "/".join(name for name in paths.get("detections", ()) if name != data) or "Detections"
     models = [side.rpartition(" ")[0] for side in result.inputs if side.endswith((" (candidate)", " (baseline)"))]
     model = f"{models[0]} against {', '.join(models[1:])}" if len(models) > 1 else detections
+    if ranked := sum(side.endswith(" (model)") for side in result.inputs):
+        model = f"Ranking of {counted(ranked, 'model')}"
     return f"{model} on {data}" if data else model
 
 
