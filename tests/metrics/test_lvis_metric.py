@@ -63,5 +63,15 @@ def test_crowds_are_counted_with_a_note(score):
     assert note_codes(after)["flags-counted"] == 1
 
 
+@pytest.mark.parametrize("cells", [("1", "0", "0"), ("1", "", ""), ("True", "False", "")])
+def test_ignore_in_a_table_marks_only_its_rows(files, cells):
+    rows = [f"a,cat,{100 * number},0,{100 * number + 50},50,{cell}" for number, cell in enumerate(cells)]
+    header = "image,class,xmin,ymin,xmax,ymax"
+    files({"truth.csv": "\n".join([f"{header},ignore", *rows]), "results.csv": f"{header},score\na,cat,100,0,150,50,1"})
+    result = detbench.evaluate("truth.csv", "results.csv", ["lvis", "thresholds"], checks=False)
+    # The first object is ignored, and one of the other two is detected.
+    assert result["lvis"]["AR300"] == result["thresholds"]["recall"] == 1 / 2
+
+
 def test_conformance():
     check_metric("lvis")
