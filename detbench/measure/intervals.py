@@ -125,8 +125,8 @@ def _noise(pairs: Sequence[Pair], result: MetricResult, metric: Choice[Metric], 
             for (resampling, position_of), drawn_as in zip(resampled, _shared_images(pairs), strict=True)
         ]
         margins = compute_margins(models, bootstrap)
-    per_model = [_named(half, margins, names, result) for half in margins.per_model]
-    difference = [_named(half, margins, names, result) for half in margins.difference]
+    per_model = [_named(widths, margins, names, result) for widths in margins.per_model]
+    difference = [_named(widths, margins, names, result) for widths in margins.difference]
     return MetricNoise(per_model, difference, list(_rare_classes(margins, names, result)))
 
 
@@ -157,8 +157,8 @@ def _shared_images(pairs: Sequence[Pair]) -> Iterator[Ints]:
         yield np.append(np.arange(common), np.array(rest, dtype=np.int64))
 
 
-def _named(half: Floats, margins: Margins, names: Collection[str], result: MetricResult) -> Noise:
-    """`half` is (figures, 1 + classes)."""
+def _named(half_widths: Floats, margins: Margins, names: Collection[str], result: MetricResult) -> Noise:
+    """`half_widths` is (figures, 1 + classes)."""
 
     def known(column: Sequence[float], figures: Figures) -> dict[str, float]:
         # What the summary calls mAP is, for one class, its AP.
@@ -166,7 +166,7 @@ def _named(half: Floats, margins: Margins, names: Collection[str], result: Metri
         named = zip(figure_names, column, strict=True)
         return {name: margin for name, margin in named if figures.get(name) is not None and not isnan(margin)}
 
-    overall, *by_class = half.T.tolist()
+    overall, *by_class = half_widths.T.tolist()
     per_class = {
         name: class_margins
         for name, column in zip(names, by_class, strict=True)

@@ -87,7 +87,8 @@ def _plain_tables(tables: Sequence[Table]) -> list[Table]:
 
 
 def _plain_curve(name: str, curve: Curve) -> Curve:
-    x, y = (np.asarray(values, dtype=float) for values in (curve.x, curve.y))
+    x = np.asarray(curve.x, dtype=float)
+    y = np.asarray(curve.y, dtype=float)
     shape = (*map(len, curve.axes.values()), x.size)
     if x.ndim != 1 or y.shape != shape:
         raise ArrayError(f"the curve {name!r} has `y` of shape {y.shape}, but its axes and `x` make {shape}")

@@ -1,4 +1,4 @@
-"""What the reports for readers share: how names are spelt, and which rows a long table keeps."""
+"""What the html and markdown reports share: how names are spelt, their tables, and relative paths."""
 
 import json
 import os
@@ -19,11 +19,6 @@ UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\u
 def visible(cell: Cell) -> str:
     """A cell as one line of text."""
     return UNSEEN.sub(lambda match: printable(match[0]), cell) if isinstance(cell, str) else cell_text(cell)
-
-
-def shortened(text: str, length: int) -> str:
-    """Keeps both ends, since paths differ at the end."""
-    return text if len(text) <= length else f"{text[: length // 2]}…{text[-((length - 1) // 2) :]}"
 
 
 def text_columns(table: Table) -> list[bool]:
@@ -60,7 +55,7 @@ def _with_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def _base_folders(result: Result) -> list[Path]:
-    """The working directory and, for inputs outside it, the folder that they share, or else each one's own."""
+    """The working directory and, for inputs outside it, the folder that they share, or else the folder of each."""
     paths = [
         Path(value)
         for stated in result.inputs.values()
@@ -85,26 +80,12 @@ def with_relative_paths(result: Result) -> Result:
     def relative(leaf: Any) -> Any:
         return pattern.sub("", leaf) if isinstance(leaf, str) else leaf
 
+    metrics = {
+        label: replace(metric, settings=_with_leaves(metric.settings, relative)) for label, metric in result.items()
+    }
     return replace(
         result,
-        metrics={label: replace(one, settings=_with_leaves(one.settings, relative)) for label, one in result.items()},
+        metrics=metrics,
         notes=[replace(note, message=relative(note.message)) for note in result.notes],
         inputs=_with_leaves(result.inputs, relative),
     )
-
-
-def object_count(metric: MetricResult, name: Cell) -> int:
-    return metric.counts.get(str(name), {}).get("objects", 0)
-
-
-def cut(table: Table, limit: int, metric: MetricResult) -> tuple[Table, str]:
-    """At most `limit` rows, in their order, and a sentence on what is left out, if anything is."""
-    total = len(table.rows)
-    if total <= limit:
-        return table, ""
-    kept = list(range(limit))
-    which = f"the first {limit:,} of {total:,} rows"
-    if table.columns[0] == "class" and metric.counts:
-        kept = sorted(sorted(range(total), key=lambda row: -object_count(metric, table.rows[row][0]))[:limit])
-        which = f"the {limit:,} of {total:,} rows whose classes have the most objects"
-    return replace(table, rows=[table.rows[row] for row in kept]), f"Cut to {which}. The csv report has them all."

@@ -184,9 +184,8 @@ def test_real_keypoints(folder, options, expected):
 def test_crowdpose_levels_are_slices_by_crowd_index():
     folder = DATA / "keypoints-crowdpose"
     metrics = {"coco": {"sigmas": "crowdpose", "oks_area": "box", "geometry": "keypoints"}}
-    result = detbench.evaluate(
-        folder / "gt.json", folder / "predictions.json", metrics, slices={"crowdIndex": [0.2, 0.8]}
-    )
+    paths = folder / "gt.json", folder / "predictions.json"
+    result = detbench.evaluate(*paths, metrics, slices={"crowdIndex": [0.2, 0.8]})
     levels = {name: round(part["AP"], 4) for name, part in result["coco"].slices.items()}
     # AP easy, medium and hard from xtcocotools 1.14.3.
     assert levels == {"crowdIndex:..0.2": 1, "crowdIndex:0.2..0.8": 0.9802, "crowdIndex:0.8..": 0.4116}

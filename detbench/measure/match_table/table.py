@@ -71,7 +71,7 @@ def match_table(pair: Pair, metric: Choice[Metric], iou: float | None) -> pa.Tab
 def _detections(traced: Traced, error: Ints) -> _Rows:
     """Those that the metric has left out of its task are ignored."""
     outcomes = traced.outcomes
-    rows = _without_outcome(traced.pair.detections, IGNORED)._replace(score=traced.pair.scores)
+    rows = _rows_of(traced.pair.detections, IGNORED)._replace(score=traced.pair.scores)
     in_task = traced.detection_row
     rows.outcome[in_task] = np.select([outcomes.tp, outcomes.fp], [TP, FP], IGNORED)
     rows.object[in_task] = np.append(traced.object_row, -1)[outcomes.object]
@@ -87,10 +87,10 @@ def _missed_objects(traced: Traced, error: Ints) -> _Rows:
     missed = np.flatnonzero(traced.outcomes.missed)
     missed = missed[np.argsort(traced.object_row[missed])]
     object_row = traced.object_row[missed]
-    return _without_outcome(traced.pair.truth.take(object_row), FN)._replace(object=object_row, error=error[missed])
+    return _rows_of(traced.pair.truth.take(object_row), FN)._replace(object=object_row, error=error[missed])
 
 
-def _without_outcome(side: Dataset, outcome: int) -> _Rows:
+def _rows_of(side: Dataset, outcome: int) -> _Rows:
     def full(value: float) -> NDArray[Any]:
         return np.full(len(side), value)
 

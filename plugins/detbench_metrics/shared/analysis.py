@@ -1,8 +1,7 @@
 """What the analyses share. Only their options are here, since every run imports them."""
 
-from dataclasses import replace
 from math import isfinite
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -39,21 +38,15 @@ class ScoreOptions(MatchOptions):
         return {"detections": f"Detections with score ≥ {self.score}"}
 
 
-def analysis(name: str, summary: str, options: type[MatchOptions], package: str, needs_scores: bool = True) -> Metric:
-    """A metric on the shared matching. Its `summarize`, in the package's `metric` module, is imported when it runs."""
-    compute = FromMatches(
-        task=deferred("detbench_metrics.shared.matches:analysis_task"),
-        summarize=deferred(f"{package}.metric:summarize"),
-    )
-    metric = Metric(
-        name=name, summary=summary, options=options, compute=compute, needs_scores=needs_scores, can_ignore=True
-    )
+def analysis(name: str, summary: str, options: type[MatchOptions], package: str, **fields: Any) -> Metric:
+    """A metric on the shared matching, with the `summarize` of `package.metric`. `fields` go to `Metric`."""
+    task = deferred("detbench_metrics.shared.matches:analysis_task")
+    fields.setdefault("compute", FromMatches(task=task, summarize=deferred(f"{package}.metric:summarize")))
     if issubclass(options, ScoreOptions):
-        return replace(metric, outcomes=deferred("detbench_metrics.shared.matches:outcomes_from_score"))
-    return metric
+        fields["outcomes"] = deferred("detbench_metrics.shared.matches:outcomes_from_score")
+    return Metric(name=name, summary=summary, options=options, can_ignore=True, **fields)
 
 
-def with_tally(metric: Metric, package: str) -> Metric:
+def tally_of(package: str) -> Tally:
     """For an analysis whose `metric` module also has `tally` and `summed`, and so can run on a cluster."""
-    tally = Tally(count=deferred(f"{package}.metric:tally"), summarize=deferred(f"{package}.metric:summed"))
-    return replace(metric, tally=tally)
+    return Tally(count=deferred(f"{package}.metric:tally"), summarize=deferred(f"{package}.metric:summed"))

@@ -23,7 +23,7 @@ def marked_ignore(truth: Dataset) -> Flags:
     if (column := truth.extras.get("ignore")) is None:
         return np.zeros(len(truth), dtype=np.bool_)
     if column.dtype.kind in "biuf":
-        return np.not_equal(np.nan_to_num(column), 0)
+        return np.array(np.nan_to_num(column), dtype=np.bool_)
     return np.array([str(value).strip().lower() in TRUE_WORDS for value in column.tolist()], dtype=np.bool_)
 
 

@@ -33,22 +33,16 @@ def _unverified(pair: Pair) -> Flags | None:
     return ~verified | is_tagged(pair.detections, image_tags(truth, "incomplete"))
 
 
-def unverified_notes(task: engine.Task) -> list[Note]:
-    return _unverified_notes(_unverified_count(task))
-
-
-def _unverified_count(task: engine.Task) -> int:
+def unverified_count(task: engine.Task) -> int:
     return 0 if task.detections.optional is None else int(task.detections.optional.sum())
 
 
-def _unverified_notes(count: int) -> list[Note]:
-    if not count:
-        return []
+def unverified_notes(count: int) -> list[Note]:
     cause = (
         "The analyses never count {count} as false positives: those in `filter.regions`, and those of classes "
         "for which their image is not fully labelled."
     )
-    return [Note.of("unverified-classes", count, "detection", cause)]
+    return [Note.of("unverified-classes", count, "detection", cause)] if count else []
 
 
 class Totals(NamedTuple):
@@ -65,7 +59,7 @@ class Totals(NamedTuple):
         task = kept.task
         by_class = np.bincount(kept.label, minlength=task.class_count)
         highest = task.detections.score.max(initial=-np.inf)
-        return cls(kept.objects[0], by_class, len(task.detections), _unverified_count(task), highest)
+        return cls(kept.objects[0], by_class, len(task.detections), unverified_count(task), highest)
 
     def plus(self, other: "Totals") -> "Totals":
         return Totals(
@@ -81,7 +75,7 @@ class Totals(NamedTuple):
         return {name: {"objects": objects, "detections": kept} for name, objects, kept in rows}
 
     def notes(self, min_score: float) -> list[Note]:
-        notes = _unverified_notes(self.unverified_count)
+        notes = unverified_notes(self.unverified_count)
         if self.detection_count and not self.kept.any():
             cause = f"No detection has a score of {min_score} or more; the highest is {self.highest_score:g}."
             remedy = "Give the metric a lower `score`."
@@ -92,12 +86,6 @@ class Totals(NamedTuple):
 def at_or_above(matching: engine.Matching, min_score: float) -> engine.Matching:
     """The matches of the detections with this confidence score or more."""
     return matching.where((matching.task.detections.score >= min_score)[matching.row])
-
-
-def from_score(matching: engine.Matching, min_score: float) -> tuple[engine.Matching, list[Note]]:
-    """As `at_or_above`, with the notes on them."""
-    kept = at_or_above(matching, min_score)
-    return kept, Totals.of(kept).notes(min_score)
 
 
 def matched_from_score(pair: Pair, options: ScoreOptions) -> engine.Matching:

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from detbench import engine
-from detbench.hooks.helpers import Ints, examples, run_starts, size_as_shown
+from detbench.hooks.helpers import Ints, examples, places_in_runs, size_as_shown
 from detbench.plugin import Dataset, InputError, Mark, Note, Pair, Picture
 
 
@@ -22,19 +21,18 @@ class Drawn(NamedTuple):
     text: str
 
 
-def texts(values: Sequence[object]) -> NDArray[np.object_]:
-    """Rows taken from this share their strings."""
-    return np.array(list(map(str, values)), dtype=np.object_)
-
-
 def in_turns(group: Ints, image: Ints, weight: Ints) -> Ints:
     """The first image of every group, then the second of every group, and so on. Within a turn, the heaviest lead.
 
     The rows are sorted by group.
     """
-    starts = run_starts(group)
-    turn = np.arange(len(group)) - np.repeat(starts, np.diff(starts, append=len(group)))
-    return image[np.lexsort((-weight, turn))]
+    return image[np.lexsort((-weight, places_in_runs(group)))]
+
+
+def shape_text(pair: Pair, side: Dataset, row: int) -> str:
+    """Its class, and a detection's confidence score."""
+    name: str = pair.class_names[side.label[row]]
+    return name if side is pair.truth else f"{name} {pair.scores[row]:.2f}"
 
 
 def outcome_pictures(pair: Pair, matching: engine.Matching, worst: Ints, most: int) -> tuple[list[Picture], list[Note]]:
@@ -48,13 +46,9 @@ def outcome_pictures(pair: Pair, matching: engine.Matching, worst: Ints, most: i
         ("ignored", pair.detections, matching.row[~tp & ~fp]),
     ]
 
-    def text(side: Dataset, row: int) -> str:
-        name: str = pair.class_names[side.label[row]]
-        return name if side is pair.truth else f"{name} {pair.scores[row]:.2f}"
-
     def content_of(image: int) -> tuple[str, list[Drawn]]:
         drawn = [
-            Drawn(side, row, verdict, text(side, row))
+            Drawn(side, row, verdict, shape_text(pair, side, row))
             for verdict, side, rows in groups
             for row in rows[side.image[rows] == image].tolist()
         ]
@@ -67,7 +61,7 @@ def outcome_pictures(pair: Pair, matching: engine.Matching, worst: Ints, most: i
 def pictures_of(
     pair: Pair, worst: Ints, most: int, content_of: Callable[[int], tuple[str, Sequence[Drawn]]]
 ) -> tuple[list[Picture], list[Note]]:
-    """`worst` holds the images' positions in order. `content_of` gives an image's caption, and what to draw on it."""
+    """`worst` holds images in order, perhaps repeated. `content_of` gives an image's caption, and what to draw."""
     images = pair.truth.images
     if images.files is None:
         return [], []

@@ -1,6 +1,6 @@
 """Everything in a result that can be laid out as columns."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.hooks.helpers import Cell, csv_blocks, unknown
+from detbench.hooks.helpers import csv_blocks, unknown
 from detbench.plugin import Bars, Curve, InputError, Matrix, MetricResult, Result, Table
 from detbench_reports.csv import CsvOptions
 
@@ -40,13 +40,9 @@ def _sheets(metric: MetricResult) -> Iterator[tuple[str, Callable[[], Sheet]]]:
     yield from ((name, partial(list, columns.items())) for name, columns in metric.columns.items())
 
 
-def _of_rows(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> Sheet:
-    cells = np.array(rows, dtype=object).reshape(len(rows), len(headings))
-    return list(zip(headings, cells.T, strict=True))
-
-
 def _of_table(table: Table) -> Sheet:
-    return _of_rows(table.columns, table.rows)
+    cells = np.array(table.rows, dtype=object).reshape(len(table.rows), len(table.columns))
+    return list(zip(table.columns, cells.T, strict=True))
 
 
 def _of_curve(name: str, curve: Curve) -> Sheet:
@@ -63,4 +59,4 @@ def _of_matrix(matrix: Matrix) -> Sheet:
 
 def _of_bars(bars: Bars) -> Sheet:
     rows = [(label, value, *bars.intervals.get(label, NO_INTERVAL)) for label, value in bars.values.items()]
-    return _of_rows(["label", bars.value_name, "low", "high"], rows)
+    return _of_table(Table("", ["label", bars.value_name, "low", "high"], rows))

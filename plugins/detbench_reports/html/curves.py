@@ -1,6 +1,6 @@
 """A metric's curves as lines to draw: for all classes together, and for each class."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,19 @@ from detbench_reports.html.blocks import Allowance
 from detbench_reports.html.words import in_words
 from detbench_reports.shared import visible
 
-CLASS, ALL_CLASSES, MODEL = "class", "all classes", "model"
+CLASS = "class"
+ALL_CLASSES = "all classes"
+MODEL = "model"
 MOST_LINES = 10
 MOST_POINTS = 3_000_000  # of one curve's classes, which a browser has to unpack at once
 DECIMALS = 4
 
 
-def curve_data(curves: Mapping[str, Curve], allowance: Allowance) -> list[dict[str, Any]]:
-    """The lines of the classes go into blocks of their own."""
-    return [_one_curve(name, curve, allowance) for name, curve in curves.items() if curve.y.size]
+def curve_data(name: str, curve: Curve, allowance: Allowance) -> dict[str, Any]:
+    """It has a line for each model, or else for each label of the last axis that is not the class.
 
-
-def _one_curve(name: str, curve: Curve, allowance: Allowance) -> dict[str, Any]:
-    """It has a line for each model, or else for each label of the last axis that is not the class."""
+    The lines of the classes go into a separate block.
+    """
     other_axes = [None, *(axis for axis in curve.axes if axis != CLASS)]
     varied = MODEL if MODEL in curve.axes else other_axes[-1]
     labels = curve.axes[varied] if varied else [in_words(name)]

@@ -29,23 +29,18 @@ def page(result: Result, options: HtmlOptions) -> str:
         "settings": table_data(settings_table(result), MetricResult({})),
         "maxRows": options.max_rows,
     }
-    script = "\n".join(_asset(f"scripts/{name}.js") for name in SCRIPTS)
-    library = get_plotlyjs()
-    return (
-        _environment()
-        .get_template("page.html")
-        .render(
-            title=title,
-            result=result,
-            classes=class_names(result),
-            slices={name: part for metric in result.values() for name, part in metric.slices.items()},
-            contents=blocks.add(contents),
-            blocks=blocks.texts,
-            style="\n".join(_asset(f"styles/{name}.css") for name in STYLES),
-            script=script,
-            library=library,
-            version=version("detbench"),
-        )
+    template = _environment().get_template("page.html")
+    return template.render(
+        title=title,
+        result=result,
+        classes=class_names(result),
+        slices={name: part for metric in result.values() for name, part in metric.slices.items()},
+        contents=blocks.add(contents),
+        blocks=blocks.texts,
+        style="\n".join(_asset(f"styles/{name}.css") for name in STYLES),
+        script="\n".join(_asset(f"scripts/{name}.js") for name in SCRIPTS),
+        library=get_plotlyjs(),
+        version=version("detbench"),
     )
 
 

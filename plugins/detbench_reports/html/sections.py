@@ -65,16 +65,13 @@ class Sections:
             intervals=part.intervals,
             class_intervals=part.class_intervals,
         )
-        classes = self._table_room.add_first_that_fits(map(_class_data, [shown]))
+        classes = self._table_room.add_first_that_fits(map(_class_data, [shown]))  # Not built if there is no room.
         return self._blocks.add(self._view(shown, classes))
 
     def _view(self, part: MetricResult, classes: int | None) -> dict[str, Any]:
         """What changes with the slice. `classes` is the block of its per-class figures."""
-        return {
-            "figures": figure_cards(part),
-            "classes": classes,
-            "curves": curve_data(part.curves, self._curve_room),
-        }
+        curves = [curve_data(name, curve, self._curve_room) for name, curve in part.curves.items() if curve.y.size]
+        return {"figures": figure_cards(part), "classes": classes, "curves": curves}
 
     def _matrix(self, name: str, matrix: Matrix, metric: MetricResult) -> dict[str, Any]:
         lists = image_lists(metric.columns.get(name, {}), [matrix.row_name, matrix.column_name], metric)

@@ -33,8 +33,9 @@ def table_data(table: Table, metric: MetricResult, total: int = 0) -> dict[str, 
 
 def whole_table_data(table: Table, metric: MetricResult) -> dict[str, Any]:
     """Where a table is the top of some long columns, those take its place: sorting the top alone would mislead."""
+    top = list(map(tuple, table.rows))
     for name, columns in reversed(list(metric.columns.items())):  # A comparison's last ones are named for their model.
-        if list(columns) == list(table.columns) and _same_rows(rows_of(columns, slice(len(table.rows))), table):
+        if list(columns) == list(table.columns) and rows_of(columns, slice(len(top))) == top:
             whole = Table(heading(metric, name), table.columns, rows_of(columns, slice(MOST_ROWS)))
             return table_data(whole, metric, total=len(columns[table.columns[0]]))
     return table_data(table, metric)
@@ -43,7 +44,3 @@ def whole_table_data(table: Table, metric: MetricResult) -> dict[str, Any]:
 def rows_of(columns: Columns, rows: Any) -> list[tuple[Cell, ...]]:
     cells = ([None if cell != cell else cell for cell in column[rows].tolist()] for column in columns.values())
     return list(zip(*cells, strict=True))
-
-
-def _same_rows(rows: list[tuple[Cell, ...]], table: Table) -> bool:
-    return rows == [tuple(None if cell != cell else cell for cell in row) for row in table.rows]

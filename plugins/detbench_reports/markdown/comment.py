@@ -2,30 +2,34 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, filterfalse
+from dataclasses import replace
+from itertools import accumulate
 
 from detbench.hooks.helpers import counted
 from detbench.plugin import MetricResult, Result, Table
 from detbench_reports.markdown import MarkdownOptions
 from detbench_reports.markdown.text import cell, inside_html, prose
-from detbench_reports.shared import PER_CLASS, cut, detail_tables, settings_table, text_columns, with_relative_paths
+from detbench_reports.shared import PER_CLASS, detail_tables, settings_table, text_columns, with_relative_paths
 
 OPEN_ROWS = 12
 SHORTEST_ROW = len("| a |\n")
 ENDING = "*The rest is cut, to fit the length of a comment. The csv and html reports have it.*\n"
-
-Detail = tuple[str, MetricResult, Table]
 
 
 def render(result: Result, options: MarkdownOptions) -> str:
     """Long tables all lose rows until the whole fits. If that is not enough, the end goes."""
     result = with_relative_paths(result)
     lead = list(_lead(result))
-    details = _details(result)
+    details = [
+        (label, metric, table)
+        for label, metric in result.items()
+        for table in detail_tables(label, metric)
+        if not _stays_open(table)
+    ]
     settings = _folded("Settings", _table(settings_table(result)))
 
     def blocks(rows: int) -> list[str]:
-        return [*lead, *(_detail(detail, rows) for detail in details), settings]
+        return [*lead, *(_detail(*detail, rows) for detail in details), settings]
 
     def length(rows: int) -> int:
         return sum(map(_length, blocks(rows)))
@@ -63,19 +67,24 @@ def _stays_open(table: Table) -> bool:
     return len(table.rows) <= OPEN_ROWS and table.title != PER_CLASS
 
 
-def _details(result: Result) -> list[Detail]:
-    return [
-        (label, metric, table)
-        for label, metric in result.items()
-        for table in filterfalse(_stays_open, detail_tables(label, metric))
-    ]
-
-
-def _detail(detail: Detail, rows: int) -> str:
-    label, metric, table = detail
-    kept, left_out = cut(table, rows, metric)
+def _detail(label: str, metric: MetricResult, table: Table, rows: int) -> str:
+    kept, left_out = _cut(table, rows, metric)
     parts = [f"*{left_out}*\n" if left_out else "", _table(kept) if kept.rows else ""]
     return _folded(f"{label}: {table.title} ({counted(len(table.rows), 'row')})", "\n".join(filter(None, parts)))
+
+
+def _cut(table: Table, limit: int, metric: MetricResult) -> tuple[Table, str]:
+    """At most `limit` rows, in their order, and a sentence on what is left out, if anything is."""
+    total = len(table.rows)
+    if total <= limit:
+        return table, ""
+    kept = list(range(limit))
+    which = f"the first {limit:,} of {total:,} rows"
+    if table.columns[0] == "class" and metric.counts:
+        objects = [metric.counts.get(str(row[0]), {}).get("objects", 0) for row in table.rows]
+        kept = sorted(sorted(range(total), key=lambda row: -objects[row])[:limit])
+        which = f"the {limit:,} of {total:,} rows whose classes have the most objects"
+    return replace(table, rows=[table.rows[row] for row in kept]), f"Cut to {which}. The csv report has them all."
 
 
 def _folded(summary: str, body: str) -> str:

@@ -7,7 +7,7 @@ import re
 from html import escape
 
 from detbench.hooks.helpers import Cell
-from detbench_reports.shared import shortened, visible
+from detbench_reports.shared import visible
 
 LONGEST_CELL = 200
 LONGEST_PROSE = 2000
@@ -22,7 +22,7 @@ MARKUP = re.compile(
 
 
 def cell(value: Cell) -> str:
-    text = shortened(visible(value), LONGEST_CELL)
+    text = _shortened(visible(value), LONGEST_CELL)
     return _code(text).replace("|", r"\|") if isinstance(value, str) and MARKUP.search(text) else text
 
 
@@ -32,13 +32,18 @@ def prose(text: str) -> str:
     def word(match: re.Match[str]) -> str:
         return _code(match[1]) if match[1] else _code(match[0]) if MARKUP.search(match[0]) else match[0]
 
-    return re.sub(r"`([^`]+)`(?=[.,;:)]*(?: |$))|[^ ]+", word, shortened(visible(text), LONGEST_PROSE))
+    return re.sub(r"`([^`]+)`(?=[.,;:)]*(?: |$))|[^ ]+", word, _shortened(visible(text), LONGEST_PROSE))
 
 
 def inside_html(text: str) -> str:
     """For a line of HTML, in which Markdown is not read but mentions are."""
-    words = shortened(visible(text), LONGEST_PROSE).split(" ")
+    words = _shortened(visible(text), LONGEST_PROSE).split(" ")
     return " ".join(f"<code>{escape(word)}</code>" if MARKUP.search(word) else escape(word) for word in words)
+
+
+def _shortened(text: str, length: int) -> str:
+    """Keeps both ends, since paths differ at the end."""
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[-((length - 1) // 2) :]}"
 
 
 def _code(text: str) -> str:

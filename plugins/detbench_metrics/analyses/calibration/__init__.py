@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from detbench.plugin import Metric, about, hookimpl
-from detbench_metrics.shared.analysis import ScoreOptions, analysis, with_tally
+from detbench_metrics.shared.analysis import ScoreOptions, analysis, tally_of
 
 
 class CalibrationOptions(ScoreOptions):
@@ -16,4 +16,4 @@ class CalibrationOptions(ScoreOptions):
 @hookimpl
 def provide_metrics() -> list[Metric]:
     summary = "Expected calibration error and the reliability curve."
-    return [with_tally(analysis("calibration", summary, CalibrationOptions, __name__), __name__)]
+    return [analysis("calibration", summary, CalibrationOptions, __name__, tally=tally_of(__name__))]

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from detbench.plugin import Metric, about, hookimpl
-from detbench_metrics.shared.analysis import PictureCount, ScoreOptions, analysis, with_tally
+from detbench_metrics.shared.analysis import PictureCount, ScoreOptions, analysis, tally_of
 
 
 class ConfusionOptions(ScoreOptions):
@@ -16,4 +16,4 @@ class ConfusionOptions(ScoreOptions):
 @hookimpl
 def provide_metrics() -> list[Metric]:
     summary = "Which classes are taken for which, or for background."
-    return [with_tally(analysis("confusion", summary, ConfusionOptions, __name__, needs_scores=False), __name__)]
+    return [analysis("confusion", summary, ConfusionOptions, __name__, needs_scores=False, tally=tally_of(__name__))]

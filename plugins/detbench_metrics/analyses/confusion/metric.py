@@ -11,8 +11,9 @@ from detbench import engine
 from detbench.hooks.helpers import Flags, Ints
 from detbench.plugin import Matrix, MetricResult, Pair, Table
 from detbench_metrics.analyses.confusion import ConfusionOptions
+from detbench_metrics.shared.columns import texts
 from detbench_metrics.shared.matches import Totals, at_or_above, matched_from_score, per_class, ratio
-from detbench_metrics.shared.pictures import in_turns, outcome_pictures, texts
+from detbench_metrics.shared.pictures import in_turns, outcome_pictures
 
 LEGEND = {
     "correct": "share of objects found as their own class",
@@ -29,44 +30,43 @@ HEADINGS = {
 }
 
 
-class Entries(NamedTuple):
-    """One for each detection and each undetected object. The label after the last class is the background."""
-
-    true: Ints
-    detected: Ints
-    image: Ints
-
-
 class Counts(NamedTuple):
-    """Of some of the images."""
+    """Of some of the images. A cell is numbered row by row, and the label after the last class is the background."""
 
     totals: Totals
-    matrix: Matrix
+    cell: Ints
+    entries: Ints  # in each cell; a cell may be listed several times
 
 
 def summarize(matching: engine.Matching, pair: Pair, options: ConfusionOptions) -> MetricResult:
     """With the images of each cell, which a cluster does without."""
     matching = at_or_above(matching, options.score)
-    background = len(pair.class_names)
-    entries = _entries(matching, background)
-    matrix = _matrix(entries.true, entries.detected, pair.class_names)
-    by_image, count = _by_image(entries, len(matrix.labels), len(pair.truth.images.keys))
+    cell, image, count = _by_cell_and_image(matching, pair)
+    result = summed([Counts(Totals.of(matching), cell, count)], pair, options)
+    matrix = result.matrices["confusion"]
     labels = texts(matrix.labels)
+    true, detected = np.divmod(cell, len(labels))
     cell_images = {
-        matrix.row_name: labels[by_image.true],
-        matrix.column_name: labels[by_image.detected],
-        "image": texts(pair.truth.images.keys)[by_image.image],
+        matrix.row_name: labels[true],
+        matrix.column_name: labels[detected],
+        "image": texts(pair.truth.images.keys)[image],
         "count": count,
     }
-    pictures, _ = outcome_pictures(pair, matching, _most_confused(by_image, count, background), options.pictures)
-    result = summed([Counts(Totals.of(matching), matrix)], pair, options)
+
+    # The cells off the diagonal take turns. In each turn those between classes lead, and then the largest.
+    wrong = true != detected
+    is_between_classes = np.maximum(true, detected) < len(pair.class_names)
+    _, position_in_matrix = np.unique(cell, return_inverse=True)
+    weight = matrix.count[position_in_matrix] + is_between_classes * count.sum()
+    most_confused = in_turns(cell[wrong], image[wrong], weight[wrong])
+    pictures, _ = outcome_pictures(pair, matching, most_confused, options.pictures)
     return replace(result, columns={"confusion": cell_images}, pictures=pictures)
 
 
 def tally(pair: Pair, options: ConfusionOptions) -> Counts:
     matching = matched_from_score(pair, options)
-    entries = _entries(matching, len(pair.class_names))
-    return Counts(Totals.of(matching), _matrix(entries.true, entries.detected, pair.class_names))
+    cell, _ = _entries(matching)
+    return Counts(Totals.of(matching), *np.unique(cell, return_counts=True))
 
 
 def summed(parts: Sequence[Counts], pair: Pair, options: ConfusionOptions) -> MetricResult:
@@ -74,9 +74,9 @@ def summed(parts: Sequence[Counts], pair: Pair, options: ConfusionOptions) -> Me
     background = len(names)
     totals = reduce(Totals.plus, (part.totals for part in parts))
     objects = totals.objects
-    cells = np.hstack([[part.matrix.row, part.matrix.column, part.matrix.count] for part in parts])
-    matrix = _matrix(cells[0], cells[1], names, weights=cells[2])
-    true, detected = matrix.row, matrix.column
+    matrix = _matrix(parts, names)
+    true = matrix.row
+    detected = matrix.column
     missed = detected == background
     spurious = true == background
     confused = (true != detected) & ~missed & ~spurious
@@ -107,7 +107,9 @@ def summed(parts: Sequence[Counts], pair: Pair, options: ConfusionOptions) -> Me
     )
 
 
-def _entries(matching: engine.Matching, background: int) -> Entries:
+def _entries(matching: engine.Matching) -> tuple[Ints, Ints]:
+    """The cell and the image of each detection and each undetected object."""
+    background = matching.task.class_count
     tp, fp, _ = matching.verdicts()
     # No two of the FNs and FPs share a class and overlap enough, or they would have matched already.
     left_over = matching.task.take(np.flatnonzero(matching.missed()), np.sort(matching.row[fp]))
@@ -124,35 +126,25 @@ def _entries(matching: engine.Matching, background: int) -> Entries:
         left_over.detections.image[across_classes.row],
         left_over.objects.image[across_classes.missed()],
     ]
-    return Entries(true.astype(np.int64), detected, np.concatenate(images))
+    return true.astype(np.int64) * (background + 1) + detected, np.concatenate(images)
 
 
-def _matrix(true: Ints, detected: Ints, names: tuple[str, ...], weights: Ints | None = None) -> Matrix:
-    labels = [*names, _background_name(names)]
-    cell, position = np.unique(true * len(labels) + detected, return_inverse=True)
-    count = np.bincount(position, weights).astype(np.int64)
-    row, column = np.divmod(cell, len(labels))
-    return Matrix("true class", "detected class", labels, row, column, count)
-
-
-def _by_image(entries: Entries, label_count: int, image_count: int) -> tuple[Entries, Ints]:
+def _by_cell_and_image(matching: engine.Matching, pair: Pair) -> tuple[Ints, Ints, Ints]:
     """The distinct entries and their counts, by cell and then by falling count."""
-    cell = entries.true * label_count + entries.detected
-    distinct, count = np.unique(cell * image_count + entries.image, return_counts=True)
+    image_count = len(pair.truth.images)
+    cell, image = _entries(matching)
+    distinct, count = np.unique(cell * image_count + image, return_counts=True)
     cell, image = np.divmod(distinct, image_count)
     order = np.lexsort((-count, cell))
-    true, detected = np.divmod(cell[order], label_count)
-    return Entries(true, detected, image[order]), count[order]
+    return cell[order], image[order], count[order]
 
 
-def _most_confused(by_image: Entries, count: Ints, background: int) -> Ints:
-    """The images of the cells off the diagonal, the cells in turns. Confusions between classes lead each turn."""
-    wrong = by_image.true != by_image.detected
-    cell = (by_image.true * (background + 1) + by_image.detected)[wrong]
-    _, position = np.unique(cell, return_inverse=True)
-    cell_total = np.bincount(position, count[wrong]).astype(np.int64)[position]
-    between_classes = np.maximum(by_image.true, by_image.detected)[wrong] != background
-    return in_turns(cell, by_image.image[wrong], cell_total + between_classes * count.sum())
+def _matrix(parts: Sequence[Counts], names: tuple[str, ...]) -> Matrix:
+    labels = [*names, _background_name(names)]
+    cell, position = np.unique(np.concatenate([part.cell for part in parts]), return_inverse=True)
+    count = np.bincount(position, np.concatenate([part.entries for part in parts])).astype(np.int64)
+    row, column = np.divmod(cell, len(labels))
+    return Matrix("true class", "detected class", labels, row, column, count)
 
 
 def _background_name(names: tuple[str, ...]) -> str:

@@ -1,6 +1,5 @@
 """TIDE's six types of error, and the AP that each costs."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from msgspec import Meta
@@ -21,5 +20,5 @@ class ErrorOptions(MatchOptions):
 
 @hookimpl
 def provide_metrics() -> list[Metric]:
-    metric = analysis("errors", "TIDE's six types of error, and the AP that each costs.", ErrorOptions, __name__)
-    return [replace(metric, outcomes=deferred(f"{__name__}.outcomes:outcomes"))]
+    summary = "TIDE's six types of error, and the AP that each costs."
+    return [analysis("errors", summary, ErrorOptions, __name__, outcomes=deferred(f"{__name__}.metric:outcomes"))]

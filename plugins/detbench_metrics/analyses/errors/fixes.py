@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from detbench import engine
-from detbench.hooks.helpers import Flags, Floats, Ints, map_in_threads, places_in_runs
+from detbench.hooks.helpers import Floats, Ints, map_in_threads, places_in_runs
 from detbench.hooks.mistakes import Diagnosis, Kind
 from detbench_metrics.shared.ranked import RankedScores
 
@@ -37,14 +37,14 @@ def class_aps(task: engine.Task, objects: Ints, diagnosis: Diagnosis) -> dict[st
         return _ap(label, still_above, fp_count - ranking.by_class(fixed), objects)
 
     missed = np.bincount(diagnosis.missed_label, minlength=task.class_count)
-    ways: dict[str, Callable[[], Floats]] = {
+    ap_jobs: dict[str, Callable[[], Floats]] = {
         "baseline": lambda: _ap(tp_label, ranking.above(fp, tp, tp_label), fp_count, objects),
         **{kind.name: partial(with_fix, kind) for kind in (Kind.Cls, Kind.Loc, Kind.Both, Kind.Dupe, Kind.Bkg)},
         "Miss": partial(_ap, tp_label, fp_above, fp_count, objects - missed),
         "FalsePos": partial(_ap, tp_label, np.zeros_like(fp_above), fp_count, objects),
         "FalseNeg": partial(_ap, tp_label, fp_above, fp_count, ranking.by_class(tp)),
     }
-    return dict(zip(ways, map_in_threads(lambda way: way(), ways.values()), strict=True))
+    return dict(zip(ap_jobs, map_in_threads(lambda job: job(), ap_jobs.values()), strict=True))
 
 
 class _Ranking:
@@ -63,8 +63,7 @@ class _Ranking:
         self.scores = RankedScores(label[order], score[order], task.class_count)
 
     def positions(self, code: int) -> Ints:
-        chosen: Flags = self.code == int(code)
-        return np.flatnonzero(chosen)
+        return np.flatnonzero(self.code == int(code))
 
     def by_class(self, positions: Ints) -> Ints:
         return np.diff(np.searchsorted(positions, self.scores.class_start))

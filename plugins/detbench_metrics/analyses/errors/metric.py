@@ -1,14 +1,16 @@
 """Computes the AP that each of TIDE's types of error costs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from detbench import engine
 from detbench.hooks.helpers import Cell, Flags, Floats
-from detbench.hooks.mistakes import Diagnosis, Kind, diagnose
+from detbench.hooks.mistakes import Diagnosis, Kind, diagnose, ignored_unless_tp
 from detbench.plugin import Bars, MetricResult, Note, Pair, Table
 from detbench_metrics.analyses.errors import ErrorOptions
 from detbench_metrics.analyses.errors.fixes import class_aps
-from detbench_metrics.shared.matches import per_class, ratio, unverified_notes
+from detbench_metrics.shared.matches import per_class, ratio, unverified_count, unverified_notes
 
 TYPES = {
     "Cls": "right place, wrong class",
@@ -39,7 +41,7 @@ HEADINGS = {
 
 
 def summarize(matching: engine.Matching, pair: Pair, options: ErrorOptions) -> MetricResult:
-    notes = unverified_notes(matching.task)
+    notes = unverified_notes(unverified_count(matching.task))
     is_top = engine.top_of_each(pair.detections.image, pair.scores, options.max_detections)
     if beyond := int(np.count_nonzero(~is_top)):
         matching = matching.where(is_top[matching.row])
@@ -59,9 +61,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: ErrorOptions) -> M
         )
         notes.append(Note.of("classes-without-objects", without_objects, "class", cause))
     means = {name: ratio(np.nansum(ap), np.count_nonzero(~np.isnan(ap))) for name, ap in aps.items()}
-    summary = {
-        name: float(loss) if objects.any() and not np.isnan(loss) else None for name, loss in _losses(means).items()
-    }
+    summary = {name: float(loss) if objects.any() else None for name, loss in _losses(means).items()}
     return MetricResult(
         summary=summary,
         per_class=per_class(pair.class_names, objects, _losses(aps)),
@@ -75,6 +75,15 @@ def summarize(matching: engine.Matching, pair: Pair, options: ErrorOptions) -> M
         bars={"AP lost": Bars("AP lost", {name: summary[name] for name in TYPES})},
         notes=notes,
     )
+
+
+def outcomes(matching: engine.Matching, pair: Pair, options: ErrorOptions) -> engine.Outcomes:
+    """The TPs, FPs and FNs by TIDE's rules, for the match table."""
+    is_top = engine.top_of_each(pair.detections.image, pair.scores, options.max_detections)
+    task = matching.task.take(detections=np.flatnonzero(is_top))
+    task = task._replace(protocol=replace(task.protocol, equal_overlaps="first"))
+    judged = engine.compute_matching(*task).outcomes()
+    return judged._replace(fp=~judged.tp & ~ignored_unless_tp(task), background_iou=options.background_iou)
 
 
 def _in_image_order(matching: engine.Matching, kept: Flags) -> tuple[engine.Task, Flags]:

@@ -1,5 +1,6 @@
 """Lists the issues, and says what to draw for them."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,13 @@ from numpy.typing import NDArray
 
 from detbench import engine
 from detbench.hooks.helpers import Ints
-from detbench.plugin import MetricResult, Pair, Table
+from detbench.plugin import MetricResult, Pair
 from detbench_metrics.analyses.label_issues import LabelIssueOptions
 from detbench_metrics.analyses.label_issues.suspicion import KINDS, Issues, Tuning, find_issues
-from detbench_metrics.shared.matches import ratio, unverified_notes
-from detbench_metrics.shared.pictures import Drawn, pictures_of
+from detbench_metrics.shared.columns import CORNERS, Columns, first_rows, pick, texts
+from detbench_metrics.shared.matches import ratio, unverified_count, unverified_notes
+from detbench_metrics.shared.pictures import Drawn, pictures_of, shape_text
 
-CORNERS = ("left", "top", "right", "bottom")
 MEANINGS = {
     "missing": "a detection where nothing is labelled",
     "wrong_class": "an object that is detected as another class",
@@ -37,16 +38,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: LabelIssueOptions)
     issues = find_issues(matching.outcomes(), options.min_suspicion, Tuning())
     image = _of_subject(issues, pair.truth.image, pair.detections.image)
     columns = _columns(issues, image, pair)
-    listed = [
-        [None if cell != cell else cell for cell in column[: options.top].tolist()] for column in columns.values()
-    ]
-    _, first_of_image = np.unique(image, return_index=True)
-    pictures, notes = pictures_of(
-        pair,
-        image[np.sort(first_of_image)],
-        options.pictures,
-        lambda position: _content(issues.take(np.flatnonzero(image == position)), pair),
-    )
+    pictures, notes = pictures_of(pair, image, options.pictures, partial(_content, pair, issues, image))
     flagged = {"with_issues": image} | {name: image[issues.kind == kind] for kind, name in enumerate(KINDS)}
     legend = {name: f"share of images with {meaning}" for name, meaning in MEANINGS.items()}
     return MetricResult(
@@ -55,48 +47,42 @@ def summarize(matching: engine.Matching, pair: Pair, options: LabelIssueOptions)
         legend={"with_issues": "share of images with any issue", **legend},
         headings=HEADINGS,
         lower_is_better=list(flagged),
-        tables=[Table("Most probable faults", list(columns), list(zip(*listed, strict=True)))],
+        tables=[first_rows("Most probable faults", columns, options.top)],
         columns={"issues": columns},
         pictures=pictures,
-        notes=[*unverified_notes(matching.task), *notes],
+        notes=[*unverified_notes(unverified_count(matching.task)), *notes],
     )
 
 
-def _columns(issues: Issues, image: Ints, pair: Pair) -> dict[str, NDArray[Any]]:
+def _columns(issues: Issues, image: Ints, pair: Pair) -> Columns:
     truth = pair.truth
     detections = pair.detections
-    class_names = np.array(pair.class_names, dtype=object)
+    class_names = texts(pair.class_names)
     # As text, since tables would show 2901 as a count: 2,901.
     ids = np.array([None if key is None else str(key) for key in truth.extras["id"].tolist()], dtype=object)
     corners = zip(CORNERS, truth.boxes.corners(), detections.boxes.corners(), strict=True)
     return {
-        "image": np.array(list(map(str, truth.images.keys)), dtype=object)[image],
-        "issue": np.array(KINDS, dtype=object)[issues.kind],
+        "image": texts(truth.images.keys)[image],
+        "issue": texts(KINDS)[issues.kind],
         "suspicion": issues.suspicion,
-        "object_id": _pick(ids, issues.object, None),
-        "class": _pick(class_names[truth.label], issues.object, None),
-        "detected_class": _pick(class_names, _pick(detections.label, issues.detection, -1), None),
-        "score": _pick(pair.scores, issues.detection, np.nan),
+        "object_id": pick(ids, issues.object, None),
+        "class": pick(class_names[truth.label], issues.object, None),
+        "detected_class": pick(class_names, pick(detections.label, issues.detection, -1), None),
+        "score": pick(pair.scores, issues.detection, np.nan),
         "iou": issues.overlap,
-        "duplicate_of": _pick(ids, issues.twin, None),
+        "duplicate_of": pick(ids, issues.twin, None),
         **{name: _of_subject(issues, of_objects, of_detections) for name, of_objects, of_detections in corners},
     }
 
 
-def _pick(values: NDArray[Any], rows: Ints, default: Any) -> NDArray[Any]:
-    """`default` where the row is -1."""
-    picked = np.full(len(rows), default, dtype=values.dtype)
-    picked[rows >= 0] = values[rows[rows >= 0]]
-    return picked
-
-
 def _of_subject(issues: Issues, of_objects: NDArray[Any], of_detections: NDArray[Any]) -> NDArray[Any]:
     """The object's value or, where the object is missing, the detection's."""
-    return np.where(issues.object >= 0, _pick(of_objects, issues.object, 0), _pick(of_detections, issues.detection, 0))
+    return np.where(issues.object >= 0, pick(of_objects, issues.object, 0), pick(of_detections, issues.detection, 0))
 
 
-def _content(issues: Issues, pair: Pair) -> tuple[str, list[Drawn]]:
+def _content(pair: Pair, all_issues: Issues, issue_image: Ints, image: int) -> tuple[str, list[Drawn]]:
     """The suspect labels of one image, and the detections or twins that speak against them."""
+    issues = all_issues.take(np.flatnonzero(issue_image == image))
     truth = pair.truth
 
     def labelled(row: int) -> str:
@@ -106,7 +92,7 @@ def _content(issues: Issues, pair: Pair) -> tuple[str, list[Drawn]]:
     for suspect, detection, twin in zip(issues.object, issues.detection, issues.twin, strict=True):
         drawn += [Drawn(truth, row, "label", labelled(row)) for row in (suspect, twin) if row >= 0]
         if detection >= 0:
-            text = f"{pair.class_names[pair.detections.label[detection]]} {pair.scores[detection]:.2f}"
+            text = shape_text(pair, pair.detections, detection)
             drawn.append(Drawn(pair.detections, detection, "detection", text))
     counts = np.bincount(issues.kind, minlength=len(KINDS))
     caption = ", ".join(f"{HEADINGS[name]}: {count}" for name, count in zip(KINDS, counts, strict=True) if count)

@@ -47,11 +47,9 @@ def find_issues(outcomes: engine.Outcomes, min_suspicion: float, tuning: Tuning)
     """By falling suspicion, with at most one issue for each object."""
     scene = _Scene(outcomes, tuning)
     of_objects = _joined([scene.wrong_classes(), scene.loose_objects(), scene.duplicates()])
-    object_count = len(outcomes.task.objects)
-    of_objects = of_objects.take(
-        winners(of_objects.object, of_objects.suspicion, np.arange(len(of_objects.kind)), object_count)
-    )
-    issues = _joined([of_objects, scene.missing_objects(min_suspicion)])
+    position = np.arange(len(of_objects.kind))
+    most_suspect = winners(of_objects.object, of_objects.suspicion, position, len(outcomes.task.objects))
+    issues = _joined([of_objects.take(most_suspect), scene.missing_objects(min_suspicion)])
     issues = issues.take(np.flatnonzero(issues.suspicion >= min_suspicion))
     return issues.take(np.argsort(-issues.suspicion, kind="stable"))
 
@@ -60,7 +58,8 @@ class _Scene:
     def __init__(self, outcomes: engine.Outcomes, tuning: Tuning) -> None:
         self.outcomes = outcomes
         self.tuning = tuning
-        self.task = task = outcomes.task
+        task = outcomes.task
+        self.task = task
         (self.iou,) = task.protocol.thresholds
         self.score = _as_chances(task.detections.score)
         near = pairs_in_images(task, min(NEAR, self.iou), False, np.flatnonzero(outcomes.tp | outcomes.fp))
@@ -106,15 +105,15 @@ class _Scene:
         nearest = closest_pairs(self.near, len(self.score))
         overlap = np.zeros_like(self.score)
         overlap[nearest.detection] = nearest.overlap
-        is_open = self.outcomes.fp & (overlap < self.iou)
+        is_unexplained = self.outcomes.fp & (overlap < self.iou)
         beside_missed = self.same_class.detection[self.outcomes.missed[self.same_class.object]]
-        is_open[beside_missed] = False  # That object is loose, rather.
+        is_unexplained[beside_missed] = False  # That object is loose, rather.
         suspicion = self.tuning.missing_weight * self.score * (1 - overlap)
-        rows = self._one_a_spot(np.flatnonzero(is_open & (suspicion >= min_suspicion)))
+        rows = self._best_on_each_spot(np.flatnonzero(is_unexplained & (suspicion >= min_suspicion)))
         none = np.full(len(rows), -1)
         return Issues(np.full(len(rows), MISSING), suspicion[rows], none, rows, none, overlap[rows])
 
-    def _one_a_spot(self, rows: Ints) -> Ints:
+    def _best_on_each_spot(self, rows: Ints) -> Ints:
         detections = self.task.detections.take(rows)
         never = np.zeros(len(rows), dtype=np.bool_)
         spots = engine.Objects(
@@ -129,10 +128,8 @@ class _Scene:
         return highest
 
     def _of_pairs(self, kind: int, pairs: engine.Pairs, suspicion: Floats) -> Issues:
-        count = len(suspicion)
-        issues = Issues(
-            np.full(count, kind), suspicion, pairs.object, pairs.detection, np.full(count, -1), pairs.overlap
-        )
+        no_twin = np.full(len(suspicion), -1)
+        issues = Issues(np.full_like(no_twin, kind), suspicion, pairs.object, pairs.detection, no_twin, pairs.overlap)
         return issues.take(np.flatnonzero(~self.task.objects.ignored[pairs.object]))
 
 

@@ -1,6 +1,5 @@
 """Precision, recall and F1 at a score, and the score to ship."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from msgspec import Meta
@@ -26,5 +25,4 @@ class ThresholdOptions(ScoreOptions):
 def provide_metrics() -> list[Metric]:
     summary = "Precision, recall, F1 and counts at a score, and the best score threshold."
     compute = FromMatches(task=deferred(f"{__name__}.metric:task"), summarize=deferred(f"{__name__}.metric:summarize"))
-    metric = analysis("thresholds", summary, ThresholdOptions, __name__, needs_scores=False)
-    return [replace(metric, compute=compute)]
+    return [analysis("thresholds", summary, ThresholdOptions, __name__, needs_scores=False, compute=compute)]

@@ -6,9 +6,9 @@ from detbench import engine
 from detbench.hooks.helpers import Flags, Floats
 from detbench.plugin import Curve, MetricResult, Pair
 from detbench_metrics.analyses.thresholds import ThresholdOptions
-from detbench_metrics.analyses.thresholds.points import Tally
+from detbench_metrics.analyses.thresholds.points import OperatingPoints
 from detbench_metrics.analyses.thresholds.result import COUNTS, RATES, ThresholdResult
-from detbench_metrics.shared.matches import analysis_task, per_class, unverified_notes
+from detbench_metrics.shared.matches import analysis_task, per_class, unverified_count, unverified_notes
 from detbench_metrics.shared.ranked import RankedScores
 
 CURVE_STEPS = 100
@@ -28,7 +28,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: ThresholdOptions) 
         return RankedScores(matching.label[positions], score[positions], matching.task.class_count)
 
     tp, fp, _ = matching.verdicts()
-    by_class = Tally(ranked(tp | fp), ranked(tp), matching.objects[0], len(pair.truth.images))
+    by_class = OperatingPoints(ranked(tp | fp), ranked(tp), matching.objects[0], len(pair.truth.images))
     pooled = by_class.pooled()
     summary = {name: values.item() for name, values in pooled.figures(options).items()}
     thresholds = [name for name in summary if name.endswith(".threshold")]
@@ -44,7 +44,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: ThresholdOptions) 
         headline=[*RATES, "best.F1"],
         lower_is_better=[name for name in summary if name.endswith(("FP", "FN", "LAMR"))],
         curves=_curves(pooled, by_class, score, names),
-        notes=unverified_notes(matching.task),
+        notes=unverified_notes(unverified_count(matching.task)),
     )
 
 
@@ -55,7 +55,9 @@ def _grid(scores: Floats) -> Floats:
     return grid
 
 
-def _curves(pooled: Tally, by_class: Tally, scores: Floats, names: tuple[str, ...]) -> dict[str, Curve]:
+def _curves(
+    pooled: OperatingPoints, by_class: OperatingPoints, scores: Floats, names: tuple[str, ...]
+) -> dict[str, Curve]:
     grid = _grid(scores)
     overall = pooled.figures_at(np.array([[0]]), grid)
     of_classes = by_class.figures_at(np.arange(len(names))[:, None], grid)

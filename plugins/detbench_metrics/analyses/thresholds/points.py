@@ -16,19 +16,21 @@ MISS_RATE_FP_PER_IMAGE = 10.0 ** np.linspace(-2, 0, 9)
 LEAST_MISS_RATE = 1e-10  # Caltech's stand-in for 0, which has no logarithm.
 
 
-class Tally(NamedTuple):
+class OperatingPoints(NamedTuple):
     """The detections that count, class by class or pooled as one class."""
 
     tp_and_fp: RankedScores
     tp: RankedScores
     objects: Ints  # (classes,)
-    images: int
+    image_count: int
 
-    def pooled(self) -> "Tally":
+    def pooled(self) -> "OperatingPoints":
         def as_one(scores: RankedScores) -> RankedScores:
             return RankedScores(np.zeros(len(scores.score), dtype=np.int64), np.sort(scores.score)[::-1], 1)
 
-        return Tally(as_one(self.tp_and_fp), as_one(self.tp), self.objects.sum(keepdims=True), self.images)
+        return OperatingPoints(
+            as_one(self.tp_and_fp), as_one(self.tp), self.objects.sum(keepdims=True), self.image_count
+        )
 
     def figures_at(self, label: Ints, threshold: Floats | float) -> dict[str, Floats]:
         """The figures of the classes at the thresholds. The two broadcast."""
@@ -55,7 +57,7 @@ class Tally(NamedTuple):
             choices["min_precision"] = self._first_with_most(candidates["recall"] * enough)
         if options.min_recall is not None:
             choices["min_recall"] = self._first(candidates["recall"] >= options.min_recall)
-        fp_per_image = ratio(candidates["FP"], self.images)
+        fp_per_image = ratio(candidates["FP"], self.image_count)
         if options.max_fp_per_image is not None:
             few_enough = fp_per_image <= options.max_fp_per_image
             choices["max_fp_per_image"] = self._first_with_most(candidates["recall"] * few_enough)
@@ -77,10 +79,10 @@ class Tally(NamedTuple):
         miss_rate = np.maximum(1 - reached, LEAST_MISS_RATE)
         return np.where(self.objects > 0, np.exp(np.log(miss_rate).mean(axis=0)), np.nan)
 
-    def _first(self, fits: Flags) -> Ints:
-        """Of each class's TPs, the first that fits, if any does."""
-        fitting = np.flatnonzero(fits)
-        return fitting[run_starts(self.tp.label[fitting])]
+    def _first(self, qualifies: Flags) -> Ints:
+        """Of each class's TPs, the first that qualifies, if any does."""
+        rows = np.flatnonzero(qualifies)
+        return rows[run_starts(self.tp.label[rows])]
 
     def _most(self, merit: Floats) -> Floats:
         """(classes,): the most among each class's TPs, or 0."""

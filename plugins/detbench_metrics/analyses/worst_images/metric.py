@@ -4,11 +4,12 @@ import numpy as np
 
 from detbench import engine
 from detbench.hooks.helpers import Ints
-from detbench.plugin import MetricResult, Pair, Table
+from detbench.plugin import MetricResult, Pair
 from detbench_metrics.analyses.worst_images import WorstImagesOptions
-from detbench_metrics.analyses.worst_images.verdicts import Columns, verdict_columns
-from detbench_metrics.shared.matches import from_score, ratio
-from detbench_metrics.shared.pictures import in_turns, outcome_pictures, texts
+from detbench_metrics.analyses.worst_images.verdicts import verdict_columns
+from detbench_metrics.shared.columns import Columns, first_rows, texts
+from detbench_metrics.shared.matches import Totals, at_or_above, ratio
+from detbench_metrics.shared.pictures import in_turns, outcome_pictures
 
 LEGEND = {
     "flawless": "share of images without a mistake",
@@ -29,7 +30,7 @@ MOST_PICTURES = 72
 
 
 def summarize(matching: engine.Matching, pair: Pair, options: WorstImagesOptions) -> MetricResult:
-    matching, notes = from_score(matching, options.score)
+    matching = at_or_above(matching, options.score)
     names = texts(pair.truth.images.keys)
     tp, fp, _ = matching.verdicts()
     image = pair.detections.image[matching.row]
@@ -44,7 +45,6 @@ def summarize(matching: engine.Matching, pair: Pair, options: WorstImagesOptions
     columns = {**verdict_columns(pair, matching, names), "images": ranked, "class_images": class_images}
 
     flawed = order[: np.count_nonzero(mistakes)]
-    listed = [column[: min(options.top, len(flawed))].tolist() for column in ranked.values()]
     if options.pictures is None:
         drawn = np.concatenate([flawed[:WORST_PICTURES], worst_of_classes])
         pictures, picture_notes = outcome_pictures(pair, matching, drawn, MOST_PICTURES)
@@ -53,17 +53,17 @@ def summarize(matching: engine.Matching, pair: Pair, options: WorstImagesOptions
     title = "Worst images"
     if options.top < len(flawed):
         title += f": the first {options.top:,} of {len(flawed):,} with a mistake"
-    holds = {"flawless": mistakes == 0, "with_missed": fn_count > 0, "with_false": fp_count > 0}
+    image_flags = {"flawless": mistakes == 0, "with_missed": fn_count > 0, "with_false": fp_count > 0}
     return MetricResult(
-        summary={name: ratio(flags.sum(), len(names)) for name, flags in holds.items()},
+        summary={name: ratio(flags.sum(), len(names)) for name, flags in image_flags.items()},
         title=f"Mistakes by image, {options.in_words(pair)}",
         legend=LEGEND,
         headings=HEADINGS,
         lower_is_better=["with_missed", "with_false"],
-        tables=[Table(title, list(ranked), list(zip(*listed, strict=True)))],
+        tables=[first_rows(title, ranked, min(options.top, len(flawed)))],
         pictures=pictures,
         columns=columns,
-        notes=[*notes, *picture_notes],
+        notes=[*Totals.of(matching).notes(options.score), *picture_notes],
     )
 
 

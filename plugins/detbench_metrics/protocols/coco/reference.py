@@ -39,8 +39,8 @@ def compute_reference(pair: Pair, options: CocoOptions) -> ReferenceResult:
         unaided = _summary(as_is, options) if inputs.results and _can_summarize(options) else None
         aided = as_is
         if id_faults or class_faults:
-            mended = _renumbered(inputs) if id_faults else inputs
-            aided = _evaluate(mended, options, pair, _OksAcrossClasses if class_faults else COCOeval)
+            corrected = _renumbered(inputs) if id_faults else inputs
+            aided = _evaluate(corrected, options, pair, _OksAcrossClasses if class_faults else COCOeval)
         summary = _from_arrays(aided, options) if limit_faults else _summary(aided, options)
 
     position_of = {key: position for position, key in enumerate(aided.params.catIds)}
@@ -138,7 +138,8 @@ def _evaluate(inputs: Inputs, options: CocoOptions, pair: Pair, evaluator: Any =
         params.kpt_oks_sigmas = np.array(cast(KeypointOverlap, pair.default_overlap()).sigmas)
     if pair.normalized or options.size_bands is not None:
         size_ranges = options.size_ranges(pair.normalized)
-        params.areaRngLbl, params.areaRng = list(size_ranges), list(map(list, size_ranges.values()))
+        params.areaRngLbl = list(size_ranges)
+        params.areaRng = list(map(list, size_ranges.values()))
     params.maxDets = list(options.limits)
     params.useCats = int(not options.class_agnostic)
     evaluation.evaluate()

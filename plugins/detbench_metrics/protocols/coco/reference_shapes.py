@@ -1,6 +1,6 @@
 """What pycocotools needs of the records of each geometry. It crashes on less, and misreads numbers in quotes."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -8,6 +8,8 @@ from detbench.hooks.shapes import Keypoints, Masks
 from detbench.plugin import Dataset, Pair
 
 FEWEST_POINTS = 3  # It takes a first polygon of two points for a box.
+ImageT = TypeVar("ImageT")
+AnnotationT = TypeVar("AnnotationT")
 _Box = tuple[float, float, float, float]
 
 
@@ -71,22 +73,10 @@ class _KeypointResult(_Result, kw_only=True):
     keypoints: _Points
 
 
-class _Truth(Struct):
-    images: Annotated[list[_Image], Meta(min_length=1)]
+class _Truth(Struct, Generic[ImageT, AnnotationT]):
+    images: Annotated[list[ImageT], Meta(min_length=1)]
     categories: Annotated[list[_Category], Meta(min_length=1)]
-    annotations: list[_BoxAnnotation]
-
-
-class _MaskTruth(Struct):
-    images: Annotated[list[_SizedImage], Meta(min_length=1)]
-    categories: Annotated[list[_Category], Meta(min_length=1)]
-    annotations: list[_MaskAnnotation]
-
-
-class _KeypointTruth(Struct):
-    images: Annotated[list[_Image], Meta(min_length=1)]
-    categories: Annotated[list[_Category], Meta(min_length=1)]
-    annotations: list[_KeypointAnnotation]
+    annotations: list[AnnotationT]
 
 
 class Needs(NamedTuple):
@@ -97,9 +87,9 @@ class Needs(NamedTuple):
 
 
 NEEDS = {
-    "box": Needs("boxes", "bbox", _Truth, list[_Result]),
-    "mask": Needs("masks", "segm", _MaskTruth, list[_MaskResult]),
-    "keypoints": Needs("keypoints", "keypoints", _KeypointTruth, list[_KeypointResult]),
+    "box": Needs("boxes", "bbox", _Truth[_Image, _BoxAnnotation], list[_Result]),
+    "mask": Needs("masks", "segm", _Truth[_SizedImage, _MaskAnnotation], list[_MaskResult]),
+    "keypoints": Needs("keypoints", "keypoints", _Truth[_Image, _KeypointAnnotation], list[_KeypointResult]),
 }
 
 

@@ -24,9 +24,9 @@ def operating_point(label: Ints, score: Floats, tp: Flags, objects: Ints) -> Ope
     edges = np.searchsorted(label, np.arange(len(objects) + 1))
     tp_before = np.concatenate([[0], np.cumsum(tp)])
     first = edges[label]
-    tp_so_far = tp_before[1:] - tp_before[first]
-    precision_so_far = tp_so_far / (np.arange(1, len(label) + 1) - first)
-    recall_so_far = tp_so_far / np.maximum(objects, 1)[label]
+    running_tp = tp_before[1:] - tp_before[first]
+    running_precision = running_tp / (np.arange(1, len(label) + 1) - first)
+    running_recall = running_tp / np.maximum(objects, 1)[label]
     negated_score = -score  # Rises within a class, as interpolation needs.
     detected = np.flatnonzero((objects > 0) & (np.diff(edges) > 0)).tolist()
 
@@ -35,8 +35,8 @@ def operating_point(label: Ints, score: Floats, tp: Flags, objects: Ints) -> Ope
         for class_label in detected:
             rows = slice(edges[class_label], edges[class_label + 1])
             yield (
-                np.interp(-confidences, negated_score[rows], precision_so_far[rows], left=1),
-                np.interp(-confidences, negated_score[rows], recall_so_far[rows], left=0),
+                np.interp(-confidences, negated_score[rows], running_precision[rows], left=1),
+                np.interp(-confidences, negated_score[rows], running_recall[rows], left=0),
             )
 
     total_f1 = np.zeros(len(CONFIDENCES))

@@ -11,7 +11,7 @@ from detbench.plugin import Curve, MetricResult, Note, Pair
 from detbench_metrics.protocols.ultralytics.confidence import CONFIDENCES, operating_point
 from detbench_metrics.protocols.ultralytics.counting import DetectionCounter
 from detbench_metrics.protocols.ultralytics.images import clipping_notes, skipped_images
-from detbench_metrics.protocols.ultralytics.options import UltralyticsOptions, rules_of
+from detbench_metrics.protocols.ultralytics.options import UltralyticsOptions
 from detbench_metrics.shared.coco import RECALLS
 from detbench_metrics.shared.coco_options import STANDARD_THRESHOLDS
 from detbench_metrics.shared.matches import per_class
@@ -45,7 +45,7 @@ def prepare(pair: Pair, options: UltralyticsOptions) -> tuple[Pair, list[Note]]:
 
 
 def task(pair: Pair, options: UltralyticsOptions) -> engine.Task:
-    rules = rules_of(str(options.version))
+    rules = options.rules
     protocol = engine.Protocol(
         thresholds=THRESHOLDS,
         overlap=engine.Float32BoxOverlap() if pair.geometry == "box" else overlap_for(pair),
@@ -60,14 +60,14 @@ def summarize(matching: engine.Matching, pair: Pair, options: UltralyticsOptions
     has_objects = matching.objects[0] > 0
     curves = matching.curves()
     precision = _precision(curves)
-    if rules_of(str(options.version)).credits_unreached_recall:
+    if options.rules.credits_unreached_recall:
         each_once = np.ones((1, len(pair.truth.images)), dtype=np.int64)
         precision += _credit(curves, DetectionCounter(matching, np.arange(len(has_objects))).count(each_once))
     ap = _trapezoids(precision).T  # (classes, thresholds)
     tp, fp, _ = matching.verdicts()
-    counts = np.flatnonzero(tp | fp)
-    float32_score = pair.scores[matching.row[counts]].clip(-LARGEST_SCORE, LARGEST_SCORE).astype(np.float32)
-    point = operating_point(matching.label[counts], float32_score.astype(np.float64), tp[counts], matching.objects[0])
+    counted = np.flatnonzero(tp | fp)
+    score = pair.scores[matching.row[counted]].clip(-LARGEST_SCORE, LARGEST_SCORE).astype(np.float32)
+    point = operating_point(matching.label[counted], score.astype(np.float64), tp[counted], matching.objects[0])
     figures = {  # each (classes, values)
         "mAP50": ap[:, :1],
         "mAP50-95": ap,
@@ -103,8 +103,7 @@ def summarize(matching: engine.Matching, pair: Pair, options: UltralyticsOptions
 def resample(matching: engine.Matching, pair: Pair, options: UltralyticsOptions) -> Resampling:
     """For the two mAPs. Precision and recall depend on the other classes too, through the confidence score."""
     resampler = Resampler.of_matching(matching)
-    needs_counts = rules_of(str(options.version)).credits_unreached_recall
-    counter = DetectionCounter(matching, resampler.classes) if needs_counts else None
+    counter = DetectionCounter(matching, resampler.classes) if options.rules.credits_unreached_recall else None
 
     def class_figures(weights: Ints) -> dict[str, Floats]:
         curves = resampler.curves(weights)

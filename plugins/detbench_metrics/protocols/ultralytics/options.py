@@ -26,14 +26,18 @@ class UltralyticsOptions(Options):
 
     def __post_init__(self) -> None:
         self.version = str(self.version)
-        rules_of(self.version)
+        _rules_of(self.version)
+
+    @property
+    def rules(self) -> Rules:
+        return _rules_of(str(self.version))
 
     def difficult_rule(self, geometry: str) -> str:
         """Ultralytics' converter for VOC drops them, and that for DOTA keeps them."""
         return self.difficult or ("count" if geometry == "rotated" else "drop")
 
 
-def rules_of(version: str) -> Rules:
+def _rules_of(version: str) -> Rules:
     parts = re.fullmatch(r"v?8\.(\d{1,9})(?:\.(\d{1,9}))?", version.strip())
     if not parts:
         raise ValueError(
