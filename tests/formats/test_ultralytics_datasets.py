@@ -145,6 +145,18 @@ def test_path_is_relative_to_the_working_folder(files):
     assert note_codes(detbench.load("v1/data.yaml")) == {"dataset-path": 1}
 
 
+def test_path_is_then_relative_to_ultralytics_datasets_dir(files, monkeypatch):
+    root = files(dataset({"old": ROW}, "datasets/pets") | dataset({"new": ROW}, "store/pets"))
+    monkeypatch.setenv("YOLO_CONFIG_DIR", str(root / "config"))
+    files({"data.yaml": "path: pets\n" + YAML, "config/Ultralytics/settings.json": "{"})
+    assert detbench.load("data.yaml").images.names == ["old.png"]
+    files({"config/Ultralytics/settings.json": {"datasets_dir": str(root / "store")}})
+    loaded = detbench.load("data.yaml")
+    assert (loaded.images.names, note_codes(loaded)) == (["new.png"], {"dataset-path": 1})
+    files(dataset({"near": ROW}, "pets"))
+    assert detbench.load("data.yaml").images.names == ["near.png"]
+
+
 def test_null_values(files):
     files(dataset({"a": ROW}) | {"d.yaml": "path: ~\ntest: null\nval: images/val\nkpt_shape: null\nnames: null\nnc: 1"})
     loaded = detbench.load("d.yaml")

@@ -6,7 +6,7 @@ from typing import Any
 
 from detbench.hooks.helpers import is_split_name, quoted
 from detbench.plugin import InputError, Note, Source
-from detbench_formats.yolo.paths import holds_data, locate
+from detbench_formats.yolo.paths import datasets_dir, holds_data, locate
 
 NULLS = ("", "~", "null", "Null", "NULL")
 
@@ -48,7 +48,7 @@ def split_places(source: Source, file: Path) -> tuple[list[Path], list[Note]]:
             raise source.origin.error(cause, remedy, "path", code="bad-path", place=file)
         chosen.append(places[0])
         if len(places) > 1:
-            cause = f"{file}: read {places[0]}, as Ultralytics would, and not {places[1]}, which fits as well."
+            cause = f"{file}: read {places[0]}, and not {places[1]}, which fits as well."
             notes.append(Note.of("dataset-path", 1, "path", cause))
         elif root and not _roots(root, file):
             cause = f"{file}: `path: {root}` does not exist, so {places[0]} was read."
@@ -62,11 +62,13 @@ def _is_split(key: str, value: object) -> bool:
 
 
 def _roots(root: str, file: Path) -> list[Path]:
-    """The folders that `path` could mean. Ultralytics tries the working folder, and then its `datasets` folder."""
+    """The folders that `path` could mean. Ultralytics tries the working folder, and else its `datasets_dir`."""
     if not root:
         return [file.parent]
-    bases = (Path(), file.parent, Path("datasets"), Path("..", "datasets"))
-    return [folder for base in bases if os.path.isdir(folder := base / root.replace("\\", "/"))]
+    root = root.replace("\\", "/")
+    first = Path() if os.path.exists(root) else datasets_dir() or Path()
+    bases = (first, file.parent, Path("datasets"), Path("..", "datasets"))
+    return [base / root for base in bases if os.path.isdir(base / root)]
 
 
 def _places(entry: object, root: str, file: Path) -> list[Path]:

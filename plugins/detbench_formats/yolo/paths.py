@@ -1,7 +1,20 @@
 """Finds what the paths in a YOLO dataset's files point to."""
 
+import json
 import os
+import sys
 from pathlib import Path
+
+
+def datasets_dir() -> Path | None:
+    """That setting of the user's Ultralytics, if there is one."""
+    usual = {"win32": "~/AppData/Roaming", "darwin": "~/Library/Application Support"}.get(sys.platform)
+    folder = os.getenv("YOLO_CONFIG_DIR") or usual or os.getenv("XDG_CONFIG_HOME", "~/.config")
+    try:
+        settings = json.loads(Path(os.path.expanduser(folder), "Ultralytics", "settings.json").read_bytes())
+        return Path(settings["datasets_dir"])
+    except (OSError, ValueError, LookupError, TypeError):  # Ultralytics resets a damaged file to its defaults.
+        return None
 
 
 def swapped(path: Path, old: str, new: str) -> Path:
