@@ -182,6 +182,16 @@ def test_list_lines_with_and_without_a_dot(files):
     assert len(detbench.load("set/data.yaml")) == 2
 
 
+@pytest.mark.parametrize("split", ["slashes.txt", "spellings.txt", "[images/val, images/val]"])
+def test_an_image_that_is_listed_twice_counts_once(files, split):
+    files(dataset({"a": ROW}) | {"data.yaml": f"val: {split}\nnames: [cat]"})
+    files(
+        {"slashes.txt": "images/val/a.png\nimages/val//a.png", "spellings.txt": "./images/val/a.png\nimages/val/a.png"}
+    )
+    loaded = detbench.load("data.yaml")
+    assert (loaded.images.names, len(loaded)) == (["a.png"], 1)
+
+
 def test_links(files):
     files(dataset({"a/1": ROW}, "store") | {"data.yaml": YAML, "images/.keep": "", "labels/val/a/1.txt": ROW * 2})
     link("store/images/val", "images/val")

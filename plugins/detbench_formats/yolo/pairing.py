@@ -49,7 +49,7 @@ def of_image_folder(source: Source, folder: Path) -> ImageListing:
 
 
 def of_image_list(source: Source, file: Path) -> ImageListing:
-    lines = dict.fromkeys(line.strip().replace("\\", "/") for line in source.text(file).splitlines() if line.strip())
+    lines = [line.strip().replace("\\", "/") for line in source.text(file).splitlines() if line.strip()]
     parts = []
     for written, names in _by_folder(lines).items():
         folder = _listed_folder(written, names[0], file)
@@ -76,15 +76,15 @@ def _listed_folder(written: str, image: str, file: Path) -> Path:
 
 
 def gather(parts: Sequence[ImageListing]) -> ImageListing:
-    """Names get as much of their folders as it takes to tell the parts apart."""
+    """Names get as much of their folders as it takes to tell the parts apart. An image in two parts counts once."""
     if len(parts) < 2:
         return parts[0] if parts else ImageListing([])
     common = Path(os.path.commonpath([os.path.abspath(part.folder) for part in parts]))
-    entries = []
+    by_name = {}
     for part in parts:
         prefix = "".join(f"{name}/" for name in Path(os.path.abspath(part.folder)).relative_to(common).parts)
-        entries += [entry._replace(name=prefix + entry.name) for entry in part.entries]
-    return ImageListing(entries, tuple(note for part in parts for note in part.notes), common)
+        by_name |= {prefix + entry.name: entry._replace(name=prefix + entry.name) for entry in part.entries}
+    return ImageListing(list(by_name.values()), tuple(note for part in parts for note in part.notes), common)
 
 
 def _with_labels(source: Source, folder: Path, images: list[str], resolve: bool) -> list[Entry]:
@@ -108,8 +108,7 @@ def _with_labels(source: Source, folder: Path, images: list[str], resolve: bool)
 
 def _by_folder(paths: Iterable[str]) -> dict[str, list[str]]:
     names_by_folder: dict[str, list[str]] = {}
-    for path in paths:
-        folder, name = os.path.split(path)
+    for folder, name in dict.fromkeys(map(os.path.split, paths)):
         names_by_folder.setdefault(folder, []).append(name)
     return names_by_folder
 
@@ -153,7 +152,7 @@ def _paired(folder: Path, images: list[str], label_folder: Path, labels: list[st
     image_of = {path_key(image): image for image in images}
     for files, kept in ((images, image_of), (labels, label_of)):
         if len(kept) < len(files):
-            lost = next(iter(set(files) - set(kept.values())))
+            lost = min(set(files) - set(kept.values()))
             cause = f"{lost!r} differs from another file in its extension alone."
             raise InputError(cause, "name-clash", place=folder, remedy="Rename or remove one.")
 
