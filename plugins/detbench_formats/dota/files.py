@@ -13,11 +13,18 @@ from detbench.hooks.helpers import quoted
 from detbench.hooks.shapes import RotatedBoxes
 from detbench.plugin import Classes, Dataset, Images, InputError, Options, Places, Source
 from detbench_formats.dota import HEADER_STARTS, HEADERS, LABEL_FOLDER, label_files
-from detbench_formats.shared.bulk_text import difficult_or_crowd, joined_by, number_rows, picked, write_files
+from detbench_formats.shared.bulk_text import (
+    class_names,
+    difficult_or_crowd,
+    joined_by,
+    number_rows,
+    picked,
+    write_files,
+)
 from detbench_formats.shared.corners import corner_rows
 from detbench_formats.shared.file_names import image_paths
 from detbench_formats.shared.first_rows import NUMBER, without_class_list
-from detbench_formats.shared.lines import read_lines, read_numbers
+from detbench_formats.shared.lines import bad_row, read_lines, read_numbers
 from detbench_formats.shared.subfolders import image_files, no_files
 from detbench_formats.shared.values import distinct
 
@@ -28,7 +35,7 @@ UNKNOWN = "null"
 def read(source: Source, options: Options) -> Dataset:
     if not (files := without_class_list(label_files(source))):
         raise no_files(source, ".txt")
-    files, names, notes = image_files(source, files)
+    files, paths, notes = image_files(source, files)
     lines, places = read_lines(source, files)
     is_header = np.array([line.startswith(HEADER_STARTS) for line in lines], dtype=np.bool_)
     attributes = _image_attributes(list(compress(lines, is_header)), places.take(np.flatnonzero(is_header)))
@@ -36,15 +43,16 @@ def read(source: Source, options: Options) -> Dataset:
     places = places.take(np.flatnonzero(~is_header))
 
     endings, ending = distinct(["".join(line.split(None, 8)[8:]) for line in lines])
-    class_names, flags = [], []
+    names = []
+    flags = []
     for position, text in enumerate(endings):
         if not (match := CLASS_AND_FLAG.fullmatch(text)):
             row = int(np.argmax(ending == position))
             cause = f"expected eight numbers, a class without spaces and perhaps 0 or 1, got {quoted(lines[row])}."
-            raise source.origin.error(cause, "Correct it, or check {setting}.", "format", place=places.describe(row))
-        class_names.append(match[1])
+            raise bad_row(cause, places.describe(row), source.origin)
+        names.append(match[1])
         flags.append(bool((match[2] or "").strip("0")))
-    class_names, label = distinct(class_names)
+    names, label = distinct(names)
     rotated = RotatedBoxes(read_numbers(lines, places, first=8).reshape(-1, 4, 2))
     return Dataset(
         image=places.file,
@@ -53,8 +61,8 @@ def read(source: Source, options: Options) -> Dataset:
         shapes={"rotated": rotated},
         boxes_derived=True,
         difficult=np.array(flags, dtype=np.bool_)[ending],
-        images=Images(names=[name.replace(f"{LABEL_FOLDER}/", "") for name in names], attributes=attributes),
-        classes=Classes(names=class_names),
+        images=Images(names=[path.replace(f"{LABEL_FOLDER}/", "") for path in paths], attributes=attributes),
+        classes=Classes(names=names),
         notes=notes,
         places=places,
     )
@@ -81,11 +89,7 @@ def write(dataset: Dataset, folder: Path) -> None:
     if dataset.score is not None:
         cause = "has scores, and dota holds ground truth only."
         raise InputError(cause, place=dataset.origin, remedy="Use `dota-results`.")
-    names = list(map(str, dataset.classes.keys))
-    for name in (names[label] for label in np.unique(dataset.label).tolist()):
-        if name.split() != [name]:
-            cause = f"the class {quoted(name)} is not one word, as DOTA's rows need."
-            raise dataset.origin.error(cause, "Give it another name with {setting}.", "rename")
+    names = class_names(dataset, lambda name: name.split() == [name], "is not one word, as DOTA's rows need")
     flags = difficult_or_crowd(dataset).astype(np.int64).tolist()
     lines = list(map("{} {} {}\n".format, number_rows(corner_rows(dataset)), picked(names, dataset.label), flags))
     files = [f"{path}.txt" for path in image_paths(dataset, reserved=["classes"])]

@@ -8,10 +8,10 @@ import numpy as np
 from detbench.hooks.helpers import Floats, Ints, quoted
 from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Options, Places, Source
 from detbench_formats.kitti import UNKNOWN_ATTRIBUTES, label_files
-from detbench_formats.shared.bulk_text import joined_by, number_rows, picked, write_files
+from detbench_formats.shared.bulk_text import class_names, joined_by, number_rows, picked, write_files
 from detbench_formats.shared.file_names import image_stems
 from detbench_formats.shared.first_rows import NUMBER
-from detbench_formats.shared.lines import read_lines, read_numbers_by_width
+from detbench_formats.shared.lines import bad_row, read_lines, read_numbers_by_width
 from detbench_formats.shared.subfolders import image_files, no_files
 from detbench_formats.shared.values import distinct, number_or_nan, whole_scores
 
@@ -23,9 +23,9 @@ UNKNOWN_3D = (-1, -1, -1, -1000, -1000, -1000, -10)
 def read(source: Source, options: Options) -> Dataset:
     if not (all_files := label_files(source)):
         raise no_files(source, ".txt")
-    files, names, notes = image_files(source, all_files)
+    files, image_names, notes = image_files(source, all_files)
     lines, places = read_lines(source, files)
-    class_names, label, texts = _classes_and_rest(lines, places)
+    names, label, texts = _classes_and_rest(lines, places)
     numbers = _numbers(texts, places, source)
     score = whole_scores(numbers[:, NUMBERS].copy(), places, source)
     if score is not None and source.origin.role == "ground_truth" and (score == 1).all():  # As some exporters write it.
@@ -37,8 +37,8 @@ def read(source: Source, options: Options) -> Dataset:
         image=places.file,
         label=label,
         boxes=Boxes(numbers[:, 3:7].copy(), "xyxy"),
-        images=Images(names=names),
-        classes=Classes(names=class_names),
+        images=Images(names=image_names),
+        classes=Classes(names=names),
         score=score,
         extras={"truncated": truncated, "occluded": _whole_if_possible(occluded), "alpha": alpha},
         notes=notes,
@@ -48,7 +48,8 @@ def read(source: Source, options: Options) -> Dataset:
 
 def _classes_and_rest(lines: Sequence[str], places: Places) -> tuple[list[str], Ints, list[str]]:
     """A class name runs up to the first number, so it may hold spaces."""
-    names, texts = [], []
+    names = []
+    texts = []
     for row, line in enumerate(lines):
         try:
             name, rest = line.split(None, 1)
@@ -70,9 +71,7 @@ def _numbers(texts: Sequence[str], places: Places, source: Source) -> Floats:
         width = values.shape[1]
         if width not in (NUMBERS, NUMBERS + 1):
             cause = f"expected a class and {NUMBERS} numbers, or {NUMBERS + 1} with a score, but got {width}."
-            raise source.origin.error(
-                cause, "Correct it, or check {setting}.", "format", place=places.describe(rows[0])
-            )
+            raise bad_row(cause, places.describe(rows[0]), source.origin)
         numbers[rows, :width] = values
     return numbers
 
@@ -82,15 +81,7 @@ def _whole_if_possible(numbers: Floats) -> Floats | Ints:
 
 
 def write(dataset: Dataset, folder: Path) -> None:
-    names = list(map(str, dataset.classes.keys))
-    for name in (names[label] for label in np.unique(dataset.label).tolist()):
-        words = name.split()
-        if (
-            not words
-            or name != " ".join(words)
-            or any(word[0] in "01-" or NUMBER.fullmatch(word) for word in words[1:])
-        ):
-            raise InputError(f"the class {quoted(name)} would not be read back from a KITTI row.", remedy="Rename it.")
+    names = class_names(dataset, _is_writable, "would not be read back from a KITTI row")
     columns = [
         *(_attribute(dataset, name, unknown) for name, unknown in UNKNOWN_ATTRIBUTES.items()),
         dataset.in_units(normalized=False).boxes.to("xyxy"),
@@ -100,6 +91,12 @@ def write(dataset: Dataset, folder: Path) -> None:
     lines = list(map("{} {}\n".format, picked(names, dataset.label), number_rows(np.column_stack(columns))))
     files = [f"{stem}.txt" for stem in image_stems(dataset, reserved=["classes"])]
     write_files(folder, files, joined_by(dataset.image, len(files), lines))
+
+
+def _is_writable(name: str) -> bool:
+    words = name.split()
+    has_number = any(word[0] in "01-" or NUMBER.fullmatch(word) for word in words[1:])
+    return bool(words) and name == " ".join(words) and not has_number
 
 
 def _attribute(dataset: Dataset, name: str, unknown: int) -> Floats:

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from detbench.hooks.helpers import Flags, Floats, Ints, quoted
 from detbench.plugin import Dataset, InputError
 
+T = TypeVar("T")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _WHITE_SPACE = {ord(letter): f"&#{ord(letter)};" for letter in "\t\n\r"}  # A parser would change these.
 
@@ -41,14 +43,24 @@ def xml_text(text: str) -> str:
     return escape(text, quote=False).replace('"', "&quot;").translate(_WHITE_SPACE)
 
 
-def picked(texts: Sequence[object], positions: Ints) -> list[object]:
+def picked(texts: Sequence[T], positions: Ints) -> list[T]:
     """The entry at each position."""
     return list(map(texts.__getitem__, positions.tolist()))
 
 
+def class_names(dataset: Dataset, is_writable: Callable[[str], bool], fault: str) -> list[str]:
+    """Refuses a class that has boxes and is not writable. `fault` says why, after the class's name."""
+    names = list(map(str, dataset.classes.keys))
+    for label in np.unique(dataset.label).tolist():
+        if not is_writable(names[label]):
+            cause = f"the class {quoted(names[label])} {fault}."
+            raise dataset.origin.error(cause, "Give it another name with {setting}.", "rename")
+    return names
+
+
 def joined_by(group: Ints, group_count: int, texts: Sequence[str]) -> list[str]:
     """For each group, the texts of its rows in one, in their order."""
-    ordered = list(map(texts.__getitem__, np.argsort(group, kind="stable").tolist()))
+    ordered = picked(texts, np.argsort(group, kind="stable"))
     ends = np.cumsum(np.bincount(group, minlength=group_count)).tolist()
     return ["".join(ordered[start:end]) for start, end in pairwise([0, *ends])]
 

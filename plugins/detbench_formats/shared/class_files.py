@@ -2,31 +2,23 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from detbench.hooks.helpers import Floats, Ints, quoted
-from detbench.plugin import Dataset, Images, InputError, Places, Source
+from detbench.hooks.helpers import Floats, deferred, quoted
+from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Source
 from detbench_formats.shared.bulk_text import joined_by, number_rows, picked, write_files
 from detbench_formats.shared.file_names import image_paths, safe_stems
+from detbench_formats.shared.first_rows import has_devkit_name
 from detbench_formats.shared.lines import read_lines, read_numbers, text_before_numbers
 from detbench_formats.shared.subfolders import no_files, of_one_split
 from detbench_formats.shared.values import distinct
 
-
-class ResultRows(NamedTuple):
-    files: list[str]
-    class_names: list[str]  # one a file
-    images: Images
-    image: Ints
-    score: Floats
-    coordinates: Floats
-    places: Places
+rotated_boxes = deferred("detbench.hooks.shapes:RotatedBoxes")
 
 
-def read_class_files(source: Source, files: list[str], class_name: Callable[[str], str], columns: str) -> ResultRows:
-    """`class_name` gives a file's class. `columns` names the coordinates, with spaces between."""
+def read_class_files(source: Source, files: list[str], class_name: Callable[[str], str], columns: str) -> Dataset:
+    """`class_name` gives a file's class. `columns` names an upright box's four numbers, or a rotated one's eight."""
     files = list(of_one_split(source, files))
     if not files and not (source.path.is_dir() and not any(source.path.iterdir())):
         raise no_files(source, ".txt result")
@@ -43,7 +35,18 @@ def read_class_files(source: Source, files: list[str], class_name: Callable[[str
     image_names, image = distinct(spellings, lambda name: name.strip().strip('"'))
     numbers = read_numbers(lines, places, last=count)
     coordinates = np.ascontiguousarray(numbers[:, 1:])
-    return ResultRows(files, names, Images(names=image_names), image, numbers[:, 0].copy(), coordinates, places)
+    shapes = {"rotated": rotated_boxes(coordinates.reshape(-1, 4, 2))} if coordinates.shape[1] == 8 else {}
+    return Dataset(
+        image=image,
+        label=places.file,
+        boxes=shapes["rotated"].enclosing() if shapes else Boxes(coordinates, "xyxy"),
+        shapes=shapes,
+        boxes_derived=bool(shapes),
+        score=numbers[:, 0].copy(),
+        images=Images(names=image_names),
+        classes=Classes(names=names, prefixed=not shapes and all(map(has_devkit_name, files))),
+        places=places,
+    )
 
 
 def write_class_files(

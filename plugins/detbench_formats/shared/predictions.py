@@ -1,7 +1,6 @@
 """Joins what a library holds for each image into one dataset."""
 
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
@@ -35,21 +34,19 @@ def image_key(key: Any) -> Key:
     raise InputError(f"an image is named by a {type(key).__name__}.", remedy="Use its id or its file's name.")
 
 
-def require_distinct(keys: Sequence[Key], remedy: str) -> None:
-    if repeated := [key for key, uses in Counter(keys).items() if uses > 1]:
-        raise InputError(f"several images are named {examples(repeated)}.", "name-clash", remedy=remedy)
-
-
-def joined(parts: Sequence[Part], classes: Mapping[int, str] | None, sizes: Any = None) -> Dataset:
+def joined(
+    parts: Sequence[Part], classes: Mapping[int, str] | None, sizes: Any = None, positional: bool = False
+) -> Dataset:
     """With every shape. `sizes` has a width and height for each part, if each is one image."""
     keys = list(dict.fromkeys(key for part in parts for key in _image_keys(part)))
     position_of = {key: position for position, key in enumerate(keys)}
     filled = [part for part in parts if len(part.boxes)]
     image = [_positions(part, position_of) for part in filled]
-    columns = {name: _whole_column(name, filled) for name in ("label", "score", "area", "crowd")}
-    if not filled:
-        columns["label"] = []
-        columns["score"] = [] if any(part.columns.get("score") is not None for part in parts) else None
+    if filled:
+        columns = {name: _whole_column(name, filled) for name in ("label", "score", "area", "crowd")}
+    else:
+        has_scores = any(part.columns.get("score") is not None for part in parts)
+        columns = {"label": [], "score": [] if has_scores else None}
     attributes = dict.fromkeys(name for part in filled for name in part.attributes)
     dataset = Dataset.from_arrays(
         image=np.concatenate([np.empty(0, np.int64), *image]),
@@ -64,7 +61,8 @@ def joined(parts: Sequence[Part], classes: Mapping[int, str] | None, sizes: Any 
     kinds = dict.fromkeys(kind for part in filled for kind in part.shapes)
     shapes = {kind: _whole_shapes(kind, filled) for kind in kinds}
     images = replace(_images(keys), sizes=dataset.images.sizes)
-    return replace(dataset, images=images, shapes=shapes, boxes_derived="rotated" in shapes)
+    catalog = replace(dataset.classes, positional=True) if positional else dataset.classes
+    return replace(dataset, images=images, classes=catalog, shapes=shapes, boxes_derived="rotated" in shapes)
 
 
 def with_shapes_asked_for(dataset: Dataset, origin: Origin) -> Dataset:
@@ -108,7 +106,7 @@ def _whole_column(name: str, parts: Sequence[Part]) -> Any:
     if name != "label" and all(column is None for column in columns):
         return None
     _require_in_all("class" if name == "label" else name, columns, parts)
-    return np.concatenate(columns) if columns else None
+    return np.concatenate(columns)
 
 
 def _attribute(name: str, parts: Sequence[Part]) -> Any:

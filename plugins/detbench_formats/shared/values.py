@@ -71,28 +71,24 @@ def number_or_nan(text: object) -> float:
 
 def parse_sizes(widths: Sequence[object], heights: Sequence[object]) -> Floats:
     """(images, 2), with NaN where unknown."""
-    return valid_sizes(
-        np.column_stack([parse_each(side, number_or_nan, np.float64, str) for side in (widths, heights)])
-    )
-
-
-def rotated_box(place: str = "") -> InputError:
-    return InputError("the box is rotated, and only upright ones are read.", place=place, remedy="Redraw or remove it.")
+    sides = [parse_each(side, number_or_nan, np.float64, str) for side in (widths, heights)]
+    return valid_sizes(np.column_stack(sides))
 
 
 def require_one_side(scored: Flags, places: Places, source: Source) -> None:
     """A folder with the ground truth in one subfolder and detections in another is not one dataset."""
-    with_scores, without = (
-        {file_stem(str(places.files[number])): number for number in np.unique(places.file[rows]).tolist()}
-        for rows in (scored, ~scored)
-    )
+
+    def files_by_stem(rows: Flags) -> dict[str, str]:
+        files = [str(places.files[number]) for number in np.unique(places.file[rows]).tolist()]
+        return {file_stem(file): file for file in files}
+
+    with_scores = files_by_stem(scored)
+    without = files_by_stem(~scored)
     for stem in sorted(with_scores.keys() & without.keys()):
         if with_scores[stem] != without[stem]:
-            cause = (
-                f"has scores, and {places.files[without[stem]]} has none: they seem to be detections and ground truth."
-            )
+            cause = f"has scores, and {without[stem]} has none: they seem to be detections and ground truth."
             remedy = "Set {setting} to the folder of one."
-            raise source.origin.error(cause, remedy, "path", code="bad-path", place=places.files[with_scores[stem]])
+            raise source.origin.error(cause, remedy, "path", code="bad-path", place=with_scores[stem])
 
 
 def attribute_scores(values: Values, places: Places, source: Source) -> Floats | None:

@@ -21,8 +21,7 @@ shapes_from = deferred("detbench.hooks.shapes:shapes_from")
 def snapshot(value: Any) -> Dataset:
     if is_dataset(value):
         parts = [_part(image_key(path), value.annotations[path]) for path in value.image_paths]
-        dataset = joined(parts, dict(enumerate(value.classes)))
-        return replace(dataset, classes=replace(dataset.classes, positional=True))
+        return joined(parts, dict(enumerate(value.classes)), positional=True)
     parts = []
     named: set[tuple[int, str]] = set()
     has_all_names = True
@@ -31,9 +30,8 @@ def snapshot(value: Any) -> Dataset:
         parts.append(_part(image, detections))
         lists_every_image &= isinstance(image, int | str)
         if CLASS_NAME in detections.data and detections.class_id is not None:
-            named.update(
-                zip(detections.class_id.tolist(), np.asarray(detections.data[CLASS_NAME]).tolist(), strict=True)
-            )
+            names = np.asarray(detections.data[CLASS_NAME]).tolist()
+            named.update(zip(detections.class_id.tolist(), names, strict=True))
         elif len(detections):
             has_all_names = False
     dataset = joined(parts, _class_names(named) if has_all_names and named else None)

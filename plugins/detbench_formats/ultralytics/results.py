@@ -1,14 +1,15 @@
 """Takes the rows from each `Results` as it comes, so that a generator's pictures are never all in memory."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from detbench.hooks.helpers import Key, as_array, deferred, quoted
+from detbench.hooks.helpers import Key, as_array, deferred, examples, quoted
 from detbench.plugin import Dataset, InputError, Options, Source
-from detbench_formats.shared.predictions import Part, image_key, joined, require_distinct, with_shapes_asked_for
+from detbench_formats.shared.predictions import Part, image_key, joined, with_shapes_asked_for
 from detbench_formats.ultralytics import is_results
 
 HOW_TO_NAME = "Ultralytics has no names for arrays or a video's frames. Give a mapping: dict(zip(image_ids, results))."
@@ -18,7 +19,6 @@ at_image_size = deferred("detbench_formats.ultralytics.shapes:at_image_size")
 
 def snapshot(value: Any) -> Dataset:
     parts = []
-    keys = []
     sizes = []
     names = None
     for key, results in _by_image(value):
@@ -26,11 +26,10 @@ def snapshot(value: Any) -> Dataset:
             raise InputError(f"{quoted(key)} has other classes than the first image.", remedy="Give one model's.")
         names = results.names
         parts.append(_part(key, results))
-        keys.append(key)
         sizes.append(results.orig_shape[::-1])
-    require_distinct(keys, HOW_TO_NAME)
-    dataset = joined(parts, names, sizes)
-    return replace(dataset, classes=replace(dataset.classes, positional=True))
+    if repeated := [key for key, uses in Counter(part.image for part in parts).items() if uses > 1]:
+        raise InputError(f"several images are named {examples(repeated)}.", "name-clash", remedy=HOW_TO_NAME)
+    return joined(parts, names, sizes, positional=True)
 
 
 def read(whole: Dataset, source: Source, options: Options) -> Dataset:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from detbench.hooks.helpers import Flags, Floats, file_stem
-from detbench.plugin import Boxes, Classes, Dataset, Images, Note, Options, Places, Source
+from detbench.plugin import Boxes, Classes, Dataset, Images, InputError, Note, Options, Places, Source
 from detbench_formats.decoders.voc import FIELDS, STYLES, Texts, gather, read_bytes
 from detbench_formats.shared.subfolders import image_files, no_files
 from detbench_formats.shared.values import (
@@ -131,10 +131,9 @@ def _box_values(numbers: Sequence[Sequence[str]], styles: Sequence[int], places:
     try:
         return np.fromiter(map(float, chain.from_iterable(numbers)), np.float64, 4 * len(numbers)).reshape(-1, 4)
     except (TypeError, ValueError):
-        named = [
-            pair
-            for texts, style in zip(numbers, styles, strict=True)
-            for pair in zip(texts, STYLES[style], strict=True)
-        ]
-        parse_each(named, lambda pair: parse_number(*pair), float, lambda index: places.describe(index // 4))
+        for row, texts in enumerate(numbers):
+            try:
+                list(map(parse_number, texts, STYLES[styles[row]]))
+            except InputError as error:
+                raise error.within(places.describe(row)) from None
         raise

@@ -23,21 +23,23 @@ ROBNDBOX = "    <robndbox>\n{}    </robndbox>\n".format(
 
 def with_rotated(dataset: Dataset, texts: Sequence[Rotated | None], source: Source) -> Dataset:
     """An object with only an upright box is turned by 0. One with only a rotated box gets the box around that."""
-    numbers: tuple[dict[int, list[float]], ...] = ({}, {})  # by style, then by row
+    with_angle: dict[int, list[float]] = {}  # by row
+    with_corners: dict[int, list[float]] = {}
     unboxed = []
     for row, stated in enumerate(texts):
         if stated:
             has_box, style, values = stated
+            numbers = with_corners if style else with_angle
             try:
-                numbers[style][row] = list(map(parse_number, values, ROTATED_STYLES[style]))
+                numbers[row] = list(map(parse_number, values, ROTATED_STYLES[style]))
             except InputError as error:
                 raise error.within(dataset.place(row)) from None
             if not has_box:
                 unboxed.append(row)
     as_stated = replace(dataset.boxes, format=source.origin.options.box_format or dataset.boxes.format)
     corners = RotatedBoxes.of_boxes(as_stated).corners
-    corners[list(numbers[0])] = _turned(numbers[0], dataset, source).corners
-    corners[list(numbers[1])] = np.reshape(list(numbers[1].values()), (-1, 4, 2))
+    corners[list(with_angle)] = _turned(with_angle, dataset, source).corners
+    corners[list(with_corners)] = np.reshape(list(with_corners.values()), (-1, 4, 2))
     rotated = RotatedBoxes(corners)
     replace(dataset, boxes=rotated.enclosing()).validate()  # NaN would pass for a missing shape.
     boxes = dataset.boxes.values.copy()

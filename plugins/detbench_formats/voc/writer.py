@@ -5,9 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from detbench.hooks.helpers import examples, quoted
-from detbench.plugin import Dataset, InputError, Note, Written
-from detbench_formats.shared.bulk_text import difficult_or_crowd, joined_by, number_texts, picked, write_files, xml_text
+from detbench.hooks.helpers import examples
+from detbench.plugin import Dataset, Note, Written
+from detbench_formats.shared.bulk_text import (
+    class_names,
+    difficult_or_crowd,
+    joined_by,
+    number_texts,
+    picked,
+    write_files,
+    xml_text,
+)
 from detbench_formats.shared.file_names import extension_notes, image_stems
 from detbench_formats.voc import VocWriteOptions
 
@@ -27,8 +35,9 @@ def write(dataset: Dataset, folder: Path, options: VocWriteOptions) -> Written:
     boxes = dataset.in_units(normalized=False).boxes.to(options.box_format)
     if dataset.boxes.normalized:
         boxes = boxes.round(10)  # A whole pixel comes back as 47.99999999999999, which many readers cut to 47.
+    names = class_names(dataset, lambda name: bool(name.strip()), "has no name to write")
     fields = {
-        "name": picked(_class_names(dataset), dataset.label),
+        "name": picked(list(map(xml_text, names)), dataset.label),
         "pose": _extra(dataset, "pose", "Unspecified"),
         "truncated": _extra(dataset, "truncated", "0"),
         "difficult": difficult_or_crowd(dataset).astype(int).tolist(),
@@ -57,13 +66,6 @@ def write(dataset: Dataset, folder: Path, options: VocWriteOptions) -> Written:
 
 def _slots(tags: Iterable[str], indent: int) -> str:
     return "".join(f"{' ' * indent}<{tag}>%s</{tag}>\n" for tag in tags)
-
-
-def _class_names(dataset: Dataset) -> list[str]:
-    names = list(map(str, dataset.classes.keys))
-    if blank := [names[label] for label in np.unique(dataset.label).tolist() if not names[label].strip()]:
-        raise InputError(f"the class {quoted(blank[0])} has no name to write.", remedy="Rename it.")
-    return list(map(xml_text, names))
 
 
 def _extra(dataset: Dataset, name: str, default: str) -> list[object]:

@@ -3,23 +3,14 @@
 from pathlib import Path
 
 from detbench.hooks.helpers import file_stem
-from detbench.plugin import Boxes, Classes, Dataset, Options, Source
+from detbench.plugin import Dataset, Options, Source
 from detbench_formats.shared.class_files import read_class_files, write_class_files
-from detbench_formats.shared.first_rows import DEVKIT_NAME, has_devkit_name
+from detbench_formats.shared.first_rows import DEVKIT_NAME
 from detbench_formats.voc_results import ResultsWriteOptions, result_files
 
 
 def read(source: Source, options: Options) -> Dataset:
-    rows = read_class_files(source, result_files(source), _class_name, "xmin ymin xmax ymax")
-    return Dataset(
-        image=rows.image,
-        label=rows.places.file,
-        boxes=Boxes(rows.coordinates, "xyxy"),
-        score=rows.score,
-        images=rows.images,
-        classes=Classes(names=rows.class_names, prefixed=all(map(has_devkit_name, rows.files))),
-        places=rows.places,
-    )
+    return read_class_files(source, result_files(source), _class_name, "xmin ymin xmax ymax")
 
 
 def _class_name(file: str) -> str:

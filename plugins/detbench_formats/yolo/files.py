@@ -36,8 +36,13 @@ def find_files(source: Source) -> ImageListing:
 
 
 def find_classes(source: Source, options: YoloOptions) -> Path | None:
-    if dataset_file := dataset_file_of(source):
-        return dataset_file if "names" in read_document(source, dataset_file) else None  # It may give `nc` alone.
+    if not dataset_file_of(source) and (file := _names_file(source)):
+        return file
+    file = describing_file(source)
+    return file if file and "names" in read_document(source, file) else None  # It may give `nc` alone.
+
+
+def _names_file(source: Source) -> Path | None:
     base = source.path if source.path.is_dir() else source.path.parent
     folders = [base, base / "labels"]
     if source.split:
@@ -48,10 +53,9 @@ def find_classes(source: Source, options: YoloOptions) -> Path | None:
         if "labels" in (base.name, parent.name) or is_darknet_root(source, parent):
             folders.append(parent)
     for folder in folders:
-        if len(files := _names_files(source, folder)) == 1:
+        if len(files := _names_files_in(source, folder)) == 1:
             return Path(files[0])
-    enclosing = _enclosing_dataset_file(source)
-    return enclosing if enclosing and "names" in read_document(source, enclosing) else None
+    return None
 
 
 def describing_file(source: Source) -> Path | None:
@@ -59,7 +63,7 @@ def describing_file(source: Source) -> Path | None:
     return dataset_file_of(source) or _enclosing_dataset_file(source)
 
 
-def _names_files(source: Source, folder: Path) -> list[str]:
+def _names_files_in(source: Source, folder: Path) -> list[str]:
     files = source.files(".txt", ".labels", ".names", folder=folder)
     named = [file for file in files if os.path.basename(file).lower() in NAMES_FILES]
     return named[:1] or [file for file in files if file.lower().endswith(".names")]
@@ -84,6 +88,6 @@ def _label_folder(source: Source) -> Path:
         if splits or stated_split:
             folder = splits[source.choose_split(splits)]
     nothing_detected = folder.is_dir() and all(child.name.startswith(".") for child in folder.iterdir())
-    if not label_files(source, folder, below=True) and not nothing_detected and not _names_files(source, folder):
+    if not label_files(source, folder, below=True) and not nothing_detected and not _names_files_in(source, folder):
         raise no_files(source, ".txt label", folder, code="bad-path")
     return folder

@@ -43,7 +43,7 @@ def label_rows(dataset: Dataset, class_index: Ints) -> LabelRows:
         points = _points(column.values, is_truth=dataset.score is None)
         settings.append(f"kpt_shape: [{points.shape[1]}, 3]")
         settings += [f"kpt_oks_sigmas: {list(column.sigmas)}"] if column.sigmas else []
-        lines = table_rows(slice(None), np.hstack([boxes, points.reshape(len(points), -1)]))
+        lines = table_rows(slice(None), np.hstack([boxes, points.reshape(-1, 3 * points.shape[1])]))
         notes += _filled_notes(dataset, column.missing(), "Wrote unlabelled keypoints for {count} that had none.")
         return LabelRows(lines, out_of_range(boxes, points), kind, settings, notes)
 

@@ -43,9 +43,8 @@ def of_image_folder(source: Source, folder: Path) -> ImageListing:
     _require_labels(entries, folder)
     unused = _unused_labels(source, folder, entries)
     cause = f"Left out {{count}} that no image in {folder} leads to ({examples(unused)})."
-    return ImageListing(
-        entries, (Note.of("labels-without-images", len(unused), "label file", cause),) if unused else (), folder
-    )
+    notes = (Note.of("labels-without-images", len(unused), "label file", cause),) if unused else ()
+    return ImageListing(entries, notes, folder)
 
 
 def of_image_list(source: Source, file: Path) -> ImageListing:
@@ -80,7 +79,7 @@ def gather(parts: Sequence[ImageListing]) -> ImageListing:
     if len(parts) < 2:
         return parts[0] if parts else ImageListing([])
     common = Path(os.path.commonpath([os.path.abspath(part.folder) for part in parts]))
-    by_name = {}
+    by_name: dict[str, Entry] = {}
     for part in parts:
         prefix = "".join(f"{name}/" for name in Path(os.path.abspath(part.folder)).relative_to(common).parts)
         by_name |= {prefix + entry.name: entry._replace(name=prefix + entry.name) for entry in part.entries}

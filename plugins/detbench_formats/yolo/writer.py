@@ -107,19 +107,15 @@ def _indices(dataset: Dataset) -> tuple[Ints, list[str], list[Note]]:
         index = np.array(ids, dtype=np.int64)
         return index, *_names_with_gaps(index, list(classes.names or ()))
 
-    order = classes.positions_by_id().values() if ids else np.argsort(classes.names).tolist()
-    order = list(dict.fromkeys(order))
+    order = list(dict.fromkeys(classes.positions_by_id().values())) if ids else np.argsort(classes.names).tolist()
     index = np.argsort(np.array(order, dtype=np.int64))
     names = [classes.names[number] for number in order]
     if not names or index.tolist() == ids:
         return index, names, []
     cause = f"The classes are numbered from 0 in {'id' if ids else 'name'} order ({examples(names)})."
     remedy = "`target.classes` sets another order."
-    return (
-        index,
-        names,
-        [Note.of("classes-renumbered", len(names), "class", cause, remedy=remedy, setting="target.classes")],
-    )
+    note = Note.of("classes-renumbered", len(names), "class", cause, remedy=remedy, setting="target.classes")
+    return index, names, [note]
 
 
 def _names_with_gaps(index: Ints, class_names: list[str]) -> tuple[list[str], list[Note]]:
