@@ -86,10 +86,10 @@ def test_masks_are_scaled_as_ultralytics_scales_them(make_results):
 
     y, x = np.mgrid[:64, :96]
     results = make_results("a.jpg", boxes=[[0, 0, 9, 9, 0.5, 0]], masks=[(x - 40) ** 2 + 3 * (y - 30) ** 2 < 700])
-    theirs = (scale_masks(results.masks.data[None], (HEIGHT, WIDTH))[0, 0] > 0.5).numpy()
+    reference = (scale_masks(results.masks.data[None], (HEIGHT, WIDTH))[0, 0] > 0.5).numpy()
     masks = detbench.load(results, geometry="mask").shapes["mask"]
-    ours = {"size": [HEIGHT, WIDTH], "counts": masks.text[0].tobytes()}
-    assert rle.iou([ours], [rle.encode(np.asfortranarray(theirs, np.uint8))], [0]) > 0.999
+    mask = {"size": [HEIGHT, WIDTH], "counts": masks.text[0].tobytes()}
+    assert rle.iou([mask], [rle.encode(np.asfortranarray(reference, np.uint8))], [0]) > 0.999
 
 
 @pytest.mark.parametrize("numbers", [2, 3])
@@ -106,8 +106,8 @@ def test_rotated_boxes(make_results, sv):
     results = make_results("a.jpg", obb=[[80, 60, 50, 20, 0.4, 0.5, 1]])
     for given in (results, {"a.jpg": sv.Detections.from_ultralytics(results)}):
         dataset = detbench.load(given)
-        ours = sorted(dataset.shapes["rotated"].corners[0].tolist())
-        np.testing.assert_allclose(ours, sorted(results.obb.xyxyxyxy[0].tolist()), atol=1e-4)
+        corners = sorted(dataset.shapes["rotated"].corners[0].tolist())
+        np.testing.assert_allclose(corners, sorted(results.obb.xyxyxyxy[0].tolist()), atol=1e-4)
         np.testing.assert_allclose(dataset.boxes.to("xyxy"), results.obb.xyxy, atol=1e-4)
         assert dataset.boxes_derived
 

@@ -25,8 +25,8 @@ def test_names_with_spaces_and_digits_and_the_difficult_word(files):
 )
 def test_scores(files, row, options):
     files({"d/a.txt": row})
-    found = detbench.load("d", **XYXY | options)
-    assert (rows_of(found), found.score.tolist()) == ([("a", "route 66", [10, 20, 30, 40])], [0.5])
+    detections = detbench.load("d", **XYXY | options)
+    assert (rows_of(detections), detections.score.tolist()) == ([("a", "route 66", [10, 20, 30, 40])], [0.5])
 
 
 def test_a_whole_number_is_a_score_or_part_of_the_name_by_the_side(files):

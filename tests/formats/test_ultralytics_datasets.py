@@ -10,7 +10,7 @@ import detbench
 from scenes import note_codes, rows_of
 
 ROW = "0 .5 .5 .4 .4\n"
-HIT = "0 .5 .5 .4 .4 .9\n"
+TP = "0 .5 .5 .4 .4 .9\n"
 YAML = "train:\nval: images/val\nnames: [cat, dog]\n"
 PERFECT = pytest.approx(0.995)  # What `yolo val` prints: its last trapezoid, 0.01 wide, falls to 0.
 
@@ -92,7 +92,7 @@ def test_numbers_that_fit_both_ways_but_objects_only_from_one(files):
     assert map50("data.yaml", {"path": "run", "first_class": 1}) == PERFECT
 
 
-@pytest.mark.parametrize("saved", [HIT, ROW, None], ids=["with scores", "without scores", "empty"])
+@pytest.mark.parametrize("saved", [TP, ROW, None], ids=["with scores", "without scores", "empty"])
 def test_a_run_folder_with_both_outputs(files, saved):
     write_run(files, [0], [1], 2, file_names=True)
     files({"run/args.yaml": "name: val\nnms: false", "run/val_batch0_pred.jpg": picture()})
@@ -106,7 +106,7 @@ def test_a_run_folder_with_both_outputs(files, saved):
     [(["a/1", "b/1"], ["a_1", "b_1"]), (["x/a/1", "x/b/2"], ["a_1", "b_2"]), (["1", "a/2"], ["1", "a_2"])],
 )
 def test_flattened_names(files, names, saved):
-    files(dataset(dict.fromkeys(names, ROW)) | {"data.yaml": YAML} | {f"run/labels/{name}.txt": HIT for name in saved})
+    files(dataset(dict.fromkeys(names, ROW)) | {"data.yaml": YAML} | {f"run/labels/{name}.txt": TP for name in saved})
     files({"run/predictions.json": [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 1, 1], "score": 1}]})
     assert map50("data.yaml", "run") == PERFECT
 
@@ -132,7 +132,7 @@ def test_only_the_ultralytics_metric_skips_images(files, faulty):
     ("rows", "count"), [("", None), ("0 .1 .5 .2 .2 .1", 1), ("0 .1 .5 .2 .2 .1\n0 .1 .5 .3 .2 .1", None)]
 )
 def test_clipping_is_noted(files, rows, count):
-    files(dataset({"a": ROW}) | {"data.yaml": YAML, "run/a.txt": HIT + rows})
+    files(dataset({"a": ROW}) | {"data.yaml": YAML, "run/a.txt": TP + rows})
     assert note_codes(detbench.evaluate("data.yaml", "run", "ultralytics")).get("clipped-detections") == count
 
 
@@ -202,7 +202,7 @@ def test_links(files):
 
 
 def test_fractions_need_no_heic_codec(files):
-    files({"images/val/a.heic": b"\0\0\0\x18ftypheic", "labels/val/a.txt": ROW, "data.yaml": YAML, "run/a.txt": HIT})
+    files({"images/val/a.heic": b"\0\0\0\x18ftypheic", "labels/val/a.txt": ROW, "data.yaml": YAML, "run/a.txt": TP})
     assert map50("data.yaml", "run") == PERFECT
 
 
@@ -244,7 +244,7 @@ def test_blank_lines_in_a_names_file(files):
 
 
 def test_composed_and_decomposed_names_are_one_class(files):
-    files(dataset({"a": ROW, "b": "1" + ROW[1:]}) | {"run/a.txt": HIT, "run/b.txt": HIT})
+    files(dataset({"a": ROW, "b": "1" + ROW[1:]}) | {"run/a.txt": TP, "run/b.txt": TP})
     detections = {"path": "run", "classes": ["cafe\u0301"]}
     assert map50({"path": "labels/val", "classes": ["caf\u00e9", "cafe\u0301"]}, detections) == PERFECT
 

@@ -8,7 +8,7 @@ BOX = [10, 20, 40.5, 60]
 
 
 def xml(*objects, head=""):
-    return f"<annotation>{head}\n" + "".join(f"<object>{own}</object>\n" for own in objects) + "</annotation>"
+    return f"<annotation>{head}\n" + "".join(f"<object>{body}</object>\n" for body in objects) + "</annotation>"
 
 
 def cat(box=CORNERS, more="", name="cat"):
@@ -116,8 +116,8 @@ def test_a_root_and_a_per_class_image_set(files):
 
 
 def test_detections_as_xml(files):
-    files({"truth/a.xml": xml(cat()), "found/a.xml": xml(cat(more="<confidence>.8</confidence>"))})
-    assert detbench.evaluate("truth", "found", "voc12")["voc12"]["mAP"] == 1
+    files({"truth/a.xml": xml(cat()), "detections/a.xml": xml(cat(more="<confidence>.8</confidence>"))})
+    assert detbench.evaluate("truth", "detections", "voc12")["voc12"]["mAP"] == 1
 
 
 def test_result_file_names(files):

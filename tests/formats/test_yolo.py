@@ -12,7 +12,8 @@ NAMES = "names: [cat, no]\n"  # YAML would take `no` for false.
 
 
 def picture(width=200, height=100, orientation=1):
-    exif, data = Image.Exif(), io.BytesIO()
+    exif = Image.Exif()
+    data = io.BytesIO()
     exif[0x0112] = orientation
     Image.new("L", (width, height)).save(data, "JPEG", exif=exif)
     return data.getvalue()
@@ -51,9 +52,9 @@ LAYOUTS = {
 
 @pytest.mark.parametrize(("path", "contents"), LAYOUTS.values(), ids=LAYOUTS)
 def test_layouts(files, path, contents):
-    files(contents | {"found/a.txt": "1 0.5 0.5 0.25 0.5 0.8", "found/empty.txt": "1 0.5 0.5 0.25 0.5 0.9"})
+    files(contents | {"run/a.txt": "1 0.5 0.5 0.25 0.5 0.8", "run/empty.txt": "1 0.5 0.5 0.25 0.5 0.9"})
     assert rows_of(detbench.load(path)) == [("a.jpg", "no", BOX)]
-    result = detbench.evaluate(path, "found", ["voc12", "coco"])
+    result = detbench.evaluate(path, "run", ["voc12", "coco"])
     # The detection on the background image ranks first, which halves precision. The box is 50 x 50: medium.
     assert (result["voc12"].per_class["no"]["AP"], result["coco"]["APm"], result["coco"]["APs"]) == (0.5, 0.5, None)
 
@@ -73,19 +74,18 @@ def test_splits(files):
 @pytest.mark.parametrize(("orientation", "corners"), [(3, [75, 25, 125, 75]), (6, [37.5, 50, 62.5, 150])])
 def test_exif_orientation(files, orientation, corners):
     files({"labels/a.txt": ROW, "pictures/a.jpg": picture(orientation=orientation)})
-    found = detbench.Dataset.from_arrays(image=["a"], label=[1], boxes=[corners], box_format="xyxy", score=[1])
-    assert (
-        detbench.evaluate({"path": "labels", "images": "pictures"}, found, {"voc12": {"iou": 1}})["voc12"]["mAP"] == 1
-    )
+    detections = detbench.Dataset.from_arrays(image=["a"], label=[1], boxes=[corners], box_format="xyxy", score=[1])
+    result = detbench.evaluate({"path": "labels", "images": "pictures"}, detections, {"voc12": {"iou": 1}})
+    assert result["voc12"]["mAP"] == 1
 
 
 def test_without_sizes(files):
-    files({"labels/a.txt": ROW, "found/a.txt": ROW.strip() + " .9"})
-    result = detbench.evaluate("labels", "found")
+    files({"labels/a.txt": ROW, "run/a.txt": ROW.strip() + " .9"})
+    result = detbench.evaluate("labels", "run")
     assert (result["coco"]["AR100"], result["coco"]["APl"], note_codes(result)) == (1, None, {"no-image-sizes": 1})
     with pytest.raises(detbench.InputError, match=r"ground_truth.images.*inclusive_pixels"):
-        detbench.evaluate("labels", "found", "voc07")
-    assert detbench.evaluate("labels", "found", {"voc12": {"inclusive_pixels": False}})["voc12"]["mAP"] == 1
+        detbench.evaluate("labels", "run", "voc07")
+    assert detbench.evaluate("labels", "run", {"voc12": {"inclusive_pixels": False}})["voc12"]["mAP"] == 1
 
 
 @pytest.mark.parametrize(
@@ -180,5 +180,5 @@ def test_long_rows_of_one_length_among_boxes(files):
 
 
 def test_an_empty_folder_of_predictions_scores_zero(files):
-    (files({"labels/a.txt": ROW}) / "found").mkdir()
-    assert detbench.evaluate("labels", "found")["coco"]["AP"] == 0
+    (files({"labels/a.txt": ROW}) / "run").mkdir()
+    assert detbench.evaluate("labels", "run")["coco"]["AP"] == 0

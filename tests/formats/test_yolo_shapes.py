@@ -52,9 +52,9 @@ def test_a_geometry_does_not_turn_other_rows_into_its_own(files):
 
 def test_polygons_are_scored_as_boxes_unless_masks_are_asked_for(dataset, files):
     truth = dataset(f"1 .1 .1 .9 .1 .9 .9\n0 {DIAMOND}")
-    files({"found/a.txt": f"1 .1 .1 .1 .9 .9 .9 0.8\n0 {DIAMOND} 0.7"})  # The other half of the first box.
-    assert detbench.evaluate(truth, "found")["coco"]["AP"] == pytest.approx(1)
-    assert detbench.evaluate(truth, "found", geometry="mask")["coco"]["AP"] == pytest.approx(0.5)
+    files({"run/a.txt": f"1 .1 .1 .1 .9 .9 .9 0.8\n0 {DIAMOND} 0.7"})  # The other half of the first box.
+    assert detbench.evaluate(truth, "run")["coco"]["AP"] == pytest.approx(1)
+    assert detbench.evaluate(truth, "run", geometry="mask")["coco"]["AP"] == pytest.approx(0.5)
 
 
 def test_a_box_among_polygons_has_no_mask(dataset):
@@ -71,10 +71,10 @@ def test_with_two_numbers_a_point_a_negative_one_is_unlabelled(dataset):
 @pytest.mark.parametrize(("sigma", "passed"), [(0.1, 6), (0.5, 10)])
 def test_the_sigmas_of_the_data_yaml_are_the_default(dataset, files, sigma, passed):
     truth = dataset("0 .5 .5 .5 1 .5 .5 2", f"kpt_shape: [1, 3]\nkpt_oks_sigmas: [{sigma}]")
-    files({"found/a.txt": "0 .5 .5 .5 1 .55 .5 .9 0.8"})
+    files({"run/a.txt": "0 .5 .5 .5 1 .55 .5 .9 0.8"})
     oks = np.exp(-(10**2) / (2 * 0.53 * 100 * 100 * (2 * sigma) ** 2))
     assert (oks >= np.linspace(0.5, 0.95, 10)).sum() == passed
-    detections = {"path": "found", "kpt_shape": [1, 3]}
+    detections = {"path": "run", "kpt_shape": [1, 3]}
     result = detbench.evaluate(truth, detections, ["coco", "ultralytics"], geometry="keypoints")
     assert result["coco"]["AP"] == pytest.approx(passed / 10)
     assert result["ultralytics"]["mAP50-95"] == pytest.approx(0.995 * passed / 10)  # Its curve ends in a slope.
@@ -82,10 +82,10 @@ def test_the_sigmas_of_the_data_yaml_are_the_default(dataset, files, sigma, pass
 
 def test_ultralytics_gives_17_points_of_two_numbers_equal_sigmas(dataset, files):
     truth = dataset("0 .5 .5 .5 1" + " .5 .5" * 17, "kpt_shape: [17, 2]")
-    files({"found/a.txt": "0 .5 .5 .5 1" + " .53 .5" * 17 + " 0.8"})
+    files({"run/a.txt": "0 .5 .5 .5 1" + " .53 .5" * 17 + " 0.8"})
     oks = np.exp(-(6**2) / (2 * 0.53 * 100 * 100 * (2 / 17) ** 2))
     passed = (oks >= np.linspace(0.5, 0.95, 10)).sum()
-    result = detbench.evaluate(truth, {"path": "found", "kpt_shape": [17, 2]}, "ultralytics", geometry="keypoints")
+    result = detbench.evaluate(truth, {"path": "run", "kpt_shape": [17, 2]}, "ultralytics", geometry="keypoints")
     assert result["ultralytics"]["mAP50-95"] == pytest.approx(0.995 * passed / 10)
     assert note_codes(result)["equal-sigmas"] == 17
 
@@ -96,8 +96,8 @@ def test_bad_keypoint_settings_are_refused(dataset, settings):
 
 
 def test_predicted_poses_of_cocos_length_need_no_kpt_shape(files):
-    files({"found/a.txt": "0 .5 .5 .5 1" + " .4 .6 .9" * 17 + " 0.8"})
-    loaded = detbench.load("found", geometry="keypoints")
+    files({"run/a.txt": "0 .5 .5 .5 1" + " .4 .6 .9" * 17 + " 0.8"})
+    loaded = detbench.load("run", geometry="keypoints")
     assert (loaded.shapes["keypoints"].values.shape, loaded.score.tolist()) == ((1, 17, 3), [0.8])
 
 
@@ -135,8 +135,8 @@ def test_the_ground_truth_does_not_settle_rows_that_do_not_fit_it(dataset, files
 
 
 def test_track_ids_follow_the_score_of_any_shape(files):
-    files({"found/a.txt": f"0 {DIAMOND} 0.7 12\n0 .1 .1 .9 .1 .9 .9 0.6 3\n1 {DIAMOND} 0.5"})
-    loaded = detbench.load("found", rows="tracks", geometry="mask")
+    files({"run/a.txt": f"0 {DIAMOND} 0.7 12\n0 .1 .1 .9 .1 .9 .9 0.6 3\n1 {DIAMOND} 0.5"})
+    loaded = detbench.load("run", rows="tracks", geometry="mask")
     assert loaded.score.tolist() == [0.7, 0.6, 0.5]
     np.testing.assert_equal(loaded.extras["track_id"], [12, 3, np.nan])
 

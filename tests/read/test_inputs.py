@@ -62,7 +62,7 @@ RESAVED = {
 @pytest.mark.parametrize("resave", RESAVED)
 @pytest.mark.parametrize("name", SIDES)
 def test_resaved_files_read_the_same(sample, outcome, name, resave):
-    sides = [sample / own for own in SIDES[name]]
+    sides = [sample / side for side in SIDES[name]]
     clean = outcome(*sides)
     for file in files_of(*sides):
         file.write_bytes(RESAVED[resave](file.read_text()))
@@ -72,12 +72,12 @@ def test_resaved_files_read_the_same(sample, outcome, name, resave):
 
 @pytest.mark.parametrize("name", SIDES)
 def test_odd_paths_and_clutter(sample, outcome, name):
-    clean = outcome(*(sample / own for own in SIDES[name]))
+    clean = outcome(*(sample / side for side in SIDES[name]))
     moved = sample.rename(sample.with_name("données [v1.2] 猫"))
-    sides = [moved / own for own in SIDES[name]]
+    sides = [moved / side for side in SIDES[name]]
     for file in files_of(*sides):
         file.rename(file.with_suffix(file.suffix.upper()))
-    sides = [own if own.is_dir() else own.with_suffix(".JSON") for own in sides]
+    sides = [side if side.is_dir() else side.with_suffix(".JSON") for side in sides]
     for folder in filter(Path.is_dir, sides):
         first = files_of(folder)[0]
         (folder / ".ipynb_checkpoints").mkdir()
@@ -96,7 +96,7 @@ LAST_NUMBER = {"voc": r"(?<=<ymax>)[\d.]+", "coco": r'("bbox": \[[^\]]*, )[\d.]+
 @pytest.mark.parametrize(("value", "cause"), [("NaN", "finite"), ("1e999", "finite|range"), ("-1", "negative")])
 @pytest.mark.parametrize("name", SIDES)
 def test_impossible_objects_stop(sample, outcome, name, value, cause):
-    truth, detections = (sample / own for own in SIDES[name])
+    truth, detections = (sample / side for side in SIDES[name])
     edit(truth, LAST_NUMBER[name], (r"\g<1>" if name == "coco" else "") + value)
     _, message = outcome(truth, detections)
     assert re.search(f"{files_of(truth)[0].name}, .*({cause})", message)
@@ -104,7 +104,7 @@ def test_impossible_objects_stop(sample, outcome, name, value, cause):
 
 @pytest.mark.parametrize("name", SIDES)
 def test_missing_swapped_and_unscored_input_stops(sample, outcome, name):
-    truth, detections = (sample / own for own in SIDES[name])
+    truth, detections = (sample / side for side in SIDES[name])
     assert outcome(truth, sample / "gone")[0] == "bad-path"
     assert outcome(detections, truth)[0] == "swapped"
     code, message = outcome(truth, truth)
@@ -113,7 +113,7 @@ def test_missing_swapped_and_unscored_input_stops(sample, outcome, name):
 
 @pytest.mark.parametrize("name", SIDES)
 def test_no_detections_score_zero(sample, outcome, name):
-    truth, detections = (sample / own for own in SIDES[name])
+    truth, detections = (sample / side for side in SIDES[name])
     for file in files_of(detections):
         file.write_text("[]" if name == "coco" else "")
     figure, notes = outcome(truth, detections)
@@ -124,8 +124,8 @@ def test_no_detections_score_zero(sample, outcome, name):
     ("content", "code"), [("", "bad-file"), ("Dear all,", "unknown-format"), (b"\x89PNG\0\xff", "unknown-format")]
 )
 def test_files_of_no_format_stop(sample, files, outcome, content, code):
-    files({"found.json": content})
-    assert outcome(sample / "voc", "found.json")[0] == code
+    files({"detections.json": content})
+    assert outcome(sample / "voc", "detections.json")[0] == code
 
 
 def test_joining_errors_have_their_own_codes(sample, files, outcome):
@@ -133,7 +133,7 @@ def test_joining_errors_have_their_own_codes(sample, files, outcome):
     files({"stray/cat.txt": f"scene01{row}other{row}", "apart/cat.txt": f"other{row}", "latin/cat.txt": b"caf\xe9"})
     files({"twins/cat.txt": f"scene01.jpg{row}scene01.png{row}"})
     codes = {"stray": "unknown-images", "apart": "mismatch", "twins": "name-clash", "latin": "encoding"}
-    assert {own: outcome(sample / "voc", own, format="voc-results")[0] for own in codes} == codes
+    assert {path: outcome(sample / "voc", path, format="voc-results")[0] for path in codes} == codes
     assert outcome(sample / "voc", sample / "yolo/predictions")[0] == "no-class-names"
     assert outcome(sample / "voc", "stray", colour="red")[0] == "bad-setting"
 
@@ -152,8 +152,8 @@ def test_a_data_yaml_that_only_counts_its_classes(sample, outcome):
 
 
 def test_edges_a_hair_outside_the_image(files, outcome):
-    files({"labels/a.txt": "0 .5 .5 1.000001 1.000001", "found/a.txt": "0 .5 .5 1 1 .9"})
-    assert outcome("labels", "found")[0] == pytest.approx(1)
+    files({"labels/a.txt": "0 .5 .5 1.000001 1.000001", "detections/a.txt": "0 .5 .5 1 1 .9"})
+    assert outcome("labels", "detections")[0] == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -179,14 +179,14 @@ def test_the_innermost_code_stands_and_survives_pickling():
         return copy.code
 
     assert code_of(InputError("text")) == "inner"
-    assert code_of(InputError("text", code="own")) == "own"
-    assert code_of(InputError("text"), InputError("without its place", code="own")) == "own"
+    assert code_of(InputError("text", code="specific")) == "specific"
+    assert code_of(InputError("text"), InputError("without its place", code="specific")) == "specific"
     assert code_of(PluginError("text")) == "plugin-fault"
 
 
 def test_one_page_lists_every_code():
     code = re.compile(r'(?:\b(?:Note|default_code)\(\s*|\bcode ?= ?)"([a-z-]+)"|"(misread-[a-z-]+)"')
     sources = [*ROOT.glob("detbench/**/*.py"), *ROOT.glob("plugins/detbench_*/**/*.py")]
-    codes = {"".join(found) for file in sources for found in code.findall(file.read_text(encoding="utf-8"))}
+    codes = {"".join(groups) for file in sources for groups in code.findall(file.read_text(encoding="utf-8"))}
     page = (ROOT / "docs/codes.md").read_text(encoding="utf-8")
-    assert {own for own in codes if f"`{own}`" in page} == codes != set()
+    assert {name for name in codes if f"`{name}`" in page} == codes != set()

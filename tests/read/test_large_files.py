@@ -186,7 +186,8 @@ def test_a_second_list_of_annotations_is_not_mixed_with_the_first(tmp_path, tiny
 
 
 def test_a_file_that_is_rewritten_while_it_is_read_is_refused(tmp_path, tiny_pieces, monkeypatch):
-    file, decode_span = tmp_path / "a.json", coco.decode_span
+    file = tmp_path / "a.json"
+    decode_span = coco.decode_span
     file.write_text(json.dumps(some_records(random.Random(0), 100, 0)))
 
     def rewriting(span):

@@ -177,8 +177,8 @@ def test_absurd_nesting_is_refused(files, name, text):
 
 
 def test_markup_prints_as_typed(cli, files):
-    files({"truth/a.xml": voc_xml("[red]x"), "found/a.txt": "0 1 1 9 9 .9\n1 2 2 9 9 .8"})
+    files({"truth/a.xml": voc_xml("[red]x"), "detections/a.txt": "0 1 1 9 9 .9\n1 2 2 9 9 .8"})
     settings = ["classes=['[red]x', '[/b]:smile:']", "box_format=xyxy", "normalized=false"]
-    outcome = cli("run", "truth", "found", "-m", "voc12", *(f"--set=detections.{own}" for own in settings))
+    outcome = cli("run", "truth", "detections", "-m", "voc12", *(f"--set=detections.{setting}" for setting in settings))
     assert "[red]x" in outcome.out
     assert "[/b]:smile:" in outcome.err
