@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from detbench.api.evaluate import evaluate as evaluate
     from detbench.api.evaluate import load as load
     from detbench.api.evaluator import Evaluator as Evaluator
-    from detbench.api.evaluator import MisreadWarning as MisreadWarning
     from detbench.api.inspect import Inspection as Inspection
     from detbench.api.inspect import inspect as inspect
+    from detbench.api.misread import MisreadWarning as MisreadWarning
     from detbench.api.rank import rank as rank
     from detbench.api.rank.ranking import Ranking as Ranking
     from detbench.api.run import run as run
@@ -42,7 +42,8 @@ _NAMES = {
     "api.convert": ("Conversion", "convert", "save"),
     "api.crosscheck": ("crosscheck",),
     "report.crosscheck": ("Crosscheck",),
-    "api.evaluator": ("Evaluator", "MisreadWarning"),
+    "api.evaluator": ("Evaluator",),
+    "api.misread": ("MisreadWarning",),
     "api.inspect": ("Inspection", "inspect"),
     "base.errors": ("InputError", "PluginError"),
     "schema.dataset": ("Dataset",),

@@ -49,7 +49,7 @@ def _table(result: MetricResult, iou: float | None, registry: Registry) -> "pa.T
             "this result has no match table, since it does not hold its input: it is a slice, was pickled, "
             "or comes from an Evaluator, a cluster or `without_inputs`."
         )
-        remedy = "Take the table from a result of `evaluate`, to which you can pass `*evaluator.datasets()`."
+        remedy = "Take the table from a result of `evaluate`, or of `evaluator.compute(keep_inputs=True)`."
         raise InputError(cause, "no-matches", remedy=remedy)
     pair, metric = result.source
     return match_table(with_truth_attributes(pair, registry), metric, iou)

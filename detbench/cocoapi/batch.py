@@ -6,7 +6,7 @@ of any number of batches and ranks in one run of the engine. An entry gets its c
 
 from collections.abc import Iterator, MutableMapping
 from functools import cached_property
-from itertools import repeat
+from itertools import product, repeat
 from operator import is_
 from typing import Any
 
@@ -56,8 +56,8 @@ class Batch:
         return entries
 
     def content(self, position: int) -> Record:
-        lane, image = divmod(position, len(self.image_ids))
-        label, size_range = divmod(lane, len(self.settings.size_ranges))
+        class_and_range, image = divmod(position, len(self.image_ids))
+        label, size_range = divmod(class_and_range, len(self.settings.size_ranges))
         group = label * len(self.image_ids) + image
         if group not in self.contents:
             protocol = protocol_of(self.settings.thresholds)
@@ -67,9 +67,7 @@ class Batch:
     def overlaps(self) -> dict[tuple[Key, Key], Any]:
         """The `ious` of a `COCOeval`."""
         self._require_coco_rules()
-        empty: dict[tuple[Key, Key], Any] = {
-            (image_id, class_id): [] for image_id in self.image_ids for class_id in self.settings.class_axis
-        }
+        empty: dict[tuple[Key, Key], Any] = {key: [] for key in product(self.image_ids, self.settings.class_axis)}
         return empty | {(group.image_id, group.class_id): group.overlaps for group in self._groups.values()}
 
     def _require_coco_rules(self) -> None:
@@ -81,10 +79,10 @@ class Batch:
     def _groups(self) -> dict[int, Group]:
         settings = self.settings
         objects, detections, _, protocol = task_of(self.sides, settings)
-        object_ids, detection_ids = (scored_rows(side, settings).extras["id"] for side in self.sides[:2])
-        object_group, detection_group = (
-            side.label * len(self.image_ids) + side.image for side in (objects, detections)
-        )
+        object_ids = scored_rows(self.sides.truth, settings).extras["id"]
+        detection_ids = scored_rows(self.sides.detections, settings).extras["id"]
+        object_group = objects.label * len(self.image_ids) + objects.image
+        detection_group = detections.label * len(self.image_ids) + detections.image
         ranked = rank_order(detection_group, detections.score)
         objects_of = _rows_by_key(object_group, np.argsort(object_group, kind="stable"))
         detections_of = _rows_by_key(detection_group, ranked)
@@ -174,8 +172,8 @@ def sides_behind(entries: Entries, image_ids: list[Key], settings: Settings) -> 
     positions: dict[Batch, Ints] = {}
     is_intact = True
     for image, column in enumerate(entries.reshape(-1, len(image_ids)).T):
-        found = column.tolist()
-        first = next(filter(None, found), None)
+        of_image = column.tolist()
+        first = next(filter(None, of_image), None)
         if first is None:
             continue
         if not isinstance(first, Entry) or first.batch.settings != settings:
@@ -185,10 +183,10 @@ def sides_behind(entries: Entries, image_ids: list[Key], settings: Settings) -> 
         if batch not in positions:
             positions[batch] = np.full(len(batch.image_ids), -1, dtype=np.int64)
         is_intact &= not batch.contents and positions[batch][image_in_batch] < 0
-        is_intact &= all(map(is_, found, batch.entries[:, :, image_in_batch].ravel().tolist()))
+        is_intact &= all(map(is_, of_image, batch.entries[:, :, image_in_batch].ravel().tolist()))
         positions[batch][image_in_batch] = image
     if not positions:
         return None, False
-    sides = join_sides([(batch.sides, position) for batch, position in positions.items()], image_ids)
+    sides = join_sides([batch.sides for batch in positions], list(positions.values()), image_ids)
     was_whole = all(batch.sides.may_be_partial and batch.image_ids == image_ids for batch in positions)
     return sides._replace(may_be_partial=was_whole), bool(is_intact)

@@ -2,37 +2,32 @@
 
 import warnings
 from dataclasses import replace
-from typing import Literal
+from itertools import compress
 
 import numpy as np
 
+from detbench.api.misread import Checks, MisreadWarning
+from detbench.base.arrays import Ints
 from detbench.base.errors import InputError, MisreadError
-from detbench.base.wording import unknown
 from detbench.check.pairing import align
 from detbench.cocoapi.rules import coco_metric
 from detbench.cocoapi.settings import ALL_CLASSES, Settings
 from detbench.cocoapi.sides import Sides
 from detbench.measure.metrics import check_for_metrics
-from detbench.schema.catalogs import Classes, Images
+from detbench.schema.catalogs import Classes, Images, Key
 from detbench.schema.dataset import Dataset
 
-Checks = bool | Literal["warn"]
 WAY_ON = 'If the input is right as it is, pass `checks="warn"` or `checks=False` to `COCOeval` or to `install`.'
 PARTIAL_REMEDY = "Run the detector on the rest, or set `params.imgIds` to the images that it was run on."
-
-
-def valid_checks(checks: Checks) -> Checks:
-    if checks not in (True, False, "warn"):
-        raise InputError(unknown("value of `checks`", checks, ["True", "False", "warn"]), code="bad-setting")
-    return checks
 
 
 def check(sides: Sides, settings: Settings, checks: Checks) -> None:
     if not checks or not len(sides.truth) or not len(sides.detections):
         return
     truth, detections = (_with_listed_classes(side, settings) for side in (sides.truth, sides.detections))
-    if sides.may_be_partial:
-        detections = _on_its_own_images(detections)
+    if sides.may_be_partial:  # A file of results does not list the images without detections.
+        new_position, used_ids = _in_use(detections.image, detections.images)
+        detections = detections.reindexed("image", new_position, images=Images(used_ids))
     try:
         # An untrained model may share no class with a few images.
         pair, _ = align(truth, detections, require_common_class=False)
@@ -43,8 +38,6 @@ def check(sides: Sides, settings: Settings, checks: Checks) -> None:
         misread.way_on = WAY_ON
         if checks != "warn":
             raise misread from None
-        from detbench.api.evaluator import MisreadWarning
-
         warnings.warn(str(misread), MisreadWarning, stacklevel=3)
 
 
@@ -56,13 +49,11 @@ def _with_listed_classes(side: Dataset, settings: Settings) -> Dataset:
         listed = np.arange(len(side.classes))
         listed[len(settings.class_ids) :] = -1
         return side.reindexed("label", listed, classes=Classes(settings.class_ids))
-    is_used = np.bincount(side.label, minlength=len(side.classes)) > 0
-    used_ids = [side.classes.keys[label] for label in np.flatnonzero(is_used).tolist()]
-    return side.reindexed("label", np.cumsum(is_used) - 1, classes=Classes(used_ids))
+    new_position, used_ids = _in_use(side.label, side.classes)
+    return side.reindexed("label", new_position, classes=Classes(used_ids))
 
 
-def _on_its_own_images(detections: Dataset) -> Dataset:
-    """As a file of results has them: images without detections are not listed."""
-    is_used = np.bincount(detections.image, minlength=len(detections.images)) > 0
-    used_ids = [detections.images.keys[image] for image in np.flatnonzero(is_used).tolist()]
-    return detections.reindexed("image", np.cumsum(is_used) - 1, images=Images(used_ids))
+def _in_use(column: Ints, catalog: Images | Classes) -> tuple[Ints, list[Key]]:
+    """Each entry's position among those that the column points to, and their ids."""
+    is_used = np.bincount(column, minlength=len(catalog)) > 0
+    return np.cumsum(is_used) - 1, list(compress(catalog.keys, is_used))

@@ -78,8 +78,7 @@ class COCO(pycocotools_coco.COCO):  # type: ignore[misc]
         self.anns, self.imgs, self.cats = (
             dict(zip(required(records, "id"), records, strict=True)) for records in (annotations, images, categories)
         )
-        image_ids = required(annotations, "image_id")
-        self.imgToAnns = _grouped(zip(image_ids, annotations, strict=True))
+        self.imgToAnns = _grouped(zip(required(annotations, "image_id"), annotations, strict=True))
         self.catToImgs = _grouped(
             (annotation["category_id"], annotation["image_id"])
             for annotation in annotations
@@ -112,9 +111,9 @@ class COCO(pycocotools_coco.COCO):  # type: ignore[misc]
         with helpers_kept():
             source = results_source(self, resFile)
             truth = source_of(self)
-            if isinstance(truth, TruthFile) and isinstance(source, ResultFile) and source.has_only_boxes():
+            if isinstance(truth, TruthFile) and isinstance(source, ResultFile) and source.has_only_boxes:
                 truth.file.dataset("box")  # It will be needed, and the helper processes are running now.
-        require_known_images(source.image_ids(), images_of(self))
+        require_known_images(source.image_ids, images_of(self))
         results = COCO.__new__(COCO)
         results._source = source
         results._from_results = True
@@ -141,10 +140,6 @@ def _listed(ids: Any) -> Any:
 
 def source_of(coco: Any) -> Source | None:
     return coco._source if isinstance(coco, COCO) else None
-
-
-def is_from_results(coco: Any) -> bool:
-    return isinstance(coco, COCO) and coco._from_results
 
 
 def images_of(coco: Any) -> Mapping[Key, Record]:

@@ -2,16 +2,19 @@
 
 from datetime import datetime
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 from pycocotools import cocoeval as pycocotools_cocoeval
 
+from detbench.api.misread import Checks, valid_checks
 from detbench.base.arrays import Floats
 from detbench.base.errors import InputError, default_code
+from detbench.base.processes import helpers_kept
 from detbench.cocoapi.accumulation import KINDS, Accumulation, Kind, OfEntries, OfTask
 from detbench.cocoapi.batch import Batch, Entries, sides_behind
-from detbench.cocoapi.checking import Checks, check, valid_checks
+from detbench.cocoapi.checking import check
 from detbench.cocoapi.coco import annotations_on, source_of
 from detbench.cocoapi.groups import group_of_records
 from detbench.cocoapi.records import Record
@@ -42,9 +45,10 @@ class COCOeval(pycocotools_cocoeval.COCOeval):  # type: ignore[misc]
         super().__init__(cocoGt, cocoDt, iouType)
         if checks is not None:
             self.checks = valid_checks(checks)
-        for source in map(source_of, (cocoGt, cocoDt)):
-            if isinstance(source, TruthFile | ResultFile):  # Only now is it known which shapes to read.
-                source.file.dataset(geometry)
+        with helpers_kept():
+            for source in map(source_of, (cocoGt, cocoDt)):
+                if isinstance(source, TruthFile | ResultFile):  # Only now is it known which shapes to read.
+                    source.file.dataset(geometry)
 
     def __str__(self) -> str:
         return repr(self)
@@ -84,11 +88,9 @@ class COCOeval(pycocotools_cocoeval.COCOeval):  # type: ignore[misc]
         if self.cocoGt is None or self.cocoDt is None:
             raise InputError("`cocoGt` and `cocoDt` are both needed.", "bad-setting", remedy="Set them first.")
         put_in_order(self.params)
-        self._forget("evalImgs", "ious", "eval", "_gts", "_dts")
-        self._batch = None
-        self._accumulation = None
+        self._forget("evalImgs", "ious", "eval", "_gts", "_dts", "_batch", "_accumulation")
         settings = Settings.of(self.params)
-        if any(getattr(getattr(self, step), "__func__", None) is not _OWN_STEPS[step] for step in STEPS):
+        if any(getattr(getattr(self, step), "__func__", None) is not _DEFAULT_STEPS[step] for step in STEPS):
             self._evaluate_in_steps(settings)
         else:
             image_ids = list(self.params.imgIds)
@@ -100,14 +102,10 @@ class COCOeval(pycocotools_cocoeval.COCOeval):  # type: ignore[misc]
         self._prepare()
         params = self.params
         overlaps_of = self.computeOks if settings.geometry == "keypoints" else self.computeIoU
-        self.ious = {
-            (image, label): overlaps_of(image, label) for image in params.imgIds for label in settings.class_axis
-        }
+        self.ious = {key: overlaps_of(*key) for key in product(params.imgIds, settings.class_axis)}
         self.evalImgs = [
             self.evaluateImg(image, label, size_range, settings.limit)
-            for label in settings.class_axis
-            for size_range in params.areaRng
-            for image in params.imgIds
+            for label, size_range, image in product(settings.class_axis, params.areaRng, params.imgIds)
         ]
 
     def _prepare(self) -> None:
@@ -153,16 +151,14 @@ class COCOeval(pycocotools_cocoeval.COCOeval):  # type: ignore[misc]
             sides, is_intact = sides_behind(entries, image_ids, settings)
 
         recalls = np.array(plain_list(params.recThrs), dtype=np.float64)
-        self._forget("eval")
-        self._accumulation = None
+        self._forget("eval", "_accumulation")
         task = task_of(sides, settings) if sides and is_intact else None
         if sides:
             check(sides, settings, self.checks)
         if task:
             self._accumulation = OfTask(task, recalls, params.maxDets)
         else:
-            protocol = protocol_of(settings.thresholds)
-            self._accumulation = OfEntries(entries, protocol, recalls, params.maxDets, settings.limit)
+            self._accumulation = OfEntries(entries, settings, recalls, params.maxDets)
         self._about = {"params": params, "date": datetime.now().isoformat(" ", "seconds")}
 
     def _entries_for(self, settings: Settings, image_ids: list[Key]) -> Entries:
@@ -189,20 +185,20 @@ class COCOeval(pycocotools_cocoeval.COCOeval):  # type: ignore[misc]
         if not vars(self).get("eval", self._accumulation):
             raise InputError("there is nothing to summarize.", "bad-setting", remedy="Call accumulate() first.")
         lines = summary_lines(self.params)
-        self.stats = np.array([line.mean(self._values_at, self.params) for line in lines])
+        self.stats = np.array([line.mean(self._values_for, self.params) for line in lines])
         for line, value in zip(lines, self.stats, strict=True):
             self._print(line.text(value, self.params))
 
-    def _values_at(self, kind: Kind, limit_number: int) -> Floats:
+    def _values_for(self, kind: Kind, limit_number: int) -> Floats:
         if self._accumulation is None or "eval" in vars(self):
             return np.asarray(self.eval[kind])[..., limit_number]
-        return self._accumulation.at(kind, limit_number)
+        return self._accumulation.values(kind, limit_number)
 
     def _print(self, line: str) -> None:
         print(line)
 
 
-_OWN_STEPS = {step: getattr(COCOeval, step) for step in STEPS}
+_DEFAULT_STEPS = {step: getattr(COCOeval, step) for step in STEPS}
 
 
 class _EveryAnnotation:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from detbench.api.misread import Checks
 from detbench.base.errors import InputError
-from detbench.cocoapi.checking import Checks
 from detbench.cocoapi.coco import images_of
 from detbench.cocoapi.cocoeval import COCOeval
 from detbench.cocoapi.records import Record
@@ -60,14 +60,14 @@ class COCOeval_faster(COCOeval):
         figures = {self._name(line): float(value) for line, value in zip(lines, self.stats, strict=True)}
         for threshold in (0.5, 0.75):
             line = Line("recall", lines[-1].limit, threshold)
-            figures[self._name(line)] = line.mean(self._values_at, self.params)
+            figures[self._name(line)] = line.mean(self._values_for, self.params)
         for frequency in "rcf" if self.lvis_style else "":
             figures[f"AP{frequency}"] = self._mean_of_frequency(lines[0], frequency)
         return figures
 
     def _mean_of_frequency(self, line: Line, frequency: str) -> float:
         members = [self.cocoGt.cats.get(key, {}).get("frequency") == frequency for key in self.params.catIds]
-        return line.mean(lambda kind, limit: self._values_at(kind, limit)[:, :, members], self.params)
+        return line.mean(lambda kind, limit: self._values_for(kind, limit)[:, :, members], self.params)
 
     def _name(self, line: Line) -> str:
         prefix = "AP" if line.kind == "precision" else "AR"

@@ -29,7 +29,7 @@ class Group(NamedTuple):
     def entries(self, size_ranges: Sequence[Sequence[float]], limit: int, protocol: Protocol) -> list[Record]:
         """One for each size range."""
         low, high = np.array(size_ranges, dtype=np.float64).T[:, :, None]
-        uncounted = self.ignored | (self.object_area < low) | (self.object_area > high)  # (ranges, objects)
+        is_ignored_object = self.ignored | (self.object_area < low) | (self.object_area > high)  # (ranges, objects)
         out_of_range = (self.detection_area < low) | (self.detection_area > high)  # (ranges, detections)
 
         lanes = (len(size_ranges), len(protocol.thresholds))
@@ -40,15 +40,15 @@ class Group(NamedTuple):
         objects, detections = np.nonzero(min(protocol.thresholds) <= overlaps.T)
         if len(objects):
             matches = match(
-                Pairs(detections, objects, overlaps[detections, objects]), ~uncounted, self.reusable, protocol
+                Pairs(detections, objects, overlaps[detections, objects]), ~is_ignored_object, self.reusable, protocol
             )
             in_lane = np.array([matches.in_lane(lane) for lane in range(lanes[0] * lanes[1])])
             size_range, threshold, row = np.nonzero(in_lane.reshape(*lanes, len(matches.object)))
             detections = matches.detection[row]
             objects = matches.object[row]
-            matched_object[size_range, threshold, detections] = _as_marks(self.object_ids)[objects]
-            matched_detection[size_range, threshold, objects] = _as_marks(self.detection_ids)[detections]
-            is_ignored[size_range, threshold, detections] = uncounted[size_range, objects]
+            matched_object[size_range, threshold, detections] = _as_match_ids(self.object_ids)[objects]
+            matched_detection[size_range, threshold, objects] = _as_match_ids(self.detection_ids)[detections]
+            is_ignored[size_range, threshold, detections] = is_ignored_object[size_range, objects]
 
         return [
             {
@@ -61,20 +61,20 @@ class Group(NamedTuple):
                 "dtMatches": matched_object[number],
                 "gtMatches": matched_detection[number][:, counted_first],
                 "dtScores": list(self.scores),
-                "gtIgnore": uncounted[number][counted_first].astype(np.int64),
+                "gtIgnore": is_ignored_object[number][counted_first].astype(np.int64),
                 "dtIgnore": is_ignored[number],
             }
-            for number, counted_first in enumerate(np.argsort(uncounted, axis=1, kind="stable"))
+            for number, counted_first in enumerate(np.argsort(is_ignored_object, axis=1, kind="stable"))
         ]
 
 
-def _as_marks(ids: list[Any]) -> Floats:
+def _as_match_ids(ids: list[Any]) -> Floats:
     """0 stands for no match, so the id 0 is written as -0. An id that is text is written as -1."""
     return np.array([-1.0 if isinstance(key, str) else float(key) or -0.0 for key in ids])
 
 
-def is_match(marks: Floats) -> Flags:
-    return np.asarray((marks != 0) | np.signbit(marks))
+def is_match(match_ids: Floats) -> Flags:
+    return np.asarray((match_ids != 0) | np.signbit(match_ids))
 
 
 def group_of_records(

@@ -6,7 +6,7 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 
-from detbench.cocoapi.checking import Checks, valid_checks
+from detbench.api.misread import Checks, valid_checks
 from detbench.cocoapi.coco import COCO
 from detbench.cocoapi.cocoeval import COCOeval
 from detbench.cocoapi.faster import COCOeval_faster

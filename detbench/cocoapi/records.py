@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from detbench.base.arrays import Floats
-from detbench.base.errors import ArrayError, InputError, rows_placed
+from detbench.base.errors import ArrayError, rows_placed
 from detbench.base.wording import quoted
 from detbench.schema.catalogs import Classes, Images
 from detbench.schema.columns import KeyIndex, as_array, float_column
@@ -20,27 +20,28 @@ from detbench.schema.shapes.boxes import Boxes
 
 Record = dict[str, Any]
 KEY_OF_SHAPE = {"mask": "segmentation", "keypoints": "keypoints"}
+BAD_BOX = "each `bbox` must be four numbers: left, top, width and height."
 
 
 def required(records: Sequence[Record], key: str) -> list[Any]:
     try:
         return list(map(itemgetter(key), records))
     except (KeyError, TypeError, IndexError):
-        odd = next(record for record in records if not isinstance(record, dict) or key not in record)
-        if not isinstance(odd, dict):
-            raise InputError(f"each record must be a dict, but one is a {type(odd).__name__}.", "bad-arrays") from None
-        place = f"annotation {quoted(odd['id'])}" if "id" in odd else "a result"
-        raise InputError(f"it has no `{key}`.", "bad-arrays", place=place, remedy="Give one to each.") from None
+        faulty = next(record for record in records if not isinstance(record, dict) or key not in record)
+        if not isinstance(faulty, dict):
+            raise ArrayError(f"each record must be a dict, but one is a {type(faulty).__name__}.") from None
+        place = f"annotation {quoted(faulty['id'])}" if "id" in faulty else "a result"
+        raise ArrayError(f"it has no `{key}`.", place=place, remedy="Give one to each.") from None
 
 
-def box_column(records: Sequence[Record]) -> Floats:
+def _box_column(records: Sequence[Record]) -> Floats:
     boxes = required(records, "bbox")
     try:
         if set(map(len, boxes)) <= {4}:
             return np.fromiter(chain.from_iterable(boxes), np.float64, 4 * len(boxes)).reshape(-1, 4)
     except (TypeError, ValueError):
         pass
-    raise ArrayError("each `bbox` must be four numbers: left, top, width and height.")
+    raise ArrayError(BAD_BOX)
 
 
 def dataset_of(records: Sequence[Record], shape: str, role: Role) -> Dataset:
@@ -72,11 +73,11 @@ def dataset_of(records: Sequence[Record], shape: str, role: Role) -> Dataset:
 def _geometry(records: Sequence[Record], shape: str) -> dict[str, Any]:
     """The fields of a dataset that hold boxes and shapes. Under masks or keypoints, the boxes may be left out."""
     if shape == "box":
-        return {"boxes": Boxes(box_column(records), "xywh")}
+        return {"boxes": Boxes(_box_column(records), "xywh")}
     with rows_placed(lambda row: f"annotation {quoted(records[row].get('id'))}"):
         shapes = shape_column(required(records, KEY_OF_SHAPE[shape]), shape)
     has_boxes = all(len(record.get("bbox", ())) for record in records)
-    boxes = Boxes(box_column(records), "xywh") if has_boxes else shapes.enclosing()
+    boxes = Boxes(_box_column(records), "xywh") if has_boxes else shapes.enclosing()
     if shape == "keypoints" and records:  # The boxes that `loadRes` adds are no better than none.
         has_boxes = not np.array_equal(boxes.values, shapes.enclosing().values)
     return {"boxes": boxes, "shapes": {shape: shapes}, "boxes_derived": not has_boxes}

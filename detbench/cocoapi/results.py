@@ -3,12 +3,9 @@
 from collections.abc import Container, Iterable
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from detbench.base.errors import ArrayError, InputError
 from detbench.base.wording import counted, examples
-from detbench.cocoapi.records import Record, box_column, required, shape_column
+from detbench.cocoapi.records import BAD_BOX, KEY_OF_SHAPE, Record, required, shape_column
 from detbench.schema.catalogs import Key, plain_key
 
 
@@ -19,40 +16,36 @@ def require_known_images(image_ids: Iterable[Key], known: Container[Key]) -> Non
         raise InputError(cause, "mismatch", remedy="Check that both are of one split, and use the same image ids.")
 
 
-def complete(results: list[Record]) -> None:
-    """Adds `id`, `area`, `iscrowd` and `bbox`, in place. The first result decides where the areas come from."""
+def complete(results: list[Record]) -> list[Record]:
+    """Adds `id`, `area`, `iscrowd` and `bbox`, in place."""
     for number, result in enumerate(results, 1):
         result["id"] = number
-    if not results or "caption" in results[0]:
-        return
-    if len(results[0].get("bbox", ())):
-        try:
-            areas = [width * height for _, _, width, height in required(results, "bbox")]
-        except (TypeError, ValueError):  # Subclasses that score rotated boxes pass five numbers.
-            areas = _areas_of_longer_boxes(results)
-    elif "segmentation" in results[0]:
+    if results and "caption" not in results[0]:
+        for result, area in zip(results, _add_boxes(results), strict=True):
+            result["area"] = area
+            result["iscrowd"] = 0
+    return results
+
+
+def _add_boxes(results: list[Record]) -> Any:
+    """Returns the areas. The first result decides whether they are those of boxes, masks or keypoints."""
+    if len(results[0].get("bbox", ())) or results[0].keys().isdisjoint(KEY_OF_SHAPE.values()):
+        try:  # Subclasses that score rotated boxes pass five numbers.
+            return [box[2] * box[3] for box in required(results, "bbox")]
+        except (TypeError, LookupError):
+            raise ArrayError(BAD_BOX) from None
+    if "segmentation" in results[0]:
         masks = shape_column(required(results, "segmentation"), "mask")
         if not masks.is_rle.all():
             raise ArrayError("results without a `bbox` must have their masks as RLE.", remedy="Use `mask.encode`.")
-        areas = masks.areas().tolist()
         for result, box in zip(results, masks.enclosing().values.tolist(), strict=True):
             if not len(result.get("bbox", ())):
                 result["bbox"] = box
-    else:
-        key = "keypoints" if "keypoints" in results[0] else "bbox"
-        boxes = shape_column(required(results, key), "keypoints").enclosing()
-        areas = boxes.areas().tolist()
-        for result, box in zip(results, boxes.values.tolist(), strict=True):
-            result["bbox"] = box
-    for result, area in zip(results, areas, strict=True):
-        result["area"] = area
-        result["iscrowd"] = 0
-
-
-def _areas_of_longer_boxes(results: list[Record]) -> list[float]:
-    boxes = box_column([{"bbox": np.ravel(box)[:4]} for box in required(results, "bbox")])
-    areas: list[float] = (boxes[:, 2] * boxes[:, 3]).tolist()
-    return areas
+        return masks.areas().tolist()
+    boxes = shape_column(required(results, "keypoints"), "keypoints").enclosing()
+    for result, box in zip(results, boxes.values.tolist(), strict=True):
+        result["bbox"] = box
+    return boxes.areas().tolist()
 
 
 def add_outlines(results: list[Record]) -> None:
@@ -63,10 +56,3 @@ def add_outlines(results: list[Record]) -> None:
             right = left + width
             bottom = top + height
             result["segmentation"] = [[left, top, left, bottom, right, bottom, right, top]]
-
-
-def records_of_array(table: NDArray[Any]) -> list[Record]:
-    return [
-        {"image_id": int(image), "bbox": box, "score": score, "category_id": int(label)}
-        for image, *box, score, label in table.tolist()
-    ]

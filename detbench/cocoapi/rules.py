@@ -35,7 +35,6 @@ def coco_metric(settings: Settings) -> Choice[Metric]:
 
 def scored_rows(dataset: Dataset, settings: Settings) -> Dataset:
     """Those of `params.catIds`, in the order that they have in the task."""
-    dataset.validate()
     class_count = len(settings.class_ids)
     if dataset.label.max(initial=-1) >= class_count:
         dataset = dataset.take(np.flatnonzero(dataset.label < class_count))
@@ -45,6 +44,9 @@ def scored_rows(dataset: Dataset, settings: Settings) -> Dataset:
 
 
 def task_of(sides: Sides, settings: Settings) -> Task:
+    for side in (sides.truth, sides.detections):
+        if side.places is None:  # Rows with places come from a file, whose reader has validated them.
+            side.validate()
     truth = scored_rows(sides.truth, settings)
     detections = scored_rows(sides.detections, settings)
     if not len(truth) and not len(detections):  # Then nothing shows how many keypoints there are.
@@ -55,7 +57,8 @@ def task_of(sides: Sides, settings: Settings) -> Task:
         truth = _with_sizes_for_polygons(truth, detections)
     metric = coco_metric(settings)
     pair = pair_for(Pair(truth, detections, truth.classes.distinct_names()), metric)
-    pair = replace(pair, detection_area=detections.areas())
+    if detections.area is not None or detections.shapes:
+        pair = replace(pair, detection_area=detections.areas())
     task = _task_by(metric, pair)
 
     # The metric sorts its thresholds, and drops repeats.

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from detbench.base.arrays import Floats, Ints
-from detbench.cocoapi.coco import annotations_on, images_of, is_from_results, source_of
+from detbench.cocoapi.coco import annotations_on, images_of, source_of
 from detbench.cocoapi.records import dataset_of
 from detbench.cocoapi.settings import Settings
 from detbench.schema.catalogs import Classes, Images, Key, look_up, plain_keys, valid_sizes
 from detbench.schema.columns import KeyIndex
 from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Origin, Role
+
+FEW_IMAGES = 0.05  # To score a smaller share of a file, as batch by batch, an index of dicts is quicker.
 
 
 class Sides(NamedTuple):
@@ -33,23 +35,25 @@ def read_sides(truth: Any, results: Any, image_ids: list[Key], settings: Setting
 
     def read(coco: Any, role: Role) -> Dataset:
         source = source_of(coco)
-        dataset = None if source is None else source.columns(settings.geometry, len(image_ids))
+        dataset = None
+        if source and len(image_ids) >= FEW_IMAGES * len(source.image_ids):
+            dataset = source.columns(settings.geometry)
         if dataset is None:
             records = annotations_on(coco, image_ids)
             if not has_all_classes:
                 records = [record for record in records if record.get("category_id") in settings.class_ids]
             dataset = dataset_of(records, settings.geometry, role)
-        dataset = _for_scoring(dataset, settings.geometry, role)
-        used_ids = plain_keys(dataset.classes.keys)
+        used_ids = plain_keys(dataset.classes.ids or ())
         label = classes.positions(used_ids) if has_all_classes else look_up(class_ids, used_ids)
-        image = look_up(plain_keys(image_ids), plain_keys(dataset.images.keys))
-        return _reindexed(dataset, image[dataset.image], label[dataset.label])
+        image = look_up(plain_keys(image_ids), plain_keys(dataset.images.ids or ()))
+        dataset = _for_scoring(dataset, settings.geometry, role)
+        return dataset.reindexed("image", image, images=images).reindexed("label", label)
 
     datasets = [read(truth, "ground_truth"), read(results, "detections")]
     catalog = _class_catalog(classes)
-    objects, detections = (replace(dataset, images=images, classes=catalog) for dataset in datasets)
+    objects, detections = (replace(dataset, classes=catalog) for dataset in datasets)
     is_whole = has_all_classes and len(image_ids) == len(images_of(truth))
-    return Sides(objects, detections, may_be_partial=is_whole and is_from_results(results))
+    return Sides(objects, detections, may_be_partial=is_whole and getattr(results, "_from_results", False))
 
 
 def _image_sizes(truth: Any, image_ids: list[Key]) -> Floats:
@@ -72,8 +76,8 @@ def _for_scoring(dataset: Dataset, shape: str, role: Role) -> Dataset:
         dataset.image,
         dataset.label,
         dataset.boxes,
-        Images(dataset.images.ids),
-        Classes(dataset.classes.ids),
+        dataset.images,
+        dataset.classes,
         score=None if is_truth else dataset.score,
         area=dataset.area,
         crowd=dataset.flags("crowd") if is_truth else None,
@@ -85,26 +89,23 @@ def _for_scoring(dataset: Dataset, shape: str, role: Role) -> Dataset:
     )
 
 
-def _reindexed(dataset: Dataset, image: Ints, label: Ints) -> Dataset:
-    """Rows whose image or label is -1 are dropped."""
-    dataset = replace(dataset, image=image, label=label)
-    if min(image.min(initial=0), label.min(initial=0)) >= 0:
-        return dataset
-    return dataset.take(np.flatnonzero((image >= 0) & (label >= 0)))
-
-
-def join_sides(parts: Sequence[tuple[Sides, Ints]], image_ids: list[Key]) -> Sides:
-    """Each part comes with the position of each of its images among `image_ids`, or -1 to leave that one out."""
+def join_sides(parts: Sequence[Sides], positions: Sequence[Ints], image_ids: list[Key]) -> Sides:
+    """`positions` says where each part's images are among `image_ids`. -1 leaves an image out."""
     classes = KeyIndex()
-    labels = [classes.positions(sides.truth.classes.keys) for sides, _ in parts]
-    position = np.concatenate([positions for _, positions in parts])
+    labels = [classes.positions(part.truth.classes.keys) for part in parts]
+    position = np.concatenate(positions)
     sizes = np.full((len(image_ids), 2), np.nan)
-    sizes[position[position >= 0]] = np.vstack([sides.truth.images.known_sizes() for sides, _ in parts])[position >= 0]
+    sizes[position[position >= 0]] = np.vstack([part.truth.images.known_sizes() for part in parts])[position >= 0]
     images = Images(image_ids, sizes=sizes, complete=True)
 
     def joined(datasets: list[Dataset]) -> Dataset:
-        columns: dict[str, Any] = {}
         by_part: list[dict[str, Any]] = [dataset.columns() for dataset in datasets]
+        for part, image, label in zip(by_part, positions, labels, strict=True):
+            part["image"] = image[part["image"]]
+            part["label"] = label[part["label"]]
+            if "area" not in part:
+                part["area"] = np.full(len(part["image"]), np.nan)
+        columns: dict[str, Any] = {}
         for name, first in by_part[0].items():
             rest = [part[name] for part in by_part[1:]]
             columns[name] = np.concatenate([first, *rest]) if isinstance(first, np.ndarray) else first.concat(rest)
@@ -114,8 +115,6 @@ def join_sides(parts: Sequence[tuple[Sides, Ints]], image_ids: list[Key]) -> Sid
             classes=_class_catalog(classes),
             boxes_derived=any(dataset.boxes_derived for dataset in datasets),
         )
-        image = [positions[dataset.image] for dataset, (_, positions) in zip(datasets, parts, strict=True)]
-        label = [positions[dataset.label] for dataset, positions in zip(datasets, labels, strict=True)]
-        return _reindexed(whole, np.concatenate(image), np.concatenate(label))
+        return whole.take(np.flatnonzero(whole.image >= 0)) if whole.image.min(initial=0) < 0 else whole
 
-    return Sides(joined([sides.truth for sides, _ in parts]), joined([sides.detections for sides, _ in parts]))
+    return Sides(joined([part.truth for part in parts]), joined([part.detections for part in parts]))

@@ -3,7 +3,7 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -17,21 +17,21 @@ from numpy.typing import NDArray
 from detbench.api.evaluate import load
 from detbench.base.errors import ArrayError, InputError
 from detbench.cocoapi.records import Record, dataset_of, required
-from detbench.cocoapi.results import add_outlines, complete, records_of_array
+from detbench.cocoapi.results import add_outlines, complete
 from detbench.schema.catalogs import Key
 from detbench.schema.dataset import Dataset
 
-FEW_IMAGES = 0.05  # To score a smaller share of a file, as batch by batch, an index of dicts is quicker.
-
 
 class Source(ABC):
+    image_ids: Collection[Key]
+
     @abstractmethod
     def document(self) -> Record:
         """The `dataset` of the `COCO`."""
 
     @abstractmethod
-    def columns(self, shape: str, image_count: int) -> Dataset | None:
-        """Every annotation, in order to score so many images. None where the dicts have to serve."""
+    def columns(self, shape: str) -> Dataset | None:
+        """Every annotation, with its id. None where the dicts have to serve."""
 
 
 class JsonFile:
@@ -84,14 +84,14 @@ class JsonFile:
         return None
 
 
-class _Numbered(msgspec.Struct, gc=False):
+class _AnnotationId(msgspec.Struct, gc=False):
     id: int | str
 
 
 class _Listings(msgspec.Struct):
     images: list[Record]
     categories: list[Record]
-    annotations: list[_Numbered]
+    annotations: list[_AnnotationId]
 
 
 class TruthFile(Source):
@@ -100,31 +100,29 @@ class TruthFile(Source):
         self.file = file
         listings = msgspec.json.decode(file.content, type=_Listings)
         self.images = {image["id"]: image for image in listings.images}
+        self.image_ids = list(self.images)
         self.category_ids = [category["id"] for category in listings.categories]
-        self._ids = np.array([annotation.id for annotation in listings.annotations], dtype=object)
+        self._annotation_ids = np.array([annotation.id for annotation in listings.annotations], dtype=object)
 
     def document(self) -> Record:
         document: Record = self.file.decoded(dict)
         return document
 
-    def columns(self, shape: str, image_count: int) -> Dataset | None:
-        dataset = self.file.dataset(shape) if image_count >= FEW_IMAGES * len(self.images) else None
-        if dataset is None or len(dataset) != len(self._ids):  # The reader leaves out those of unlisted classes.
-            return None
-        return replace(dataset, extras={**dataset.extras, "id": self._ids})
+    def columns(self, shape: str) -> Dataset | None:
+        dataset = self.file.dataset(shape)
+        if dataset is None or len(dataset) != len(self._annotation_ids):
+            return None  # The reader leaves out the annotations of unlisted classes.
+        return replace(dataset, extras={**dataset.extras, "id": self._annotation_ids})
 
 
 class Results(Source):
-    def __init__(self, truth: Any) -> None:
+    def __init__(self, truth: Any, image_ids: Collection[Key]) -> None:
         self._truth = truth
+        self.image_ids = image_ids
 
     @abstractmethod
     def records(self) -> list[Record]:
         """Each with its id and area."""
-
-    @abstractmethod
-    def image_ids(self) -> Iterable[Key]:
-        """Those of the images that have results."""
 
     def document(self) -> Record:
         truth = self._truth.dataset
@@ -132,7 +130,7 @@ class Results(Source):
         add_outlines(records)
         images = list(truth.get("images", ()))
         if records and "caption" in records[0]:
-            captioned = set(self.image_ids())
+            captioned = set(self.image_ids)
             images = [image for image in images if image["id"] in captioned]
         copied = deepcopy({"info": truth.get("info", {}), "categories": truth.get("categories", [])})
         return {**copied, "images": images, "annotations": records}
@@ -142,89 +140,67 @@ class ResultList(Results):
     """The caller still holds these dicts, so they are read afresh each time."""
 
     def __init__(self, truth: Any, records: list[Record]) -> None:
-        super().__init__(truth)
-        self._image_ids = dict.fromkeys(required(records, "image_id"))
-        complete(records)
-        self._records = list(records)
+        super().__init__(truth, dict.fromkeys(required(records, "image_id")))
+        self._records = list(complete(records))
 
     def records(self) -> list[Record]:
         return self._records
 
-    def image_ids(self) -> Iterable[Key]:
-        return self._image_ids
-
-    def columns(self, shape: str, image_count: int) -> Dataset | None:
-        if image_count < FEW_IMAGES * len(self._image_ids):
-            return None
+    def columns(self, shape: str) -> Dataset:
         if shape == "mask":
             add_outlines(self._records)
         return dataset_of(self._records, shape, "detections")
 
 
-class ResultColumns(Results):
-    def __init__(self, truth: Any, dataset: Dataset) -> None:
-        super().__init__(truth)
-        self._dataset = dataset
-
-    def image_ids(self) -> Iterable[Key]:
-        return self._dataset.images.ids or ()
-
-    def _with_shape(self, shape: str) -> Dataset | None:
-        return self._dataset if shape == "box" else None
-
-    def columns(self, shape: str, image_count: int) -> Dataset | None:
-        dataset = self._with_shape(shape) if image_count >= FEW_IMAGES * len(self._dataset.images) else None
-        if dataset is None or dataset.score is None:
-            return None
-        sized_by = dataset.shapes.get("mask", dataset.boxes) if dataset.boxes_derived else dataset.boxes
-        if not np.all(getattr(sized_by, "is_rle", True)):  # Polygons have no area until they are on an image.
-            return None
-        return replace(dataset, area=sized_by.areas(), extras={"id": np.arange(1, len(dataset) + 1)})
-
-
-class ResultFile(ResultColumns):
-    def __init__(self, truth: Any, file: JsonFile, dataset: Dataset) -> None:
-        super().__init__(truth, dataset)
+class ResultFile(Results):
+    def __init__(self, truth: Any, file: JsonFile, boxes: Dataset) -> None:
+        super().__init__(truth, boxes.images.ids or ())
         self.file = file
-
-    def has_only_boxes(self) -> bool:
-        return not self._dataset.held_shapes()
-
-    def _with_shape(self, shape: str) -> Dataset | None:
-        return self.file.dataset(shape)
+        self.has_only_boxes = not boxes.held_shapes()
 
     def records(self) -> list[Record]:
-        records: list[Record] = self.file.decoded(list)
-        complete(records)
-        return records
+        return complete(self.file.decoded(list))
+
+    def columns(self, shape: str) -> Dataset | None:
+        dataset = self.file.dataset(shape)
+        if dataset is None or dataset.score is None:
+            return None
+        masks: Any = dataset.shapes.get("mask") if dataset.boxes_derived else None
+        if masks is None:
+            return _numbered(dataset)
+        # Polygons have no area until they are on an image.
+        return _numbered(replace(dataset, area=masks.areas())) if masks.is_rle.all() else None
 
 
-class ResultArray(ResultColumns):
+class ResultArray(Results):
+    """Areas are computed in the array's own precision, which can decide the size range."""
+
     def __init__(self, truth: Any, table: NDArray[Any]) -> None:
         if table.ndim != 2 or table.shape[1] != 7:
             cause = f"an array of results must have the shape (n, 7), not {table.shape}."
             raise ArrayError(cause, remedy="Its columns are image id, left, top, width, height, score and class id.")
-        self._table = table = table.copy()
-        dataset = Dataset.from_arrays(
+        self._table = table.copy()
+        self._dataset = Dataset.from_arrays(
             image=table[:, 0], boxes=table[:, 1:5], score=table[:, 5], label=table[:, 6], box_format="xywh"
         )
-        super().__init__(truth, dataset)
-
-    def columns(self, shape: str, image_count: int) -> Dataset | None:
-        dataset = super().columns(shape, image_count)
-        # In the array's own precision, which can decide the size range.
-        return None if dataset is None else replace(dataset, area=self._areas())
-
-    def _areas(self) -> NDArray[np.float64]:
-        areas: NDArray[np.float64] = (self._table[:, 3] * self._table[:, 4]).astype(np.float64)
-        return areas
+        super().__init__(truth, self._dataset.images.keys)
 
     def records(self) -> list[Record]:
-        records = records_of_array(self._table)
-        complete(records)
-        for record, area in zip(records, self._areas().tolist(), strict=True):
-            record["area"] = area
-        return records
+        records = [
+            {"image_id": int(image), "bbox": box, "score": score, "category_id": int(label)}
+            for image, *box, score, label in self._table
+        ]
+        return complete(records)
+
+    def columns(self, shape: str) -> Dataset | None:
+        if shape != "box":
+            return None
+        area = self._table[:, 3] * self._table[:, 4]
+        return _numbered(replace(self._dataset, area=area.astype(np.float64)))
+
+
+def _numbered(results: Dataset) -> Dataset:
+    return replace(results, extras={"id": np.arange(1, len(results) + 1)})
 
 
 def results_source(truth: Any, given: object) -> Results:

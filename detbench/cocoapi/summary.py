@@ -9,7 +9,7 @@ from detbench.base.arrays import Floats
 from detbench.cocoapi.accumulation import UNDEFINED, Kind
 from detbench.cocoapi.settings import plain_list
 
-ValuesAt = Callable[[Kind, int], Floats]
+ValuesFor = Callable[[Kind, int], Floats]
 """Gives `eval[kind][..., position]`."""
 TITLES = {"precision": "Average Precision  (AP)", "recall": "Average Recall     (AR)"}
 HEADLINE_LIMIT = 100
@@ -22,12 +22,12 @@ class Line(NamedTuple):
     threshold: float | None = None
     size_range: str = "all"
 
-    def mean(self, values_at: ValuesAt, params: Any) -> float:
+    def mean(self, values_for: ValuesFor, params: Any) -> float:
         """The last bit depends on the order of the sum, which is that of the axes of `eval`."""
         ranges = [number for number, name in enumerate(params.areaRngLbl) if name == self.size_range]
         limits = [number for number, limit in enumerate(params.maxDets) if limit == self.limit]
         thresholds: Any = slice(None) if self.threshold is None else np.ravel(params.iouThrs) == self.threshold
-        parts = [values_at(self.kind, limit)[..., size_range][thresholds] for size_range in ranges for limit in limits]
+        parts = [values_for(self.kind, limit)[..., size_range][thresholds] for size_range in ranges for limit in limits]
         values = np.stack(parts, axis=-1).ravel() if parts else np.empty(0)
         defined = values[values > UNDEFINED]
         return float(defined.mean()) if len(defined) else UNDEFINED
@@ -55,6 +55,6 @@ def summary_lines(params: Any) -> list[Line]:
         Line("precision", HEADLINE_LIMIT if HEADLINE_LIMIT in limits else limit),
         *(Line("precision", limit, threshold) for threshold in (0.5, 0.75)),
         *(Line("precision", limit, size_range=size) for size in sizes),
-        *(Line("recall", each) for each in first_three),
+        *(Line("recall", recall_limit) for recall_limit in first_three),
         *(Line("recall", limit, size_range=size) for size in sizes),
     ]

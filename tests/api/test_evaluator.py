@@ -5,15 +5,17 @@ import pickle
 
 import numpy as np
 import pytest
-from pycocotools import mask as reference
+from pycocotools import mask
 
 import detbench
 from coco_shape_scenes import reference_figures
+from cocoapi_callers import REAL, scored
 from detbench import Evaluator, InputError
 from oracles import pycocotools_figures
 from scenes import note_codes, street_scene
 
-HEIGHT, WIDTH = 120, 160
+HEIGHT = 120
+WIDTH = 160
 IMAGES = range(1, 7)
 
 
@@ -25,7 +27,7 @@ def shape_scene():
     def record(image, label, box, points):
         left, top, width, height = box
         bitmap = (2 * (x - left) / width - 1) ** 2 + (2 * (y - top) / height - 1) ** 2 < 1
-        rle = reference.encode(np.asfortranarray(bitmap, dtype=np.uint8))
+        rle = mask.encode(np.asfortranarray(bitmap, dtype=np.uint8))
         shapes = {"segmentation": rle | {"counts": rle["counts"].decode()}, "keypoints": points.ravel().tolist()}
         return {"image_id": image, "category_id": label, "bbox": box.tolist(), **shapes}
 
@@ -35,7 +37,7 @@ def shape_scene():
         box = rng.integers([0, 0, 12, 12], [70, 40, 80, 70])
         points = np.column_stack([box[:2] + rng.random((17, 2)) * box[2:], np.full(17, 2)])
         annotation = record(image, 1 + number % 2, box, points)
-        area = float(reference.area(annotation["segmentation"]))
+        area = float(mask.area(annotation["segmentation"]))
         annotations.append(
             annotation | {"id": number, "area": area, "iscrowd": int(number % 7 == 0), "num_keypoints": 17}
         )
@@ -59,7 +61,7 @@ def item(records, image, *shapes):
     rows = [record for record in records if record["image_id"] == image]
     columns = {name: [row[key] for row in rows] for name, key in COLUMNS.items() if key in records[0]}
     if "masks" in shapes:
-        columns["masks"] = np.array([reference.decode(row["segmentation"]) for row in rows]).reshape(-1, HEIGHT, WIDTH)
+        columns["masks"] = np.array([mask.decode(row["segmentation"]) for row in rows]).reshape(-1, HEIGHT, WIDTH)
     if "keypoints" in shapes:
         columns["keypoints"] = np.array([row["keypoints"] for row in rows]).reshape(-1, 17, 3)
     return columns | {"image_id": image}
@@ -155,10 +157,8 @@ def test_shapes_that_do_not_fit_are_refused():
     assert code_of(evaluator.update, [prediction], [without(target, "masks")]) == "missing-shapes"
     assert code_of(evaluator.update, [prediction | {"masks": target["masks"]}], [target]) == "bad-arrays"
     evaluator.update([prediction | {"masks": prediction["masks"][:, 1:]}], [target])
-    assert (
-        code_of(evaluator.update, [prediction | {"keypoints": prediction["keypoints"][:, 1:]}], [target])
-        == "bad-arrays"
-    )
+    fewer_points = prediction | {"keypoints": prediction["keypoints"][:, 1:]}
+    assert code_of(evaluator.update, [fewer_points], [target]) == "bad-arrays"
     assert code_of(evaluator.update, [without(prediction, "boxes")], [target]) == "bad-arrays"
     assert code_of(evaluator.compute) == "mask-size"
 
@@ -181,6 +181,26 @@ def test_images_that_were_never_given_are_left_out_and_counted(tmp_path):
     assert note_codes(result)["images-not-given"] == 10
     assert result["coco"].intervals
     assert detbench.evaluate(*evaluator.datasets(), intervals={"resamples": 20}).metrics == result.metrics
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_a_result_that_keeps_its_inputs_has_the_match_table(tmp_path, from_file):
+    images = [4, 2]
+    evaluator = Evaluator(box_format="xywh", ground_truth=saved(tmp_path) if from_file else None)
+    targets = None if from_file else [item(TRUTH["annotations"], image) for image in images]
+    evaluator.update([item(RESULTS, image) for image in images], targets)
+    assert code_of(evaluator.compute()["coco"].matches) == "no-matches"
+
+    rows = evaluator.compute(keep_inputs=True)["coco"].matches().to_pylist()
+    tp_rows = [row for row in rows if row["outcome"] == "tp"]
+    reference = scored(REAL, TRUTH, RESULTS, imgIds=images, areaRng=[[0, 1e10]], areaRngLbl=["all"])
+    expected = {}
+    for entry in filter(None, reference.evalImgs):
+        is_tp = (entry["dtMatches"][0] > 0) & ~entry["dtIgnore"][0]
+        expected |= zip(np.array(entry["dtScores"])[is_tp], entry["dtMatches"][0, is_tp], strict=True)
+    assert {row["score"] for row in tp_rows} == set(expected) != set()
+    if from_file:
+        assert {row["score"]: row["object_id"] for row in tp_rows} == expected
 
 
 def test_images_may_go_by_name_and_classes_by_position(tmp_path):

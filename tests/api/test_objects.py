@@ -97,7 +97,7 @@ def test_evaluator(expected):
     assert pickle.loads(pickle.dumps(evaluator)).compute()["coco"]["AP"] == expected
 
 
-def test_a_misreading_names_the_option_that_mends_it(expected):
+def test_a_misreading_names_the_option_that_corrects_it(expected):
     results = [{**row, "bbox": box} for row, box in zip(RESULTS, corners(RESULTS), strict=True)]
     assert error_of(detbench.evaluate, TRUTH, results).setting == "detections.box_format"
     assert detbench.evaluate(TRUTH, {"path": results, "box_format": "xyxy"})["coco"]["AP"] == expected

@@ -18,9 +18,9 @@ def per_image(truth, results, ids=True):
     """torchmetrics' form, as (prediction, target) for each image."""
 
     def columns(records, image, **keys):
-        own = [record for record in records if record["image_id"] == image]
+        on_image = [record for record in records if record["image_id"] == image]
         return {
-            name: [record.get(key, 0) for record in own]
+            name: [record.get(key, 0) for record in on_image]
             for name, key in {"boxes": "bbox", "labels": "category_id", **keys}.items()
         }
 
@@ -30,11 +30,11 @@ def per_image(truth, results, ids=True):
             columns(truth["annotations"], image, iscrowd="iscrowd", area="area", difficult="difficult")
             | ({"image_id": image} if ids else {}),
         )
-        for image in sorted(own["id"] for own in truth["images"])
+        for image in sorted(listed["id"] for listed in truth["images"])
     ]
 
 
-def fed(images, metrics=METRICS, batch=1000, **options):
+def evaluator_with(images, metrics=METRICS, batch=1000, **options):
     evaluator = Evaluator(metrics, box_format="xywh", checks=False, **options)
     for start in range(0, len(images), batch):
         evaluator.update(*map(list, zip(*images[start : start + batch], strict=True)))
@@ -46,44 +46,45 @@ def test_any_split_between_ranks_gives_the_same_bits(seed):
     rng = np.random.default_rng(seed)
     truth, results = awkward_scene(seed) if seed % 2 else street_scene(seed, images=23)
     images = per_image(truth, results)
-    whole = fed(images).compute()
+    whole = evaluator_with(images).compute()
     assert list(whole["coco"].values()) == pycocotools_figures(truth, results)
-    assert fed(per_image(truth, results, ids=False), batch=2).compute().metrics == whole.metrics
+    assert evaluator_with(per_image(truth, results, ids=False), batch=2).compute().metrics == whole.metrics
 
-    shuffled = [images[at] for at in rng.permutation(len(images))]
+    shuffled = [images[index] for index in rng.permutation(len(images))]
     padded = shuffled + shuffled[:2]  # As a distributed sampler pads its last batch.
-    first, *others = (pickle.loads(pickle.dumps(fed(padded[rank::3], batch=rank + 1))) for rank in range(3))
+    first, *others = (pickle.loads(pickle.dumps(evaluator_with(padded[rank::3], batch=rank + 1))) for rank in range(3))
     assert first.merge(*others).compute().to_dict() == whole.to_dict()
 
 
 def test_a_repeated_id_with_other_targets_adds_nothing():
     images = per_image(*street_scene(0, images=4))
-    evaluator = fed(images[:2])
+    evaluator = evaluator_with(images[:2])
     before = evaluator.compute()
     clash = (images[3][0], images[3][1] | {"image_id": np.array([1])})
     with pytest.raises(InputError, match="image_id 1 came twice with different targets"):
         evaluator.update(*zip(images[2], clash, strict=True))
     with pytest.raises(InputError, match="different targets"):
-        evaluator.merge(fed([clash]))
+        evaluator.merge(evaluator_with([clash]))
     assert evaluator.compute() == before
 
 
 def test_a_repeat_with_other_predictions_counts_once_whatever_the_order():
     images = per_image(*street_scene(0, images=4))
     again = (images[1][0], images[0][1])
-    result = fed([*images, again]).compute()
-    assert result == fed([again, *images]).compute()
+    result = evaluator_with([*images, again]).compute()
+    assert result == evaluator_with([again, *images]).compute()
     assert note_codes(result)["repeated-images-differ"] == 1
 
 
 def test_update_copies_and_reset_forgets():
     images = [
-        tuple({key: np.array(value) for key, value in side.items()} for side in both)
-        for both in per_image(*street_scene(0, 5))
+        tuple({key: np.array(value) for key, value in side.items()} for side in pair)
+        for pair in per_image(*street_scene(0, 5))
     ]
-    evaluator, expected = fed(images), fed(copy.deepcopy(images)).compute()
-    for both in images:
-        for column in (*both[0].values(), *both[1].values()):
+    evaluator = evaluator_with(images)
+    expected = evaluator_with(copy.deepcopy(images)).compute()
+    for pair in images:
+        for column in (*pair[0].values(), *pair[1].values()):
             column[...] = 0
     assert evaluator.compute() == expected
     evaluator.reset()
@@ -129,9 +130,8 @@ def test_an_untrained_model_scores_zero_but_a_misread_one_raises(classes):
 
     truth, results = street_scene(0, classes=classes)
     evaluator = Evaluator(box_format="xywh")
-    evaluator.update(
-        *zip(*per_image(truth, [own | {"category_id": own["category_id"] - 1} for own in results]), strict=True)
-    )
+    shifted = [record | {"category_id": record["category_id"] - 1} for record in results]
+    evaluator.update(*zip(*per_image(truth, shifted), strict=True))
     with pytest.raises(InputError) as caught:
         evaluator.compute()
     assert caught.value.code == "misread-class-numbers"
@@ -160,10 +160,10 @@ def test_real_torch_tensors():
                 else torch.tensor(value)
             )
 
-        tensors = [tuple({key: tensor(key, value) for key, value in side.items()} for side in both) for both in images]
-        lists = [tuple({key: value.tolist() for key, value in side.items()} for side in both) for both in tensors]
+        tensors = [tuple({key: tensor(key, value) for key, value in side.items()} for side in pair) for pair in images]
+        lists = [tuple({key: value.tolist() for key, value in side.items()} for side in pair) for pair in tensors]
         tensors[0][0]["boxes"] = list(tensors[0][0]["boxes"])
-        assert fed(tensors).compute() == fed(lists).compute()
+        assert evaluator_with(tensors).compute() == evaluator_with(lists).compute()
 
 
 ARRAYS = {"image": [1, 2], "label": [0, 1], "boxes": [[0, 0, 5, 5], [1, 1, 5, 5]], "box_format": "xyxy"}
@@ -188,11 +188,12 @@ def test_bad_arrays(change, message):
 
 
 def test_from_arrays_copies_and_takes_sparse_ids():
-    boxes, image = np.array(ARRAYS["boxes"], dtype=float), np.array([20180000001.0, 3])
+    boxes = np.array(ARRAYS["boxes"], dtype=float)
+    image = np.array([20180000001.0, 3])
     dataset = Dataset.from_arrays(**ARRAYS | {"boxes": boxes, "image": image})
     boxes[:] = 0
     assert dataset.boxes.values.tolist() == ARRAYS["boxes"]
-    assert [dataset.images.ids[at] for at in dataset.image] == [20180000001, 3]
+    assert [dataset.images.ids[position] for position in dataset.image] == [20180000001, 3]
 
 
 def test_results(capsys):
@@ -215,11 +216,10 @@ def test_results(capsys):
 
 def relabelled(predicted, true, images=30, score=0.9):
     evaluator = Evaluator()
-    for at in range(images):
-        prediction = PREDICTION | {"labels": [predicted[at % 2]], "scores": [score]}
-        evaluator.update(
-            [prediction], [TARGET | {"labels": [true[at % 2]], "image_id": f"{at // 2}.{'jpg' if at % 2 else 'png'}"}]
-        )
+    for number in range(images):
+        prediction = PREDICTION | {"labels": [predicted[number % 2]], "scores": [score]}
+        image_id = f"{number // 2}.{'jpg' if number % 2 else 'png'}"
+        evaluator.update([prediction], [TARGET | {"labels": [true[number % 2]], "image_id": image_id}])
     return evaluator.compute()
 
 
@@ -250,14 +250,14 @@ def test_labels_outside_the_classes_fail_at_once():
 
 def test_digits_as_text_are_class_numbers_and_datasets_stay_writable():
     truth = Dataset.from_arrays(**ARRAYS)
-    found = Dataset.from_arrays(**ARRAYS | {"label": ["0", "1"], "score": [1, 1]})
-    assert detbench.evaluate(truth, found, "voc12")["voc12"]["mAP"] == 1
-    assert found.score.flags.writeable
+    detections = Dataset.from_arrays(**ARRAYS | {"label": ["0", "1"], "score": [1, 1]})
+    assert detbench.evaluate(truth, detections, "voc12")["voc12"]["mAP"] == 1
+    assert detections.score.flags.writeable
 
 
 @pytest.mark.parametrize("stated", ["xyxy", "yxyx"])
 def test_with_warn_a_wrong_box_format_never_ends_a_training_run(stated):
-    """Both sides hold xywh. Read as corners, most objects are inside out."""
+    """Both pair hold xywh. Read as corners, most objects are inside out."""
     truth, results = street_scene(0)
     evaluator = Evaluator(box_format=stated, checks="warn")
     evaluator.update(*zip(*per_image(truth, results), strict=True))

@@ -43,7 +43,7 @@ def test_only_the_clusters_run_takes_a_cluster(sample):
     assert detbench.cluster.run(config).passed
 
 
-def test_a_baselines_error_names_its_own_setting(sample):
+def test_a_baselines_error_names_the_baselines_setting(sample):
     with pytest.raises(detbench.InputError) as raised:
         detbench.compare(*SIDES, "absent.json")
     assert raised.value.setting == "against.path"

@@ -47,20 +47,20 @@ def code_of(function, *arguments, **keywords):
 def test_the_dicts_equal_those_of_pycocotools(iou_type, files):
     truth, results = scene(3, iou_type)
     files({"truth.json": truth, "results.json": results})
-    ours, theirs = (api.COCO(annotation_file="truth.json") for api in (cocoapi, REAL))
-    assert (ours.getImgIds(), ours.getCatIds()) == (theirs.getImgIds(), theirs.getCatIds())
-    our_results, their_results = (coco.loadRes("results.json") for coco in (ours, theirs))
-    for result in their_results.anns.values():
+    actual, reference = (api.COCO(annotation_file="truth.json") for api in (cocoapi, REAL))
+    assert (actual.getImgIds(), actual.getCatIds()) == (reference.getImgIds(), reference.getCatIds())
+    actual_results, reference_results = (coco.loadRes("results.json") for coco in (actual, reference))
+    for result in reference_results.anns.values():
         result |= {"bbox": list(result["bbox"]), "iscrowd": 0}
-    for result in our_results.anns.values() if iou_type == "keypoints" else ():
+    for result in actual_results.anns.values() if iou_type == "keypoints" else ():
         del result["segmentation"]  # The rectangle, which only we add there.
     for name in ("dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs"):
-        assert getattr(ours, name) == getattr(theirs, name)
-        assert getattr(our_results, name) == getattr(their_results, name)
-    assert ours.loadAnns(np.int64(1)) == theirs.loadAnns(1)
-    assert ours.getAnnIds(catIds=ours.getCatIds()[0]) == theirs.getAnnIds(catIds=theirs.getCatIds()[0])
+        assert getattr(actual, name) == getattr(reference, name)
+        assert getattr(actual_results, name) == getattr(reference_results, name)
+    assert actual.loadAnns(np.int64(1)) == reference.loadAnns(1)
+    assert actual.getAnnIds(catIds=actual.getCatIds()[0]) == reference.getAnnIds(catIds=reference.getCatIds()[0])
     if iou_type == "segm":
-        assert np.array_equal(ours.annToMask(ours.anns[1]), theirs.annToMask(theirs.anns[1]))
+        assert np.array_equal(actual.annToMask(actual.anns[1]), reference.annToMask(reference.anns[1]))
 
 
 def change_areas(evaluation):
@@ -81,45 +81,45 @@ def assign_dataset(evaluation):
 
 @pytest.mark.parametrize("change", [change_areas, replace_annotation, assign_dataset])
 def test_changes_count_even_after_a_first_run(paths, change):
-    ours, theirs = (scored(api, *paths) for api in (cocoapi, REAL))
-    before = theirs.stats.tolist()
-    for evaluation in (ours, theirs):
+    actual, reference = (scored(api, *paths) for api in (cocoapi, REAL))
+    before = reference.stats.tolist()
+    for evaluation in (actual, reference):
         evaluation.checks = False
         change(evaluation)
-    assert_same(finished(ours), finished(theirs))
-    assert theirs.stats.tolist() != before
+    assert_same(finished(actual), finished(reference))
+    assert reference.stats.tolist() != before
 
 
 def test_changes_to_entries_and_to_eval_count(paths):
-    ours, theirs = (scored(api, *paths) for api in (cocoapi, REAL))
-    for evaluation in (ours, theirs):
+    actual, reference = (scored(api, *paths) for api in (cocoapi, REAL))
+    for evaluation in (actual, reference):
         first, second, *_ = (index for index, entry in enumerate(evaluation.evalImgs) if entry and entry["gtIds"])
         evaluation.evalImgs[first] = None
-    assert_same(finished(ours, evaluate=False), finished(theirs, evaluate=False))
-    for evaluation in (ours, theirs):
+    assert_same(finished(actual, evaluate=False), finished(reference, evaluate=False))
+    for evaluation in (actual, reference):
         evaluation.evalImgs[second]["dtMatches"][:] = 0
         evaluation.evalImgs = pickle.loads(pickle.dumps(evaluation.evalImgs))
-    assert_same(finished(ours, evaluate=False), finished(theirs, evaluate=False))
-    ours.eval["precision"][:] = 0.25
-    ours.summarize()
-    assert ours.stats[0] == 0.25
+    assert_same(finished(actual, evaluate=False), finished(reference, evaluate=False))
+    actual.eval["precision"][:] = 0.25
+    actual.summarize()
+    assert actual.stats[0] == 0.25
 
 
 def test_files_may_go_once_they_are_loaded(paths):
-    theirs = scored(REAL, *paths)
+    reference = scored(REAL, *paths)
     truth = COCO(Path(paths[0]))
     Path(paths[0]).write_text("{}")
     results = truth.loadRes(Path(paths[1]))
     Path(paths[1]).unlink()
-    assert_same(finished(COCOeval(truth, results, "bbox")), theirs)
-    assert len(results.anns) == len(theirs.cocoDt.anns)
+    assert_same(finished(COCOeval(truth, results, "bbox")), reference)
+    assert len(results.anns) == len(reference.cocoDt.anns)
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
 def test_copies_at_each_step(paths, clone):
-    ours = clone(prepared(cocoapi, *paths))
-    ours.evaluate()
-    assert_same(clone(finished(clone(ours), evaluate=False)), scored(REAL, *paths))
+    actual = clone(prepared(cocoapi, *paths))
+    actual.evaluate()
+    assert_same(clone(finished(clone(actual), evaluate=False)), scored(REAL, *paths))
 
 
 def test_results_that_also_name_their_images(files):
@@ -130,8 +130,8 @@ def test_results_that_also_name_their_images(files):
 
 
 def test_the_objects_of_pycocotools_are_taken(paths):
-    theirs = scored(REAL, *paths)
-    assert_same(finished(COCOeval(theirs.cocoGt, theirs.cocoDt, "bbox")), theirs)
+    reference = scored(REAL, *paths)
+    assert_same(finished(COCOeval(reference.cocoGt, reference.cocoDt, "bbox")), reference)
 
 
 def test_overridden_steps_are_called(paths):
@@ -152,13 +152,13 @@ def test_overridden_steps_are_called(paths):
 
 def test_ids_of_zero_and_repeated_ids():
     truth, results = street_scene(2, **SMALL)
-    right = scored(REAL, truth, results)
+    reference = scored(REAL, truth, results)
     for annotation in truth["annotations"]:
         annotation["id"] %= 3
-    ours = scored(cocoapi, truth, results)
-    assert_same(ours, right)
-    ours.evalImgs = [entry and dict(entry) for entry in ours.evalImgs]
-    assert_same(finished(ours, evaluate=False), right)
+    actual = scored(cocoapi, truth, results)
+    assert_same(actual, reference)
+    actual.evalImgs = [entry and dict(entry) for entry in actual.evalImgs]
+    assert_same(finished(actual, evaluate=False), reference)
 
 
 def test_no_results_score_zero():
@@ -172,20 +172,20 @@ def test_the_headline_without_100_among_the_limits(paths, limits):
 
 def test_keypoints_without_classes():
     truth, results = scene(6, "keypoints")
-    ours = prepared(cocoapi, truth, results, "keypoints", useCats=0)
-    ours.checks = False
+    actual = prepared(cocoapi, truth, results, "keypoints", useCats=0)
+    actual.checks = False
     for records in (truth["annotations"], results):
         records[:] = [row | {"category_id": 50} for row in sorted(records, key=lambda row: row["category_id"])]
-    right = scored(REAL, truth, results, "keypoints", catIds=[50])
-    assert_same(finished(ours), right)
-    assert_same(finished(ours), right)  # pycocotools would have overwritten `catIds`.
+    reference = scored(REAL, truth, results, "keypoints", catIds=[50])
+    assert_same(finished(actual), reference)
+    assert_same(finished(actual), reference)  # pycocotools would have overwritten `catIds`.
 
 
 def test_accumulating_a_part_of_what_was_evaluated(paths):
     part = {"imgIds": [3, 5, 6], "catIds": [2, 3, 9], "maxDets": [1, 2, 100]}
-    ours = scored(cocoapi, *paths)
-    vars(ours.params).update(part)
-    assert_same(finished(ours, evaluate=False), scored(REAL, *paths, **part))
+    actual = scored(cocoapi, *paths)
+    vars(actual.params).update(part)
+    assert_same(finished(actual, evaluate=False), scored(REAL, *paths, **part))
 
 
 def test_recalls_in_any_order(paths):
@@ -259,7 +259,7 @@ def test_bad_input(files):
 
 
 @pytest.fixture
-def undone(monkeypatch):
+def install_undone(monkeypatch):
     """Undoes `install()` afterwards."""
     for name in ("coco", "cocoeval"):
         monkeypatch.setitem(sys.modules, f"pycocotools.{name}", getattr(pycocotools, name))
@@ -268,7 +268,7 @@ def undone(monkeypatch):
     monkeypatch.setattr(COCOeval, "checks", True)
 
 
-def test_install_leaves_crosscheck_the_real_one(paths, undone, monkeypatch):
+def test_install_leaves_crosscheck_the_real_one(paths, install_undone, monkeypatch):
     cocoapi.install(checks="warn")
     from faster_coco_eval import COCOeval_faster
     from pycocotools import coco, cocoeval
@@ -281,7 +281,7 @@ def test_install_leaves_crosscheck_the_real_one(paths, undone, monkeypatch):
     assert detbench.crosscheck(*paths).agrees
 
 
-def test_the_examples_of_the_docs_run(undone, files, capsys):
+def test_the_examples_of_the_docs_run(install_undone, files, capsys):
     truth, results = street_scene(1, **SMALL)
     files({"instances_val.json": truth, "results.json": results})
     namespace = {}

@@ -1,5 +1,6 @@
 """`detbench.cocoapi` beside pycocotools, to the last bit."""
 
+import copy
 import os
 from pathlib import Path
 
@@ -47,21 +48,21 @@ def test_any_params(seed, iou_type, files):
     points = 5 if seed % 3 else 17
     inputs = scene(seed, iou_type, points)
     params = random_params(seed, inputs[0], iou_type, points)
-    theirs = scored(REAL, *inputs, iou_type, **params)
+    reference = scored(REAL, *inputs, iou_type, **params)
     if seed % 4 > 1:
         files({"truth.json": inputs[0], "results.json": inputs[1]})
         inputs = "truth.json", "results.json"
-    ours = scored(cocoapi, *inputs, iou_type, **params)
-    assert_same(ours, theirs)
-    assert (ours.params.imgIds, ours.params.maxDets) == (theirs.params.imgIds, theirs.params.maxDets)
+    actual = scored(cocoapi, *inputs, iou_type, **params)
+    assert_same(actual, reference)
+    assert (actual.params.imgIds, actual.params.maxDets) == (reference.params.imgIds, reference.params.maxDets)
 
-    assert list(ours.ious) == list(theirs.ious)
-    for key, overlaps in theirs.ious.items():
-        assert np.array_equal(ours.ious[key], overlaps)
-    for entry, expected in zip(ours.evalImgs, theirs.evalImgs, strict=True):
+    assert list(actual.ious) == list(reference.ious)
+    for key, overlaps in reference.ious.items():
+        assert np.array_equal(actual.ious[key], overlaps)
+    for entry, expected in zip(actual.evalImgs, reference.evalImgs, strict=True):
         assert list(entry or ()) == list(expected or ())
         assert all(np.array_equal(entry[key], value) for key, value in (expected or {}).items())
-    assert_same(finished(ours, evaluate=False), theirs)  # Now from the entries, since they were read.
+    assert_same(finished(actual, evaluate=False), reference)  # Now from the entries, since they were read.
 
 
 @pytest.mark.parametrize("iou_type", IOU_TYPES)
@@ -72,8 +73,24 @@ def test_batches_joined_across_ranks(seed, iou_type, stepwise):
     first, *others = (image["id"] for image in truth["images"])
     ranks = [[[first], others[:2]], [[key] for key in [*others[2:], first]]]  # A sampler pads with a repeat.
     steps = {"evaluate": in_steps} if stepwise else {}
-    ours = batch_by_batch(cocoapi, indexed(cocoapi, truth), results, iou_type, ranks, **steps)
-    assert_same(ours, scored(REAL, truth, results, iou_type))
+    actual = batch_by_batch(cocoapi, indexed(cocoapi, truth), results, iou_type, ranks, **steps)
+    assert_same(actual, scored(REAL, truth, results, iou_type))
+
+
+def test_batches_from_a_file_and_from_a_list_are_joined(files):
+    truth, results = scene(2, "bbox")
+    files({"results.json": results})
+    evaluation = cocoapi.COCOeval(indexed(cocoapi, truth), iouType="bbox")
+    image_ids = sorted(evaluation.params.imgIds)
+    parts = []
+    for batch, given in [(image_ids[:2], "results.json"), (image_ids[2:], copy.deepcopy(results))]:
+        evaluation.cocoDt = evaluation.cocoGt.loadRes(given)
+        evaluation.params.imgIds = batch
+        evaluation.evaluate()
+        parts.append(np.reshape(evaluation.evalImgs, (-1, len(batch))))
+    evaluation.evalImgs = np.hstack(parts)
+    evaluation.params.imgIds = evaluation._paramsEval.imgIds = image_ids
+    assert_same(finished(evaluation, evaluate=False), scored(REAL, truth, results))
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -105,10 +122,10 @@ def test_ids_that_are_text(files):
 
 def test_one_object_serves_for_each_class_in_turn():
     inputs = scene(7, "bbox")
-    ours, theirs = (prepared(api, *inputs) for api in (cocoapi, REAL))
-    for class_ids in [*([key] for key in ours.params.catIds), []]:
-        ours.params.catIds = theirs.params.catIds = class_ids
-        assert_same(finished(ours), finished(theirs))
+    actual, reference = (prepared(api, *inputs) for api in (cocoapi, REAL))
+    for class_ids in [*([key] for key in actual.params.catIds), []]:
+        actual.params.catIds = reference.params.catIds = class_ids
+        assert_same(finished(actual), finished(reference))
 
 
 @pytest.mark.skipif("DETBENCH_DATA" not in os.environ, reason="DETBENCH_DATA does not name the folder of real data")

@@ -74,12 +74,12 @@ def scored(api, *inputs, **params):
     return finished(prepared(api, *inputs, **params))
 
 
-def assert_same(ours, theirs):
-    assert ours.stats.tolist() == theirs.stats.tolist()
-    assert ours.printed == theirs.printed
-    assert ours.eval["counts"] == theirs.eval["counts"]
+def assert_same(actual, reference):
+    assert actual.stats.tolist() == reference.stats.tolist()
+    assert actual.printed == reference.printed
+    assert actual.eval["counts"] == reference.eval["counts"]
     for name in ("precision", "recall", "scores"):
-        np.testing.assert_array_equal(ours.eval[name], theirs.eval[name], err_msg=name, strict=True)
+        np.testing.assert_array_equal(actual.eval[name], reference.eval[name], err_msg=name, strict=True)
 
 
 def in_steps(evaluation):

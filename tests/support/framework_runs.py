@@ -57,7 +57,7 @@ def ultralytics():
         Image.fromarray(rng.integers(0, 256, (480, 640, 3), dtype=np.uint8)).save(f"images/{image['id']}.jpg")
         rows = [row for row in truth["annotations"] if row["image_id"] == image["id"]]
         boxes = [(row["category_id"] - 1, *row["bbox"]) for row in rows]
-        lines = [f"{k} {(x + w / 2) / 640} {(y + h / 2) / 480} {w / 640} {h / 480}" for k, x, y, w, h in boxes]
+        lines = [f"{label} {(x + w / 2) / 640} {(y + h / 2) / 480} {w / 640} {h / 480}" for label, x, y, w, h in boxes]
         Path(f"labels/{image['id']}.txt").write_text("\n".join(lines))
     Path("data.yaml").write_text(f"path: {Path.cwd()}\ntrain: images\nval: images\nnc: 80\n")
 

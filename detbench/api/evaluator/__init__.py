@@ -4,16 +4,17 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from detbench.api.arguments import Geometries, Input, Metrics, Slices
 from detbench.api.config import Config, RawConfig
 from detbench.api.evaluate import measure_with_intervals, read_truth
 from detbench.api.evaluator.attributes import attribute_columns
 from detbench.api.evaluator.batches import Batch, BatchReader, Coordinates, Predictions
-from detbench.api.evaluator.known_truth import KnownTruth, images_for_detections
+from detbench.api.evaluator.known_truth import KnownTruth
 from detbench.api.evaluator.sides import Items
 from detbench.api.evaluator.store import Store
+from detbench.api.misread import Checks, MisreadWarning, valid_checks
 from detbench.base.errors import InputError, MisreadError, default_code
 from detbench.base.options import to_plain
 from detbench.base.wording import counted, examples, unknown
@@ -22,7 +23,7 @@ from detbench.hooks.choices import DEFAULT_METRIC, split_entries
 from detbench.hooks.registry import Plugins, as_plugin_list
 from detbench.measure.choosing import geometry_names, shapes_for
 from detbench.measure.geometry import default_geometry
-from detbench.measure.interval_settings import Bootstrap, Intervals, parse_bootstrap
+from detbench.measure.interval_settings import Intervals, parse_bootstrap
 from detbench.read.shapes import with_shapes
 from detbench.read.spec import as_side
 from detbench.schema.catalogs import Images
@@ -36,12 +37,8 @@ from detbench.schema.result import Result
 
 GOOD_FIT = 0.5
 FEWEST_TO_TRUST = 20  # boxes a side
-YET_TO_COME = Dataset.from_arrays(image=[], label=[], boxes=[], box_format="xyxy")
+EMPTY_SIDE = Dataset.from_arrays(image=[], label=[], boxes=[], box_format="xyxy")
 """Stands for a side in a config, before any batch is there."""
-
-
-class MisreadWarning(UserWarning):
-    """An evaluator's input looks misread, so its figures are probably wrong."""
 
 
 class Evaluator:
@@ -66,29 +63,29 @@ class Evaluator:
         target_box_format: BoxFormat | None = None,
         target_normalized: bool | None = None,
         classes: Sequence[str] | Mapping[int, str] | None = None,
-        checks: bool | Literal["warn"] = True,
+        checks: Checks = True,
         plugins: Plugins = (),
     ) -> None:
         for name, value in (("box_format", box_format), ("target_box_format", target_box_format or box_format)):
             if value not in BOX_FORMATS:
                 raise InputError(unknown(name, value, BOX_FORMATS), "bad-setting", setting=name)
-        if checks not in (True, False, "warn"):
-            raise InputError(unknown("value of `checks`", checks, ["True", "False", "warn"]), code="bad-setting")
         if ground_truth is not None and (target_box_format, target_normalized) != (None, None):
             cause = "`target_box_format` and `target_normalized` are for targets, and there are none."
             remedy = 'State them with the file: ground_truth={"path": ..., "box_format": ...}.'
             raise InputError(cause, "bad-setting", remedy=remedy, setting="ground_truth")
         self._has_fitted = False
-        self._metrics = None if metrics is None else _as_entries(metrics)
-        self._geometries = geometry_names(geometry, "geometry")
-        self._filter = filter
-        self._slices = slices
-        self._checks = checks
+        self._measuring: dict[str, Any] = {
+            "metrics": None if metrics is None else _as_entries(metrics),
+            "geometry": geometry_names(geometry, "geometry") or None,
+            "filter": filter,
+            "slices": slices,
+        }
+        self._checks = valid_checks(checks)
         self._plugins = as_plugin_list(plugins)
         self._ground_truth = _anchored(ground_truth)
         self._loaded_truth: KnownTruth | None = None
         target_normalized = normalized if target_normalized is None else target_normalized
-        chosen = self._config(YET_TO_COME, YET_TO_COME).metrics  # A typo should fail now, not after an epoch.
+        chosen = self._config(EMPTY_SIDE, EMPTY_SIDE).metrics  # A typo should fail now, not after an epoch.
         self._reader = BatchReader(
             Coordinates(box_format, normalized),
             Coordinates(target_box_format or box_format, target_normalized),
@@ -139,7 +136,7 @@ class Evaluator:
                 raise InputError(f"evaluators with different settings cannot merge: see {', '.join(differing)}.")
         stores = [other._store for other in others if other is not self]
         self._store.add([batch for store in stores for batch in store.batches])
-        self._store.unstable.update(*(store.unstable for store in stores))
+        self._store.changed_ids.update(*(store.changed_ids for store in stores))
         return self
 
     def datasets(self) -> tuple[Dataset, Dataset]:
@@ -156,45 +153,48 @@ class Evaluator:
             detections = store.dataset("predictions", images, positions, self._reader.predictions, self._classes)
             return replace(truth, extras=of_objects), detections
         known = self._known_truth()
-        images = images_for_detections(known.images(ids))
+        truth = known.on_images(ids)
+        names = truth.images.names if truth.images.ids is None else None  # Names may repeat, so ids go first.
+        images = replace(truth.images, names=names, complete=True)
         detections = store.dataset("predictions", images, positions, self._reader.predictions, self._classes)
         if detections.boxes_derived:  # Only now is it known that their shape is the default geometry.
             config = self._config(known.dataset, detections)
             shapes = shapes_for(config.metrics, default_geometry(known.dataset, detections))
             known.dataset = with_shapes(known.dataset, shapes, config.registry)
-        return known.on_images(ids).read_only(), detections
+            truth = known.on_images(ids)
+        return truth.read_only(), detections
 
-    def compute(self, *, intervals: Intervals = False) -> Result:
-        """Scores every image so far. More may be added afterwards. `intervals` is as for `evaluate`."""
+    def compute(self, *, intervals: Intervals = False, keep_inputs: bool = False) -> Result:
+        """Scores every image so far. More may be added afterwards. `intervals` is as for `evaluate`.
+
+        With `keep_inputs` the result holds the boxes, and so has `matches()`. Without, a loop can keep every epoch's.
+        """
         bootstrap = parse_bootstrap(intervals)
         sides = self.datasets()
-        extra_notes = self._store.repeat_notes()
+        config = self._config(*sides)
+        # Code that has once given boxes and labels rightly goes on doing so, however the model changes.
+        checks = bool(self._checks) and not self._has_fitted
+
+        def score(*warning: Note) -> Result:
+            # An untrained model may well share no class with a few images.
+            pair, notes = align(
+                *sides, checks, require_common_class=False, misread=bool(warning), registry=config.registry
+            )
+            notes = [*config.registry.failures, *notes, *self._store.repeat_notes(), *warning]
+            result = measure_with_intervals(pair, notes, config, bootstrap)
+            if pair.fit is not None and pair.fit >= GOOD_FIT and min(map(len, sides)) >= FEWEST_TO_TRUST:
+                self._has_fitted = True
+            return result if keep_inputs else result.without_inputs()
+
         try:
-            return self._scored(sides, extra_notes, bootstrap)
+            return score()
         except MisreadError as error:
             if self._ground_truth is None and error.setting in ("box_format", "normalized"):
                 error.remedy += f" The Evaluator takes that too, and `target_{error.setting}` for the targets alone."
             if self._checks != "warn":
                 raise
             warnings.warn(str(error), MisreadWarning, stacklevel=2)
-            return self._scored(sides, [*extra_notes, Note("looks-misread", 1, str(error))], bootstrap, misread=True)
-
-    def _scored(
-        self,
-        sides: tuple[Dataset, Dataset],
-        extra_notes: list[Note],
-        bootstrap: Bootstrap | None,
-        misread: bool = False,
-    ) -> Result:
-        # Code that has once given boxes and labels rightly goes on doing so, however the model changes.
-        checks = bool(self._checks) and not self._has_fitted
-        config = self._config(*sides)
-        # An untrained model may well share no class with a few images.
-        pair, notes = align(*sides, checks, require_common_class=False, misread=misread, registry=config.registry)
-        result = measure_with_intervals(pair, [*config.registry.failures, *notes, *extra_notes], config, bootstrap)
-        if pair.fit is not None and pair.fit >= GOOD_FIT and min(map(len, sides)) >= FEWEST_TO_TRUST:
-            self._has_fitted = True
-        return result.without_inputs()  # A training loop may keep every epoch's.
+            return score(Note("looks-misread", 1, str(error)))
 
     def _read(self, predictions: Predictions, targets: Items | None) -> Batch:
         if self._ground_truth is None:
@@ -209,28 +209,23 @@ class Evaluator:
         return batch._replace(ids=[known.key_of(key) for key in batch.ids if key is not None])
 
     def _config(self, ground_truth: object, detections: Dataset) -> Config:
-        settings: dict[str, object] = {"metrics": self._metrics, "geometry": self._geometries or None, "reports": []}
-        settings |= {"filter": self._filter, "slices": self._slices}
-        return RawConfig.of(ground_truth, detections, self._plugins, **settings).finish()
+        return RawConfig.of(ground_truth, detections, self._plugins, reports=[], **self._measuring).finish()
 
     def _known_truth(self) -> KnownTruth:
         if self._loaded_truth is None:
-            config = self._config(self._ground_truth, YET_TO_COME)
+            config = self._config(self._ground_truth, EMPTY_SIDE)
             dataset = read_truth(config.sides()[0], config.registry, None, config.metrics)
             self._loaded_truth = KnownTruth(dataset)
         return self._loaded_truth
 
     def _settings(self) -> dict[str, Any]:
-        settings = {
-            "metrics": self._metrics or _as_entries(DEFAULT_METRIC),
-            "geometry": self._geometries,
-            "filter": self._filter or {},
-            "slices": self._slices or [],
+        settings = self._measuring | {
+            "metrics": self._measuring["metrics"] or _as_entries(DEFAULT_METRIC),
             "box formats and units": [list(self._reader.predictions), list(self._reader.targets)],
             "classes": self._classes,
             "ground_truth": self._checksum,
         }
-        return {name: to_plain(value) for name, value in settings.items()}
+        return {name: to_plain(value) or None for name, value in settings.items()}
 
 
 def _as_entries(metrics: object) -> list[dict[str, Any]]:

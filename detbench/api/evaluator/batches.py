@@ -6,15 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from detbench.api.evaluator.attributes import Attributes, read_attributes
-from detbench.api.evaluator.sides import (
-    PREDICTION_KEYS,
-    TARGET_KEYS,
-    BatchSide,
-    Items,
-    read_side,
-    shapes_held,
-    states_boxes,
-)
+from detbench.api.evaluator.sides import PREDICTION_KEYS, TARGET_KEYS, BatchSide, Items, any_has, read_side, shapes_held
 from detbench.base.arrays import Floats
 from detbench.base.errors import InputError
 from detbench.base.wording import examples, quoted
@@ -60,41 +52,38 @@ class BatchReader(NamedTuple):
             raise InputError(cause, remedy="Give one dict an image.")
         batch = self._read_predictions(predictions, range(len(predictions)))
         wanted = set(self.shapes)
-        if not states_boxes(predictions):  # Their shape is then the default geometry.
+        if not any_has(predictions, "boxes"):  # Their shape is then the default geometry.
             wanted |= shapes_held(predictions) & shapes_held(targets)
 
         def read(items: Items) -> Batch:
             side = read_side(items, TARGET_KEYS, wanted, self.targets.normalized)
-            needs_sizes = (
-                self.targets.normalized or self.predictions.normalized or _has_polygons(batch.predictions, side)
-            )
-            sizes = _read_sizes(items, "orig_size") if needs_sizes else None
+            has_fractions = self.targets.normalized or self.predictions.normalized
+            sizes = _read_sizes(items, "orig_size") if has_fractions or _has_polygons(batch.predictions, side) else None
             if sizes is not None and self.targets.normalized:
                 _rescale_areas(side, _read_sizes(items, "size"), sizes)
             counted_items = zip(items, side.counts, strict=True) if self.attributes else ()
             attributes = [read_attributes(item, self.attributes, count) for item, count in counted_items]
             return Batch(_read_ids(items), batch.predictions, side, sizes, attributes)
 
-        whole = _read_or_name_culprit(read, targets, "targets", range(len(targets)))
+        whole = _read_naming_faulty_image(read, targets, "targets", range(len(targets)))
         return whole._replace(ids=_agreed_ids(batch.ids, whole.ids))
 
     def read_by_id(self, predictions: Predictions) -> Batch:
         """A mapping from ids to predictions, or a list of predictions that each have an `image_id`."""
-        form = "Pass {image_id: prediction}, or a list of predictions that each have an `image_id`."
+        remedy = "Pass {image_id: prediction}, or a list of predictions that each have an `image_id`."
         if not isinstance(predictions, Mapping):
             _require_items(predictions, "predictions")
             batch = self._read_predictions(predictions, range(len(predictions)))
             if None in batch.ids:
-                raise InputError("`image_id` is missing.", place=f"predictions[{batch.ids.index(None)}]", remedy=form)
+                raise InputError("`image_id` is missing.", place=f"predictions[{batch.ids.index(None)}]", remedy=remedy)
             return batch
         if not all(isinstance(item, Mapping) for item in predictions.values()):
-            raise InputError(
-                f"the predictions' keys, {examples(map(str, predictions))}, lead to no dicts.", remedy=form
-            )
+            keys = examples(map(str, predictions))
+            raise InputError(f"the predictions' keys, {keys}, lead to no dicts.", remedy=remedy)
         ids = list(map(_read_id, predictions))
         batch = self._read_predictions(list(predictions.values()), ids)
         if None in ids or any(stated not in (None, key) for stated, key in zip(batch.ids, ids, strict=True)):
-            raise InputError("a key of the predictions is None, or is not its prediction's `image_id`.", remedy=form)
+            raise InputError("a key of the predictions is None, or is not its prediction's `image_id`.", remedy=remedy)
         return batch._replace(ids=ids)
 
     def _read_predictions(self, predictions: Items, places: Sequence[object]) -> Batch:
@@ -102,7 +91,7 @@ class BatchReader(NamedTuple):
             side = read_side(items, PREDICTION_KEYS, self.shapes, self.predictions.normalized)
             return Batch(_read_ids(items), side, None)
 
-        return _read_or_name_culprit(read, predictions, "predictions", places)
+        return _read_naming_faulty_image(read, predictions, "predictions", places)
 
 
 def _require_items(items: object, name: str) -> None:
@@ -110,7 +99,7 @@ def _require_items(items: object, name: str) -> None:
         raise InputError(f"{name} must be a list with one dict an image, not {quoted(items)}.")
 
 
-def _read_or_name_culprit(read: Callable[[Items], T], items: Items, name: str, places: Sequence[object]) -> T:
+def _read_naming_faulty_image(read: Callable[[Items], T], items: Items, name: str, places: Sequence[object]) -> T:
     """Reads all the images at once and, only if that fails, one by one, to name the one at fault."""
     try:
         return read(items)
@@ -126,9 +115,9 @@ def _read_or_name_culprit(read: Callable[[Items], T], items: Items, name: str, p
 def _agreed_ids(prediction_ids: list[Key | None], target_ids: list[Key | None]) -> list[Key | None]:
     if prediction_ids == target_ids:
         return target_ids
-    for index, both in enumerate(zip(prediction_ids, target_ids, strict=True)):
-        if None not in both and both[0] != both[1]:
-            cause = f"its `image_id` is not that of its predictions: {examples(both)}."
+    for index, ids in enumerate(zip(prediction_ids, target_ids, strict=True)):
+        if None not in ids and ids[0] != ids[1]:
+            cause = f"its `image_id` is not that of its predictions: {examples(ids)}."
             raise InputError(cause, place=f"targets[{index}]", remedy="Keep the lists in step.")
     return [fallback if key is None else key for fallback, key in zip(prediction_ids, target_ids, strict=True)]
 

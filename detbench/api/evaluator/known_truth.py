@@ -3,7 +3,6 @@
 import zlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -29,7 +28,7 @@ class KnownTruth:
         return zlib.crc32(b"".join([repr(list(self._keys)).encode(), *(column.tobytes() for column in columns)]))
 
     def key_of(self, given: Key) -> Key:
-        """The ground truth's own id or name for an image that is given by its id, its file's name or its stem."""
+        """The ground truth's id or name for an image that is given by its id, its file's name or its stem."""
         position = self._position_of.get(plain_key(given))
         if position is None:
             cause = f"lacks the image {quoted(given)}, or has several so named. It has {examples(self._keys)}."
@@ -42,16 +41,10 @@ class KnownTruth:
         order = range(len(classes)) if classes.ids is None else id_order(classes.ids)
         return [str(classes.keys[position]) for position in order]
 
-    def images(self, keys: Sequence[Key]) -> Images:
-        return self.dataset.images.take(self._positions(keys))
-
-    def _positions(self, keys: Sequence[Key]) -> list[int]:
-        return [self._position_of[plain_key(key)] for key in keys]
-
     def on_images(self, keys: Sequence[Key]) -> Dataset:
         """With only these images, in this order, and a note on the others."""
         images = self.dataset.images
-        kept = self._positions(keys)
+        kept = [self._position_of[plain_key(key)] for key in keys]
         new_position = np.full(len(images), -1)
         new_position[kept] = np.arange(len(kept))
         dataset = self.dataset.reindexed("image", new_position, images=images.take(kept))
@@ -61,11 +54,6 @@ class KnownTruth:
         cause = f"Left out {{count}} of the ground truth's {len(images):,}, which update() never got ({names})."
         remedy = "An image in which nothing was detected must be given too, with empty arrays."
         return dataset.noted(Note.of("images-not-given", len(left_out), "image", cause, remedy=remedy))
-
-
-def images_for_detections(images: Images) -> Images:
-    """They join by id where there are ids, since names may repeat."""
-    return replace(images, names=images.names if images.ids is None else None, complete=True)
 
 
 def _positions_by_key(images: Images) -> dict[Key, int]:

@@ -66,21 +66,17 @@ def join_sides(sides: Sequence[BatchSide]) -> BatchSide:
 
 def shapes_held(items: Items) -> set[str]:
     keys = set().union(*items)
-    return {name for key, name in SHAPE_KEYS.items() if key in keys and _any_has(items, key)}
+    return {name for key, name in SHAPE_KEYS.items() if key in keys and any_has(items, key)}
 
 
-def states_boxes(items: Items) -> bool:
-    return _any_has(items, "boxes")
-
-
-def _any_has(items: Items, key: str) -> bool:
+def any_has(items: Items, key: str) -> bool:
     return any(item.get(key) is not None for item in items)
 
 
 def read_side(items: Items, keys: Mapping[str, str], wanted: Collection[str], normalized: bool) -> BatchSide:
     """Beside the boxes, only the `wanted` shapes are read. Where there are no boxes, every shape is."""
     held = shapes_held(items)
-    if held and not states_boxes(items):
+    if held and not any_has(items, "boxes"):
         keys = {key: name for key, name in keys.items() if key != "boxes"}
         wanted = held.union(wanted)
     counts, columns = _read_columns(items, keys)

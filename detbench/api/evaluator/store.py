@@ -38,7 +38,7 @@ class _Image(NamedTuple):
 @dataclass(eq=False, repr=False)
 class Store:
     batches: list[Batch] = field(default_factory=list)
-    unstable: set[Key] = field(default_factory=set)
+    changed_ids: set[Key] = field(default_factory=set)
     """The ids that came again with other predictions."""
     _by_id: dict[Key, _Image] = field(default_factory=dict)
     _layouts: dict[str, str] = field(default_factory=dict)
@@ -48,14 +48,14 @@ class Store:
 
     def add(self, batches: list[Batch]) -> None:
         """Adds all of them or, if it raises, none."""
-        named = {key is not None for batch in (*self.batches[:1], *batches) for key in batch.ids}
-        if len(named) > 1:
+        has_id = {key is not None for batch in (*self.batches[:1], *batches) for key in batch.ids}
+        if len(has_id) > 1:
             remedy = "Give it for all or for none."
             raise InputError("some images have an `image_id` and some have none.", remedy=remedy)
         layouts = self._agreed_layouts(batches)
         accepted: dict[Key, _Image] = {}
-        unstable = set()
-        for batch in batches if True in named else ():
+        changed_ids = set()
+        for batch in batches if True in has_id else ():
             for index, key in enumerate(batch.ids):
                 assert key is not None
                 image = _Image(batch, index)
@@ -64,14 +64,14 @@ class Store:
                         cause = f"image_id {quoted(key)} came twice with different targets."
                         raise InputError(cause, remedy="Give each image its own id.")
                     if earlier.content("predictions") != image.content("predictions"):
-                        unstable.add(key)
+                        changed_ids.add(key)
                     # Chosen by content, so that the order of batches and ranks cannot matter.
                     image = min(earlier, image, key=lambda candidate: candidate.content("predictions"))
                 accepted[key] = image
         self._by_id.update(accepted)
         self._layouts = layouts
         self.batches += batches
-        self.unstable |= unstable
+        self.changed_ids |= changed_ids
 
     def _agreed_layouts(self, batches: list[Batch]) -> dict[str, str]:
         layouts = dict(self._layouts)
@@ -84,12 +84,12 @@ class Store:
         return layouts
 
     def repeat_notes(self) -> list[Note]:
-        if not self.unstable:
+        if not self.changed_ids:
             return []
-        names = examples(sorted(self.unstable, key=str))
+        names = examples(sorted(self.changed_ids, key=str))
         cause = f"{{count}} came again with other predictions ({names}); one set is kept."
         remedy = "Was reset() called between epochs?"
-        return [Note.of("repeated-images-differ", len(self.unstable), "image", cause, remedy=remedy)]
+        return [Note.of("repeated-images-differ", len(self.changed_ids), "image", cause, remedy=remedy)]
 
     def images_in_order(self) -> tuple[Sequence[Key], Ints]:
         """The ids, rising, and where each image stands among those of all the batches."""
