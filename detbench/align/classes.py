@@ -91,11 +91,11 @@ def _by_name(truth: Plan, truth_names: Sequence[str], detected_names: Sequence[s
     # Case and spaces are overlooked, unless one side tells two classes apart by them.
     truth_spellings = Counter(map(_folded, exact))
     detected_spellings = Counter(map(_folded, set(detected_names)))
-    loose = {_folded(name): position for name, position in exact.items() if truth_spellings[_folded(name)] == 1}
+    by_spelling = {_folded(name): position for name, position in exact.items() if truth_spellings[_folded(name)] == 1}
     respelt = {
-        name: loose[_folded(name)]
+        name: by_spelling[_folded(name)]
         for name in detected_names
-        if name not in exact and _folded(name) in loose and detected_spellings[_folded(name)] == 1
+        if name not in exact and _folded(name) in by_spelling and detected_spellings[_folded(name)] == 1
     }
     positions = np.array([exact.get(name, respelt.get(name, -1)) for name in detected_names], dtype=np.int64)
     if not respelt:

@@ -69,9 +69,9 @@ def _completed(images: Images, detected: Images, position: Ints, truth_images: I
     """Takes from the detections' images the sizes, files and attributes that the ground truth lacks."""
     joined = np.flatnonzero(position >= 0)
     if detected.sizes is not None:
-        offered = np.full((len(images), 2), np.nan)
-        offered[position[joined]] = detected.sizes[joined]
-        images = replace(images, sizes=np.where(np.isnan(images.known_sizes()), offered, images.known_sizes()))
+        detected_sizes = np.full((len(images), 2), np.nan)
+        detected_sizes[position[joined]] = detected.sizes[joined]
+        images = replace(images, sizes=np.where(np.isnan(images.known_sizes()), detected_sizes, images.known_sizes()))
     if detected.files is not None:
         files = list(images.files or [None] * len(images))
         for image in joined.tolist():

@@ -1,6 +1,5 @@
 """Plans the join of ground truth and detections. It is applied in two steps, between which the checks look."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,7 +36,7 @@ class PairPlan:
         truth = replace(truth.in_units(self.normalized), classes=self.classes)
         detections = detections.in_units(self.normalized).reindexed("label", self.class_map, classes=self.classes)
         # Read-only, so that one metric cannot spoil the columns for the next, or for the caller.
-        return Pair(truth.read_only(), detections.noted(*self.notes).read_only(), _distinct_names(self.classes), fit)
+        return Pair(truth.read_only(), detections.noted(*self.notes).read_only(), self.classes.distinct_names(), fit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,13 +98,8 @@ def _in_canonical_order(truth: Plan) -> Plan:
     classes = truth.classes
     order = id_order(classes.ids if classes.ids is not None else classes.keys)
     new_position = np.argsort(np.array(order, dtype=np.int64))
-    classes = Classes(
-        classes.ids and [classes.ids[position] for position in order],
-        classes.names and [classes.names[position] for position in order],
-        classes.positional,
-        {key: int(new_position[position]) for key, position in classes.merged_ids.items()},
-    )
-    return truth.with_classes(classes, new_position)
+    merged_ids = {key: int(new_position[position]) for key, position in classes.merged_ids.items()}
+    return truth.with_classes(replace(classes.take(order), merged_ids=merged_ids), new_position)
 
 
 def _stays_normalized(truth: Plan, detections: Plan) -> bool:
@@ -155,10 +149,3 @@ def _unknown_classes_note(keys: list[Key], detection_count: int, known: Classes)
         f"{', '.join(described)}{', ...' if len(keys) > 3 else ''}. A class without objects has no AP."
     )
     return Note.of("unknown-classes", len(keys), "detected class", cause)
-
-
-def _distinct_names(classes: Classes) -> tuple[str, ...]:
-    names = list(map(str, classes.keys))
-    uses = Counter(names)
-    ids = classes.ids or range(len(names))
-    return tuple(name if uses[name] == 1 else f"{name} ({key})" for name, key in zip(names, ids, strict=True))

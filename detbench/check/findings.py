@@ -119,8 +119,8 @@ def _described(dataset: Dataset, row: int) -> str:
 
 def _namesakes(names: Sequence[str]) -> list[tuple[str, str]]:
     first: dict[str, int] = {}
-    holders = [first.setdefault(path_key(name), index) for index, name in enumerate(names)]
-    return [(names[holder], names[index]) for index, holder in enumerate(holders) if holder != index]
+    first_indices = [first.setdefault(path_key(name), index) for index, name in enumerate(names)]
+    return [(names[earlier], names[index]) for index, earlier in enumerate(first_indices) if earlier != index]
 
 
 def _similar_names(names: Sequence[str]) -> list[tuple[str, str]]:
@@ -133,10 +133,10 @@ def _similar_names(names: Sequence[str]) -> list[tuple[str, str]]:
     for spellings in (_singular, _less_one_letter):
         first: dict[str, int] = {}
         for index, name in enumerate(folded):
-            for holder in sorted({first.setdefault(spelling, index) for spelling in spellings(name)} - {index}):
-                if _is_one_slip(name, folded[holder]):
-                    pairs.setdefault(index, holder)
-    return [(names[holder], names[index]) for index, holder in pairs.items()]
+            for earlier in sorted({first.setdefault(spelling, index) for spelling in spellings(name)} - {index}):
+                if _is_one_typo(name, folded[earlier]):
+                    pairs.setdefault(index, earlier)
+    return [(names[earlier], names[index]) for index, earlier in pairs.items()]
 
 
 def _singular(name: str) -> list[str]:
@@ -150,6 +150,6 @@ def _less_one_letter(name: str) -> list[str]:
     return [name, *(name[:index] + name[index + 1 :] for index in range(1, len(name)) if name[index].isalpha())]
 
 
-def _is_one_slip(name: str, other: str) -> bool:
+def _is_one_typo(name: str, other: str) -> bool:
     """Of names that share a spelling: `bagel` and `barge` do, but are two letters apart."""
     return len(name) != len(other) or sum(map(str.__ne__, name, other)) <= 1 or sorted(name) == sorted(other)

@@ -4,6 +4,7 @@ import numpy as np
 
 from detbench.base.arrays import Flags
 from detbench.base.wording import counted, examples
+from detbench.check.rows import images_with
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin
@@ -11,10 +12,7 @@ from detbench.schema.pair import Pair
 
 
 def missed_images(pair: Pair) -> Flags:
-    missed = np.zeros(len(pair.truth.images), dtype=np.bool_)
-    missed[pair.truth.image] = True
-    missed[pair.detections.image] = False
-    return missed
+    return images_with(pair.truth) & ~images_with(pair.detections)
 
 
 def missed_image_notes(truth: Dataset, missed: Flags, detection_count: int) -> list[Note]:

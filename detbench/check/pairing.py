@@ -9,7 +9,7 @@ from detbench.check.misread.crowds import crowd_notes
 from detbench.check.misread.splits import POOR_FIT, check_split
 from detbench.check.missed_images import missed_image_notes, missed_images
 from detbench.check.roles import check_roles, check_sizes, degenerate_notes, doubtful_size_notes
-from detbench.hooks.registry import Registry, registry_with
+from detbench.hooks.registry import Registry
 from detbench.schema.dataset import Dataset
 from detbench.schema.notes import Note
 from detbench.schema.pair import Pair
@@ -40,10 +40,10 @@ def align(
             join.require_common_class()
     except InputError:
         if checks:  # Detections of another split fail in many ways, and the advice for each would mislead.
-            check_split(truth, detections, registry or registry_with(()))
+            check_split(truth, detections, registry)
         raise
     if pair.fit is not None and pair.fit < POOR_FIT:
-        check_split(truth, detections, registry or registry_with(()))
+        check_split(truth, detections, registry)
     missed_notes = missed_image_notes(pair.truth, missed_images(pair), len(pair.detections))
     return pair, [*pair.truth.notes, *pair.detections.notes, *missed_notes]
 
@@ -53,9 +53,7 @@ def checked_pair(join: Join, truth: Dataset, detections: Dataset, checks: bool, 
     """Applies a join to the rows for which it was planned, or to those on some of the images."""
     truth = join.truth.apply(truth)
     detections = join.detections.apply(detections)
-    fit = None
-    if checks:
-        fit = check_reading(truth, detections, join.class_position, join.detected_images, join.image_position)
+    fit = check_reading(truth, detections, join) if checks else None
     if not misread:
         check_sizes(truth)
         detections = detections.noted(*degenerate_notes(detections))

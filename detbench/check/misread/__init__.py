@@ -3,11 +3,9 @@
 Nothing here ever applies its guess: it gives the evidence and names the setting.
 """
 
-import numpy as np
-
-from detbench.base.arrays import Ints
+from detbench.align.join import Join
 from detbench.check.misread.boxes import check_image_sizes, check_shared_format, check_units, leaving_image
-from detbench.check.misread.classes import check_classes
+from detbench.check.misread.classes import AnyClassMatches, check_classes
 from detbench.check.misread.columns import check_columns
 from detbench.check.misread.corner import check_corner
 from detbench.check.misread.coverage import check_coverage
@@ -19,20 +17,14 @@ from detbench.check.misread.image_ids import check_image_ids
 from detbench.check.misread.sample import Sample
 from detbench.check.misread.spelling import check_spelling
 from detbench.check.misread.synonyms import check_synonyms
-from detbench.schema.catalogs import Images
+from detbench.check.rows import thinned
 from detbench.schema.dataset import Dataset
 
-__all__ = ["check_alone", "check_reading", "check_shapes_alone"]
 
-
-def check_reading(
-    truth: Dataset, detections: Dataset, class_position: Ints, detected_images: Images, image_position: Ints
-) -> float:
+def check_reading(truth: Dataset, detections: Dataset, join: Join) -> float:
     """Returns the share of the most confident detections that lie on an object of their class.
 
     The datasets share images, but still have their own classes and units.
-
-    `detected_images` are the images that the detections came with, and `image_position` is where each one went.
     """
     check_crowds(truth)
     for dataset, other_side in ((truth, detections), (detections, truth)):
@@ -40,8 +32,8 @@ def check_reading(
         check_spelling(dataset, other_side.classes)
     if not len(truth) or detections.score is None or not len(detections):
         return 0.0
-    sample = Sample.most_confident(truth, detections, detections.score)
-    objects = truth.take(np.arange(0, len(truth), len(truth) // 1_000 + 1))
+    sample = Sample.most_confident(truth, detections)
+    objects = thinned(truth, 1_000)
     outside = leaving_image(objects)
     has_shapes = bool(truth.shapes or detections.shapes)
     # Keypoints span less than their object's box, or reach to (0, 0) where one is left out.
@@ -55,7 +47,7 @@ def check_reading(
         check_fit(sample, detections, truth_is_doubtful=outside.mean() > 0.1)
     else:
         sample = shapes.by_keypoints(sample) or sample
-    check_image_ids(sample, detected_images, image_position)
+    check_image_ids(sample, join.detected_images, join.image_position)
     check_units(truth)
     check_units(detections)
     check_corner(detections, sample)
@@ -65,11 +57,12 @@ def check_reading(
     if has_shapes:
         shapes.check_shapes(sample)
     check_larger_images(sample)
-    check_classes(sample, class_position)
-    if "present" not in truth.tags:  # There an unknown class that lands on another is most likely its ancestor.
-        check_synonyms(sample, detections, class_position)
-    check_coverage(shapes.scorable(truth) if has_shapes else truth, detections, image_position, class_position)
-    return sample.fit(class_position)
+    matches = AnyClassMatches(sample, join.class_position)
+    check_classes(matches)
+    if "present" not in truth.tags:  # There an unknown class that lies on another is most likely its ancestor.
+        check_synonyms(matches, detections)
+    check_coverage(shapes.scorable(truth) if has_shapes else truth, detections, join)
+    return float(matches.has_right_class.sum() / len(sample.detections))
 
 
 def check_alone(dataset: Dataset) -> None:

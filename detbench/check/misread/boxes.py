@@ -33,8 +33,8 @@ def check_units(dataset: Dataset) -> None:
     if dataset.boxes.normalized or largest >= 1.5 or len(values) < 3:
         return
     # An untrained model's boxes can all be tiny, so detections are judged by fit alone where they can be.
-    judged = dataset.score is None or np.isnan(dataset.images.known_sizes()).all()
-    if judged and (values % 1 != 0).mean() > 0.5:
+    range_is_evidence = dataset.score is None or np.isnan(dataset.images.known_sizes()).all()
+    if range_is_evidence and (values % 1 != 0).mean() > 0.5:
         problem = "the boxes look like fractions of the image"
         evidence = f"They should be pixels, but none exceeds {largest:g}"
         raise misread(dataset, problem, evidence, {"normalized": True}, "misread-units")

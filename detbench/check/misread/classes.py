@@ -5,6 +5,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -22,40 +23,47 @@ Confusions = dict[tuple[int, int], int]
 """Counts by predicted class and true class."""
 
 
-def check_classes(sample: Sample, position: Ints) -> None:
-    matches = AnyClassMatches(sample)
-    if (~matches.has_right_class(position)).sum() >= 2:
-        _check_numbering(matches, position)
-        _check_order(matches, position)
-
-
 class AnyClassMatches:
     """The sampled detections that lie on an object of any class, and the classes of both."""
 
-    def __init__(self, sample: Sample, least_iou: float = MATCH_IOU) -> None:
-        close = np.flatnonzero(sample.iou >= least_iou)  # positions among the sample's pairs
-        matched = sample.best_iou >= least_iou
-        self.truth = sample.truth
-        self.detections = sample.detections
+    def __init__(self, sample: Sample, position: Ints, min_iou: float = MATCH_IOU) -> None:
+        self.sample = sample
+        self.position = position
+        matched = sample.best_iou >= min_iou
         self.predicted = sample.detections.label[matched]  # (matches,)
-        self.count = len(self.predicted)
-        self._match_of_pair = (np.cumsum(matched) - 1)[sample.detection_row[close]]  # (close pairs,)
-        self._true_of_pair = sample.truth.label[sample.object_row[close]]
-        closest = sample.is_closest[close]
-        self.object_row = np.empty(self.count, dtype=np.int64)  # (matches,): of the closest object
-        self.object_row[self._match_of_pair[closest]] = sample.object_row[close[closest]]
-        # A new class head on trained boxes is consistently wrong too, but never confident.
-        is_confident = np.asarray(sample.detections.score)[matched] >= CONFIDENT_SCORE
-        self.confident = self.count > 0 and is_confident.mean() >= 0.1
+        self.scores = np.asarray(sample.detections.score)[matched]
+        self._pairs = np.flatnonzero(sample.iou >= min_iou)  # positions among the sample's pairs
+        self._match_of_pair = (np.cumsum(matched) - 1)[sample.detection_row[self._pairs]]
+        self._true_of_pair = sample.truth.label[sample.object_row[self._pairs]]
+        self.has_right_class = self.right_under(position)
 
-    def has_right_class(self, position: Ints) -> Flags:
+    @property
+    def confident(self) -> bool:
+        """A new class head on trained boxes is consistently wrong too, but never confident."""
+        return len(self.scores) > 0 and bool((self.scores >= CONFIDENT_SCORE).mean() >= 0.1)
+
+    def right_under(self, position: Ints) -> Flags:
         """(matches,): whether each lies on an object of the class that `position` joins it to."""
         right = position[self.predicted[self._match_of_pair]] == self._true_of_pair
-        return np.bincount(self._match_of_pair[right], minlength=self.count) > 0
+        return np.bincount(self._match_of_pair[right], minlength=len(self.predicted)) > 0
 
-    def true_classes(self, position: Ints) -> Ints:
-        """(matches,): the class of the object under each: its own if it lies on one, or else the closest's."""
-        return np.where(self.has_right_class(position), position[self.predicted], self.truth.label[self.object_row])
+    @cached_property
+    def object_row(self) -> Ints:
+        """(matches,): of the closest object."""
+        closest = self.sample.is_closest[self._pairs]
+        rows = np.empty(len(self.predicted), dtype=np.int64)
+        rows[self._match_of_pair[closest]] = self.sample.object_row[self._pairs[closest]]
+        return rows
+
+    def true_classes(self) -> Ints:
+        """(matches,): the class of the object under each: the predicted one if it lies on such, or the closest's."""
+        return np.where(self.has_right_class, self.position[self.predicted], self.sample.truth.label[self.object_row])
+
+
+def check_classes(matches: AnyClassMatches) -> None:
+    if (~matches.has_right_class).sum() >= 2:
+        check_numbering(matches)
+        _check_order(matches)
 
 
 def _numberings(truth: Dataset, detections: Dataset, position: Ints) -> Iterator[tuple[Settings, str, Ints]]:
@@ -80,13 +88,15 @@ def _numberings(truth: Dataset, detections: Dataset, position: Ints) -> Iterator
         yield settings, words, np.array([meaning.get(number - shift, -1) for number in numbers], dtype=np.int64)
 
 
-def _check_numbering(matches: AnyClassMatches, position: Ints) -> None:
-    truth, detections = matches.truth, matches.detections
-    right_before = matches.has_right_class(position)
+def check_numbering(matches: AnyClassMatches) -> None:
+    truth = matches.sample.truth
+    detections = matches.sample.detections
+    position = matches.position
+    right_before = matches.has_right_class
     if right_before.mean() > MOSTLY or not (numberings := list(_numberings(truth, detections, position))):
         return
-    settings, words, new_position = max(numberings, key=lambda other: matches.has_right_class(other[2]).sum())
-    right_after = matches.has_right_class(new_position)
+    settings, words, new_position = max(numberings, key=lambda other: matches.right_under(other[2]).sum())
+    right_after = matches.right_under(new_position)
     gained = right_after & ~right_before
     corrected = matches.predicted[gained]
     bare = detections.classes.names is None and truth.classes.names is not None
@@ -98,23 +108,26 @@ def _check_numbering(matches: AnyClassMatches, position: Ints) -> None:
     varied = (objectless and right_after.mean() >= 0.98) or (np.bincount(corrected) >= 2).sum() >= 2
     if not (impossible or in_step or (matches.confident and varied)) or right_after.mean() < 0.6:
         return
-    if far_better(gained, right_before & ~right_after, fewest=3 if impossible else 4 if in_step else 8, share=0.15):
+    min_count = 3 if impossible else 4 if in_step else 8
+    if far_better(gained, right_before & ~right_after, min_count, min_share=0.15):
         evidence = (
-            f"{only(right_before)} of the {matches.count:,} confident detections that lie on an object have its "
+            f"{only(right_before)} of the {len(gained):,} confident detections that lie on an object have its "
             f"class. {words}, {right_after.mean():.0%} do"
         )
         raise misread(detections, "the class numbers look shifted", evidence, settings, "misread-class-numbers")
 
 
-def _check_order(matches: AnyClassMatches, position: Ints) -> None:
+def _check_order(matches: AnyClassMatches) -> None:
+    truth = matches.sample.truth
+    position = matches.position
     # A box that is repeated counts once.
     _, distinct = np.unique(matches.object_row * len(position) + matches.predicted, return_index=True)
     predicted = matches.predicted[distinct]
-    true = matches.true_classes(position)[distinct]
+    true = matches.true_classes()[distinct]
     right = position[predicted] == true
     wrong = ~right & (position[predicted] >= 0)
-    if "absent" in matches.truth.tags:  # Federated labels leave most true classes of an object unsaid.
-        wrong &= np.isin(position[predicted], matches.truth.label)
+    if "absent" in truth.tags:  # Federated labels leave most true classes of an object unsaid.
+        wrong &= np.isin(position[predicted], truth.label)
     per_predicted = np.bincount(predicted).tolist()
     per_true = np.bincount(true).tolist()
     confusions = Counter(zip(predicted[wrong].tolist(), true[wrong].tolist(), strict=True)).most_common()
@@ -134,10 +147,10 @@ def _check_order(matches: AnyClassMatches, position: Ints) -> None:
     kept_apart = sum(per_true[other] >= 3 for _, other in one_to_one(0.55))
     shuffled = kept_apart >= max(12, 0.8 * sum(count >= 3 for count in per_true))
     if shuffled or (trained and (widespread or throughout or _exchanged(displaced, predicted, true, position))):
-        detections = matches.detections
+        detections = matches.sample.detections
         shares = ", ".join(
             f"{count / per_predicted[label]:.0%} of {per_predicted[label]} {quoted(detections.classes.keys[label])} "
-            f"are on {quoted(matches.truth.classes.keys[other])}"
+            f"are on {quoted(truth.classes.keys[other])}"
             for (label, other), count in list(displaced.items())[:3]
         )
         evidence = f"Of the confident detections that lie on an object, {shares}"

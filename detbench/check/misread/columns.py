@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from detbench.base.arrays import Flags
 from detbench.check.misread.readings import other_score_column, with_score_in
 from detbench.check.misread.verdict import Advice, Settings, misread
+from detbench.check.rows import thinned
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import BOX_FORMATS
 
@@ -17,7 +16,7 @@ SAMPLE_ROWS = 5_000
 def check_columns(dataset: Dataset) -> None:
     if dataset.boxes_derived:
         return
-    sample = dataset.take(np.arange(0, len(dataset), len(dataset) // SAMPLE_ROWS + 1))
+    sample = thinned(dataset, SAMPLE_ROWS)
     impossible = _impossible(sample)
     if not impossible.any():
         return

@@ -14,38 +14,39 @@ import numpy as np
 from detbench.base.arrays import Flags, Floats, Ints
 from detbench.base.wording import counted
 from detbench.check.misread.verdict import too_rare
+from detbench.check.rows import images_with
 from detbench.schema.dataset import Dataset
 
 # A weak detector does leave hard images empty, so the test is repeated without these shares of the hardest.
 HARDEST_SHARES = (0, 0.3, 0.5, 0.7, 0.85)
-LEAST_EMPTY_SHARE = 0.05  # Real detectors do fail outright on a few images, however easy.
+MIN_EMPTY_SHARE = 0.05  # Real detectors do fail outright on a few images, however easy.
 FEW = (1, 2, 4)  # detections on an image
-MOST_SINGLE_SHARE = 0.9  # However cautious a detector is, some of its images get a second box.
+MAX_SINGLE_SHARE = 0.9  # However cautious a detector is, some of its images get a second box.
 SHORTFALL = 0.5  # Real counts vary more than Poisson's, so only under this part of the prediction is evidence.
 STANDARD_ERRORS = 2  # The count of empty images is lowered by so many before the fit, to allow for luck.
-BAND_WIDTH = 0.1  # of the highest score
-FEWEST_BANDS_BELOW = 2
-MOST_EMPTY_SHARE = 0.7  # Beyond this, emptier runs do not crowd their scores more against the threshold.
+SCORE_MARGIN = 0.1  # of the highest score
+MIN_MARGINS_BELOW = 2
+MAX_EMPTY_SHARE = 0.7  # Beyond this, emptier runs do not crowd their scores more against the threshold.
 
 
 def too_few_nearly_empty(truth: Dataset, detections: Dataset, seen: Flags, findable: Flags) -> str:
     """The evidence for a partial run, if any. `findable` marks the objects of the classes that were ever detected."""
     counts = _distinct_counts(detections)
-    barely_detected, bands_below = _near_threshold(detections)
+    barely_detected, margins_below = _near_threshold(detections)
     findable = findable & ~truth.flags("crowd") & _of_detected_size(truth, detections)
     for content, group in _groups_of_images(truth, findable):
         covered = group & (counts > 0)
         covered_count = int(covered.sum())
         empty_count = int((group & ~seen).sum())
         total = int(group.sum())
-        if not covered_count or empty_count < LEAST_EMPTY_SHARE * total:
+        if not covered_count or empty_count < MIN_EMPTY_SHARE * total:
             continue
         surely_empty = empty_count - STANDARD_ERRORS * np.sqrt(empty_count * (1 - empty_count / total))
         empty_share = surely_empty / total
         # If top scores go on below the threshold as densely as just above it, they may explain the empty images.
-        if barely_detected[covered].mean() * bands_below >= min(empty_share, MOST_EMPTY_SHARE):
+        if barely_detected[covered].mean() * margins_below >= min(empty_share, MAX_EMPTY_SHARE):
             continue
-        single_share = min(_predicted_single_share(content[group], empty_share), MOST_SINGLE_SHARE)
+        single_share = min(_predicted_single_share(content[group], empty_share), MAX_SINGLE_SHARE)
         for few in FEW:
             predicted_share = 1 - (1 - single_share) ** few  # A geometric tail is longer than Poisson's, and so safer.
             sparse_count = int((counts[covered] <= few).sum())
@@ -72,8 +73,8 @@ def _groups_of_images(truth: Dataset, findable: Flags) -> Iterator[tuple[Floats,
     for weights in (size_rank, np.ones(len(areas))):
         content = np.bincount(truth.image[findable], weights, len(truth.images)).astype(np.float64)
         rising = np.sort(content[content > 0])
-        for least in sorted({rising[int(share * len(rising))] for share in HARDEST_SHARES}):
-            yield content, content >= least
+        for min_content in sorted({rising[int(share * len(rising))] for share in HARDEST_SHARES}):
+            yield content, content >= min_content
 
 
 def _predicted_single_share(content: Floats, empty_share: float) -> float:
@@ -97,13 +98,13 @@ def _of_detected_size(truth: Dataset, detections: Dataset) -> Flags:
 
 
 def _near_threshold(detections: Dataset) -> tuple[Flags, float]:
-    """The images whose top score is in a band just above the threshold, and how many such bands fit below it."""
+    """The images whose top score is within a margin above the threshold, and how many such margins fit below it."""
     score = np.asarray(detections.score)
     threshold = float(score.min())
     # Scores that are all equal show no threshold.
-    width = BAND_WIDTH * float(np.abs(score).max()) if score.max() > threshold else 0
-    clear_counts = np.bincount(detections.image[score >= threshold + width], minlength=len(detections.images))
-    return clear_counts == 0, max(FEWEST_BANDS_BELOW, threshold / width if width else 0)
+    margin = SCORE_MARGIN * float(np.abs(score).max()) if score.max() > threshold else 0
+    has_clear_score = images_with(detections, score >= threshold + margin)
+    return ~has_clear_score, max(MIN_MARGINS_BELOW, threshold / margin if margin else 0)
 
 
 def _distinct_counts(detections: Dataset) -> Ints:

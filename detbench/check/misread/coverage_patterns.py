@@ -1,6 +1,6 @@
 """Tells a partial run by which images have detections: those of a list, of one stretch, or all but every nth.
 
-`seen` marks the images that the detections list. `judged` marks those with an object of a class that was ever detected.
+`seen` marks the images that the detections list, and `detectable` those with an object of a class that was detected.
 """
 
 from pathlib import Path
@@ -17,19 +17,19 @@ from detbench.schema.dataset import Dataset
 from detbench.schema.origin import Origin, ReadOptions
 
 SHORTEST_GAP = 10  # images at one end
-LEAST_GAP_SHARE = 0.08
-MOST_RANKS = 16  # One lost rank of more leaves too few images empty to be looked at.
+MIN_GAP_SHARE = 0.08
+MAX_RANKS = 16  # One lost rank of more leaves too few images empty to be looked at.
 
 
-def matching_image_set(truth: Dataset, seen: Flags, judged: Flags) -> Path | None:
+def matching_image_set(truth: Dataset, seen: Flags, detectable: Flags) -> Path | None:
     """The shortest list in a VOC root's `ImageSets` that holds every seen image, where that is no coincidence."""
     matches = []
     for file in _image_set_files(truth.origin):
         listed = _listed_images(file, truth)
         if (seen & ~listed).any():
             continue
-        is_exact = seen[judged & listed].all() and (judged & ~listed).sum() >= 2
-        chance = _chance_all_within(int((judged & seen).sum()), int((judged & listed).sum()), int(judged.sum()))
+        is_exact = seen[detectable & listed].all() and (detectable & ~listed).sum() >= 2
+        chance = _chance_all_within(int(seen[detectable].sum()), int(listed[detectable].sum()), int(detectable.sum()))
         if is_exact or chance < LUCK:
             matches.append((int(listed.sum()), file))
     return min(matches)[1] if matches else None
@@ -65,18 +65,18 @@ def one_stretch(seen: Flags) -> str:
         covered = np.flatnonzero(in_order)
         stretch = int(covered.max(initial=-1)) + 1
         is_unbroken = len(covered) >= max(4, 0.8 * stretch)
-        ends_early = len(seen) - stretch >= max(SHORTEST_GAP, LEAST_GAP_SHARE * len(seen))
+        ends_early = len(seen) - stretch >= max(SHORTEST_GAP, MIN_GAP_SHARE * len(seen))
         if is_unbroken and ends_early and _chance_all_within(len(covered), stretch, len(seen)) < LUCK:
             return f"Those that have some are the {end} in order, with hardly a gap"
     return ""
 
 
-def every_nth_image(seen: Flags, judged: Flags) -> str:
+def every_nth_image(seen: Flags, detectable: Flags) -> str:
     """A distributed run deals the images out in turn, so a lost rank takes every nth with it."""
-    covered = int((seen & judged).sum())
-    total = int(judged.sum())
-    for ranks in range(2, MOST_RANKS + 1):
-        lost = sum(int(judged[rank::ranks].sum()) for rank in range(ranks) if not seen[rank::ranks].any())
+    covered = int((seen & detectable).sum())
+    total = int(detectable.sum())
+    for ranks in range(2, MAX_RANKS + 1):
+        lost = sum(int(detectable[rank::ranks].sum()) for rank in range(ranks) if not seen[rank::ranks].any())
         # Any subset of the ranks might have been the lost one, so luck has that many tries.
         if lost and _chance_all_within(covered, total - lost, total) * 2**ranks < LUCK:
             return f"The gaps repeat every {ranks} images, as when a rank of a distributed run is lost"

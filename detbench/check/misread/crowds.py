@@ -26,9 +26,9 @@ def crowd_notes(truth: Dataset) -> list[Note]:
     objects = np.bincount(truth.label)
     crowds = np.bincount(truth.label[truth.flags("crowd")], minlength=len(objects))
     names = [truth.classes.keys[label] for label in np.flatnonzero((objects > 0) & (crowds == objects)).tolist()]
+    if not names:
+        return []
     cause = f"Every object is a crowd in {{count}} ({examples(names)}). The mean leaves such a class out."
     remedy = advice(truth, {"crowds": "count"}, " if the crowds are ordinary objects.").words
-    note = Note.of(
-        "class-of-crowds", len(names), "class", cause, remedy=remedy, setting=truth.origin.config_key("crowds")
-    )
-    return [note] if names else []
+    setting = truth.origin.config_key("crowds")
+    return [Note.of("class-of-crowds", len(names), "class", cause, remedy=remedy, setting=setting)]

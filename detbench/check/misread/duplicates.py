@@ -19,9 +19,10 @@ def check_duplicates(dataset: Dataset) -> None:
         return
     are_detections = dataset.score is not None
     limits = TOO_MANY_DETECTIONS if are_detections else TOO_MANY_OBJECTS
-    screened = _on_some_images(dataset)
-    if len(_duplicates(screened)) < 0.02 * len(screened):
-        return
+    if len(dataset) > SCREENED_ROWS:
+        screened = _on_some_images(dataset)
+        if len(_duplicates(screened)) < 0.02 * len(screened):
+            return
     duplicates = _duplicates(dataset)
     if all(len(duplicates) < max(count, share * len(dataset)) for count, share in limits):
         return
@@ -38,18 +39,17 @@ def check_duplicates(dataset: Dataset) -> None:
 
 def _on_some_images(dataset: Dataset) -> Dataset:
     """The rows of random images. Sound input is cleared on those alone."""
-    if len(dataset) <= SCREENED_ROWS:
-        return dataset
     image_count = len(dataset.images)
-    wanted = max(image_count * SCREENED_ROWS // len(dataset), 20)
+    screened_count = max(image_count * SCREENED_ROWS // len(dataset), 20)
     # Multiples of the golden ratio spread evenly, and follow no period such as that of a sampler's ranks.
-    chosen = np.arange(image_count) * 0.6180339887 % 1 < wanted / image_count
+    chosen = np.arange(image_count) * 0.6180339887 % 1 < screened_count / image_count
     return dataset.take(np.flatnonzero(chosen.take(dataset.image, mode="clip")))
 
 
 def _duplicates(dataset: Dataset) -> Ints:
     """Those that no sound model gives. Exported ones pad with empty boxes, and clipping makes untrained ones repeat."""
-    rows = dataset.duplicate_rows()
+    if not len(rows := dataset.duplicate_rows()):
+        return rows
     rows = rows[dataset.boxes.take(rows).areas() > 0]
     return rows if dataset.score is None or not len(rows) else rows[~_span_their_image(dataset)[rows]]
 

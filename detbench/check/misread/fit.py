@@ -9,22 +9,23 @@ from detbench.check.misread.readings import Reading, of_boxes, of_score_column
 from detbench.check.misread.sample import MATCH_IOU, Sample
 from detbench.check.misread.verdict import Advice, far_better, misread, only
 from detbench.check.misread.views import at_input_size, at_one_scale, turned_or_swapped
+from detbench.check.rows import images_with
 from detbench.schema.dataset import Dataset
 
 NEAR_IOU = 0.3
 TIGHT_IOU = 0.85
-LEAST_GAIN = 0.1  # A change of IoU that counts.
+MIN_GAIN = 0.1  # A change of IoU that counts.
 GAINS = ((12, 0.1), (6, 0.25), (4, 0.4), (3, 0.5))
 """Among so many readings, one gains a few by luck. It takes at least this many, and this share of the sample."""
 SCREENED = 100  # Detections on which every reading is tried first.
 
 
 def check_fit(sample: Sample, detections: Dataset, truth_is_doubtful: bool) -> None:
-    surest_iou = sample.surest_iou()
-    if (surest_iou >= 0.8).mean() >= 0.85:  # Most sound input leaves here: no other reading can be far better.
+    top_quarter_iou = sample.top_quarter_iou()
+    if (top_quarter_iou >= 0.8).mean() >= 0.85:  # Most sound input leaves here: no other reading can be far better.
         return
-    shifted = (surest_iou >= NEAR_IOU).mean() < 0.6 or _lean(sample) > 0.08
-    mostly_fits = bool((surest_iou >= MATCH_IOU).mean() >= 0.6)
+    shifted = (top_quarter_iou >= NEAR_IOU).mean() < 0.6 or _offset_bias(sample) > 0.08
+    mostly_fits = bool((top_quarter_iou >= MATCH_IOU).mean() >= 0.6)
     if mostly_fits and not shifted:
         return
     readings = [*of_boxes(sample), *of_score_column(sample.truth, detections), *turned_or_swapped(sample)]
@@ -35,8 +36,7 @@ def check_fit(sample: Sample, detections: Dataset, truth_is_doubtful: bool) -> N
     # would only stand in for wrong image sizes.
     if not better and not mostly_fits and sample.has_one_unit:
         better = [reading for reading in better_readings(at_one_scale(sample)) if reading.outcome.matched.sum() >= 5]
-    if better:
-        best = max(better, key=lambda reading: quality(reading, truth_is_doubtful))
+    if best := best_reading(better, truth_is_doubtful):
         at_fault = sample.truth if best.of_truth or best.code == "misread-image-sizes" else sample.detections
         raise misread(at_fault, "the boxes look misread", _evidence(best), best.remedy, best.code)
 
@@ -52,7 +52,7 @@ def _evidence(reading: Reading) -> str:
     )
 
 
-def _lean(sample: Sample) -> float:
+def _offset_bias(sample: Sample) -> float:
     """By what share of detections those that miss an object to one side outnumber those that miss it to the other."""
     pairs = np.flatnonzero((sample.iou >= NEAR_IOU) & sample.is_closest)
     detected = sample.boxes_in_truth_units().take(sample.detection_row[pairs]).to("cxcywh")
@@ -79,7 +79,7 @@ def _screen(sample: Sample) -> Sample:
 
 
 def _closer(sample: Sample, other: Sample) -> Flags:
-    return sample.matched & (sample.best_iou > other.best_iou + LEAST_GAIN)
+    return sample.matched & (sample.best_iou > other.best_iou + MIN_GAIN)
 
 
 def _is_better(reading: Reading) -> bool:
@@ -87,7 +87,7 @@ def _is_better(reading: Reading) -> bool:
     lost = _closer(reading.sample, reading.outcome)
     matched = reading.sample.matched.mean()
     gains = GAINS if matched <= 0.4 else GAINS[:2] if matched < 0.8 else GAINS[:1]  # Matches can come closer by luck.
-    if not any(far_better(gained, lost, fewest, share) for fewest, share in gains):
+    if not any(far_better(gained, lost, count, share) for count, share in gains):
         return False
     # Too tight for chance, even where objects stand in the same place in every image.
     return bool((reading.outcome.best_iou >= TIGHT_IOU).mean() >= 0.5) or _beats_chance(reading.outcome)
@@ -95,18 +95,24 @@ def _is_better(reading: Reading) -> bool:
 
 def _beats_chance(sample: Sample) -> bool:
     """Large boxes lie on something in any image, so a reading must do far worse on the wrong images."""
-    images = np.flatnonzero(np.bincount(sample.truth.image))
+    images = np.flatnonzero(images_with(sample.truth))
     if len(images) == 1:
         return True
     wrong_image = images[(np.searchsorted(images, sample.detections.image) + len(images) // 2) % len(images)]
-    elsewhere = sample.on_images(wrong_image)
+    on_wrong_images = sample.on_images(wrong_image)
     matches = sample.matched.sum()
     # Where one large object fills each image, most boxes match anywhere, but still best on their own image.
-    best_at_home = (sample.best_iou > elsewhere.best_iou).mean() >= 0.8 and matches >= max(6, len(wrong_image) / 2)
-    return bool(matches >= 3 * elsewhere.matched.sum() or best_at_home)
+    best_on_right_image = (sample.best_iou > on_wrong_images.best_iou).mean() >= 0.8 and matches >= max(
+        6, len(wrong_image) / 2
+    )
+    return bool(matches >= 3 * on_wrong_images.matched.sum() or best_on_right_image)
 
 
-def quality(reading: Reading, truth_is_doubtful: bool) -> float:
+def best_reading(readings: Iterable[Reading], truth_is_doubtful: bool = False) -> Reading | None:
+    return max(readings, key=lambda reading: _quality(reading, truth_is_doubtful), default=None)
+
+
+def _quality(reading: Reading, truth_is_doubtful: bool) -> float:
     # Misreading both sides alike fits as well as reading both rightly. Objects that lie within their images
     # as stated are then the side to trust.
     weight = (1.4 if truth_is_doubtful else 0.7) if reading.of_truth else 1

@@ -7,15 +7,16 @@ from detbench.base.wording import counted, examples
 from detbench.check.misread.sample import Sample
 from detbench.check.misread.verdict import Advice, misread
 from detbench.check.misread.views import turned_or_swapped, with_sizes_swapped
+from detbench.check.rows import images_with
 from detbench.schema.dataset import Dataset
 
 FAR_OFF = 0.4  # An IoU below which a detection is not on its object.
 ON_OBJECT = 0.5
-LEAST_GAIN = 0.25  # in IoU
-FEWEST_GAINED = 4  # Detections that another frame must put on an object, unless boxes also leave their image.
-LEAST_GAINED_SHARE = 0.3
-FEWEST_BEYOND = 5
-MOST_TRIED = 200
+MIN_GAIN = 0.25  # in IoU
+MIN_GAINED = 4  # Detections that another frame must put on an object, unless boxes also leave their image.
+MIN_GAINED_SHARE = 0.3
+MIN_BEYOND = 5
+MAX_TRIED = 200
 
 
 def check_turned_images(sample: Sample, detections: Dataset) -> None:
@@ -23,8 +24,7 @@ def check_turned_images(sample: Sample, detections: Dataset) -> None:
     truth = sample.truth
     if truth.images.sizes is None:
         return
-    fitted = np.zeros(len(truth.images), dtype=np.bool_)
-    fitted[sample.detections.image[sample.best_iou >= FAR_OFF]] = True
+    fitted = images_with(sample.detections, sample.best_iou >= FAR_OFF)
     unfitted_rows = np.flatnonzero(~fitted[sample.detections.image])
     if detections.boxes.normalized != truth.boxes.normalized:  # Sizes scale one side, so every image is worth a look.
         overflowing = _overflowing_images(truth if detections.boxes.normalized else detections)
@@ -36,32 +36,30 @@ def check_turned_images(sample: Sample, detections: Dataset) -> None:
         suspects = suspects.take(np.flatnonzero(overflowing[suspects.image]))
         objects = int(overflowing[truth.image].sum())
         if objects and len(suspects):
-            _check_frames(Sample.most_confident(truth, suspects, np.asarray(suspects.score), objects), overflowing=True)
-    if len(unfitted_rows) >= max(FEWEST_GAINED, 0.03 * len(sample.detections)):
-        _check_frames(Sample.of(truth, sample.detections, unfitted_rows[:MOST_TRIED]), overflowing=False)
+            _check_frames(Sample.most_confident(truth, suspects, objects), overflowing=True)
+    if len(unfitted_rows) >= max(MIN_GAINED, 0.03 * len(sample.detections)):
+        _check_frames(Sample.of(truth, sample.detections, unfitted_rows[:MAX_TRIED]), overflowing=False)
 
 
 def _overflowing_images(in_pixels: Dataset) -> Flags:
     """(images,): those with a box that leaves the image, and would not if width and height were exchanged."""
-    overflowing = np.zeros(len(in_pixels.images), dtype=np.bool_)
     if len(rows := np.flatnonzero(in_pixels.outside_image())):
-        outside = in_pixels.take(rows)
-        overflowing[outside.image[~with_sizes_swapped(outside).outside_image()]] = True
-    return overflowing
+        rows = rows[~with_sizes_swapped(in_pixels.take(rows)).outside_image()]
+    return images_with(in_pixels, rows)
 
 
 def _check_frames(sample: Sample, overflowing: bool) -> None:
     """Where boxes also leave their images, less evidence from the fit is needed."""
     reading = max(turned_or_swapped(sample), key=lambda reading: reading.outcome.best_iou.sum())
     other = reading.outcome
-    gained = (other.best_iou >= ON_OBJECT) & (other.best_iou > sample.best_iou + LEAST_GAIN)
+    gained = (other.best_iou >= ON_OBJECT) & (other.best_iou > sample.best_iou + MIN_GAIN)
     if overflowing:
         # Of the many turns, one may put a stray box loosely on some object by luck.
         is_tight = (gained & (other.best_iou >= 0.8)).sum() >= 2 or (gained & (other.best_iou >= 0.9)).any()
-        is_sure = gained.any() if reading.code == "misread-image-sizes" else is_tight or gained.sum() >= FEWEST_GAINED
-        is_better = is_sure and (other.best_iou - sample.best_iou).mean() >= LEAST_GAIN / 2
+        is_sure = gained.any() if reading.code == "misread-image-sizes" else is_tight or gained.sum() >= MIN_GAINED
+        is_better = is_sure and (other.best_iou - sample.best_iou).mean() >= MIN_GAIN / 2
     else:
-        is_better = (gained & other.matched).sum() >= max(FEWEST_GAINED, LEAST_GAINED_SHARE * len(gained))
+        is_better = (gained & other.matched).sum() >= max(MIN_GAINED, MIN_GAINED_SHARE * len(gained))
     if not is_better:
         return
     images = np.unique(sample.detections.image[gained]).tolist()
@@ -77,15 +75,13 @@ def check_larger_images(sample: Sample) -> None:
     boxes = sample.detections.boxes
     if boxes.normalized or sample.matched.mean() > 0.5:
         return
-    sizes = sample.truth.images.known_sizes()[sample.detections.image]
-    beyond = (boxes.to("xywh")[:, :2] > sizes).any(axis=1)
-    if beyond.sum() < max(FEWEST_BEYOND, 0.2 * len(boxes)) or sample.objects_leave_their_images():
+    beyond = (boxes.to("xywh")[:, :2] > sample.image_sizes()).any(axis=1)
+    if beyond.sum() < max(MIN_BEYOND, 0.2 * len(boxes)) or sample.objects_leave_their_images():
         return
     evidence = (
         f"{beyond.mean():.0%} of the {len(boxes):,} most confident detections lie wholly beyond the size that the "
         "ground truth gives their image"
     )
     remedy = Advice("Run the detector on the images that were labelled, or scale its boxes to their size")
-    raise misread(
-        sample.detections, "the detections seem to be on larger images", evidence, remedy, "misread-input-size"
-    )
+    problem = "the detections seem to be on larger images"
+    raise misread(sample.detections, problem, evidence, remedy, "misread-input-size")

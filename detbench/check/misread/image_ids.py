@@ -1,5 +1,8 @@
 """Finds bare image ids that are really numbered file names."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
 from detbench.base.arrays import Ints
@@ -7,6 +10,7 @@ from detbench.base.errors import InputError
 from detbench.base.wording import counted
 from detbench.check.misread.sample import Sample
 from detbench.check.misread.verdict import far_better, misread, only
+from detbench.check.rows import images_with
 from detbench.read.image_lookup import as_number, join_images
 from detbench.schema.catalogs import Images, plain_key
 
@@ -18,7 +22,13 @@ def check_image_ids(sample: Sample, detected_images: Images, position: Ints) -> 
     detections that they put on different images are judged.
     """
     images = sample.truth.images
-    if detected_images.names is not None or not _any_named_unlike_id(images, sample.detections.image[~sample.matched]):
+    if detected_images.names is not None or images.ids is None or images.names is None:
+        return
+    if set(map(type, detected_images.keys)) == {int} and not _any_numbered(images.names):
+        return
+    # COCO's own 000000000139.jpg has the id 139, which spares it the join by name.
+    with_misses = np.flatnonzero(images_with(sample.detections, ~sample.matched)).tolist()
+    if all(as_number(images.names[image]) == plain_key(images.ids[image]) for image in with_misses):
         return
     try:
         by_name = join_images(images, detected_images, "", "", by_name=True)
@@ -34,7 +44,7 @@ def check_image_ids(sample: Sample, detected_images: Images, position: Ints) -> 
     matches_by_id = sample.matched[disputed]
     matches_by_name = sample.on_images(other_image).matched[disputed]
     gained = matches_by_name & ~matches_by_id
-    if gained.all() or far_better(gained, matches_by_id & ~matches_by_name, fewest=3, share=0.25):
+    if gained.all() or far_better(gained, matches_by_id & ~matches_by_name, min_count=3, min_share=0.25):
         evidence = (
             f"For {counted(len(gained), 'confident detection')}, the id is also the name of another image. "
             f"{only(matches_by_id)} of them lie on an object. Joined by file name, {matches_by_name.mean():.0%} do"
@@ -43,8 +53,7 @@ def check_image_ids(sample: Sample, detected_images: Images, position: Ints) -> 
         raise misread(sample.detections, problem, evidence, {"image_ids": "names"}, "misread-image-ids")
 
 
-def _any_named_unlike_id(images: Images, positions: Ints) -> bool:
-    """COCO's own 000000000139.jpg has the id 139, which spares it the join by name."""
-    if images.ids is None or images.names is None:
-        return False
-    return any(as_number(images.names[image]) != plain_key(images.ids[image]) for image in set(positions.tolist()))
+def _any_numbered(names: Sequence[str]) -> bool:
+    """Whether any file or folder has a number for its name. One search is far cheaper than a join by name."""
+    paths = "/".join(names).replace("\\", "/")
+    return re.search(r"/-?\d+[./]", f"/{paths}/") is not None

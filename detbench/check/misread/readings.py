@@ -66,9 +66,8 @@ def of_boxes(sample: Sample) -> Iterator[Reading]:
             if settings:
                 manner = f"With the ground truth read{words}" if of_truth else f"Read{words}"
                 code = "misread-box-format" if "box_format" in settings else "misread-units"
-                yield Reading(
-                    sample, partial(apply, of_truth, box_format, normalized), manner, settings, code, of_truth
-                )
+                reread = partial(apply, of_truth, box_format, normalized)
+                yield Reading(sample, reread, manner, settings, code, of_truth)
 
 
 def points_in_other_unit(boxes_are_normalized: bool) -> tuple[str, Advice]:
@@ -95,7 +94,8 @@ def of_score_column(truth: Dataset, detections: Dataset) -> Iterator[Reading]:
     """The other column ranks other detections first, so these readings have a sample of their own."""
     if detections.boxes_derived or (column := other_score_column(detections)) is None:
         return
-    sample = Sample.most_confident(truth, detections, detections.boxes.values[:, 0 if column == "second" else 3])
+    other_score = detections.boxes.values[:, 0 if column == "second" else 3]
+    sample = Sample.most_confident(truth, detections, score=other_score)
 
     def apply(box_format: BoxFormat, normalized: bool, sample: Sample) -> Sample:
         return sample.with_boxes(Boxes(with_score_in(column, sample.detections).boxes.values, box_format, normalized))

@@ -7,14 +7,15 @@ import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
 from detbench.base.sorting import expand_ranges, index_key, places_in_runs, sort_with_order
+from detbench.check.rows import images_with
 from detbench.geometry.boxes import BoxOverlap
 from detbench.schema.dataset import Dataset
 from detbench.schema.shapes.boxes import Boxes
 
-MOST_CANDIDATES = 3_000
-MOST_DETECTIONS = 1_000
-MOST_PAIRS = 12_000
-FEWEST_DETECTIONS = 40  # However crowded the images are.
+MAX_CANDIDATES = 3_000
+MAX_DETECTIONS = 1_000
+MAX_PAIRS = 12_000
+MIN_DETECTIONS = 40  # However crowded the images are.
 MATCH_IOU = 0.7  # An IoU that confident detections mostly reach, and chance seldom does.
 
 _IOU = BoxOverlap("sizes")
@@ -30,28 +31,28 @@ class Sample:
 
     @classmethod
     def most_confident(
-        cls, truth: Dataset, detections: Dataset, score: Floats, most: int = MOST_CANDIDATES
+        cls, truth: Dataset, detections: Dataset, limit: int = MAX_CANDIDATES, score: Floats | None = None
     ) -> "Sample":
         """Takes the best of every class in turn, so that a rare class is not crowded out by a common one.
 
         It draws on no more detections than there are objects, since further ones can only be FP.
         """
-        rows = _highest(score, min(most, MOST_CANDIDATES, len(truth), len(detections)))
+        score = np.asarray(detections.score) if score is None else score
+        rows = _highest(score, min(limit, MAX_CANDIDATES, len(truth), len(detections)))
         labels, by_class = sort_with_order(index_key(detections.label[rows], len(detections.classes)))
         _, in_turns = sort_with_order(index_key(places_in_runs(labels), len(rows)))
-        return cls.of(truth, detections, rows[by_class[in_turns[:MOST_DETECTIONS]]])
+        return cls.of(truth, detections, rows[by_class[in_turns[:MAX_DETECTIONS]]])
 
     @classmethod
     def of(cls, truth: Dataset, detections: Dataset, rows: Ints) -> "Sample":
         """Of as many of the first rows as keep the pairs few."""
         per_image = np.bincount(truth.image, minlength=len(truth.images))
-        count = int(np.searchsorted(np.cumsum(per_image[detections.image[rows]]), MOST_PAIRS))
-        return cls.whole(truth, detections.take(rows[: max(count, FEWEST_DETECTIONS)]))
+        count = int(np.searchsorted(np.cumsum(per_image[detections.image[rows]]), MAX_PAIRS))
+        return cls.whole(truth, detections.take(rows[: max(count, MIN_DETECTIONS)]))
 
     @classmethod
     def whole(cls, truth: Dataset, detections: Dataset) -> "Sample":
-        is_sampled = np.zeros(len(truth.images), dtype=np.bool_)
-        is_sampled[detections.image] = True
+        is_sampled = images_with(detections)
         nearby = np.flatnonzero(is_sampled[truth.image])  # rows of the ground truth
         images, by_image = sort_with_order(index_key(truth.image[nearby], len(is_sampled)))
         per_image = np.bincount(images, minlength=len(is_sampled))
@@ -62,8 +63,8 @@ class Sample:
 
     def on_images(self, image: Ints) -> "Sample":
         """With the detections on other images than their own."""
-        moved = self.whole(self.truth, replace(self.detections, image=image))
-        return replace(moved, object_boxes=replace(self.object_boxes, values=moved.object_boxes.values))
+        paired = self.whole(self.truth, replace(self.detections, image=image))
+        return replace(paired, object_boxes=replace(self.object_boxes, values=paired.object_boxes.values))
 
     @property
     def has_one_unit(self) -> bool:
@@ -76,16 +77,19 @@ class Sample:
     def boxes_in_truth_units(self) -> Boxes:
         if self.has_one_unit:
             return self.detections.boxes
-        return self.detections.boxes.in_units(
-            self.object_boxes.normalized, self.truth.images.known_sizes()[self.detections.image]
-        )
+        return self.detections.boxes.in_units(self.object_boxes.normalized, self.image_sizes())
+
+    def image_sizes(self) -> Floats:
+        """(detections, 2): as the ground truth has them."""
+        return self.truth.images.known_sizes()[self.detections.image]
 
     @cached_property
     def iou(self) -> Floats:
         """(pairs,) IoU; 0 where an image size is needed but unknown."""
-        found = self.boxes_in_truth_units()
+        boxes = self.boxes_in_truth_units()
         with np.errstate(over="ignore", invalid="ignore"):  # A wrong reading can make nonsense of the numbers.
-            detected, objects = _IOU.prepare(found), _IOU.prepare(self.object_boxes)
+            detected = _IOU.prepare(boxes)
+            objects = _IOU.prepare(self.object_boxes)
             iou = _IOU.between(detected, self.detection_row, objects, np.arange(len(self.object_boxes)), None)
         return np.fmax(iou, 0)
 
@@ -96,12 +100,12 @@ class Sample:
         np.maximum.at(best, self.detection_row, self.iou)
         return best
 
-    def surest_iou(self) -> Floats:
+    def top_quarter_iou(self) -> Floats:
         """The `best_iou` of the most confident quarter."""
         by_score = np.argsort(-np.asarray(self.detections.score))
         return self.best_iou[by_score[: max(len(by_score) // 4, 40)]]
 
-    @property
+    @cached_property
     def is_closest(self) -> Flags:
         """(pairs,): whether the object is its detection's closest."""
         closest: Flags = self.iou == self.best_iou[self.detection_row]
@@ -111,14 +115,7 @@ class Sample:
         """Whether many do, in which case the image sizes say little."""
         return len(self.object_row) > 0 and bool(self.truth.take(self.object_row).outside_image().mean() > 0.1)
 
-    def fit(self, class_position: Ints) -> float:
-        """The share of the detections that lie on an object of their class."""
-        same_class = class_position[self.detections.label[self.detection_row]] == self.truth.label[self.object_row]
-        return np.count_nonzero(np.bincount(self.detection_row[same_class & (self.iou >= MATCH_IOU)])) / len(
-            self.detections
-        )
-
-    @property
+    @cached_property
     def matched(self) -> Flags:
         return self.best_iou >= MATCH_IOU
 

@@ -5,13 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from detbench.base.errors import InputError
 from detbench.base.wording import quoted
 from detbench.check.misread.sample import Sample
 from detbench.check.misread.verdict import misread
-from detbench.hooks.registry import Registry
+from detbench.hooks.registry import Registry, registry_with
 from detbench.read.image_lookup import join_images
 from detbench.read.image_sizes import with_header_sizes
 from detbench.read.load import read_dataset
@@ -27,16 +25,17 @@ class Fit(NamedTuple):
     on_objects: float  # of the most confident ones
 
 
-def check_split(truth: Dataset, detections: Dataset, registry: Registry) -> None:
+def check_split(truth: Dataset, detections: Dataset, registry: Registry | None) -> None:
     """Splits may share file names (img1.jpg in each), so names alone do not settle it."""
     if len(truth.origin.splits) < 2 or detections.score is None or not len(detections):
         return
     stated = _fit(truth, detections)
     if stated.on_objects >= POOR_FIT and stated.on_known_images > 0:
         return
+    stated_split = truth.origin.split
     for other_truth in _other_splits(truth, registry):
         other = _fit(other_truth, detections)
-        split, stated_split = other_truth.origin.split, truth.origin.split
+        split = other_truth.origin.split
         if other.on_objects >= max(POOR_FIT, 3 * stated.on_objects):
             evidence = (
                 f"{stated.on_objects:.0%} of the most confident detections lie on an object of {quoted(stated_split)}, "
@@ -49,12 +48,12 @@ def check_split(truth: Dataset, detections: Dataset, registry: Registry) -> None
         raise misread(truth, "the detections seem to be of another split", evidence, {"split": split}, "misread-split")
 
 
-def _other_splits(truth: Dataset, registry: Registry) -> Iterator[Dataset]:
+def _other_splits(truth: Dataset, registry: Registry | None) -> Iterator[Dataset]:
     """The training split comes last, since it takes longest to read."""
     origin = truth.origin
     for split in sorted(set(origin.splits) - {str(origin.split)}, key=lambda name: ("train" in name.lower(), name)):
         with suppress(InputError):  # Datasets are often shared without some of their splits.
-            yield read_dataset(origin.with_split(split), registry)
+            yield read_dataset(origin.with_split(split), registry or registry_with(()))
 
 
 def _fit(truth: Dataset, detections: Dataset) -> Fit:
@@ -66,7 +65,7 @@ def _fit(truth: Dataset, detections: Dataset) -> Fit:
     joined = detections.reindexed("image", position, images=truth.images)
     if not len(joined) or not len(truth):
         return Fit(len(joined) / len(detections), 0)
-    sample = Sample.most_confident(truth, joined, np.asarray(joined.score))
+    sample = Sample.most_confident(truth, joined)
     if truth.boxes.normalized != joined.boxes.normalized:
         sample = replace(sample, truth=replace(truth, images=with_header_sizes(truth.images)))
     return Fit(len(joined) / len(detections), float(sample.matched.mean()))

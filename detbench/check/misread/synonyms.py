@@ -10,29 +10,28 @@ from detbench.base.wording import nearest, quoted
 from detbench.check.misread.classes import MOSTLY, AnyClassMatches
 from detbench.check.misread.sample import Sample
 from detbench.check.misread.verdict import Advice, advice, misread, rename_setting
+from detbench.check.rows import images_with
 from detbench.schema.dataset import Dataset
 
 LOOSE_IOU = 0.5  # A class that is detected poorly is boxed poorly too.
-MOST_SUSPECTS = 20
-FEWEST_IMAGES = 3  # On fewer, one class may well make up all the objects.
+MAX_SUSPECTS = 20
+MIN_IMAGES = 3  # On fewer, one class may well make up all the objects.
 
 
-def check_synonyms(sample: Sample, detections: Dataset, position: Ints) -> None:
+def check_synonyms(matches: AnyClassMatches, detections: Dataset) -> None:
     """An unknown class whose detections lie on a class that is not detected under its own name."""
-    truth = sample.truth
+    truth = matches.sample.truth
+    position = matches.position
     if position.min() >= 0:
         return
-    matches = AnyClassMatches(sample)
-    right = matches.has_right_class(position)
-    trained = right.sum() > 0.2 * matches.count
-    if not trained and (not matches.confident or len(truth.images) < FEWEST_IMAGES):  # As from a new class head.
+    right = matches.has_right_class
+    trained = right.sum() > 0.2 * len(right)
+    if not trained and (not matches.confident or len(truth.images) < MIN_IMAGES):  # As from a new class head.
         return
     undetected = np.bincount(truth.label, minlength=len(truth.classes)) > 0
     undetected[position[matches.predicted[right]]] = False
-    shares = {
-        pair: _share_on(truth, detections, position, *pair)
-        for pair in _suspects(truth, detections, position, undetected)
-    }
+    suspects = _suspects(truth, detections, position, undetected)
+    shares = {pair: _share_on(truth, detections, position, *pair) for pair in suspects}
     # A model that gives everything one class lies mostly on the commonest, too.
     synonyms = [pair for pair, share in shares.items() if share > (0.5 if trained else MOSTLY)]
     if not synonyms:
@@ -54,12 +53,12 @@ def _suspects(truth: Dataset, detections: Dataset, position: Ints, undetected: F
     if not undetected.any():
         return []
     # Only the images with such objects: many unknown classes would otherwise thin the sample.
-    has_undetected = np.bincount(truth.image[undetected[truth.label]], minlength=len(truth.images)) > 0
+    has_undetected = images_with(truth, undetected[truth.label])
     unknown = (position < 0)[detections.label] & has_undetected[detections.image]
     if not unknown.any():
         return []
-    matches = _matches(truth, detections, unknown, len(truth))
-    pairs = Counter(zip(matches.predicted.tolist(), matches.true_classes(position).tolist(), strict=True))
+    matches = _loose_matches(truth, detections.take(np.flatnonzero(unknown)), position, len(truth))
+    pairs = Counter(zip(matches.predicted.tolist(), matches.true_classes().tolist(), strict=True))
     per_predicted = np.bincount(matches.predicted)
     per_true = np.bincount(truth.label)
 
@@ -76,21 +75,21 @@ def _suspects(truth: Dataset, detections: Dataset, position: Ints, undetected: F
         (predicted, true)
         for (predicted, true), count in pairs.most_common()
         if undetected[true] and count >= 0.1 * per_predicted[predicted] and count >= enough(predicted, true)
-    ][:MOST_SUSPECTS]
+    ][:MAX_SUSPECTS]
 
 
-def _matches(truth: Dataset, detections: Dataset, chosen: Flags, most: int) -> AnyClassMatches:
-    some = detections.take(np.flatnonzero(chosen))
-    return AnyClassMatches(Sample.most_confident(truth, some, np.asarray(some.score), most), LOOSE_IOU)
+def _loose_matches(truth: Dataset, detections: Dataset, position: Ints, limit: int) -> AnyClassMatches:
+    return AnyClassMatches(Sample.most_confident(truth, detections, limit), position, LOOSE_IOU)
 
 
 def _share_on(truth: Dataset, detections: Dataset, position: Ints, predicted: int, true: int) -> float:
     """Judged on all the images, since a broader class lies on others too. 0 if `true` is detected after all."""
-    most = max(int((truth.label == true).sum()), 5)
-    on_it = _matches(truth, detections, detections.label == predicted, most).true_classes(position) == true
-    as_such = (position == true)[detections.label]
-    right = _matches(truth, detections, as_such, most).has_right_class(position).sum() if as_such.any() else 0
-    return float(on_it.mean()) if on_it.sum() > 10 * right else 0.0
+    limit = max(int((truth.label == true).sum()), 5)
+    as_predicted = detections.take(np.flatnonzero(detections.label == predicted))
+    on_true = _loose_matches(truth, as_predicted, position, limit).true_classes() == true
+    as_true = detections.take(np.flatnonzero(position[detections.label] == true))
+    tp = _loose_matches(truth, as_true, position, limit).has_right_class.sum() if len(as_true) else 0
+    return float(on_true.mean()) if on_true.sum() > 10 * tp else 0.0
 
 
 def _spelt_alike(name: str, other: str) -> bool:

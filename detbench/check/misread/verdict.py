@@ -55,9 +55,9 @@ def only(flags: Flags) -> str:
     return f"Only {flags.mean():.0%}" if flags.any() else "None"
 
 
-def far_better(gained: Flags, lost: Flags, fewest: int, share: float) -> bool:
+def far_better(gained: Flags, lost: Flags, min_count: int, min_share: float) -> bool:
     """Whether another reading corrects many of the sampled detections, and spoils next to none."""
-    return bool(gained.sum() >= max(fewest, share * len(gained), 5 * lost.sum()))
+    return bool(gained.sum() >= max(min_count, min_share * len(gained), 5 * lost.sum()))
 
 
 def too_rare(events: int, trials: int, chance: float) -> bool:

@@ -23,7 +23,7 @@ INPUT_SHAPES = [
 RESIZINGS = ("stretched", "letterboxed", "scaled", "letterboxed with the least padding")
 STRIDE = 32
 SCALE_SLACK = 0.15  # in the logarithm of a factor
-MOST_VOTES = 300
+MAX_VOTES = 300
 
 
 def at_input_size(sample: Sample, slightly: bool) -> Iterator[Reading]:
@@ -32,7 +32,7 @@ def at_input_size(sample: Sample, slightly: bool) -> Iterator[Reading]:
     With `slightly`, only inputs of about the images' own size are tried.
     """
     boxes = sample.detections.boxes
-    sides = sample.detections.images.known_sizes()[sample.detections.image].max(axis=1)
+    sides = sample.image_sizes().max(axis=1)
     if np.isnan(sides).all():
         return
     known = np.sort(sides[~np.isnan(sides)])
@@ -56,7 +56,7 @@ def at_input_size(sample: Sample, slightly: bool) -> Iterator[Reading]:
 
 
 def _mapped_back(box_format: BoxFormat, shape: Floats, resizing: str, sample: Sample) -> Sample:
-    sizes = sample.detections.images.known_sizes()[sample.detections.image]  # (detections, 2)
+    sizes = sample.image_sizes()  # (detections, 2)
     scale = shape / sizes
     if resizing != "stretched":
         scale = scale.min(axis=1, keepdims=True)
@@ -75,7 +75,7 @@ def at_one_scale(sample: Sample) -> Iterator[Reading]:
     with np.errstate(divide="ignore", invalid="ignore"):
         log_ratio = np.log(centred / sample.object_boxes.to("cxcywh"))  # (pairs, 4)
         consistent = (np.abs(log_ratio[:, :2] - log_ratio[:, 2:]) < SCALE_SLACK).all(axis=1)
-    factors = log_ratio[consistent, :2][:MOST_VOTES]  # (votes, 2)
+    factors = log_ratio[consistent, :2][:MAX_VOTES]  # (votes, 2)
     if not len(factors):
         return
     agree = (np.abs(factors[:, None] - factors) < SCALE_SLACK / 2).all(axis=2)  # (votes, votes)
@@ -123,8 +123,7 @@ def with_sizes_swapped(dataset: Dataset) -> Dataset:
 
 def _turned(degrees: int, swapped: bool, sample: Sample) -> Sample:
     """The known size is that of either side's view. With `swapped` it is the labeller's, and not the detector's."""
-    sizes = sample.truth.images.known_sizes()[sample.detections.image]  # (detections, 2)
-    detector_saw = sizes[:, ::-1] if swapped else sizes
+    detector_saw = sample.image_sizes()[:, ::-1] if swapped else sample.image_sizes()  # (detections, 2)
     labeller_saw = detector_saw if degrees == 180 else detector_saw[:, ::-1]
     left, top, right, bottom = sample.detections.boxes.in_units(True, detector_saw).corners()
     for _ in range(degrees // 90):

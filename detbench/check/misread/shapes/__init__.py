@@ -6,17 +6,18 @@ from detbench.check.misread.sample import Sample
 from detbench.check.misread.shapes.angles import check_angle_range, check_angles
 from detbench.check.misread.shapes.keypoints import by_keypoints, check_keypoints, check_points_alone, keypoints_of
 from detbench.check.misread.shapes.masks import check_mask_sizes, check_masks, check_masks_alone
+from detbench.check.rows import thinned
 from detbench.schema.dataset import Dataset
 
 __all__ = ["by_keypoints", "check_alone", "check_shapes", "check_sources_of_boxes", "scorable"]
 
-MOST_ROWS = 200  # Shapes cost more to compare than boxes.
+MAX_ROWS = 200  # Shapes cost more to compare than boxes.
 
 
 def check_sources_of_boxes(sample: Sample) -> None:
     """Mistakes that spoil the boxes around the shapes. The checks on boxes would give the wrong advice for them."""
     check_angles(sample)
-    for side in (_thinned(sample.truth), sample.detections):
+    for side in (thinned(sample.truth, MAX_ROWS), sample.detections):
         check_angle_range(side)
         if side.boxes_derived:
             check_mask_sizes(side)
@@ -26,7 +27,7 @@ def check_sources_of_boxes(sample: Sample) -> None:
 
 def check_shapes(sample: Sample) -> None:
     """For when the boxes have been found sound, so that a shape can be held against its own."""
-    objects = _thinned(sample.truth)
+    objects = thinned(sample.truth, MAX_ROWS)
     check_masks_alone(objects)
     check_masks_alone(_first_rows(sample))
     check_points_alone(objects)
@@ -34,7 +35,7 @@ def check_shapes(sample: Sample) -> None:
 
 
 def check_alone(dataset: Dataset) -> None:
-    rows = _thinned(dataset)
+    rows = thinned(dataset, MAX_ROWS)
     check_angle_range(rows)
     check_masks_alone(rows)
     check_points_alone(rows)
@@ -51,9 +52,5 @@ def scorable(truth: Dataset) -> Dataset:
     return truth.take(np.flatnonzero(~lacking)) if lacking.any() and not lacking.all() else truth
 
 
-def _thinned(dataset: Dataset) -> Dataset:
-    return dataset.take(np.arange(0, len(dataset), len(dataset) // MOST_ROWS + 1))
-
-
 def _first_rows(sample: Sample) -> Dataset:
-    return sample.detections.take(np.arange(min(len(sample.detections), MOST_ROWS)))
+    return sample.detections.take(np.arange(min(len(sample.detections), MAX_ROWS)))

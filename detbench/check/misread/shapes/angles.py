@@ -15,9 +15,9 @@ from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import Angles
 from detbench.schema.shapes.rotated import RotatedBoxes
 
-MOST_DETECTIONS = 60
+MAX_DETECTIONS = 60
 NEAR = 0.5  # Centres are compared only within this share of the object's diagonal.
-LEAST_GAIN = 0.1  # in IoU
+MIN_GAIN = 0.1  # in IoU
 TIGHT_IOU = 0.85
 RADIAN_LIMITS = np.pi * np.array([0.5, 0.75, 1, 2])  # where the usual ranges end
 _IOU = RotatedOverlap()
@@ -32,7 +32,8 @@ class Turn(NamedTuple):
 
 def check_angles(sample: Sample) -> None:
     """No reading of an angle moves a centre, so only pairs that stand in one place are compared."""
-    truth, detections = sample.truth, sample.detections
+    truth = sample.truth
+    detections = sample.detections
     if "rotated" not in truth.shapes or "rotated" not in detections.shapes:
         return
     near = _near_pairs(sample)
@@ -79,7 +80,7 @@ def _near_pairs(sample: Sample) -> Sample:
     near &= ~rotated.missing()[sample.detection_row] & ~_rotated(sample.truth).missing()[sample.object_row]
     rows = np.unique(sample.detection_row[near])
     is_upright = rotated.areas()[rows] >= 0.8 * rotated.enclosing().areas()[rows]
-    chosen = rows[np.argsort(is_upright, kind="stable")[:MOST_DETECTIONS]]
+    chosen = rows[np.argsort(is_upright, kind="stable")[:MAX_DETECTIONS]]
     kept = np.flatnonzero(near & np.isin(sample.detection_row, chosen))
     return replace(
         sample,
@@ -114,12 +115,13 @@ def _turned(boxes: RotatedBoxes, turn: Turn) -> RotatedBoxes:
 
 def _is_better(outcome: Floats, stated: Floats) -> bool:
     """With its centre right, a box that is turned at random often matches. So a few gains must all be tight."""
-    gained = (outcome >= MATCH_IOU) & (outcome > stated + LEAST_GAIN)
-    lost = (stated >= MATCH_IOU) & (stated > outcome + LEAST_GAIN)
+    gained = (outcome >= MATCH_IOU) & (outcome > stated + MIN_GAIN)
+    lost = (stated >= MATCH_IOU) & (stated > outcome + MIN_GAIN)
     tight: Flags = gained & (outcome >= TIGHT_IOU)
     if (outcome >= MATCH_IOU).mean() < 0.5:
         return False
-    return far_better(gained, lost, fewest=10, share=0.15) or far_better(tight, lost, fewest=3, share=0.75)
+    many_gain = far_better(gained, lost, min_count=10, min_share=0.15)
+    return many_gain or far_better(tight, lost, min_count=3, min_share=0.75)
 
 
 def _manner(detected: Turn, objects: Turn) -> str:
@@ -133,10 +135,9 @@ def _manner(detected: Turn, objects: Turn) -> str:
 
 def _remedy(detections: Dataset, truth: Dataset, detected: Turn, objects: Turn) -> tuple[Dataset, Advice]:
     """Mirroring the wrong side gives nearly the right score, but not quite. So the user must say which it is."""
-    changes = [(side, turn) for side, turn in ((detections, detected), (truth, objects)) if turn != Turn()]
+    for_detections = _changes([(detections, detected), (truth, objects)])
     if not detected.mirrored:
-        return changes[0][0], _changes(changes)
-    for_detections = _changes(changes)
+        return detections if detected.other_unit else truth, for_detections
     for_truth = _changes([(detections, Turn(detected.other_unit)), (truth, Turn(objects.other_unit, mirrored=True))])
     words = (
         "Look up which way each side's angles run. "
@@ -148,11 +149,10 @@ def _remedy(detections: Dataset, truth: Dataset, detected: Turn, objects: Turn) 
 
 def _changes(changes: list[tuple[Dataset, Turn]]) -> Advice:
     """`angles` corrects only a side that was read by it."""
+    changes = [(side, turn) for side, turn in changes if turn != Turn()]
     sentences = []
     for side, turn in changes:
         whose = "the ground truth's" if side.score is None else "the detections'"
-        if turn == Turn():
-            continue
         if side.origin.options.angles:
             sentences.append(advice(side, {"angles": _read_as(side.origin.options.angles, turn)}).words)
         elif turn.other_unit:

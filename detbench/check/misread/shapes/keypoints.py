@@ -9,7 +9,7 @@ import numpy as np
 
 from detbench.base.arrays import Floats
 from detbench.check.misread.boxes import beyond_fractions
-from detbench.check.misread.fit import better_readings, quality
+from detbench.check.misread.fit import best_reading, better_readings
 from detbench.check.misread.readings import Reading, points_in_other_unit
 from detbench.check.misread.sample import Sample
 from detbench.check.misread.verdict import Advice, Settings, misread, only
@@ -19,7 +19,7 @@ from detbench.schema.dataset import Dataset
 from detbench.schema.shapes.boxes import Boxes
 from detbench.schema.shapes.keypoints import Keypoints
 
-MOST_DETECTIONS = 200
+MAX_DETECTIONS = 200
 SIGMA = 0.07  # about the mean of COCO's, and so fit for any skeleton
 MARGIN = 0.25  # of a box's size, by which its points may leave it
 PROBLEM = "the keypoints look misread"
@@ -32,8 +32,7 @@ class PoseSample(Sample):
     @cached_property
     def iou(self) -> Floats:
         objects = _points(self.truth).take(self.object_row)
-        sizes = self.truth.images.known_sizes()[self.detections.image]
-        detected = _points(self.detections).in_units(objects.normalized, sizes)
+        detected = _points(self.detections).in_units(objects.normalized, self.image_sizes())
         overlap = KeypointOverlap((SIGMA,) * objects.values.shape[1])
         pairs = np.flatnonzero(objects.labelled.any(axis=1))
         prepared = overlap.prepare(objects, np.abs(self.object_boxes.areas()))
@@ -44,10 +43,11 @@ class PoseSample(Sample):
 
     def with_boxes(self, boxes: Boxes) -> Sample:
         """The points move with their box."""
-        old, new = (side.to("xywh")[:, None] for side in (self.detections.boxes, boxes))  # each (rows, 1, 4)
+        old = self.detections.boxes.to("xywh")[:, None]  # (rows, 1, 4)
+        new = boxes.to("xywh")[:, None]
         with np.errstate(divide="ignore", invalid="ignore"):
-            moved = (_xy(self.detections) - old[..., :2]) / old[..., 2:] * new[..., 2:] + new[..., :2]
-        return replace(self, detections=_with_xy(replace(self.detections, boxes=boxes), moved))
+            xy = (_xy(self.detections) - old[..., :2]) / old[..., 2:] * new[..., 2:] + new[..., :2]
+        return replace(self, detections=_with_xy(replace(self.detections, boxes=boxes), xy))
 
 
 class Frame(NamedTuple):
@@ -102,12 +102,13 @@ def _frames(dataset: Dataset) -> Iterator[Frame]:
 
 def by_keypoints(sample: Sample) -> Sample | None:
     """None unless both sides have the same points."""
-    objects, detected = keypoints_of(sample.truth), keypoints_of(sample.detections)
+    objects = keypoints_of(sample.truth)
+    detected = keypoints_of(sample.detections)
     if objects is None or detected is None or objects.values.shape[1] != detected.values.shape[1]:
         return None
     if isinstance(sample, PoseSample):
         return sample
-    return PoseSample.of(sample.truth, sample.detections, np.flatnonzero(~detected.missing())[:MOST_DETECTIONS])
+    return PoseSample.of(sample.truth, sample.detections, np.flatnonzero(~detected.missing())[:MAX_DETECTIONS])
 
 
 def check_keypoints(sample: Sample) -> None:
@@ -119,7 +120,7 @@ def check_keypoints(sample: Sample) -> None:
 
 
 def _check_fit(poses: Sample) -> None:
-    if poses.matched.mean() >= 0.6 or (poses.surest_iou() >= 0.8).mean() >= 0.6:
+    if poses.matched.mean() >= 0.6 or (poses.top_quarter_iou() >= 0.8).mean() >= 0.6:
         return
     detections = poses.detections
 
@@ -131,8 +132,7 @@ def _check_fit(poses: Sample) -> None:
     ]
     spanned = replace(detections, boxes=_points(detections).enclosing(), boxes_derived=True)
     better = better_readings(readings) or better_readings(at_input_size(replace(poses, detections=spanned), False))
-    if better:
-        best = max(better, key=lambda reading: quality(reading, truth_is_doubtful=False))
+    if best := best_reading(better):
         evidence = (
             f"{only(poses.matched)} of the {len(detections):,} most confident detections have their points near an "
             f"object's. {best.manner}, {best.outcome.matched.mean():.0%} do"

@@ -8,7 +8,7 @@ import numpy as np
 
 from detbench.base.arrays import Flags
 from detbench.base.errors import InputError, MisreadError, rows_placed
-from detbench.check.misread.fit import better_readings, quality
+from detbench.check.misread.fit import best_reading, better_readings
 from detbench.check.misread.readings import Reading, points_in_other_unit
 from detbench.check.misread.sample import MATCH_IOU, Sample
 from detbench.check.misread.verdict import Advice, misread, only
@@ -61,9 +61,8 @@ def check_masks(reference: Dataset, dataset: Dataset) -> None:
     if (sample.best_iou >= 0.8).mean() >= 0.7:
         return
     readings = [*_of_pixels(sample), *([] if dataset.boxes_derived else _of_polygons(sample))]
-    if not (better := better_readings(readings)):
+    if not (best := best_reading(better_readings(readings))):
         return
-    best = max(better, key=lambda reading: quality(reading, truth_is_doubtful=False))
     evidence = (
         f"{only(sample.matched)} of {len(sample.detections):,} masks span "
         f"{'their own box' if reference is dataset else 'the box of an object'} at IoU {MATCH_IOU}. "
