@@ -1,5 +1,6 @@
 """How a conversion fits synthetic shapes to what a format stores."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from pycocotools import mask as reference
 
 import detbench
+from coco_shape_scenes import mask_scene, reference_figures
 from detbench.hooks.shapes import Masks, RotatedBoxes
 from detbench.plugin import Format, hookimpl
 from detbench.schema.shapes.masks.runs import runs_of_bitmaps
@@ -78,6 +80,28 @@ def test_a_quadrilateral_becomes_the_rectangle_around_it(tmp_path):
     shapes, codes = written(tmp_path / "a", ["rotated"], rotated=trapezium)
     assert (shapes["rotated"].numbers.tolist(), codes) == ([[5, 1, 10, 2, 0]], {"made-rectangles": 1})
     assert written(tmp_path / "b", ["rotated", "rotated.quadrilaterals"], rotated=trapezium)[1] == {}
+
+
+@pytest.mark.parametrize(
+    ("format", "path", "gains_boxes"),
+    [("coco", "out.json", True), ("cvat", "out.xml", True), ("labelme", "out", True), ("parquet", "out", False)],
+)
+def test_masks_that_gain_boxes_are_noted_and_the_advice_restores_their_figures(files, format, path, gains_boxes):
+    truth, results = mask_scene(4, with_boxes=False)
+    files({"truth.json": truth, "results.json": results})
+    conversion = detbench.convert({"path": "results.json", "ground_truth": "truth.json"}, path, format=format)
+    assert ("boxes-added" in note_codes(conversion)) == gains_boxes
+    advice = {"geometry": "mask", "detection_area": "shape"} if gains_boxes else {}
+    figures = detbench.evaluate("truth.json", path, {"coco": advice})["coco"]
+    assert list(figures.values()) == reference_figures(truth, results, "segm")
+
+
+def test_masks_without_boxes_keep_their_areas_in_a_coco_dataset(files):
+    truth, results = mask_scene(4, with_boxes=False)
+    root = files({"truth.json": truth, "results.json": results})
+    detbench.convert({"path": "results.json", "ground_truth": "truth.json"}, "out.json", format="coco")
+    areas = [annotation["area"] for annotation in json.loads((root / "out.json").read_text())["annotations"]]
+    assert areas == [reference.area(result["segmentation"]) for result in results]
 
 
 def test_a_box_that_is_turned_by_nothing_is_no_loss(tmp_path):

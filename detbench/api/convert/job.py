@@ -15,7 +15,14 @@ from detbench.api.convert.changes import repair
 from detbench.api.convert.ground_truth import may_be_detections, require_detections
 from detbench.api.convert.images import is_image
 from detbench.api.convert.joining import in_classes, joined, renumbered, require_standalone
-from detbench.api.convert.loss import Content, catalog_content, loss_notes, row_content, unread_shape_notes
+from detbench.api.convert.loss import (
+    Content,
+    added_box_notes,
+    catalog_content,
+    loss_notes,
+    row_content,
+    unread_shape_notes,
+)
 from detbench.api.convert.record import record_of, write_record
 from detbench.api.convert.shapes import fitted, without_redundant_shapes
 from detbench.api.convert.sources import read_source, read_stated, split_source
@@ -112,6 +119,7 @@ class Job(NamedTuple):
             *written.notes,
             *(note for kind, changes in shape_notes.items() if kind in stored for note in changes),
             *unread_shape_notes(dataset, target.written_shapes & stored),
+            *added_box_notes(dataset, draft, target, written.splits),
             *loss_notes(self.contents, format.name, stored),
         ]
         return written._replace(notes=notes)

@@ -1,12 +1,16 @@
 """Counts what a dataset holds and a format does not."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detbench.api.convert.shapes import differs_from_box
+from detbench.api.convert.target import Target
+from detbench.base.errors import InputError
 from detbench.base.wording import counted
 from detbench.schema.catalogs import Classes, Images
 from detbench.schema.dataset import Dataset
@@ -54,6 +58,18 @@ def unread_shape_notes(dataset: Dataset, written: Collection[str]) -> Iterator[N
             cause = f"The `{IN_WORDS[kind]}` of {{count}} were not read, and so are not written."
             remedy = "" if kind in dataset.origin.shapes else f"Load the dataset with `geometry={kind!r}`."
             yield Note.of("not-stored", count, "row", cause, remedy=remedy)
+
+
+def added_box_notes(dataset: Dataset, draft: Path, target: Target, splits: Sequence[str]) -> Iterator[Note]:
+    """Detections without boxes are scored and sized by their shapes. Only the reader can tell if they still are."""
+    if dataset.score is None or not dataset.boxes_derived or not dataset.shapes:
+        return
+    with suppress(InputError):  # Some files can be read only with further options.
+        if not target.read_back(draft, *splits[:1]).boxes_derived:
+            cause = "{count} had no box, and now count as having one: it is scored by default, and sets the size range."
+            flags = " or ".join(f"`-g {kind}`" for kind in dataset.shapes)
+            remedy = f"To score them as before, pass {flags} and set the metric's `detection_area` to `shape`."
+            yield Note.of("boxes-added", len(dataset), "detection", cause, remedy=remedy)
 
 
 def _filled(column: NDArray[Any]) -> int:

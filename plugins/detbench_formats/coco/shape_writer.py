@@ -28,7 +28,7 @@ def shape_columns(
 ) -> ShapeColumns:
     """The dataset is in pixels. With `angles`, rotated boxes are written as five numbers."""
     columns: Columns = {}
-    notes = []
+    notes: list[Note] = []
     masks = cast(Masks | None, dataset.shapes.get("mask"))
     keypoints = cast(Keypoints | None, dataset.shapes.get("keypoints"))
     rotated = _turned_boxes(dataset, angles)
@@ -37,22 +37,13 @@ def shape_columns(
     if keypoints is not None:
         columns |= _keypoint_columns(keypoints, dataset, categories)
     if dataset.score is None:
-        columns["area"], area_notes = _areas(dataset, masks, keypoints, rotated)
-        notes += area_notes
+        columns["area"], notes = _areas(dataset, masks, keypoints, rotated)
+    elif dataset.boxes_derived and masks is not None and not as_results:
+        columns["area"], _ = _areas(dataset, masks, None, None)  # As pycocotools gives results that have no `bbox`.
 
-    if as_results and dataset.boxes_derived and rotated is None:
-        if masks is not None and masks.part_length.length.any():
-            cause = "Added a `bbox` to {count}, as pycocotools needs beside polygons. Size ranges then go by its area."
-            remedy = "To score the masks as before, set the metric's `detection_area` to `shape`."
-            notes.append(Note.of("boxes-added", len(dataset), "detection", cause, remedy=remedy))
-        else:
-            has_shape = np.any([~column.missing() for column in (masks, keypoints) if column is not None], axis=0)
-            boxes = dataset.boxes.to("xywh").tolist()
-            columns["bbox"] = [
-                UNSET if derived else box
-                for derived, box in zip(np.broadcast_to(has_shape, len(boxes)), boxes, strict=True)
-            ]
     if rotated is None:
+        if as_results and dataset.boxes_derived:
+            columns |= _needed_boxes(dataset, masks, keypoints)
         return ShapeColumns(columns, None, notes)
     if angles:
         return ShapeColumns(columns | {"bbox": rotated.to_numbers(angles).tolist()}, None, notes)
@@ -68,6 +59,18 @@ def shape_columns(
     remedy = "Set `target.angles` for five-number boxes, or `target.shapes: []` for the upright boxes around them."
     notes.append(Note.of("rotation-attribute", len(dataset), "box", cause, remedy=remedy, setting="target.angles"))
     return ShapeColumns(columns, (numbers[:, 4].round(DECIMALS) % 360).tolist(), notes)
+
+
+def _needed_boxes(dataset: Dataset, masks: Masks | None, keypoints: Keypoints | None) -> Columns:
+    """Results that had no `bbox` get one only where they have no shape, or beside polygons: pycocotools needs it."""
+    if masks is not None and masks.part_length.length.any():
+        return {}
+    has_shape = np.zeros(len(dataset), dtype=np.bool_)
+    for column in (masks, keypoints):
+        if column is not None:
+            has_shape |= ~column.missing()
+    boxes = dataset.boxes.to("xywh").tolist()
+    return {"bbox": [UNSET if derived else box for derived, box in zip(has_shape.tolist(), boxes, strict=True)]}
 
 
 def _turned_boxes(dataset: Dataset, angles: Any) -> RotatedBoxes | None:
@@ -90,13 +93,15 @@ def _segmentations(masks: Masks, dataset: Dataset, absent: object) -> list[Any]:
     polygons = _cut(masks.points.flat().ravel().tolist(), 2 * masks.part_length.flat())
     segmentations = [parts or absent for parts in _cut(polygons, masks.part_length.length)]
     is_plain = masks.is_rle & dataset.flags("crowd")
-    compressed = masks.text.take(np.flatnonzero(masks.is_rle & ~is_plain))
-    crowds = masks.take(np.flatnonzero(is_plain))
+    compressed_rows = np.flatnonzero(masks.is_rle & ~is_plain)
+    plain_rows = np.flatnonzero(is_plain)
+    compressed = masks.text.take(compressed_rows)
+    crowds = masks.take(plain_rows)
     counts = _cut(compressed.flat().tobytes().decode(), compressed.length)
     if len(crowds):
         plain = counts_of(crowds.runs(), crowds.size.prod(axis=1))
         counts += _cut(plain.flat().tolist(), plain.length)
-    rows = np.concatenate([np.flatnonzero(masks.is_rle & ~is_plain), np.flatnonzero(is_plain)])
+    rows = np.concatenate([compressed_rows, plain_rows])
     for row, size, row_counts in zip(rows.tolist(), masks.size[rows, ::-1].tolist(), counts, strict=True):
         segmentations[row] = {"size": size, "counts": row_counts}
     return segmentations

@@ -18,10 +18,10 @@ from detbench_formats.shared.bulk_text import picked
 from detbench_formats.shared.file_names import extension_notes
 
 Columns = dict[str, Sequence[Any]]
-Facts = Mapping[str, Any]
+Metadata = Mapping[str, Any]
 """What the COCO reader left in `Dataset.metadata`."""
 NOT_IN_RESULTS = ("area", "crowd", "difficult", "empty-images", "image-sizes", *LVIS_TAGS)
-HOW_TO_GET_IDS = "Set `target.ground_truth` to the COCO ground truth, which has the ids to write."
+IDS_REMEDY = "Set `target.ground_truth` to the COCO ground truth, which has the ids to write."
 IDS_SETTING = "target.ground_truth"
 shape_columns = deferred("detbench_formats.coco.shape_writer:shape_columns")
 
@@ -38,41 +38,41 @@ def write(dataset: Dataset, path: Path, options: CocoWriteOptions) -> Written:
     }
     if dataset.score is not None:
         columns["score"] = dataset.score.tolist()
-    facts = dataset.metadata.get("coco", {})
-    categories = _categories(dataset, class_ids, facts)
+    metadata = dataset.metadata.get("coco", {})
+    categories = _categories(dataset, class_ids, metadata)
     notes: list[Note] = []
     if not as_results:
-        annotation_ids, notes = _annotation_ids(dataset, facts)
+        annotation_ids, notes = _annotation_ids(dataset, metadata)
         columns = {"id": annotation_ids, **columns, **_object_columns(dataset)}
     rotation = None
     if dataset.shapes:
-        angles = options.angles or facts.get("angles")
+        angles = options.angles or metadata.get("angles")
         of_shapes, rotation, shape_notes = shape_columns(dataset, as_results, angles, categories)
         columns |= of_shapes
         notes += shape_notes
-    columns |= _extra_columns(dataset, facts, rotation, columns)
+    columns |= _extra_columns(dataset, metadata, rotation, columns)
     if as_results:
         path.write_bytes(msgspec.json.encode(_records(columns)))
         return Written([*notes, *_names_notes(dataset, options)], lost=NOT_IN_RESULTS)
 
-    images: Columns = {"id": image_ids, **_named("file_name", dataset.images), **_sizes(dataset.images)}
+    file_names = {} if dataset.images.names is None else {"file_name": dataset.images.names}
+    images: Columns = {"id": image_ids, **file_names, **_sizes(dataset.images)}
     images |= lvis_image_columns(dataset, class_ids)
     images |= {key: _values(column) for key, column in dataset.images.attributes.items() if key not in IMAGE_KEYS}
     document = {
         "info": {},
         "licenses": [],
-        **facts.get("sections", {}),
+        **metadata.get("sections", {}),
         "images": _records(images),
-        "categories": [*_parents(categories, facts), *categories],
+        "categories": [*_parents(categories, metadata), *categories],
         "annotations": _records(columns),
     }
     path.write_bytes(msgspec.json.encode(document))
     notes += extension_notes(dataset)
     if dataset.score is not None and options.style == "auto":
         cause = "Wrote {count} as a whole dataset, not as the list that pycocotools takes."
-        notes.append(
-            Note.of("not-a-results-list", len(dataset), "detection", cause, remedy=HOW_TO_GET_IDS, setting=IDS_SETTING)
-        )
+        note = Note.of("not-a-results-list", len(dataset), "detection", cause, remedy=IDS_REMEDY, setting=IDS_SETTING)
+        notes.append(note)
     return Written(notes)
 
 
@@ -88,7 +88,7 @@ def _is_results(dataset: Dataset, options: CocoWriteOptions) -> bool:
         raise InputError(cause, place=dataset.origin, remedy="Remove `target.style`.", setting="target.style")
     if options.style == "results" and not has_ids:
         cause = "has names, but a list of results needs ids."
-        raise InputError(cause, place=dataset.origin, remedy=HOW_TO_GET_IDS, setting=IDS_SETTING)
+        raise InputError(cause, place=dataset.origin, remedy=IDS_REMEDY, setting=IDS_SETTING)
     return options.style == "results"
 
 
@@ -109,10 +109,6 @@ def _ids(catalog: Images | Classes, what: str) -> Sequence[Key]:
     return catalog.ids
 
 
-def _named(key: str, catalog: Images | Classes) -> Columns:
-    return {} if catalog.names is None else {key: catalog.names}
-
-
 def _sizes(images: Images) -> Columns:
     """An unknown size is left out."""
     return {
@@ -130,10 +126,10 @@ def _object_columns(dataset: Dataset) -> Columns:
     return columns
 
 
-def _annotation_ids(dataset: Dataset, facts: Facts) -> tuple[Sequence[int], list[Note]]:
+def _annotation_ids(dataset: Dataset, metadata: Metadata) -> tuple[Sequence[int], list[Note]]:
     """Those that a COCO file gave them, unless pycocotools would go wrong on those."""
     numbers = range(1, len(dataset) + 1)
-    if "id" not in facts.get("record_keys", ()) or "id" not in dataset.extras:
+    if "id" not in metadata.get("record_keys", ()) or "id" not in dataset.extras:
         return numbers, []
     ids = dataset.extras["id"].tolist()
     if set(map(type, ids)) <= {int} and len(set(ids) - {0}) == len(ids):
@@ -142,21 +138,21 @@ def _annotation_ids(dataset: Dataset, facts: Facts) -> tuple[Sequence[int], list
     return numbers, [Note.of("annotations-renumbered", len(ids), "annotation", cause)]
 
 
-def _extra_columns(dataset: Dataset, facts: Facts, rotation: Sequence[float] | None, written: Columns) -> Columns:
+def _extra_columns(dataset: Dataset, metadata: Metadata, rotation: Sequence[float] | None, written: Columns) -> Columns:
     """Extras go into each record's `attributes`, as CVAT has them, unless they were keys of a COCO record."""
-    columns: dict[str, Sequence[Any]] = {}
-    members: dict[str, Sequence[Any]] = {}
+    columns: Columns = {}
+    attributes: Columns = {}
     for name, column in dataset.extras.items():
-        if name in facts.get("record_keys", ()):
+        if name in metadata.get("record_keys", ()):
             if name not in written:
                 columns[name] = _values(column)
         elif meaning_of(name) == "rotation":  # A reader would turn the box by it, so it must be that of `bbox`.
-            members[name] = [0.0] * len(dataset) if rotation is None else rotation
+            attributes[name] = [0.0] * len(dataset) if rotation is None else rotation
         elif name not in ("ignore", "num_keypoints") or (name not in written and column.any()):
-            members[name.removeprefix(NESTED)] = _values(column)
+            attributes[name.removeprefix(NESTED)] = _values(column)
     if rotation is not None:
-        members["rotation"] = rotation
-    return columns | ({"attributes": _records(members)} if members else {})
+        attributes["rotation"] = rotation
+    return columns | ({"attributes": _records(attributes)} if attributes else {})
 
 
 def _values(column: NDArray[Any]) -> list[Any]:
@@ -165,10 +161,10 @@ def _values(column: NDArray[Any]) -> list[Any]:
     return [msgspec.UNSET if value is None or value != value else value for value in values]
 
 
-def _categories(dataset: Dataset, class_ids: Sequence[Key], facts: Facts) -> list[dict[str, Any]]:
+def _categories(dataset: Dataset, class_ids: Sequence[Key], metadata: Metadata) -> list[dict[str, Any]]:
     """A class keeps the further keys of the COCO category that had its name."""
     stated: dict[object, Any] = {}
-    for entry in facts.get("categories", ()):
+    for entry in metadata.get("categories", ()):
         name = str(entry.get("name") or entry["id"])
         stated[name] = stated[name, entry["id"]] = entry
     limbs = getattr(dataset.shapes.get("keypoints"), "limbs", ())
@@ -181,11 +177,11 @@ def _categories(dataset: Dataset, class_ids: Sequence[Key], facts: Facts) -> lis
     return categories
 
 
-def _parents(categories: Sequence[Mapping[str, Any]], facts: Facts) -> list[Any]:
+def _parents(categories: Sequence[Mapping[str, Any]], metadata: Metadata) -> list[Any]:
     """Roboflow's category 0, which the reader left out. It goes back only if it would be left out again."""
     return [
         parent
-        for parent in facts.get("parents", ())
+        for parent in metadata.get("parents", ())
         if categories
         and all(str(entry["id"]) != "0" and entry.get("supercategory") == parent.get("name") for entry in categories)
     ]
