@@ -19,7 +19,7 @@ from test_docs import blocks
 from test_real_data import DATA
 
 TRUTH, GOOD = street_scene(0)
-POOR = [own for number, own in enumerate(GOOD) if number % 3]
+POOR = [record for number, record in enumerate(GOOD) if number % 3]
 FEW = ("--resamples", "40")
 
 
@@ -38,14 +38,14 @@ def test_the_json_has_each_models_own_result_and_the_candidate_less_the_baseline
     assert (outcome["candidate"], outcome["baselines"]) == ("poor", ["good"])
     assert outcome["intervals"] == {"resamples": 40, "confidence": 0.95, "seed": 0}
     alone = {name: cli("run", "truth.json", f"{name}.json", "--json", "-").json for name in ("poor", "good")}
-    poor, good = (own["metrics"]["coco"] for own in alone.values())
+    poor, good = (result["metrics"]["coco"] for result in alone.values())
     assert outcome["models"]["good"]["metrics"]["coco"]["summary"] == good["summary"]
     differences = outcome["differences"]["good"]["coco"]
     for figure in ("AP", "AP50", "AP75"):
-        own = differences["summary"][figure]
-        assert own["value"] == poor["summary"][figure] - good["summary"][figure]
-        assert own["interval"][0] < own["value"] < own["interval"][1] < 0
-        assert own["verdict"] == "worse"
+        difference = differences["summary"][figure]
+        assert difference["value"] == poor["summary"][figure] - good["summary"][figure]
+        assert difference["interval"][0] < difference["value"] < difference["interval"][1] < 0
+        assert difference["verdict"] == "worse"
     assert differences["summary"]["AR1"]["verdict"] == "untested"
     expected = poor["per_class"]["class1"]["AP"] - good["per_class"]["class1"]["AP"]
     assert differences["per_class"]["class1"]["AP"]["value"] == expected
@@ -72,9 +72,10 @@ def test_a_drop_within_noise_and_no_drop_at_all_pass(compare, files):
 def test_any_baseline_can_fail_the_gate_and_none_changes_anothers_interval(compare, files):
     files({"none.json": []})
     words = ("truth.json", "poor.json", "--fail-if-worse", "--json", "-", "--against", "good.json")
-    one, two = compare(*words), compare(*words, "--against", "none.json")
+    one = compare(*words)
+    two = compare(*words, "--against", "none.json")
     assert (two.status, two.json["baselines"]) == (1, ["good", "none"])
-    first, second = (own.json["differences"]["good"]["coco"]["summary"]["AP"]["interval"] for own in (one, two))
+    first, second = (outcome.json["differences"]["good"]["coco"]["summary"]["AP"]["interval"] for outcome in (one, two))
     assert first == pytest.approx(second, abs=1e-12)
     assert "note [no-detections]: none: " in two.err
 
@@ -130,7 +131,7 @@ def test_require_judges_the_candidate(compare):
 
 
 def as_corners(results):
-    return [own | {"bbox": corners(own["bbox"])} for own in results]
+    return [record | {"bbox": corners(record["bbox"])} for record in results]
 
 
 def verdict_of(outcome):
@@ -157,10 +158,10 @@ def test_a_baseline_in_the_same_format_takes_over_the_options_unless_it_has_its_
 
 def test_a_baseline_in_another_format_takes_over_only_what_says_what_is_evaluated(compare, files):
     lines = {}
-    for own in GOOD:
-        x, y, width, height = own["bbox"]
-        row = [f"im{own['image_id']}", own["score"], x, y, x + width, y + height]
-        lines.setdefault(f"voc/comp4_det_test_class{own['category_id']}.txt", []).append(" ".join(map(str, row)))
+    for record in GOOD:
+        x, y, width, height = record["bbox"]
+        row = [f"im{record['image_id']}", record["score"], x, y, x + width, y + height]
+        lines.setdefault(f"voc/comp4_det_test_class{record['category_id']}.txt", []).append(" ".join(map(str, row)))
     files({name: "\n".join(rows) for name, rows in lines.items()})
     settings = ("box_format=xywh", "unknown_images=drop", "rename={1: 1}")
     options = [word for setting in settings for word in ("--set", f"detections.{setting}")]
@@ -184,12 +185,16 @@ def test_models_may_differ_in_unknown_classes_and_background_images(files):
     declared = detbench.compare("whole.json", a, [b, c], "voc12", intervals=settings)
     assert outcome.differences == declared.differences
 
-    truth, found = as_datasets(TRUTH, GOOD)
-    labels = [f"class{own['category_id']}" for own in GOOD]
-    columns = {"image": [own["image_id"] for own in GOOD] + [1], "score": [*found.score, 1], "box_format": "xywh"}
-    boxes = np.vstack([found.boxes.values, [0, 0, 9, 9]])
-    odd = [detbench.Dataset.from_arrays(**columns, label=[*labels, own], boxes=boxes) for own in ("ufo", "yeti")]
-    outcome = detbench.compare(truth, odd[0], [odd[1], found], intervals=settings)
+    truth, detections = as_datasets(TRUTH, GOOD)
+    labels = [f"class{record['category_id']}" for record in GOOD]
+    columns = {
+        "image": [record["image_id"] for record in GOOD] + [1],
+        "score": [*detections.score, 1],
+        "box_format": "xywh",
+    }
+    boxes = np.vstack([detections.boxes.values, [0, 0, 9, 9]])
+    odd = [detbench.Dataset.from_arrays(**columns, label=[*labels, extra], boxes=boxes) for extra in ("ufo", "yeti")]
+    outcome = detbench.compare(truth, odd[0], [odd[1], detections], intervals=settings)
     assert {test.verdict for test in outcome.tests()} == {"same"}
     curve = outcome.as_result()["coco"].curves["precision"]
     assert curve.axes["model"] == ["candidate", "baseline1", "baseline2"]

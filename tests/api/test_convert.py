@@ -22,7 +22,8 @@ PIXEL_FORMATS = [("coco", {}), ("voc", {}), ("voc", {"box_format": "xywh"}), ("v
 
 def random_dataset(seed, whole, scored):
     rng = np.random.default_rng(seed)
-    count, images = rng.integers(1, 30), [f"im {at}.{at}.png" for at in rng.permutation(4)]
+    count = rng.integers(1, 30)
+    images = [f"im {number}.{number}.png" for number in rng.permutation(4)]
     sizes = rng.integers(50, 9000, (4, 2))
     image = rng.integers(3, size=count)
     boxes = rng.random((count, 4)) ** rng.choice([1, 12]) * np.tile(sizes[image], 2) / 2 + (0, 0, 2, 2)
@@ -51,12 +52,14 @@ def table_of(dataset):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_a_chain_of_conversions_does_not_drift(tmp_path, seed):
-    whole, scored, with_yolo = seed & 1, seed & 2, seed & 4
+    whole = seed & 1
+    scored = seed & 2
+    with_yolo = seed & 4
     original = dataset = random_dataset(seed, whole, scored)
     sizes = {name[:-4]: size for name, size in zip(original.images.names, original.images.sizes, strict=True)}
     chain = 2 * [*PIXEL_FORMATS[: 4 if scored else 3], *[("yolo", {})] * bool(with_yolo)]
-    for step, at in enumerate(np.random.default_rng(seed).permutation(len(chain))):
-        detbench.save(dataset, tmp_path / str(step), format=chain[at][0], **chain[at][1])
+    for step, link in enumerate(np.random.default_rng(seed).permutation(len(chain))):
+        detbench.save(dataset, tmp_path / str(step), format=chain[link][0], **chain[link][1])
         dataset = detbench.load(tmp_path / str(step))
         known = np.array([sizes[name.removesuffix(".png")] for name in dataset.images.names])
         dataset = replace(dataset, images=replace(dataset.images, sizes=known))
@@ -83,18 +86,20 @@ def test_results_come_back_with_the_ground_truths_ids(cli, street, tmp_path, for
     truth, results = street
     assert cli("convert", "results.json", "out", "--to", format, "--set", "source.ground_truth=truth.json").status == 0
     assert cli("convert", "out", "back.json", "--to", "coco", "--set", "target.ground_truth=truth.json").status == 0
-    back = json.loads((tmp_path / "back.json").read_text())
+    round_tripped = json.loads((tmp_path / "back.json").read_text())
 
     def table(records):
-        return np.array(sorted([own["image_id"], own["category_id"], own["score"], *own["bbox"]] for own in records))
+        return np.array(
+            sorted([record["image_id"], record["category_id"], record["score"], *record["bbox"]] for record in records)
+        )
 
-    np.testing.assert_allclose(table(back), table(results), rtol=0, atol=1e-9)
-    assert pycocotools_figures(truth, back) == pycocotools_figures(truth, results)
+    np.testing.assert_allclose(table(round_tripped), table(results), rtol=0, atol=1e-9)
+    assert pycocotools_figures(truth, round_tripped) == pycocotools_figures(truth, results)
 
 
 @pytest.mark.parametrize("side", ["source", "target"])
 def test_misread_results_are_not_converted(cli, street, files, side):
-    root = files({"corners.json": [own | {"bbox": corners(own["bbox"])} for own in street[1]]})
+    root = files({"corners.json": [record | {"bbox": corners(record["bbox"])} for record in street[1]]})
     words = ["convert", "corners.json", "out", "--to", "voc", "--set", f"{side}.ground_truth=truth.json"]
     assert "`source.box_format: xyxy`" in cli(*words).err
     assert not (root / "out").exists()
@@ -127,11 +132,11 @@ def test_refusals_leave_nothing(cli, street, tmp_path, source, words, message):
     outcome = cli("convert", source, "new/out", *words.split())
     assert (outcome.status, outcome.out) == (2, "")
     assert message in outcome.err
-    assert sorted(own.name for own in tmp_path.iterdir()) == ["results.json", "truth.json"]
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["results.json", "truth.json"]
 
 
 def categories(path):
-    return {own["id"]: own["name"] for own in json.loads(path.read_text())["categories"]}
+    return {category["id"]: category["name"] for category in json.loads(path.read_text())["categories"]}
 
 
 @pytest.mark.parametrize(
@@ -148,7 +153,7 @@ def categories(path):
     ],
 )
 def test_class_order_and_ids(street, tmp_path, options, ids, indices):
-    done = convert("truth.json", "out.json", format="coco", **options)
+    conversion = convert("truth.json", "out.json", format="coco", **options)
     convert("truth.json", "out", format="yolo", **options)
     assert categories(tmp_path / "out.json") == (ids or dict(enumerate(indices)))
     assert yaml.safe_load((tmp_path / "out/data.yaml").read_text())["names"] == dict(enumerate(indices))
@@ -156,14 +161,16 @@ def test_class_order_and_ids(street, tmp_path, options, ids, indices):
     kept = [row for row in before if row[1] in indices]
     assert [row[:2] for row in rows_of(detbench.load("out.json"))] == kept
     assert sorted((f"{image}.jpg", name) for image, name, _ in rows_of(detbench.load("out"))) == sorted(kept)
-    assert note_codes(done).get("classes-dropped", 0) == len(before) - len(kept)
+    assert note_codes(conversion).get("classes-dropped", 0) == len(before) - len(kept)
 
 
 def test_a_source_ground_truth_leaves_named_classes_as_they_are(tmp_path):
     names = ["person", "dog", "cat", "bicycle", "zebra"]
     convert(SAMPLE / "voc/results", tmp_path / "yolo", format="yolo", ground_truth=SAMPLE / "voc")
-    convert({"path": tmp_path / "yolo", "ground_truth": SAMPLE / "voc"}, tmp_path / "own", format="yolo", classes=names)
-    source = {"path": tmp_path / "own", "ground_truth": SAMPLE / "coco/instances.json"}
+    convert(
+        {"path": tmp_path / "yolo", "ground_truth": SAMPLE / "voc"}, tmp_path / "named", format="yolo", classes=names
+    )
+    source = {"path": tmp_path / "named", "ground_truth": SAMPLE / "coco/instances.json"}
     convert(source, tmp_path / "out.json", format="coco")
     assert categories(tmp_path / "out.json") == dict(enumerate(names))
 
@@ -172,17 +179,17 @@ def test_a_ground_truth_takes_anothers_ids_but_not_its_images(files):
     root = files({"some.txt": "scene03\nscene07\n"})
     source = {"path": SAMPLE / "voc", "image_set": "some.txt"}
     convert(source, "out.json", format="coco", ground_truth=SAMPLE / "coco/instances.json", checks=False)
-    written, whole = (json.loads(own.read_text()) for own in (root / "out.json", SAMPLE / "coco/instances.json"))
+    written, whole = (json.loads(file.read_text()) for file in (root / "out.json", SAMPLE / "coco/instances.json"))
     assert written["images"] == [whole["images"][2], whole["images"][6]]
     assert "score" not in written["annotations"][0]
 
 
 LOSSY = {
-    "images": [{"id": at, "file_name": f"{at}.jpg", "width": 100, "height": 50} for at in (1, 2, 3)],
+    "images": [{"id": number, "file_name": f"{number}.jpg", "width": 100, "height": 50} for number in (1, 2, 3)],
     "categories": [{"id": 5, "name": "cat"}, {"id": 6, "name": "dog"}],
     "annotations": [
-        {"image_id": 1, "category_id": 5, "bbox": [10, 5, 20, at], **more}
-        for at, more in enumerate(
+        {"image_id": 1, "category_id": 5, "bbox": [10, 5, 20, number], **more}
+        for number, more in enumerate(
             [{"iscrowd": 1}, {"area": 7}, {"area": 8}, {"difficult": 1}, {"ignore": 1}, {"segmentation": [[1, 2] * 3]}],
             10,
         )
@@ -303,9 +310,10 @@ def test_globox_reads_what_is_written(street, tmp_path):
         (from_yolo.map_labels({"0": "class1", "1": "class2", "2": "class3"}), truth["annotations"]),
         (from_coco.from_results(tmp_path / "list.json"), results),
     ]:
-        theirs = sorted((own.image_id, box.label, *np.round(box.ltwh, 9)) for own in read for box in own.boxes)
-        assert theirs == sorted(
-            (f"im{own['image_id']}.jpg", f"class{own['category_id'] // 10}", *own["bbox"]) for own in records
+        reference = sorted((image.image_id, box.label, *np.round(box.ltwh, 9)) for image in read for box in image.boxes)
+        assert reference == sorted(
+            (f"im{record['image_id']}.jpg", f"class{record['category_id'] // 10}", *record["bbox"])
+            for record in records
         )
 
 

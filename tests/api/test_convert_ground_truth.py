@@ -23,7 +23,7 @@ TARGETS = {
     "text": {"format": "text"},
     "labelme": {"format": "labelme"},
 }
-RUN = ("run", "truth.json", "found.json")
+RUN = ("run", "truth.json", "detections.json")
 
 
 def scored(*images, score=0.5):
@@ -35,7 +35,7 @@ def scored(*images, score=0.5):
 
 @pytest.fixture(autouse=True)
 def data(files):
-    files({"truth.json": document("1.jpg", "2.jpg"), "found.json": scored("1.jpg", "2.jpg")})
+    files({"truth.json": document("1.jpg", "2.jpg"), "detections.json": scored("1.jpg", "2.jpg")})
     files({"other.json": scored("3.jpg", score=0.25), "nothing.json": "[]"})
 
 
@@ -50,10 +50,10 @@ def assert_refused(source, path, **options):
 @pytest.mark.parametrize("path", TARGETS)
 def test_detections_replace_detections_only(path):
     convert("truth.json", path, **TARGETS[path])
-    assert_refused("found.json", path, **TARGETS[path])
+    assert_refused("detections.json", path, **TARGETS[path])
     assert_refused(detbench.load("other.json"), path, **TARGETS[path])  # It would remove the others as stale.
     shutil.rmtree(path) if Path(path).is_dir() else Path(path).unlink()
-    convert("found.json", path, **TARGETS[path])
+    convert("detections.json", path, **TARGETS[path])
     convert("other.json", path, force=True, **TARGETS[path])
     assert detbench.load(path).score.tolist() == [0.25]
 
@@ -62,27 +62,27 @@ def test_detections_replace_detections_only(path):
 def test_ground_truth_that_no_conversion_wrote_is_kept(path):
     convert("truth.json", path, **TARGETS[path])
     Path(path, ".detbench-files").unlink()
-    assert_refused("found.json", path, **TARGETS[path])
+    assert_refused("detections.json", path, **TARGETS[path])
 
 
 def test_ground_truth_is_kept_from_another_format_and_from_no_detections(files):
     convert("truth.json", "flat", **TARGETS["flat"])
-    assert_refused("found.json", "flat", format="text")
-    assert_refused("found.json", "truth.json", format="csv")
+    assert_refused("detections.json", "flat", format="text")
+    assert_refused("detections.json", "truth.json", format="csv")
     assert_refused("nothing.json", "truth.json", format="coco")
     files({"cut.json": Path("truth.json").read_text()[:-20], "background/1.txt": "", "background/2.txt": ""})
-    assert_refused("found.json", "cut.json", format="coco")
-    assert_refused("found.json", "background", **TARGETS["flat"])
+    assert_refused("detections.json", "cut.json", format="coco")
+    assert_refused("detections.json", "background", **TARGETS["flat"])
 
 
 def test_detections_may_be_a_further_split():
     convert("truth.json", "out", format="yolo", split="train")
-    convert("found.json", "out", format="yolo", force=True)
+    convert("detections.json", "out", format="yolo", force=True)
     convert("other.json", "out", format="yolo", force=True)
     assert len(detbench.load("out", split="train")) == 2
 
 
-@pytest.mark.parametrize("source", ["truth.json", "found.json"])
+@pytest.mark.parametrize("source", ["truth.json", "detections.json"])
 @pytest.mark.parametrize("path", TARGETS)
 def test_results_replace_no_annotations(cli, source, path):
     convert(source, path, **TARGETS[path])
@@ -99,7 +99,7 @@ def test_results_replace_no_annotations(cli, source, path):
     "words",
     [
         [*RUN, "--json"],
-        ["compare", *RUN[1:], "--against", "found.json", "--resamples", "100", "--json"],
+        ["compare", *RUN[1:], "--against", "detections.json", "--resamples", "100", "--json"],
         ["crosscheck", *RUN[1:], "--json"],
         ["inspect", "truth.json", "--json"],
         ["convert", "truth.json", "out", "--to", "voc", "--force", "--json"],

@@ -13,14 +13,18 @@ from detbench.api.convert import convert
 
 def document(*images, classes=("cat", "dog")):
     return {
-        "images": [{"id": at, "file_name": name, "width": 100, "height": 100} for at, name in enumerate(images)],
-        "categories": [{"id": at, "name": name} for at, name in enumerate(classes)],
-        "annotations": [{"image_id": at, "category_id": 0, "bbox": [at, 10, 20, 30]} for at in range(len(images))],
+        "images": [
+            {"id": number, "file_name": name, "width": 100, "height": 100} for number, name in enumerate(images)
+        ],
+        "categories": [{"id": number, "name": name} for number, name in enumerate(classes)],
+        "annotations": [
+            {"image_id": number, "category_id": 0, "bbox": [number, 10, 20, 30]} for number in range(len(images))
+        ],
     }
 
 
 def snapshot(folder="."):
-    return {str(own): own.is_file() and own.read_bytes() for own in Path(folder).rglob("*")}
+    return {str(path): path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
 
 
 @pytest.fixture
@@ -53,9 +57,9 @@ def test_force_spares_everything_else(root, files, options):
     convert("big.json", "out", **options)
     others = ["a.jpg", "README.txt", "notes.md", "hyp.yaml", "old/a.xml", "other.json"]
     files({f"out/{name}": "mine: 1" for name in others})
-    done = convert("small.json", "out", force=True, **options)
+    conversion = convert("small.json", "out", force=True, **options)
     assert [(root / "out" / name).read_text() for name in others] == ["mine: 1"] * len(others)
-    assert [note.count for note in done.notes if note.code == "stale-removed"] == [2]
+    assert [note.count for note in conversion.notes if note.code == "stale-removed"] == [2]
     assert len(detbench.load("out", format=options["format"])) == 2
 
 

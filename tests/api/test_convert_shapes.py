@@ -39,8 +39,8 @@ def written(tmp_path, stores, **shapes):
         all_images=["a"],
         image_sizes=[[SIDE, SIDE]],
     )
-    done = detbench.convert(replace(dataset, shapes=shapes), tmp_path / "out", format="mine", plugins=[Plugin()])
-    return handed[0], note_codes(done)
+    conversion = detbench.convert(replace(dataset, shapes=shapes), tmp_path / "out", format="mine", plugins=[Plugin()])
+    return handed[0], note_codes(conversion)
 
 
 def masks_of(bitmap):

@@ -65,9 +65,9 @@ def before():
     [("SIGTERM", 1, "cli"), ("SIGTERM", 4, "python"), ("SIGHUP", 6, "cli"), ("SIGINT", 4, "cli")],
 )
 def test_repeated_signals_leave_the_folder_as_it_was(before, name, moves_before, interface):
-    done = signalled(name, moves_before, again=True, interface=interface)
-    assert done.returncode == (130 if name == "SIGINT" else -getattr(signal, name))
-    assert "Traceback" not in done.stderr
+    process = signalled(name, moves_before, again=True, interface=interface)
+    assert process.returncode == (130 if name == "SIGINT" else -getattr(signal, name))
+    assert "Traceback" not in process.stderr
     assert snapshot() == before
 
 

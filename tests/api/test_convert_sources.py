@@ -6,7 +6,9 @@ import detbench
 from detbench.api.convert import convert
 
 TRUTH = {
-    "images": [{"id": at, "file_name": name, "width": 100, "height": 100} for at, name in ((7, "a.jpg"), (8, "b.jpg"))],
+    "images": [
+        {"id": key, "file_name": name, "width": 100, "height": 100} for key, name in ((7, "a.jpg"), (8, "b.jpg"))
+    ],
     "categories": [{"id": 3, "name": "dog"}, {"id": 5, "name": "cat"}],
     "annotations": [{"image_id": 7, "category_id": 5, "bbox": [25, 25, 50, 50]}],
 }
@@ -42,8 +44,8 @@ def test_ground_truth_beside_another_keeps_its_image_level_labels(files):
         }
     )
     convert({"path": "set", "ground_truth": "truth.json"}, "out", format="open-images")
-    back = detbench.load("out")
-    assert [back.images.names[at][0] for at in back.tags["absent"].image] == ["b"]
+    written = detbench.load("out")
+    assert [written.images.names[image][0] for image in written.tags["absent"].image] == ["b"]
 
 
 def test_bare_image_ids_written_as_names_are_noted(files):
@@ -59,10 +61,10 @@ def test_bare_image_ids_written_as_names_are_noted(files):
 
 def test_prelabelled_shapes_with_some_drawn_by_hand_are_ground_truth(files):
     shapes = [
-        {"label": "cat", "shape_type": "rectangle", "points": [[at, 1], [20, 30]], "score": score}
-        for at, score in enumerate((0.9, 0.8, None))
+        {"label": "cat", "shape_type": "rectangle", "points": [[left, 1], [20, 30]], "score": score}
+        for left, score in enumerate((0.9, 0.8, None))
     ]
     files({"drawn/a.json": {"shapes": shapes, "imagePath": "a.jpg", "imageWidth": 100, "imageHeight": 100}})
-    done = convert("drawn", "out", format="yolo")
-    assert (len(done.dataset), done.dataset.score) == (3, None)
-    assert [note.count for note in done.notes if "`score`" in note.message] == [2]
+    conversion = convert("drawn", "out", format="yolo")
+    assert (len(conversion.dataset), conversion.dataset.score) == (3, None)
+    assert [note.count for note in conversion.notes if "`score`" in note.message] == [2]

@@ -62,8 +62,8 @@ def refusal(*arguments, **options):
 @needs_links
 @pytest.mark.parametrize("images", ["link", "copy"])
 def test_a_seeded_split_can_be_drawn_again(photos, images):
-    done = convert(split=SHARES, images=images)
-    assert not {"images-missing", "split-missing"} & set(note_codes(done))
+    conversion = convert(split=SHARES, images=images)
+    assert not {"images-missing", "split-missing"} & set(note_codes(conversion))
     first = stems("out/images/val")
     assert {path.is_symlink() for path in Path("out/images/val").iterdir()} == {images == "link"}
     convert(path="again", split=dict(reversed(SHARES.items())))
