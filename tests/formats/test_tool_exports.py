@@ -144,6 +144,7 @@ def test_label_studio_labels_and_choices_in_results_of_their_own(files):
     [
         (task(annotations=[{"result": []}, {"result": [region()]}]), "several", "last"),
         (task(region(), {**region("brushlabels"), "from_name": "brush"}), "from_name", "label"),
+        (task(region(), {**region("RectangleLabels"), "id": "b", "from_name": "other"}), "from_name", "label"),
         (task(region(), data={"left": "a.jpg", "right": "b.jpg"}), "image_key", "left"),
         (
             task(annotations=[], predictions=[{"model_version": v, "result": [region(score=1)]} for v in "ab"]),

@@ -1,5 +1,6 @@
 """Reads the regions of Label Studio's tasks."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,6 +24,7 @@ ELLIPSES = frozenset(("ellipselabels", "ellipse"))
 WITH_AREA = RECTANGLES | ELLIPSES | {"polygonlabels", "polygon"}
 WITHOUT_AREA = ("keypointlabels", "keypoint", "vectorlabels", "vector")
 NOT_READ = ("brushlabels", "brush", "bitmasklabels", "bitmask", "magicwand", "videorectangle")
+REGIONS = WITH_AREA | {*WITHOUT_AREA, *NOT_READ}
 Attributes = dict[str, object]
 
 
@@ -41,7 +43,7 @@ class Regions:
     def add(self, results: Sequence[Result], place: str) -> Attributes:
         """Returns what the results say of the whole image."""
         others = [result for result in results if result.type not in WITH_AREA]
-        labels_of, attributes_of = self._labels_and_attributes(others, place) if others else ({}, {})
+        labels_of, attributes_of = self._labels_and_attributes(results, place) if others else ({}, {})
         control = self.options.from_name
         for number, result in enumerate(results, 1):
             if result.type not in WITH_AREA or (control and result.from_name != control):
@@ -65,10 +67,14 @@ class Regions:
         """The labels and attributes that stand in results of their own, by the id of their region."""
         labels: dict[object, Sequence[str | int]] = {}
         attributes: dict[object, Attributes] = {}
+        region_ids = {result.id for result in results if result.type in REGIONS}
         for result in results:
+            if result.type in WITH_AREA:
+                continue
             is_chosen = self.options.from_name in (None, result.from_name)
-            if result.type in NOT_READ and is_chosen:
-                cause = f"has a region of the type {result.type}, and only rectangles, polygons and ellipses are read."
+            is_unknown_region = result.id not in region_ids and _of_region(result)
+            if (result.type in NOT_READ or is_unknown_region) and is_chosen:
+                cause = f"has a region of type {quoted(result.type)}; only rectangles, polygons and ellipses are read."
                 remedy = f"To read those of another tag than {quoted(result.from_name)}, set {{setting}} to its name."
                 raise self.origin.error(cause, remedy, "from_name", place=place)
             name, value = _attribute(result)
@@ -89,7 +95,7 @@ def _attribute(result: Result) -> tuple[str, object]:
 
 def _of_region(result: Result) -> bool:
     """What is said of a region repeats the region's geometry."""
-    return bool(result.value.points) or not np.isnan(result.value.x)
+    return bool(result.value.points) or not math.isnan(result.value.x)
 
 
 def read(source: Source, options: LabelStudioOptions) -> Dataset:
