@@ -22,6 +22,8 @@ WEIGHED = 20_000  # Rows enough to judge each class's share by.
 
 def compute_curves(objects: Objects, detections: Detections, class_count: int, protocol: Protocol) -> Curves:
     """The precision-recall curves of every class under one protocol."""
+    if protocol.match:
+        return compute_matching(objects, detections, class_count, protocol).curves()
     task = Task(objects, detections, class_count, protocol)
     # Each part's matching is let go as soon as it has given its curves, which keeps memory flat.
     return join_curves(_by_parts(task, lambda matching, *rows: matching.curves()))
@@ -30,6 +32,8 @@ def compute_curves(objects: Objects, detections: Detections, class_count: int, p
 def compute_matching(objects: Objects, detections: Detections, class_count: int, protocol: Protocol) -> Matching:
     """Which detection matches which object under one protocol."""
     task = Task(objects, detections, class_count, protocol)
+    if protocol.match:
+        return protocol.match(task._replace(protocol=replace(protocol, match=None)))
 
     def in_whole_rows(part: Matching, object_rows: Ints, detection_rows: Ints) -> Matching:
         matches = part.matches._replace(object=object_rows[part.matches.object])

@@ -1,11 +1,15 @@
 """The rules of an evaluation protocol, as data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import inf
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from detbench.geometry.overlap import Overlap
+
+if TYPE_CHECKING:
+    from detbench.engine.matches import Matching
+    from detbench.schema.task import Task
 
 ANY_AREA = (-inf, inf)
 
@@ -31,6 +35,8 @@ class Protocol:
     """Named ranges of area, both ends included."""
     epsilon: float = 0.0
     """Added to the denominator of precision."""
+    match: "Callable[[Task], Matching] | None" = None
+    """For rules that take several runs of the engine. It gets the task, less this field, and makes those runs."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "thresholds", tuple(self.thresholds))  # An array would break `==`.

@@ -9,7 +9,7 @@ import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
 from detbench.engine.curves import Curves, MatchedDetections, build_curves, count_above
-from detbench.engine.matches import Matching, Outcomes
+from detbench.engine.matches import Matching
 from detbench.engine.pipeline import compute_matching
 from detbench.engine.protocol import Protocol
 from detbench.schema.task import Task
@@ -60,25 +60,6 @@ class Resampler:
             ranked_image=np.where(matching.in_range[0], image, NO_IMAGE),
             stretch_start=np.append(0, matching.matched_position + 1)[:-1],
         )
-
-    @classmethod
-    def of_outcomes(cls, matching: Matching, outcomes: Outcomes) -> "Resampler":
-        """For a protocol that revises the verdicts of its one threshold. Of `matching`, only the ranking is used."""
-        position = np.flatnonzero(outcomes.tp[matching.row])
-        counted = outcomes.missed.copy()
-        counted[outcomes.object[outcomes.tp]] = True
-        every = np.ones((1, 1, len(position)), dtype=np.bool_)
-        revised = Matching(
-            task=outcomes.task,
-            row=matching.row,
-            label=matching.label,
-            in_range=(outcomes.tp | outcomes.fp)[matching.row][None],
-            counted=counted[None],
-            matched_position=position,
-            matched=MatchedDetections(matching.label[position], np.zeros_like(position), every[0], every, ~every),
-            matches=matching.matches.take(position[:0]),  # No curve depends on which object was matched.
-        )
-        return cls.of_matching(revised)
 
     def size(self) -> int:
         """About how many numbers one resample goes through, for choosing how many to work at once."""

@@ -69,14 +69,23 @@ class Stages:
     Each class must be treated on its own: the curves may hold several resamples as further classes.
     """
     notes: Callable[[Pair, Any], Iterable[Note]] = lambda pair, options: ()
+    survey: Callable[[Pair, Any], Any] | None = None
+    """What `expand` must know of all the images. As `Tally.count`, it gets some of them."""
+    expand: Callable[[Pair, Any, Sequence[Any]], tuple[Pair, Sequence[Note]]] = lambda pair, options, _: (pair, ())
+    """Adds objects or classes, given every share's survey. The other steps get its pair. Its notes are on the whole."""
+
+    def prepare(self, pair: Pair, options: Any) -> tuple[Pair, Sequence[Note]]:
+        """For a pair that has all the images."""
+        return self.expand(pair, options, [self.survey(pair, options)] if self.survey else [])
 
     def compute(self, pair: Pair, options: Any) -> MetricResult:
         from detbench.hooks.sharing import curves_once
         from detbench.schema.pair import counts_of
 
+        pair, notes = self.prepare(pair, options)
         task = self.task(pair, options)
         result = self.summarize(curves_once(task, pair), pair, options)
-        return replace(result, counts=counts_of(task, pair.class_names), notes=list(self.notes(pair, options)))
+        return replace(result, counts=counts_of(task, pair.class_names), notes=[*notes, *self.notes(pair, options)])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

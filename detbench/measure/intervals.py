@@ -136,6 +136,7 @@ def _resampled(pair: Pair, metric: Choice[Metric]) -> tuple[Resampling, dict[str
     stages = metric.registered.item.stages
     steps = metric.registered.item.compute
     if stages is not None:
+        pair, _ = stages.prepare(pair, options)
         resampler = Resampler.of(stages.task(pair, options))
         resampling = Resampling(resampler, lambda weights: stages.class_figures(resampler.curves(weights), options))
     elif isinstance(steps, FromMatches) and steps.resample is not None:

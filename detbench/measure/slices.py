@@ -56,9 +56,12 @@ def _results(pair: Pair, metric: Choice[Metric], chosen: Sequence[Selection]) ->
             within = in_selection(pair, selection)
             yield plain_result(item.compute(within, metric.options), metric, within)
         return
+    prepared, _ = stages.prepare(pair, metric.options)
+    if prepared.truth is not pair.truth:  # Objects that were added belong to slices too.
+        chosen, _ = slices_for(prepared, metric)
     for batch in batches(chosen):
         measure = _image_slices if batch[0].kind == "images" else _object_slices
-        yield from measure(pair, stages, metric, batch)
+        yield from measure(prepared, stages, metric, batch)
 
 
 def batches(chosen: Sequence[Selection]) -> Iterator[list[Selection]]:

@@ -7,7 +7,7 @@ import pytest
 from test_bootstrap import prepared, really_resampled, untied
 
 import detbench
-from detbench.measure import bootstrap
+from detbench.measure import bootstrap, intervals
 from scenes import as_datasets, awkward_scene, street_scene
 
 OLD_ULTRALYTICS = {"ultralytics": {"version": "8.3.100"}}
@@ -25,12 +25,9 @@ def test_a_resample_equals_a_real_evaluation_of_the_resampled_images(metric):
     for seed in range(10):
         truth, results = awkward_scene(seed, most_boxes=30)
         results = untied(results, seed)
-        pair, _, options = prepared(truth, results, metric)
-        steps = measured(as_datasets(truth, results), metric).source.metric.registered.item.compute
-        pair, _ = steps.prepare(pair, options)
-        resampling = steps.resample(detbench.engine.compute_matching(*steps.task(pair, options)), pair, options)
+        pair, _, _ = prepared(truth, results, metric)
+        resampling, names = intervals._resampled(pair, measured(as_datasets(truth, results), metric).source.metric)
         weights = bootstrap.draw_weights(len(truth["images"]), seed, range(3))
-        names = [pair.class_names[label] for label in resampling.resampler.classes]
         figures = resampling.class_figures(weights)
         for number, drawn in enumerate(weights):
             real = measured(really_resampled(truth, results, drawn), metric)

@@ -39,8 +39,7 @@ def traced_outcomes(pair: Pair, metric: Choice[Metric], iou: float | None) -> Tr
     given = pair_for(pair.with_object_ids(), metric)
     with metric.registered.attribute_errors("building its task"):
         prepared = replace(given, detections=_numbered(given.detections))
-        if isinstance(steps, FromMatches):
-            prepared, _ = steps.prepare(prepared, metric.options)
+        prepared, _ = steps.prepare(prepared, metric.options)
         prepared = replace(prepared, truth=_numbered(prepared.truth))
         task = steps.task(prepared, metric.options)
     matching = compute_matching(*task._replace(protocol=_at_threshold(task.protocol, iou, metric.label)))

@@ -6,8 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from detbench.hooks.helpers import deferred
-from detbench.plugin import Dataset, FromMatches, Metric, Options, about, hookimpl
-from detbench_metrics.shared.federated import is_federated
+from detbench.plugin import Metric, Options, Stages, about, hookimpl
 
 
 class OpenImagesOptions(Options):
@@ -20,21 +19,17 @@ class OpenImagesOptions(Options):
 
 @hookimpl
 def provide_metrics() -> list[Metric]:
-    steps = {step: deferred(f"{__name__}.metric:{step}") for step in ("prepare", "task", "summarize", "resample")}
+    steps = ("survey", "expand", "task", "summarize", "class_figures")
+    stages = Stages(**{step: deferred(f"{__name__}.metric:{step}") for step in steps})
     return [
         Metric(
             name="open-images",
             summary="Open Images challenge mAP: verified labels, group-of boxes and the class hierarchy.",
             options=OpenImagesOptions,
-            compute=FromMatches(**steps),
+            compute=stages.compute,
+            stages=stages,
             can_ignore=True,
-            outcomes=deferred(f"{__name__}.metric:outcomes"),
-            is_made_for=_is_open_images,
+            outcomes=deferred(f"{__name__}.groups:outcomes"),
+            is_made_for=deferred(f"{__name__}.metric:is_open_images"),
         )
     ]
-
-
-def _is_open_images(truth: Dataset) -> bool:
-    """Other datasets get converted to its CSV too, but have neither verified labels nor its class ids."""
-    has_its_ids = any(str(key).startswith("/m/") for key in truth.classes.ids or ())
-    return "present" in truth.tags and (is_federated(truth) or has_its_ids)

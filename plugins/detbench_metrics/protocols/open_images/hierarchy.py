@@ -1,12 +1,14 @@
 """Expands ground truth along the class hierarchy: a cat is also an animal, and where no animal is, no cat is."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from detbench.hooks.helpers import Ints, Key, Origin, examples, places_in_runs
+from detbench.hooks.helpers import Flags, Ints, Key, Origin, examples, places_in_runs
 from detbench.plugin import Classes, InputError, Note, Pair, Source, Tags
 
 DEEPEST = 50  # Open Images' own has six levels.
@@ -25,46 +27,67 @@ class Root(msgspec.Struct, rename="pascal"):
     subcategory: list[Node]
 
 
-def expand(pair: Pair, file: Path) -> tuple[Pair, list[Note]]:
-    """Ancestors that neither side has become classes too, after the pair's."""
+class Expansion(NamedTuple):
+    """What the hierarchy would do to some images. The first four fields are the same for all."""
+
+    added: list[str]  # ancestors that neither side has, which become classes after the pair's
+    outside: list[str]  # classes that the hierarchy lacks
+    child: Ints  # (links,)
+    ancestor: Ints  # (links,)
+    copies: int  # of boxes, for their ancestors
+    repeated_copies: int  # those that the ground truth has already
+    has_objects: Flags  # (classes,): once it is expanded
+
+
+def plan_expansion(pair: Pair, file: Path) -> Expansion:
     ancestors = _read_ancestors(file)
     entries = _entries_of_classes(pair, ancestors, file)
+    outside = [name for name, entry in zip(pair.class_names, entries, strict=True) if entry is None]
     label_of = {entry: label for label, entry in enumerate(entries) if entry is not None}
     added = sorted({ancestor for entry in label_of for ancestor in ancestors[entry]} - set(label_of))
     label_of |= {entry: label for label, entry in enumerate(added, len(entries))}
     links = [(label, label_of[up]) for entry, label in label_of.items() for up in ancestors[entry] if up in label_of]
     child, ancestor = np.array(sorted(links), dtype=np.int64).reshape(-1, 2).T
 
-    notes = []
     rows, label = _with_relatives(pair.truth.label, child, ancestor)
-    expanded = pair.take(objects=rows)
-    truth = replace(expanded.truth, label=label)
-    if 0 < len(truth) - len(pair.truth) == np.count_nonzero(truth.duplicate_rows() >= len(pair.truth)):
-        expanded = pair
-        truth = pair.truth
+    repeats = replace(pair.truth.take(rows), label=label).duplicate_rows()
+    repeated_copies = int((repeats >= len(pair.truth)).sum())
+    has_objects = np.bincount(label, minlength=len(entries) + len(added)) > 0
+    return Expansion(added, outside, child, ancestor, len(rows) - len(pair.truth), repeated_copies, has_objects)
+
+
+def expanded(pair: Pair, file: Path, shares: Sequence[Expansion]) -> tuple[Pair, list[Note]]:
+    """`shares` cover all the images, of which the pair may have only some."""
+    plan = shares[0]
+    notes = []
+    if 0 < sum(share.copies for share in shares) == sum(share.repeated_copies for share in shares):
         cause = f"Every box has its ancestors' boxes already, so {file} added none."
         notes.append(Note.of("already-expanded", 1, "", cause))
+    else:
+        rows, label = _with_relatives(pair.truth.label, plan.child, plan.ancestor)
+        pair = pair.take(objects=rows)
+        pair = replace(pair, truth=replace(pair.truth, label=label))
 
-    class_names = (*pair.class_names, *added)
-    has_objects = np.bincount(truth.label, minlength=len(class_names)) > 0
-    if unseen := [entry for entry in added if has_objects[label_of[entry]]]:
+    has_objects = np.any([share.has_objects for share in shares], axis=0)
+    if undetected := [entry for label, entry in enumerate(plan.added, len(pair.class_names)) if has_objects[label]]:
         cause = (
-            f"{file} gives objects to {{count}} that neither side has ({examples(unseen)}). "
+            f"{file} gives objects to {{count}} that neither side has ({examples(undetected)}). "
             "Each scores 0: Open Images expects a detection for every level."
         )
-        notes.append(Note.of("undetected-ancestors", len(unseen), "ancestor class", cause))
-    if outside := [name for name, entry in zip(pair.class_names, entries, strict=True) if entry is None]:
-        cause = f"{file} lacks {{count}} ({examples(outside)}), scored without relatives."
-        notes.append(Note.of("outside-hierarchy", len(outside), "class", cause))
+        notes.append(Note.of("undetected-ancestors", len(undetected), "ancestor class", cause))
+    if plan.outside:
+        cause = f"{file} lacks {{count}} ({examples(plan.outside)}), scored without relatives."
+        notes.append(Note.of("outside-hierarchy", len(plan.outside), "class", cause))
 
-    tags = dict(truth.tags)
-    for fact, direction in {"present": (child, ancestor), "absent": (ancestor, child)}.items():
+    tags = dict(pair.truth.tags)
+    for fact, direction in {"present": (plan.child, plan.ancestor), "absent": (plan.ancestor, plan.child)}.items():
         if fact in tags:
             tags[fact] = _spread(tags[fact], *direction)
+    class_names = (*pair.class_names, *plan.added)
     classes = Classes(names=class_names)
-    truth = replace(truth, classes=classes, tags=tags)
+    truth = replace(pair.truth, classes=classes, tags=tags)
     detections = replace(pair.detections, classes=classes)
-    return replace(expanded, truth=truth, detections=detections, class_names=class_names), notes
+    return replace(pair, truth=truth, detections=detections, class_names=class_names), notes
 
 
 def _read_ancestors(file: Path) -> dict[str, set[str]]:

@@ -1,15 +1,17 @@
-"""Computes the Open Images figures. Detections try the single objects first, and the unmatched then try the groups."""
+"""The stages of the Open Images metric."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from detbench import engine
-from detbench.hooks.helpers import Flags
-from detbench.hooks.resampling import Resampler, Resampling
-from detbench.plugin import MetricResult, Note, Pair, Tags
+from detbench.hooks.helpers import Floats
+from detbench.plugin import Dataset, MetricResult, Note, Pair, Tags
 from detbench_metrics.protocols.open_images import OpenImagesOptions
-from detbench_metrics.protocols.open_images.hierarchy import expand
+from detbench_metrics.protocols.open_images.groups import match_with_groups
+from detbench_metrics.protocols.open_images.hierarchy import Expansion, expanded, plan_expansion
 from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged, no_labels_note
 from detbench_metrics.shared.voc import ap_result, labelled_first, matching_rules
 
@@ -17,19 +19,36 @@ LOWEST_SCORE = -10  # The reference drops detections at or below it.
 MAX_DETECTIONS = 10_000  # of one image and class
 
 
-def prepare(pair: Pair, options: OpenImagesOptions) -> tuple[Pair, list[Note]]:
+class Survey(NamedTuple):
+    has_labels: bool
+    expansion: Expansion | None
+
+
+def is_open_images(truth: Dataset) -> bool:
+    """Other datasets get converted to its CSV too, but have neither verified labels nor its class ids."""
+    has_its_ids = any(str(key).startswith("/m/") for key in truth.classes.ids or ())
+    return "present" in truth.tags and (is_federated(truth) or has_its_ids)
+
+
+def survey(pair: Pair, options: OpenImagesOptions) -> Survey:
+    return Survey(is_federated(pair.truth), plan_expansion(pair, options.hierarchy) if options.hierarchy else None)
+
+
+def expand(pair: Pair, options: OpenImagesOptions, shares: Sequence[Survey]) -> tuple[Pair, list[Note]]:
     notes: list[Note] = []
     if options.hierarchy:
-        pair, notes = expand(pair, options.hierarchy)
-    if not is_federated(pair.truth):
-        origin = pair.truth.origin
-        remedy = f"Read it as Open Images CSV, with {origin.setting('labels')} set to the image-level labels."
-        notes.append(no_labels_note(pair.truth, "open-images", remedy, origin.config_key("labels")))
+        pair, notes = expanded(pair, options.hierarchy, [share.expansion for share in shares if share.expansion])
+    truth = pair.truth
+    if not any(share.has_labels for share in shares):
+        remedy = f"Read it as Open Images CSV, with {truth.origin.setting('labels')} set to the image-level labels."
+        notes.append(no_labels_note(truth, "open-images", remedy, truth.origin.config_key("labels")))
+    elif not is_federated(truth):  # Only other shares have labels. This tag marks a federated dataset, even if empty.
+        nothing = np.empty(0, dtype=np.int64)
+        pair = replace(pair, truth=replace(truth, tags={**truth.tags, "incomplete": Tags(nothing, nothing)}))
     return pair, notes
 
 
 def task(pair: Pair, options: OpenImagesOptions) -> engine.Task:
-    """Matches the single objects."""
     truth = pair.truth
     _, _, width, height = pair.detections.boxes.corner_and_size()
     is_scored = pair.scores > LOWEST_SCORE
@@ -38,14 +57,16 @@ def task(pair: Pair, options: OpenImagesOptions) -> engine.Task:
     if is_federated(truth):
         verified = [Tags(truth.label, truth.image), *image_tags(truth, "present", "absent")]
         is_scored &= is_tagged(pair.detections, verified)
-    protocol = matching_rules(options.iou)
+    protocol = replace(matching_rules(options.iou), match=match_with_groups)
     if np.bincount(pair.detections.image).max(initial=0) > MAX_DETECTIONS:  # The limit costs a sort.
         protocol = replace(protocol, max_detections=(MAX_DETECTIONS,))
-    return labelled_first(pair.task(protocol)).take(np.flatnonzero(~truth.flags("crowd")), np.flatnonzero(is_scored))
+    is_group = truth.flags("crowd")
+    ignored = None if options.group_weight else is_group
+    every_row = pair.task(protocol, ignored=ignored, reusable=is_group, region=is_group)
+    return labelled_first(every_row).take(detections=np.flatnonzero(is_scored))
 
 
-def summarize(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) -> MetricResult:
-    curves = _curves_with_groups(matching, pair, options)
+def summarize(curves: engine.Curves, pair: Pair, options: OpenImagesOptions) -> MetricResult:
     title = [
         "Open Images all-point AP",
         f"{pair.overlap_name()} >= {options.iou:g}",
@@ -53,54 +74,8 @@ def summarize(matching: engine.Matching, pair: Pair, options: OpenImagesOptions)
         "groups counted" if options.group_weight else "groups ignored",
         "with hierarchy" if options.hierarchy else "no hierarchy",
     ]
-    result = ap_result(curves, curves.area()[0, 0], pair.class_names, ", ".join(title))
-    if pair.outside_slice is not None:
-        result = replace(result, summary={**result.summary, "recall": curves.mean_recall()})
-    return replace(result, counts=pair.counts(_counted(pair, options), matching.task.detections.label))
+    return ap_result(curves, curves.area()[0, 0], pair.class_names, ", ".join(title))
 
 
-def resample(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) -> Resampling:
-    resampler = Resampler.of_outcomes(matching, outcomes(matching, pair, options))
-    return Resampling(resampler, lambda weights: {"mAP": resampler.curves(weights).area()[0, 0]})
-
-
-def _counted(pair: Pair, options: OpenImagesOptions) -> Flags:
-    """(objects,): is an FN unless it is detected."""
-    return ~pair.ignored_objects() & (~pair.truth.flags("crowd") | bool(options.group_weight))
-
-
-def _curves_with_groups(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) -> engine.Curves:
-    judged = outcomes(matching, pair, options)
-    objects = np.bincount(pair.truth.label[_counted(pair, options)], minlength=matching.task.class_count)
-    counts = (judged.tp | judged.fp)[matching.row]
-    return engine.curves_of(matching.label[counts], judged.tp[matching.row[counts]], objects)
-
-
-def outcomes(matching: engine.Matching, pair: Pair, options: OpenImagesOptions) -> engine.Outcomes:
-    """With the groups among the objects. An FP that lies in one is ignored, or the TP of a group that counts."""
-    is_group = pair.truth.flags("crowd")
-    groups = np.flatnonzero(is_group)
-    detections = matching.task.detections
-    with_groups = pair.task(matching_rules(options.iou), ignored=is_group, reusable=is_group, region=is_group)
-    with_groups = with_groups._replace(detections=detections)
-    singles = matching.outcomes()
-    matched_object = np.append(np.flatnonzero(~is_group), -1)[singles.object]
-    missed = _counted(pair, options)
-    missed[~is_group] = singles.missed
-    judged = singles._replace(task=with_groups, object=matched_object, missed=missed)
-
-    beside_group = is_tagged(detections, [Tags(pair.truth.label[groups], pair.truth.image[groups])])
-    ranked = matching.row[((singles.object < 0) & beside_group)[matching.row]]
-    in_groups = engine.compute_matching(*with_groups.take(groups, ranked)).outcomes()
-    is_inside = in_groups.object >= 0
-    rows = ranked[is_inside]
-    judged.fp[rows] = False
-    judged.object[rows] = groups[in_groups.object[is_inside]]
-    judged.overlap[rows] = in_groups.overlap[is_inside]
-    _, first_of_group = np.unique(judged.object[rows], return_index=True)
-    best = rows[first_of_group]
-    best = best[missed[judged.object[best]]]  # So far, the groups that count are all missed.
-    best = best[detections.score[best] > 0]  # The reference takes a score of 0 for an undetected group.
-    judged.tp[best] = True
-    judged.missed[judged.object[best]] = False
-    return judged
+def class_figures(curves: engine.Curves, options: OpenImagesOptions) -> dict[str, Floats]:
+    return {"mAP": curves.area()[0, 0]}
