@@ -1,8 +1,10 @@
 """Evaluates data that is too large for one machine: survey, join, check, shuffle by image, match, count."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
+from operator import getitem
 
 from detbench.api.config import Config
 from detbench.api.run import run as run_config
@@ -10,11 +12,12 @@ from detbench.base.errors import InputError
 from detbench.check.pairing import checked_pair
 from detbench.cluster.checking import checked_sample
 from detbench.cluster.joining import join, survey_sides
+from detbench.cluster.matching import measure_share
 from detbench.cluster.metric_run import MetricRun, run_of
 from detbench.cluster.parts import Parts
-from detbench.cluster.row_checks import check_share, notes_of
+from detbench.cluster.row_checks import notes_of
 from detbench.cluster.shuffle import shares_of
-from detbench.cluster.workers import Workers
+from detbench.cluster.workers import Held, Workers
 from detbench.hooks.source import Progress
 from detbench.measure.choosing import shapes_for
 from detbench.measure.metrics import check_for_metrics, measure
@@ -62,15 +65,23 @@ def evaluate_on(workers: Workers, config: Config, runs: list[MetricRun], sides: 
     if sample is not None:
         check_for_metrics(sample, config.metrics)
 
-    checks = []
-    for number, share in enumerate(shares_of(joined, truth, detections, workers)):
-        checks.append(workers.submit(check_share, *share))
-        for run in runs:
-            run.submit(share, number, workers)
-    del share  # What is held here stays in the workers' memory.
-
+    checks = _submit_shares(shares_of(joined, truth, detections, workers), runs, workers)
     checked = list(workers.fetch_each(checks, len(checks), "the shares"))
     notes = notes_of(pair, checked, config.metrics[0].filter)  # Every metric has the same filter.
     metrics = [run.finished(workers) for run in runs]
     result = measure(pair, metrics, [*config.registry.failures, *notes]).without_inputs()
     return pair, replace(result, ground_truth_checksum={})  # That of a pair without rows would match no other.
+
+
+def _submit_shares(shares: Iterable[list[Held]], runs: list[MetricRun], workers: Workers) -> list[Held]:
+    """Gives each run its part of every share, and returns the shares' checks."""
+    for run in runs:
+        shares = run.survey(shares, workers)
+    recipes = workers.hold([run.recipe for run in runs])
+    checks = []
+    for number, share in enumerate(shares):
+        measured = workers.submit(measure_share, recipes, number, *share)
+        checks.append(workers.submit(getitem, measured, 0))
+        for position, run in enumerate(runs, start=1):
+            run.add(workers.submit(getitem, measured, position), share, workers)
+    return checks

@@ -7,7 +7,7 @@ from detbench.base.arrays import Flags, Ints
 from detbench.base.errors import InputError
 from detbench.check.pairing import checked_pair
 from detbench.cluster.joining import SurveyedSide, weight_by_image
-from detbench.cluster.parts import Columns, Whole, flattened, taken
+from detbench.cluster.parts import Columns, RowColumns, Whole, flattened, taken
 from detbench.read.image_lookup import join_images
 from detbench.schema.dataset import Dataset
 from detbench.schema.pair import Pair
@@ -60,9 +60,8 @@ def _namesakes(drawn: Ints, join: Join) -> Ints:
 
 
 def _rows_on(images: Ints, side: SurveyedSide, joined: Plan) -> Dataset:
-    return side.loaded(side.survey.over(np.isin(side.image_map(joined), images), _read_rows_on))
+    return side.loaded(side.survey.over(np.isin(side.image_map(joined), images), _taken_on))
 
 
-def _read_rows_on(whole: Whole, parts: list[int], images: Flags) -> Columns:
-    rows = whole.read(parts)
+def _taken_on(whole: Whole, rows: RowColumns, images: Flags) -> Columns:
     return flattened(taken(rows, np.flatnonzero(images[rows["image"]])))

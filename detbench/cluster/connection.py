@@ -19,7 +19,7 @@ from dask.utils import parse_bytes
 from distributed.comm.core import CommClosedError, connect
 
 from detbench.api.config import ClusterOptions
-from detbench.base.cpus import usable_cpus
+from detbench.base.cpus import SETTING, usable_cpus
 from detbench.base.errors import InputError
 from detbench.base.signals import HeldSignals
 from detbench.base.wording import quoted
@@ -35,6 +35,9 @@ LOCAL_SETTINGS = {
     # A step's own arrays cannot be spilled, so held values go to disk earlier than by default.
     "distributed.worker.memory.target": 0.3,
     "distributed.worker.memory.spill": 0.55,
+    # With Dask's value, glibc maps every array afresh from the system, and each page of it then costs a fault.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.worker.profile.enabled": False,  # It serves only the dashboard.
 }
 
 
@@ -58,9 +61,9 @@ class DaskWorkers(Workers):
                     self.require_a_worker()
             return held.result()
 
-    def steps_ahead(self) -> int:
+    def count(self) -> int:
         with self._reported():
-            return 2 * sum(self.client.nthreads().values()) + 2
+            return sum(self.client.nthreads().values())
 
     def require_a_worker(self) -> None:
         try:
@@ -132,6 +135,7 @@ async def _knock(address: str) -> None:
 @contextmanager
 def local_cluster(options: ClusterOptions) -> Iterator[Any]:
     """Worker processes on this machine. Every port is on the loopback interface."""
+    worker_count = options.workers or usable_cpus()
     scratch_parent = dask.config.get("temporary-directory", None)
     if scratch_parent:
         os.makedirs(scratch_parent, exist_ok=True)
@@ -140,8 +144,9 @@ def local_cluster(options: ClusterOptions) -> Iterator[Any]:
         dask.config.set({**LOCAL_SETTINGS, "temporary-directory": scratch}),
         _ctrl_c_blocked() as unblock,
         distributed.LocalCluster(  # type: ignore[no-untyped-call]
-            n_workers=options.workers or usable_cpus(),
+            n_workers=worker_count,
             threads_per_worker=1,
+            env={SETTING: max(usable_cpus() // worker_count, 1)},  # Else each would start threads for all the CPUs.
             memory_limit=_memory_limit(options.memory),
             host=LOOPBACK,
             # Even without a dashboard each process serves its health over HTTP, in some releases on every interface.

@@ -18,7 +18,7 @@ from detbench.base.arrays import Flags, Floats, Ints
 from detbench.base.sorting import split_by_weight
 from detbench.cluster.parts import Columns
 from detbench.cluster.workers import Held, Workers
-from detbench.engine import Curves, Protocol
+from detbench.engine import Curves, Protocol, rank_order
 from detbench.engine.counting import RankIndex, count_between, rank_index
 from detbench.engine.curves import MatchedDetections, build_curves, count_above
 
@@ -165,12 +165,13 @@ def _cut_by_span(share: dict[str, Columns], kind: str, edges: list[int]) -> list
 
 
 def _merge_matched(*pieces: Columns) -> Columns:
-    """The step that needs the most memory, so it sorts frugally and copies one column at a time."""
+    """The step that needs the most memory, so it copies one column at a time."""
 
     def column(name: str) -> NDArray[Any]:
         return np.concatenate([piece[name] for piece in pieces])
 
-    order = np.lexsort((column("tie"), -column("score"), column("label")))
+    by_tie = np.argsort(column("tie"), kind="stable")
+    order = by_tie[rank_order(column("label")[by_tie], column("score")[by_tie])]
     return {name: column(name)[order] for name in pieces[0]}
 
 

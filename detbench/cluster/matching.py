@@ -1,7 +1,7 @@
-"""What a worker does with one share for one metric. It lets go of the boxes, and keeps what curves need."""
+"""What a worker does with one share for each metric. It lets go of the boxes, and keeps what curves need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ from detbench.base.arrays import Ints
 from detbench.base.errors import InputError
 from detbench.cluster.curves import packed_flags
 from detbench.cluster.parts import Columns, RowColumns
+from detbench.cluster.row_checks import check_share
 from detbench.cluster.shuffle import in_one_share, pair_of
-from detbench.engine import Matching, compute_matching
+from detbench.engine import Detections, Matching, compute_matching
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric, Stages
 from detbench.hooks.registry import registry_with
@@ -22,11 +23,13 @@ from detbench.measure.selections import Kind, Selection, in_selection, selection
 from detbench.measure.slices import image_matchings, object_task
 from detbench.schema.filters import Filter
 from detbench.schema.geometries import Geometry
-from detbench.schema.pair import Pair, counts_of
+from detbench.schema.pair import ROW, Pair, counts_of
 from detbench.schema.plan import NO_ROWS
 from detbench.schema.slices import Slicing
 
 SHARE_BITS = 32
+Kept = dict[str, Any]
+"""What is left of a share: a `summary` for the client and, for curves, the `ranked` and `matched` columns."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Recipe:
     geometry: Geometry
     filter: Filter
     slices: tuple[Slicing, ...]
+    surveys: Sequence[object] = ()
+    ranks_by_row: bool = False
 
     @classmethod
     def of(cls, metric: Choice[Metric], plugins: list[object]) -> "Recipe":
@@ -58,93 +63,122 @@ def _absolute(value: object) -> object:
     return value.absolute() if isinstance(value, Path) else value
 
 
-def match_share(recipe: Recipe, number: int, *share: Any) -> dict[str, Any]:
-    pair, metric = _loaded(recipe, share)
-    stages = _stages_of(metric)
-    options = metric.options
-    task = stages.task(pair, options)
-    matching = compute_matching(*task)
-    notes = [*pair.geometry_notes, *stages.notes(pair, options)]
-    ranked = _ranked(matching, pair, number, recipe.name)
-    return _kept(matching, ranked, slice(None), counts=counts_of(task, pair.class_names), notes=notes)
+def measure_share(recipes: list[Recipe], number: int, *share: Any) -> list[object]:
+    """The share's checks, and then what each metric keeps of it. In one step, the rows are put together only once."""
+    pair, checked = check_share(*share)
+    return [checked, *(_Work(recipe, pair, number).whole() for recipe in recipes)]
+
+
+def survey_share(recipe: Recipe, *share: Any) -> object:
+    work = _Work(recipe, pair_of(*share))
+    assert work.stages is not None and work.stages.survey is not None
+    return work.stages.survey(work.pair, work.options)
 
 
 def slice_examples(recipe: Recipe, *share: Any) -> RowColumns:
     """One object of each object slice. Those of all the shares show which slices there are."""
-    pair, _ = _loaded(recipe, share)
+    pair = _Work(recipe, pair_of(*share)).pair
     with in_one_share():
         chosen = selections(pair, recipe.slices)
     rows = [np.flatnonzero(selection.flags)[:1] for selection in chosen if selection.kind == "objects"]
     return pair.truth.take(np.concatenate([NO_ROWS, *rows])).columns()
 
 
-def match_slices(recipe: Recipe, number: int, kind: Kind, names: list[str], *share: Any) -> list[dict[str, Any]]:
-    """As `match_share`, for each slice of one batch."""
-    pair, metric = _loaded(recipe, share)
-    stages = _stages_of(metric)
-    options = metric.options
-    batch = _batch(pair, recipe, kind, names)
-    if kind == "images":
-        slices = [
-            _kept(matching, _ranked(matching, pair, number, recipe.name), slice(None), counts=counts)
-            for matching, counts in image_matchings(pair, stages, options, batch)
-        ]
-    else:
-        task, ranges_and_counts = object_task(pair, stages, options, batch)
+def measure_slices(recipe: Recipe, number: int, kind: Kind, names: list[str], *share: Any) -> list[Kept]:
+    """What the metric keeps of the share, for each slice of one batch."""
+    return _Work(recipe, pair_of(*share), number).slices(kind, names)
+
+
+class _Work:
+    """One metric on one share. A metric in stages is matched, and any other has a tally."""
+
+    def __init__(self, recipe: Recipe, pair: Pair, number: int = 0) -> None:
+        self.recipe = recipe
+        self.number = number
+        self.metric = recipe.load()
+        self.options = self.metric.options
+        self.stages = self.metric.registered.item.stages
+        with in_one_share():
+            self.pair = pair_for(pair, self.metric)
+
+    def whole(self) -> Kept:
+        with self.metric.registered.attribute_errors("computing its figures"):
+            if self.stages is None:
+                return {"summary": {"tally": self._tally(self.pair), "notes": self.pair.geometry_notes}}
+            pair = self._prepared(self.stages)
+            task = self.stages.task(pair, self.options)
+            matching = compute_matching(*task)
+            notes = [*pair.geometry_notes, *self.stages.notes(pair, self.options)]
+            counts = counts_of(task, pair.class_names)
+            return _kept(matching, self._ranked(matching), slice(None), counts=counts, notes=notes)
+
+    def slices(self, kind: Kind, names: list[str]) -> list[Kept]:
+        batch = self._batch(self.pair, kind, names)
+        if self.stages is None:
+            slices = [{"summary": {"tally": self._tally(in_selection(self.pair, selection))}} for selection in batch]
+        else:
+            pair = self._prepared(self.stages)
+            with_added_objects = batch if pair.truth is self.pair.truth else self._batch(pair, kind, names)
+            slices = self._matched_slices(pair, self.stages, with_added_objects)
+        for kept, selection in zip(slices, batch, strict=True):
+            kept["summary"]["sizes"] = sizes_of(self.pair, selection)
+        return slices
+
+    def _matched_slices(self, pair: Pair, stages: Stages, batch: list[Selection]) -> list[Kept]:
+        if batch[0].kind == "images":
+            return [
+                _kept(matching, self._ranked(matching), slice(None), counts=counts)
+                for matching, counts in image_matchings(pair, stages, self.options, batch)
+            ]
+        task, ranges_and_counts = object_task(pair, stages, self.options, batch)
         matching = compute_matching(*task)
-        ranked = _ranked(matching, pair, number, recipe.name)
-        slices = [_kept(matching, ranked, ranges, counts=counts) for ranges, counts in ranges_and_counts]
-    for kept, selection in zip(slices, batch, strict=True):
-        kept["summary"]["sizes"] = sizes_of(pair, selection)
-    return slices
+        ranked = self._ranked(matching)
+        return [_kept(matching, ranked, ranges, counts=counts) for ranges, counts in ranges_and_counts]
+
+    def _tally(self, pair: Pair) -> object:
+        assert self.metric.registered.item.tally is not None
+        return self.metric.registered.item.tally.count(pair, self.options)
+
+    def _prepared(self, stages: Stages) -> Pair:
+        pair, _ = stages.expand(self.pair, self.options, self.recipe.surveys)
+        if not self.recipe.ranks_by_row:
+            return pair
+        extras = {**pair.detections.extras, ROW: np.arange(len(pair.detections))}  # They follow the rows into the task.
+        return replace(pair, detections=replace(pair.detections, extras=extras))
+
+    def _batch(self, pair: Pair, kind: Kind, names: list[str]) -> list[Selection]:
+        """A slice that only other shares have is empty here."""
+        in_share = {selection.name: selection for selection in selections(pair, self.recipe.slices)}
+        no_slice = np.full(len(pair.truth.images if kind == "images" else pair.truth), -1)
+        return [in_share.get(name) or Selection(name, kind, no_slice, 0) for name in names]
+
+    def _ranked(self, matching: Matching) -> Columns:
+        """`tie` orders equal scores across all shares, as the protocol does on one machine."""
+        if matching.task.protocol.equal_scores == "image":  # Shares are in image order.
+            tie = np.arange(len(matching.row), dtype=np.int64) + (self.number << SHARE_BITS)
+        else:
+            tie = self._file_rows(matching.task.detections)[matching.row]
+        score = matching.task.detections.score[matching.row]
+        return {"label": matching.label.astype(np.int32), "score": score, "tie": tie}
+
+    def _file_rows(self, detections: Detections) -> Ints:
+        """For each detection of a task, its row among all of the side's."""
+        given = self.pair.detections
+        assert given.places is not None
+        file_rows: Ints = np.asarray(given.places.number)
+        if detections.row is not None and (detections.row[1:] > detections.row[:-1]).all():
+            return file_rows[detections.row]
+        if np.array_equal(detections.image, given.image) and np.array_equal(detections.score, self.pair.scores):
+            return file_rows  # The task was built by hand.
+        raise InputError(
+            f"{self.recipe.name} cannot run on a cluster: it ranks equal scores by row, but changes the rows' order.",
+            code="not-on-cluster",
+            remedy="Leave it or `cluster` out.",
+            setting="cluster",
+        )
 
 
-def count_share(recipe: Recipe, number: int, *share: Any) -> dict[str, Any]:
-    pair, metric = _loaded(recipe, share)
-    return {"summary": {"tally": _count(pair, metric), "notes": pair.geometry_notes}}
-
-
-def count_slices(recipe: Recipe, number: int, kind: Kind, names: list[str], *share: Any) -> list[dict[str, Any]]:
-    """As `count_share`, for each slice of one batch."""
-    pair, metric = _loaded(recipe, share)
-    return [
-        {"summary": {"tally": _count(in_selection(pair, selection), metric), "sizes": sizes_of(pair, selection)}}
-        for selection in _batch(pair, recipe, kind, names)
-    ]
-
-
-def _count(pair: Pair, metric: Choice[Metric]) -> object:
-    assert metric.registered.item.tally is not None
-    return metric.registered.item.tally.count(pair, metric.options)
-
-
-def _stages_of(metric: Choice[Metric]) -> Stages:
-    assert metric.registered.item.stages is not None
-    return metric.registered.item.stages
-
-
-def _loaded(recipe: Recipe, share: Sequence[Any]) -> tuple[Pair, Choice[Metric]]:
-    metric = recipe.load()
-    with in_one_share():
-        return pair_for(pair_of(*share), metric), metric
-
-
-def _batch(pair: Pair, recipe: Recipe, kind: Kind, names: list[str]) -> list[Selection]:
-    """A slice that only other shares have is empty here."""
-    in_share = {selection.name: selection for selection in selections(pair, recipe.slices)}
-    no_slice = np.full(len(pair.truth.images if kind == "images" else pair.truth), -1)
-    return [in_share.get(name) or Selection(name, kind, no_slice, 0) for name in names]
-
-
-def _ranked(matching: Matching, pair: Pair, share: int, metric: str) -> Columns:
-    return {
-        "label": matching.label.astype(np.int32),
-        "score": matching.task.detections.score[matching.row],
-        "tie": _tie_keys(matching, pair, share, metric),
-    }
-
-
-def _kept(matching: Matching, ranked: Columns, ranges: slice | Ints, **summary: object) -> dict[str, Any]:
+def _kept(matching: Matching, ranked: Columns, ranges: slice | Ints, **summary: object) -> Kept:
     """How the detections rank, and what the matched ones matched in these ranges. The client gets the summary."""
     matched = {name: column[matching.matched_position] for name, column in ranked.items()}
     matched["rank_in_image"] = matching.matched.rank_in_image.astype(np.int32)
@@ -155,19 +189,3 @@ def _kept(matching: Matching, ranked: Columns, ranges: slice | Ints, **summary: 
         "matched": matched,
         "summary": {"objects": matching.objects[ranges], "matched": matched_by_class, **summary},
     }
-
-
-def _tie_keys(matching: Matching, pair: Pair, share: int, metric: str) -> Ints:
-    """(ranked,): numbers that order equal scores across all shares, as the protocol does on one machine."""
-    if matching.task.protocol.equal_scores == "image":  # Shares are in image order.
-        return np.arange(len(matching.row), dtype=np.int64) + (share << SHARE_BITS)
-    detections = matching.task.detections
-    if not (np.array_equal(detections.image, pair.detections.image) and np.array_equal(detections.score, pair.scores)):
-        raise InputError(
-            f"{metric} cannot run on a cluster: it ranks equal scores by row, but drops or reorders rows first.",
-            code="not-on-cluster",
-            remedy="Leave it or `cluster` out.",
-            setting="cluster",
-        )
-    assert pair.detections.places is not None
-    return np.asarray(pair.detections.places.number)[matching.row]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from operator import getitem
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from detbench.api.config import Config
 from detbench.base.errors import InputError
 from detbench.cluster.curves import build_curves_on
-from detbench.cluster.matching import Recipe, count_share, count_slices, match_share, match_slices, slice_examples
+from detbench.cluster.matching import Recipe, measure_slices, slice_examples, survey_share
 from detbench.cluster.parts import stacked
 from detbench.cluster.workers import Held, Workers
 from detbench.engine import Curves
@@ -46,19 +46,9 @@ def run_of(metric: Choice[Metric], config: Config) -> "MetricRun":
 
 
 class MetricRun(ABC):
-    """The two steps are what a worker does with a share: for the whole, and for a batch of slices."""
-
-    def __init__(
-        self,
-        metric: Choice[Metric],
-        config: Config,
-        whole_step: Callable[..., object],
-        slices_step: Callable[..., object],
-    ) -> None:
+    def __init__(self, metric: Choice[Metric], config: Config) -> None:
         self._metric = metric
         self._plugins = config.plugins
-        self._whole_step = whole_step
-        self._slices_step = slices_step
         self._notes: list[Note] = []  # those that hold for every share
         self._shares: list[Held] = []
         self._summaries: list[Held] = []
@@ -74,13 +64,18 @@ class MetricRun(ABC):
     def prepare(self, pair: Pair) -> None:
         """Learns from the pair without rows what holds for every share. A metric that refuses it does so now."""
         self._metric = with_geometry_of(pair, self._metric)
-        self._recipe = Recipe.of(self._metric, self._plugins)
+        self.recipe = Recipe.of(self._metric, self._plugins)
         self._pair = pair_for(pair, self._metric)
         selections(self._pair, self._metric.slices)  # Refuses an unknown attribute.
 
-    def submit(self, share: list[Held], number: int, workers: Workers) -> None:
-        self._shares.append(workers.submit(self._whole_step, self._recipe, number, *share))
-        self._summaries.append(workers.submit(getitem, self._shares[-1], "summary"))
+    def survey(self, shares: Iterable[list[Held]], workers: Workers) -> Iterable[list[Held]]:
+        """Learns from the shares what each must know of the others. Returns them, since they may be an iterator."""
+        return shares
+
+    def add(self, kept: Held, share: list[Held], workers: Workers) -> None:
+        """Takes what `measure_share` has kept for this metric."""
+        self._shares.append(kept)
+        self._summaries.append(workers.submit(getitem, kept, "summary"))
         if self._metric.slices:
             self._rows.append(share)
 
@@ -98,11 +93,12 @@ class MetricRun(ABC):
         return replace(metric, registered=replace(metric.registered, item=item), slices=())
 
     def _slices(self, workers: Workers) -> tuple[dict[str, Slice], list[Note]]:
-        examples = self._fetched([workers.submit(slice_examples, self._recipe, *rows) for rows in self._rows], workers)
+        recipe = workers.hold(self.recipe)
+        examples = self._fetched([workers.submit(slice_examples, recipe, *rows) for rows in self._rows], workers)
         with_examples = replace(self._pair, truth=self._pair.truth.with_columns(stacked(examples), None))
         chosen, notes = slices_for(with_examples, self._metric)
         slices = {}
-        for selection, shares in self._matched_slices(chosen, workers):
+        for selection, shares in self._matched_slices(chosen, recipe, workers):
             summaries = self._fetched([workers.submit(getitem, share, "summary") for share in shares], workers)
             result = self._slice(selection.kind, shares, summaries, workers)
             sizes = np.sum([summary["sizes"] for summary in summaries], axis=0).tolist()
@@ -110,12 +106,14 @@ class MetricRun(ABC):
         self._rows.clear()
         return slices, notes
 
-    def _matched_slices(self, chosen: Sequence[Selection], workers: Workers) -> Iterator[tuple[Selection, list[Held]]]:
+    def _matched_slices(
+        self, chosen: Sequence[Selection], recipe: Held, workers: Workers
+    ) -> Iterator[tuple[Selection, list[Held]]]:
         """Each slice's part of every share. A batch is matched only when its turn comes, which bounds the memory."""
         for batch in batches(chosen):
             names = [selection.name for selection in batch]
             shares = [
-                workers.submit(self._slices_step, self._recipe, number, batch[0].kind, names, *rows)
+                workers.submit(measure_slices, recipe, number, batch[0].kind, names, *rows)
                 for number, rows in enumerate(self._rows)
             ]
             for position, selection in enumerate(batch):
@@ -127,7 +125,7 @@ class MetricRun(ABC):
 
 class _TallyRun(MetricRun):
     def __init__(self, metric: Choice[Metric], config: Config, tally: Tally) -> None:
-        super().__init__(metric, config, count_share, count_slices)
+        super().__init__(metric, config)
         self._tally = tally
 
     def _whole(self, shares: list[Held], summaries: Summaries, workers: Workers) -> MetricResult:
@@ -139,14 +137,26 @@ class _TallyRun(MetricRun):
 
 class _StagesRun(MetricRun):
     def __init__(self, metric: Choice[Metric], config: Config, stages: Stages) -> None:
-        super().__init__(metric, config, match_share, match_slices)
+        super().__init__(metric, config)
         self._stages = stages
 
     def prepare(self, pair: Pair) -> None:
         super().prepare(pair)
         with self._metric.registered.attribute_errors("computing its figures"):
-            self._task = self._stages.task(self._pair, self._metric.options)
-            self._notes = list(self._stages.notes(self._pair, self._metric.options))
+            prepared, _ = self._stages.prepare(self._pair, self._metric.options)
+            self._protocol = self._stages.task(prepared, self._metric.options).protocol
+        self.recipe = replace(self.recipe, ranks_by_row=self._protocol.equal_scores == "row")
+
+    def survey(self, shares: Iterable[list[Held]], workers: Workers) -> Iterable[list[Held]]:
+        options = self._metric.options
+        with self._metric.registered.attribute_errors("computing its figures"):
+            if self._stages.survey:
+                shares = list(shares)
+                surveys = self._fetched([workers.submit(survey_share, self.recipe, *rows) for rows in shares], workers)
+                self.recipe = replace(self.recipe, surveys=surveys)
+            self._pair, notes = self._stages.expand(self._pair, options, self.recipe.surveys)
+            self._notes = [*notes, *self._stages.notes(self._pair, options)]
+        return shares
 
     def _whole(self, shares: list[Held], summaries: Summaries, workers: Workers) -> MetricResult:
         curves, counts = self._added_up(shares, summaries, workers)
@@ -164,4 +174,4 @@ class _StagesRun(MetricRun):
         for summary in summaries:
             for name, class_counts in summary["counts"].items():
                 counts[name].update(class_counts)
-        return build_curves_on(workers, shares, objects, matched, self._task.protocol), counts
+        return build_curves_on(workers, shares, objects, matched, self._protocol), counts

@@ -53,6 +53,18 @@ class Parts:
 
 
 @dataclass(frozen=True, eq=False)
+class ReadPart:
+    """A part that a worker holds, so that it need not be read again."""
+
+    dataset: Dataset
+    first_place: str
+
+    def __sizeof__(self) -> int:
+        """By this Dask knows when to move it to disk."""
+        return sum(array.nbytes for array in flattened(self.dataset.columns()).values())
+
+
+@dataclass(frozen=True, eq=False)
 class Whole:
     """The parts as one dataset, whose rows, images and classes are each numbered throughout."""
 
@@ -61,11 +73,8 @@ class Whole:
     image_position: Mapping[Key, int]
     class_position: Mapping[Key, int]
 
-    def read(self, batch: Iterable[int]) -> RowColumns:
-        return stacked([self._read(part) for part in batch])
-
-    def _read(self, part: int) -> RowColumns:
-        dataset = self.parts.read(part)
+    def rows(self, part: int, kept: ReadPart | None) -> RowColumns:
+        dataset = self.parts.read(part) if kept is None else kept.dataset
         image = _positions(dataset.images, self.image_position)
         label = _positions(dataset.classes, self.class_position)
         row = np.arange(self.first_row[part], self.first_row[part + 1])

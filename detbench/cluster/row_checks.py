@@ -29,13 +29,13 @@ class CheckedShare:
     """A crowd and an ordinary object of each class, where there is one. They show which classes have only crowds."""
 
 
-def check_share(plan: SharePlan, *rows: Any) -> CheckedShare:
+def check_share(plan: SharePlan, *rows: Any) -> tuple[Pair, CheckedShare]:
     truth, detections = sides_of(plan, *rows)
     with in_one_share():
         check_sizes(truth)
         pair = plan.pair.apply(truth, detections)
     _, example_rows = np.unique(2 * truth.label + truth.flags("crowd"), return_index=True)
-    return CheckedShare(
+    return pair, CheckedShare(
         [*truth.notes, *doubtful_size_notes(truth, detections)],
         [*detections.notes, *degenerate_notes(detections)],
         missed_images(pair),

@@ -11,9 +11,9 @@ import numpy as np
 from detbench.align.join import Join, PairPlan
 from detbench.base.arrays import Ints
 from detbench.base.errors import InputError
-from detbench.base.sorting import split_by_weight
+from detbench.base.sorting import rows_by_part, split_by_weight
 from detbench.cluster.joining import SurveyedSide, weight_by_image
-from detbench.cluster.parts import Columns, Whole, flattened, taken
+from detbench.cluster.parts import Columns, RowColumns, Whole, flattened, taken
 from detbench.cluster.workers import Held, Workers
 from detbench.read.row_options import with_row_options
 from detbench.schema.dataset import Dataset
@@ -57,44 +57,42 @@ def shares_of(join: Join, truth: SurveyedSide, detections: SurveyedSide, workers
     first_images = np.array([first for first, _ in spans])
     truth_pieces = _dealt(truth, join.truth, first_images, workers)
     detection_pieces = _dealt(detections, join.detections, first_images, workers)
-    for number, (first, stop) in enumerate(spans):
+    for first, stop in spans:
         images = np.arange(first, stop)
         plan = SharePlan(ShareSide.of(join.truth, images), ShareSide.of(join.detections, images), join.pair)
-        yield [
-            workers.hold(plan),
-            truth.survey.held_whole,
-            detections.survey.held_whole,
-            workers.submit(_listed, *truth_pieces.pop(number, ())),
-            workers.submit(_listed, *detection_pieces.pop(number, ())),
-        ]
+        wholes = truth.survey.held_whole, detections.survey.held_whole
+        yield [workers.hold(plan), *wholes, next(truth_pieces), next(detection_pieces)]
 
 
-def _dealt(side: SurveyedSide, joined: Plan, first_images: Ints, workers: Workers) -> dict[int, list[Held]]:
-    """The pieces of each share, in file order."""
+def _dealt(side: SurveyedSide, joined: Plan, first_images: Ints, workers: Workers) -> Iterator[list[Held]]:
+    """The pieces of each share, in file order. A batch is dealt when its first share is due, so sorted parts stream."""
+    survey = side.survey
     image = side.image_map(joined)
     share = np.searchsorted(first_images, image, side="right") - 1  # -1 where the image is dropped
     routes = workers.hold({"share": share, "image": image - first_images[share], "label": side.options.class_map})
-    pieces = defaultdict(list)
-    for batch in side.survey.batches:
+    due = defaultdict(list)
+    for batch in survey.batches:
         if numbers := np.setdiff1d(share[batch.images], [-1]).tolist():
-            dealt = workers.submit(_deal, side.survey.held_whole, batch.parts, routes, numbers)
+            due[numbers[0]].append((batch, numbers))
+
+    pieces: dict[int, dict[int, Held]] = defaultdict(dict)  # by share, and by the first part that each comes from
+    for current in range(len(first_images)):
+        for batch, numbers in due[current]:
+            dealt = survey.submit(_deal, batch, routes, numbers)
             for index, number in enumerate(numbers):
-                pieces[number].append(workers.submit(getitem, dealt, index))
-    return pieces
+                pieces[number][batch.parts[0]] = workers.submit(getitem, dealt, index)
+            del dealt  # What is held here stays in the workers' memory.
+            for part in batch.parts:
+                survey.kept.pop(part, None)
+        yield [piece for _, piece in sorted(pieces.pop(current, {}).items())]
 
 
-def _deal(whole: Whole, parts: list[int], routes: dict[str, Ints], numbers: list[int]) -> list[Columns]:
+def _deal(whole: Whole, rows: RowColumns, routes: dict[str, Ints], numbers: list[int]) -> list[Columns]:
     """One piece for each of the shares with these numbers."""
-    rows = whole.read(parts)
     share = routes["share"][rows["image"]]
-    rows |= {name: routes[name][rows[name]].astype(np.int32) for name in ("image", "label")}
-    order = np.argsort(share, kind="stable")
-    _dropped, *rows_by_share = np.split(order, np.searchsorted(share[order], numbers))
-    return [flattened(taken(rows, share_rows)) for share_rows in rows_by_share]
-
-
-def _listed(*pieces: Columns) -> list[Columns]:
-    return list(pieces)
+    rows = rows | {name: routes[name][rows[name]].astype(np.int32) for name in ("image", "label")}
+    _dropped, *rows_by_share = rows_by_part(share + 1, numbers[-1] + 2)
+    return [flattened(taken(rows, rows_by_share[number])) for number in numbers]
 
 
 def sides_of(

@@ -10,7 +10,7 @@ import numpy as np
 from detbench.base.arrays import Flags, Floats, Ints
 from detbench.base.errors import ArrayError, InputError
 from detbench.base.sorting import split_by_weight
-from detbench.cluster.parts import Parts, Whole
+from detbench.cluster.parts import Parts, ReadPart, RowColumns, Whole, stacked
 from detbench.cluster.workers import Held, Workers
 from detbench.hooks.registry import Registry
 from detbench.read.row_options import largest_area, with_box_options
@@ -23,6 +23,7 @@ from detbench.schema.plan import NO_ROWS
 from detbench.schema.shapes import Shapes
 
 BATCH_ROWS = 1_000_000
+KEPT_ROWS = 6_000_000  # for each worker, about 350 MB. The parts beyond that are read again when they are needed.
 SHAPE_WEIGHT = 10  # A row with a mask or keypoints takes about as much memory as so many with a box alone.
 
 
@@ -50,14 +51,21 @@ class Survey:
     held_whole: Held
     workers: Workers
     batches: list[Batch]
+    kept: dict[int, Held]
+    """The parts that the workers still hold, by their numbers."""
     image_counts: Ints  # (images,)
     class_counts: Ints  # (classes,)
 
+    def submit(self, step: Callable[..., object], batch: Batch, *arguments: object) -> Held:
+        """Has a worker call `step(whole, the batch's rows, *arguments)`."""
+        kept = [self.kept.get(part) for part in batch.parts]
+        return self.workers.submit(_on_rows, step, self.held_whole, batch.parts, kept, *arguments)
+
     def over(self, images: Flags, step: Callable[..., object], *arguments: object) -> Iterator[Any]:
-        """The results of `step(whole, parts, images, *arguments)` on every batch that may have rows on these images."""
+        """The results of `step(whole, rows, images, *arguments)` on every batch that may have rows on these images."""
         batches = [batch for batch in self.batches if images[batch.images].any()]
         held = [self.workers.hold(argument) for argument in (images, *arguments)]
-        steps = (self.workers.submit(step, self.held_whole, batch.parts, *held) for batch in batches)
+        steps = (self.submit(step, batch, *held) for batch in batches)
         return self.workers.fetch_each(steps, len(batches), str(self.catalogs.origin))
 
     def __len__(self) -> int:
@@ -76,13 +84,17 @@ class Survey:
         return first
 
 
-def _count_by_class(whole: Whole, parts: list[int], images: Flags) -> Ints:
-    rows = whole.read(parts)
+def _on_rows(
+    step: Callable[..., object], whole: Whole, parts: list[int], kept: list[ReadPart | None], *arguments: object
+) -> object:
+    return step(whole, stacked(list(map(whole.rows, parts, kept))), *arguments)
+
+
+def _count_by_class(whole: Whole, rows: RowColumns, images: Flags) -> Ints:
     return np.bincount(rows["label"][images[rows["image"]]], minlength=len(whole.class_position))
 
 
-def _first_row(whole: Whole, parts: list[int], images: Flags, classes: Flags) -> tuple[str, int] | None:
-    rows = whole.read(parts)
+def _first_row(whole: Whole, rows: RowColumns, images: Flags, classes: Flags) -> tuple[str, int] | None:
     chosen = np.flatnonzero(images[rows["image"]] & classes[rows["label"]])
     return (whole.place(int(rows["row"][chosen[0]])), int(rows["label"][chosen[0]])) if len(chosen) else None
 
@@ -96,14 +108,19 @@ class _PartSurvey:
     largest_area: float
 
 
-def _survey_part(parts: Parts, number: int) -> _PartSurvey:
+def _read_part(parts: Parts, number: int) -> ReadPart:
     dataset = parts.read(number)
+    return ReadPart(replace(dataset, places=None), dataset.place(0) if len(dataset) else "")
+
+
+def _survey_part(part: ReadPart) -> _PartSurvey:
+    dataset = part.dataset
     held = {IN_WORDS.get(name, name): int((~shapes.missing()).sum()) for name, shapes in dataset.shapes.items()}
     return _PartSurvey(
-        replace(dataset.take(NO_ROWS), places=None, unread={**dataset.unread, **held}, shapes=_emptied(dataset)),
+        replace(dataset.take(NO_ROWS), unread={**dataset.unread, **held}, shapes=_emptied(dataset)),
         np.bincount(dataset.image, minlength=len(dataset.images)),
         np.bincount(dataset.label, minlength=len(dataset.classes)),
-        dataset.place(0) if len(dataset) else "",
+        part.first_place,
         largest_area(dataset),
     )
 
@@ -116,13 +133,22 @@ def _emptied(dataset: Dataset) -> dict[str, Shapes]:
 
 def surveyed(parts: Parts, workers: Workers, registry: Registry) -> Survey:
     held_parts = workers.hold(parts)
-    steps = (workers.submit(_survey_part, held_parts, number) for number in range(len(parts.readers)))
+    kept: dict[int, Held] = {}
+
+    def submit(number: int) -> Held:
+        kept[number] = workers.submit(_read_part, held_parts, number)
+        return workers.submit(_survey_part, kept[number])
+
+    numbers = range(len(parts.readers))
+    room = KEPT_ROWS * workers.count()
     with registry.formats.get(parts.origin.format).attribute_errors(f"reading {parts.origin}"):
-        part_surveys = workers.fetch_each(steps, len(parts.readers), str(parts.origin))
-        surveyor = _Surveyor(next(part_surveys))
-        for part_survey in part_surveys:
+        for number, part_survey in enumerate(workers.fetch_each(map(submit, numbers), len(numbers), str(parts.origin))):
+            if number == 0:
+                surveyor = _Surveyor(part_survey.catalogs)
             surveyor.add(part_survey)
-    return surveyor.survey(parts, workers)
+            if surveyor.first_row[-1] * row_weight(part_survey.catalogs) > room:
+                del kept[number]
+    return surveyor.survey(parts, workers, kept)
 
 
 class _CountedCatalog(CatalogBuilder):
@@ -144,8 +170,8 @@ class _CountedCatalog(CatalogBuilder):
 class _Surveyor:
     """Takes in the parts' surveys in order, and keeps only what is new in each."""
 
-    def __init__(self, first: _PartSurvey) -> None:
-        self.first = first.catalogs
+    def __init__(self, first: Dataset) -> None:
+        self.first = first
         self.images = _CountedCatalog("image", self.first.images)
         self.classes = _CountedCatalog("class", self.first.classes)
         self.first_row = [0]
@@ -154,7 +180,6 @@ class _Surveyor:
         self.unread: Counter[str] = Counter()
         self.largest_area = 0.0
         self.first_place: dict[bool, str] = {}  # Of a row with a score, and of one without.
-        self.add(first)
 
     def add(self, survey: _PartSurvey) -> None:
         part = survey.catalogs
@@ -175,7 +200,7 @@ class _Surveyor:
         self.unread.update(part.unread)
         self.largest_area = max(self.largest_area, survey.largest_area)
 
-    def survey(self, parts: Parts, workers: Workers) -> Survey:
+    def survey(self, parts: Parts, workers: Workers, kept: dict[int, Held]) -> Survey:
         images = replace(self.first.images, ids=self.images.ids, names=self.images.names)
         catalogs = replace(
             self.first,
@@ -189,7 +214,7 @@ class _Surveyor:
         whole = Whole(parts, np.array(self.first_row), dict(self.images.position_of), dict(self.classes.position_of))
         batches = _batches(self.spans, row_weight(catalogs))
         counts = self.images.counts(), self.classes.counts()
-        return Survey(catalogs, whole, workers.hold(whole), workers, batches, *counts)
+        return Survey(catalogs, whole, workers.hold(whole), workers, batches, kept, *counts)
 
     def _score(self) -> Floats | None:
         """An empty column, if every row has a score."""

@@ -19,11 +19,15 @@ class Workers(ABC):
 
     @abstractmethod
     def submit(self, step: Callable[..., object], *arguments: object) -> Held:
-        """Has a worker call `step`, with the values in place of those arguments that are held."""
+        """Has a worker call `step`, with the values in place of what is held: arguments, or items of lists."""
 
     @abstractmethod
     def fetch(self, held: Held) -> Any:
         """The value, or the error of the step that failed."""
+
+    def count(self) -> int:
+        """How many steps can run at once."""
+        return 1
 
     def hold(self, value: object) -> Held:
         """Sends once what many steps need."""
@@ -32,16 +36,12 @@ class Workers(ABC):
     def fetch_each(self, held: Iterable[Held], total: int, what: str) -> Iterator[Any]:
         """The values in order. Steps that `held` submits as it goes stay only a little ahead, so none pile up."""
         coming = iter(held)
-        waiting = deque(islice(coming, self.steps_ahead()))
+        waiting = deque(islice(coming, 2 * self.count() + 2))  # Enough to keep every worker busy.
         for done in range(total):
             if self.progress:
                 self.progress(what, done, total)
             waiting.extend(islice(coming, 1))
             yield self.fetch(waiting.popleft())
-
-    def steps_ahead(self) -> int:
-        """Enough to keep every worker busy."""
-        return 1
 
 
 def _as_it_is(value: object) -> object:

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from detbench.cluster.workers import Workers
 from detbench.measure.metrics import measure
 from detbench.plugin import Boxes, Classes, Images, Tags
 from detbench_formats.parquet import schema
+from open_images_oracle import node
 from scenes import as_datasets, awkward_scene, street_scene
 
 pq = pytest.importorskip("pyarrow.parquet")
@@ -45,6 +47,7 @@ class Here(Workers):
 def tiny_limits(files, monkeypatch):
     monkeypatch.setattr(schema, "PART_ROWS", 40)
     monkeypatch.setattr(survey, "BATCH_ROWS", 60)
+    monkeypatch.setattr(survey, "KEPT_ROWS", 130)
     monkeypatch.setattr(shuffle, "SHARE_ROWS", 70)
     monkeypatch.setattr(curves, "SPAN_MATCHED", 40)
     monkeypatch.setattr(curves, "BLOCK_CELLS", 200)
@@ -284,6 +287,69 @@ def test_no_step_holds_all_the_boxes_of_one_large_class(monkeypatch):
     config, workers = saved(truth, found), Here()
     assert in_shares(config, workers).to_dict() == on_one_machine(config).to_dict() | {"ground_truth_checksum": {}}
     assert 0 < workers.most_boxes <= 100 < len(found) / 5
+
+
+@pytest.mark.parametrize(("kept_rows", "reads"), [(10_000, 1), (0, 3)])
+def test_parts_that_fit_are_read_once(kept_rows, reads, monkeypatch):
+    """The others are read for the survey, the sample and the shares."""
+    read_part = parts.Parts.read
+    counts = Counter()
+
+    def counting(self, number):
+        counts[self.origin.role, number] += 1
+        return read_part(self, number)
+
+    monkeypatch.setattr(parts.Parts, "read", counting)
+    monkeypatch.setattr(survey, "KEPT_ROWS", kept_rows)
+    in_shares(saved(*street(images=12), ["voc12"]))
+    assert max(counts.values()) == reads
+
+
+HIERARCHY = node("root", node(20, node(1, node(2)), node(3)), node(4, node(3)))  # No scene has the class 20.
+
+
+def open_images_street(seed, labelled_images=12):
+    """With groups, tied scores, and verified labels on the first images."""
+    rng = np.random.default_rng(seed)
+    truth, detections = street(seed, images=12)
+    tags = {
+        name: Tags(rng.integers(5, size=15), rng.integers(labelled_images, size=15)) for name in ("present", "absent")
+    }
+    truth = replace(truth, crowd=rng.random(len(truth)) < 0.3, tags=tags)
+    return truth, replace(detections, score=detections.score.round(1))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_open_images(seed, files, monkeypatch):
+    monkeypatch.setattr(shuffle, "SHARE_ROWS", 25)
+    files({"tree.json": HIERARCHY})
+    truth, detections = open_images_street(seed, labelled_images=12 if seed % 2 else 2)
+    truth = replace(truth, tags={}) if seed == 4 else truth
+    metric = {"open-images": {"hierarchy": "tree.json" if seed else None, "group_weight": int(seed % 3 < 2)}}
+    result, expected = assert_same_figures(saved(truth, detections, [metric], checks=False))
+    assert result["open-images"].notes == expected["open-images"].notes
+    assert 0 < result["open-images"]["mAP"] < 1
+
+
+@pytest.mark.parametrize("expanded_images", [8, 12])
+def test_whether_open_images_is_expanded_already_is_judged_on_all_shares(expanded_images, files, monkeypatch):
+    monkeypatch.setattr(shuffle, "SHARE_ROWS", 25)
+    files({"tree.json": node("root", node(1, node(2)))})
+    truth, detections = open_images_street(0)
+    children = np.flatnonzero((truth.label == 1) & (truth.image < expanded_images))
+    label = np.r_[truth.label, np.zeros_like(children)]
+    truth = replace(truth.take(np.r_[: len(truth), children]), label=label)
+    metrics = [{"open-images": {"hierarchy": "tree.json"}}]
+    result, _ = assert_same_figures(saved(truth, detections, metrics, checks=False))
+    assert ("already-expanded" in [note.code for note in result.notes]) == (expanded_images == 12)
+
+
+def test_slices_of_open_images(files):
+    files({"tree.json": HIERARCHY})
+    truth, detections = open_images_street(1, labelled_images=3)
+    metrics = [{"open-images": {"hierarchy": "tree.json"}}]
+    settings = {"slices": ["weather", {"level": [1]}], "filter": {"min_score": 0.2, "regions": [5]}, "checks": False}
+    assert_same_slices(saved(with_conditions(truth), detections, metrics, **settings))
 
 
 PLUGIN = """

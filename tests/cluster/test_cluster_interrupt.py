@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from test_convert_safety import document
 
 from detbench.api.convert import convert
 
@@ -40,8 +39,13 @@ SIDES = [
 
 @pytest.mark.parametrize(("moment", "lines"), [("starting", []), ("working, and again while closing", SIDES)])
 def test_ctrl_c_is_quiet_and_leaves_nothing(files, moment, lines):
-    found = [{"image_id": 0, "category_id": 0, "bbox": [0, 10, 20, 30], "score": 0.5}]
-    root = files({"truth.json": document("a.jpg", "b.jpg"), "found.json": found})
+    box = {"image_id": 0, "category_id": 0, "bbox": [0, 10, 20, 30]}
+    truth = {
+        "images": [{"id": 0}, {"id": 1}],
+        "categories": [{"id": 0, "name": "cat"}],
+        "annotations": [box, box | {"image_id": 1}],
+    }
+    root = files({"truth.json": truth, "found.json": [box | {"score": 0.5}]})
     for side in ("truth", "found"):
         convert(f"{side}.json", f"{side}.parquet", format="parquet")
     Path("tmp").mkdir()

@@ -6,14 +6,10 @@ import pytest
 import detbench
 from detbench.plugin import Tags
 from detbench.testing import check_metric
-from open_images_oracle import open_images_aps
+from open_images_oracle import node, open_images_aps
 from scenes import as_datasets, awkward_scene, note_codes, street_scene
 
 BOX, ELSEWHERE = [0, 0, 10, 10], [50, 0, 60, 10]
-
-
-def node(label, *children):
-    return {"LabelName": label, "Subcategory": list(children)}
 
 
 # 3 has two parents, and children in only one of its places. No scene has the class 20.

@@ -3,9 +3,13 @@
 from scenes import corners
 
 
-def places(node, path=()):
+def node(label, *children):
+    return {"LabelName": label, "Subcategory": list(children)}
+
+
+def places(parent, path=()):
     """(class, its ancestors there) for each place in the hierarchy."""
-    for child in node.get("Subcategory", ()):
+    for child in parent.get("Subcategory", ()):
         yield child["LabelName"], path
         yield from places(child, (*path, child["LabelName"]))
 
