@@ -21,7 +21,7 @@ REGISTRY = registry_with(())
 
 def untied(results, seed):
     scores = np.random.default_rng(seed).permutation(len(results)) / len(results)
-    return [own | {"score": score} for own, score in zip(results, scores.tolist(), strict=True)]
+    return [detection | {"score": score} for detection, score in zip(results, scores.tolist(), strict=True)]
 
 
 def really_resampled(truth, results, weights):
@@ -30,9 +30,9 @@ def really_resampled(truth, results, weights):
     copies = {key: [1000 * key + copy for copy in range(weight)] for key, weight in zip(ids, weights, strict=True)}
 
     def copied(records):
-        return [own | {"image_id": key} for own in records for key in copies[own["image_id"]]]
+        return [record | {"image_id": key} for record in records for key in copies[record["image_id"]]]
 
-    images = [{"id": key} for own in copies.values() for key in own]
+    images = [{"id": key} for copy_ids in copies.values() for key in copy_ids]
     return as_datasets(truth | {"images": images, "annotations": copied(truth["annotations"])}, copied(results))
 
 
@@ -55,12 +55,12 @@ def test_a_resample_equals_a_real_evaluation_of_the_resampled_images(metric):
         weights = bootstrap.draw_weights(len(truth["images"]), seed, range(3))
         figures = stages.class_figures(resampler.curves(weights), options)
         names = [pair.class_names[label] for label in resampler.classes]
-        for number, own in enumerate(weights):
-            (real,) = detbench.evaluate(*really_resampled(truth, results, own), [metric], checks=False).values()
+        for number, drawn in enumerate(weights):
+            (real,) = detbench.evaluate(*really_resampled(truth, results, drawn), [metric], checks=False).values()
             for figure, values in figures.items():
-                ours = values.reshape(len(weights), len(names))[number]
-                defined = {name: value for name, value in zip(names, ours, strict=True) if not np.isnan(value)}
-                by_class = {name: one[figure.removeprefix("m")] for name, one in real.per_class.items()}
+                resampled = values.reshape(len(weights), len(names))[number]
+                defined = {name: value for name, value in zip(names, resampled, strict=True) if not np.isnan(value)}
+                by_class = {name: row[figure.removeprefix("m")] for name, row in real.per_class.items()}
                 expected = {name: value for name, value in by_class.items() if value is not None}
                 assert defined == pytest.approx(expected, abs=1e-12)
                 compared += sum(0 < value < 1 for value in expected.values())
@@ -78,19 +78,24 @@ def test_detections_that_are_judged_only_if_they_match_are_resampled_rightly():
 
     pair, stages, options = prepared(truth, results, "coco")
     copies, _ = read_pair(*really_resampled(truth, results, weights[0]), REGISTRY, checks=False)
-    ours, real = Resampler.of(task_of(pair)).curves(weights), detbench.engine.compute_curves(*task_of(copies))
-    assert ours.area()[0] == pytest.approx(real.area()[0], abs=1e-12)
-    assert ours.recall()[:, 0].tolist() == real.recall()[:, 0].tolist()
+    resampled = Resampler.of(task_of(pair)).curves(weights)
+    real = detbench.engine.compute_curves(*task_of(copies))
+    assert resampled.area()[0] == pytest.approx(real.area()[0], abs=1e-12)
+    assert resampled.recall()[:, 0].tolist() == real.recall()[:, 0].tolist()
 
 
 def test_intervals_are_t_intervals_on_the_spread_of_real_evaluations():
     truth, new = street_scene(1, images=21, classes=2)
-    new, old = untied(new, 1), untied(new[::2] + new[1::4], 2)
+    old = untied(new[::2] + new[1::4], 2)
+    new = untied(new, 1)
     settings = {"resamples": 21, "seed": 7}
     comparison = detbench.compare(*as_datasets(truth, new), as_datasets(truth, old)[1], "voc12", intervals=settings)
     real = np.array(
         [
-            [detbench.evaluate(*really_resampled(truth, own, weights), "voc12")["voc12"]["mAP"] for own in (new, old)]
+            [
+                detbench.evaluate(*really_resampled(truth, model, weights), "voc12")["voc12"]["mAP"]
+                for model in (new, old)
+            ]
             for weights in bootstrap.draw_weights(21, 7, range(21))
         ]
     )
@@ -98,7 +103,8 @@ def test_intervals_are_t_intervals_on_the_spread_of_real_evaluations():
     value, interval = comparison.differences["baseline"]["voc12"].summary["mAP"]
     margin = factor * np.std(real[:, 0] - real[:, 1], ddof=1)
     assert interval == pytest.approx((value - margin, value + margin), abs=1e-5)
-    result, margin = comparison.results["candidate"]["voc12"], factor * np.std(real[:, 0], ddof=1)
+    result = comparison.results["candidate"]["voc12"]
+    margin = factor * np.std(real[:, 0], ddof=1)
     assert result.intervals["mAP"] == pytest.approx((result["mAP"] - margin, result["mAP"] + margin), abs=1e-5)
 
 
@@ -119,11 +125,11 @@ def draw_test_set(rng, images, recalls, shares=(0.5, 0.3, 0.2)):
     truth = detbench.Dataset.from_arrays(image=image, label=label, boxes=boxes, all_images=range(images), **common)
 
     def model(recall):
-        found = np.flatnonzero(rng.random(len(image)) < recall + 0.15 * ease)
-        false = rng.integers(len(image), size=len(image))
-        rows = np.append(found, false)
-        shift = np.append(rng.normal(0, 5, len(found)), np.full(len(false), 300))[:, None] * [1, 1, 0, 0]
-        score = np.append(rng.normal(1.5 + 0.5 * ease[found]), rng.normal(0, 1, len(false)))
+        tp = np.flatnonzero(rng.random(len(image)) < recall + 0.15 * ease)
+        fp = rng.integers(len(image), size=len(image))
+        rows = np.append(tp, fp)
+        shift = np.append(rng.normal(0, 5, len(tp)), np.full(len(fp), 300))[:, None] * [1, 1, 0, 0]
+        score = np.append(rng.normal(1.5 + 0.5 * ease[tp]), rng.normal(0, 1, len(fp)))
         return detbench.Dataset.from_arrays(
             image=image[rows], label=label[rows], boxes=boxes[rows] + shift, score=score, **common
         )
@@ -132,15 +138,19 @@ def draw_test_set(rng, images, recalls, shares=(0.5, 0.3, 0.2)):
 
 
 def test_intervals_cover_the_truth_as_often_as_they_say():
-    rng, trials = np.random.default_rng(0), 150
+    rng = np.random.default_rng(0)
+    trials = 150
     truth, *models = draw_test_set(rng, 30_000, [0.8, 0.7])
-    good, poor = (detbench.evaluate(truth, own, "voc12", checks=False)["voc12"]["mAP"] for own in models)
+    good, poor = (detbench.evaluate(truth, model, "voc12", checks=False)["voc12"]["mAP"] for model in models)
     covered = np.zeros(3)
     for seed in range(trials):
         truth, candidate, *baselines = draw_test_set(rng, 100, [0.8, 0.7, 0.8])
         settings = {"resamples": 40, "confidence": 0.9, "seed": seed}
         outcome = detbench.compare(truth, candidate, baselines, "voc12", intervals=settings, checks=False)
-        intervals = [outcome.results["candidate"]["voc12"].intervals["mAP"], *(own.interval for own in outcome.tests())]
+        intervals = [
+            outcome.results["candidate"]["voc12"].intervals["mAP"],
+            *(test.interval for test in outcome.tests()),
+        ]
         covered += [low <= true <= high for (low, high), true in zip(intervals, [good, good - poor, 0], strict=True)]
     assert covered / trials == pytest.approx([0.9] * 3, abs=3 * np.sqrt(0.9 * 0.1 / trials))
 
@@ -164,7 +174,9 @@ def test_intervals_depend_on_the_seed_but_not_on_threads_or_batches(monkeypatch)
 
 
 def test_more_resamples_take_no_more_matching_or_memory(monkeypatch):
-    datasets, calls, peaks = as_datasets(*street_scene(0, classes=30)), [], []
+    datasets = as_datasets(*street_scene(0, classes=30))
+    calls = []
+    peaks = []
     match = resampling.compute_matching
     monkeypatch.setattr(resampling, "compute_matching", lambda *task: calls.append(1) or match(*task))
     monkeypatch.setattr(threads, "thread_count", lambda: 1)
@@ -182,7 +194,7 @@ def test_rare_classes_get_no_interval_and_do_not_push_the_overall_one_aside():
     result = intervals_of(draw_test_set(np.random.default_rng(0), 80, [0.6], shares))
     coco = result["coco"]
     assert list(coco.class_intervals) == ["class0"]
-    assert note_codes(result)["rare-classes"] == sum(own["objects"] > 0 for own in coco.counts.values()) - 1
+    assert note_codes(result)["rare-classes"] == sum(counts["objects"] > 0 for counts in coco.counts.values()) - 1
     assert coco.intervals["AP"].low < coco["AP"] < coco.intervals["AP"].high
 
 
@@ -216,7 +228,9 @@ def test_bad_settings_are_refused(stated, message):
 
 
 def test_equally_good_models_seldom_differ_where_most_classes_are_on_one_image():
-    rng, trials, shares = np.random.default_rng(0), 150, np.full(150, 1 / 150)
+    rng = np.random.default_rng(0)
+    trials = 150
+    shares = np.full(150, 1 / 150)
     alarms = 0
     for seed in range(trials):
         settings = {"resamples": 30, "confidence": 0.8, "seed": seed}

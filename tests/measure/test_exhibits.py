@@ -49,11 +49,11 @@ def test_exhibits_reach_the_json_as_plain_values():
         matrices={"m": Matrix("from", "to", ["x", "y"], [0], [1], np.array([7], dtype=np.uint8))},
         bars={"b": Bars("loss", {"x": np.float32(0.25), "y": np.nan})},
     )
-    own = json.loads(json.dumps(result.to_dict(), allow_nan=False))["metrics"]["own"]
-    assert (own["intervals"], own["class_intervals"]) == ({"a": [0.5, 1]}, {"1": {"a": [0, 1]}})
+    exported = json.loads(json.dumps(result.to_dict(), allow_nan=False))["metrics"]["own"]
+    assert (exported["intervals"], exported["class_intervals"]) == ({"a": [0.5, 1]}, {"1": {"a": [0, 1]}})
     cells = {"row": [0], "column": [1], "count": [7]}
-    assert own["matrices"] == {"m": {"row_name": "from", "column_name": "to", "labels": ["x", "y"], **cells}}
-    assert own["bars"] == {"b": {"value_name": "loss", "values": {"x": 0.25, "y": None}, "intervals": {}}}
+    assert exported["matrices"] == {"m": {"row_name": "from", "column_name": "to", "labels": ["x", "y"], **cells}}
+    assert exported["bars"] == {"b": {"value_name": "loss", "values": {"x": 0.25, "y": None}, "intervals": {}}}
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_an_unknown_figure_or_a_bad_minimum_never_passes(gate, require, message)
 
 def test_figures_may_be_nested(gate):
     failed = gate(f"{{voc12: {{mAP: 0.4, per_class: {{{NAME}: {{AP: 0.6}}}}}}}}", "--json", "-")
-    verdicts = {own["figure"]: own["met"] for own in failed.json["requirements"]}
+    verdicts = {requirement["figure"]: requirement["met"] for requirement in failed.json["requirements"]}
     assert (failed.status, verdicts) == (1, {"voc12.mAP": True, f"voc12.per_class.{NAME}.AP": False})
 
 
@@ -77,7 +77,8 @@ def test_a_figure_on_which_lower_is_better_takes_only_a_maximum(cli, sample):
 @pytest.mark.parametrize("report", ["markdown", "json", "html: {analyses: []}"])
 def test_a_report_names_the_failure(gate, report):
     words = ("--set", f"reports=[{report}]")
-    failed, passed = gate("{voc12.mAP: 0.6}", *words), gate("{voc12.mAP: 0.5}", *words)
+    failed = gate("{voc12.mAP: 0.6}", *words)
+    passed = gate("{voc12.mAP: 0.5}", *words)
     assert "is 0.5, and must be at least 0.6" in failed.out
     assert failed.err.count("requirement failed") == 1
     assert "gate-failed" not in passed.out

@@ -33,8 +33,8 @@ def test_a_resample_equals_a_real_evaluation_of_the_resampled_images(metric):
             real = measured(really_resampled(truth, results, drawn), metric)
             for figure, values in figures.items():
                 expected = [real.per_class[name]["AP" if figure == "mAP" else figure] for name in names]
-                ours = values.reshape(len(weights), len(names))[number]
-                np.testing.assert_allclose(ours, np.array(expected, dtype=float), rtol=0, atol=1e-12)
+                resampled = values.reshape(len(weights), len(names))[number]
+                np.testing.assert_allclose(resampled, np.array(expected, dtype=float), rtol=0, atol=1e-12)
                 compared += sum(0 < (value or 0) < 1 for value in expected)
     assert compared > 10
 
@@ -42,13 +42,16 @@ def test_a_resample_equals_a_real_evaluation_of_the_resampled_images(metric):
 @pytest.mark.parametrize("name", ["ultralytics", "open-images"])
 def test_a_difference_has_the_spread_of_real_evaluations(name, tmp_path):
     truth, new = street_scene(1, images=21, classes=2)
-    new, old = untied(new, 1), untied(new[::2] + new[1::4], 2)
-    metric, figure = name, "mAP50-95"
+    old = untied(new[::2] + new[1::4], 2)
+    new = untied(new, 1)
+    metric = name
+    figure = "mAP50-95"
     if name == "open-images":
         leaves = [[{"LabelName": category["name"]}] for category in truth["categories"]]
         tree = [{"LabelName": parent, "Subcategory": below} for parent, below in zip("ab", leaves, strict=False)]
         (tmp_path / "tree.json").write_text(json.dumps({"Subcategory": tree}))
-        metric, figure = {name: {"hierarchy": tmp_path / "tree.json"}}, "mAP"
+        metric = {name: {"hierarchy": tmp_path / "tree.json"}}
+        figure = "mAP"
     settings = {"resamples": 21, "seed": 7}
     comparison = detbench.compare(*as_datasets(truth, new), as_datasets(truth, old)[1], [metric], intervals=settings)
     real = [
@@ -77,12 +80,12 @@ def test_an_object_slice_equals_dropping_the_other_objects_and_their_detections(
     place = np.array([1, 0, 9, 5, 3, 4, 2, 8])
     score = np.linspace(0.9, 0.2, len(place))
     truth = in_a_row(range(8), crowd=crowd, attributes={"far": far})
-    ours = measured((truth, in_a_row(place, score=score)), metric, slices="far").slices["far:true"]
+    result = measured((truth, in_a_row(place, score=score)), metric, slices="far").slices["far:true"]
     # ultralytics drops crowds first, so their detections are FPs in every slice.
     outside = ~far & ~(crowd & ("ultralytics" in metric))
     kept = ~np.isin(place, np.flatnonzero(outside))
     real = measured((in_a_row(np.flatnonzero(far), crowd=crowd[far]), in_a_row(place[kept], score=score[kept])), metric)
-    *figures, recall = ours.values()
+    *figures, recall = result.values()
     assert figures == list(real.values())
     assert recall == pytest.approx(3 / 4 if metric == "open-images" else 2 / 3)
 
@@ -93,7 +96,7 @@ def test_regions_equal_dropping_the_fps_in_them(metric):
     truth = in_a_row([0, 1, 2, 3, 0, 3, 5], label=[0, 0, 0, 0, 1, 1, 1], crowd=crowd)
     place = np.array([5, 0, 6, 3, 1, 5])
     score = np.linspace(0.9, 0.2, len(place))
-    ours = measured((truth, in_a_row(place, score=score)), metric, filter={"regions": "DontCare"})
+    result = measured((truth, in_a_row(place, score=score)), metric, filter={"regions": "DontCare"})
     kept = ~np.isin(place, [5, 3] if "ultralytics" in metric else [5])
     real = measured((in_a_row(range(4), crowd=crowd[:4]), in_a_row(place[kept], score=score[kept])), metric)
-    assert ours.summary == real.summary
+    assert result.summary == real.summary

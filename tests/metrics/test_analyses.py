@@ -20,8 +20,8 @@ ANALYSES = ["thresholds", "confusion", "errors", "calibration", "worst-images"]
 SEEDS = range(50)
 
 
-def analyse(name, truth, found, **options):
-    return detbench.evaluate(truth, found, {name: options}, checks=False)[name]
+def analyse(name, truth, detections, **options):
+    return detbench.evaluate(truth, detections, {name: options}, checks=False)[name]
 
 
 def one_image(labels, boxes, **columns):
@@ -43,15 +43,22 @@ def test_conforms(name):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_confusion_equals_a_loop(seed):
     truth, results = mixed_scene(seed, difficult=True)
-    annotations, kept = truth["annotations"], [own for own in results if own["score"] >= 0.25]
+    annotations = truth["annotations"]
+    kept = [detection for detection in results if detection["score"] >= 0.25]
     verdicts = loop_verdicts(annotations, kept)
-    pairs = [(own, own) for own, (verdict, _) in zip(kept, verdicts, strict=True) if verdict == "hit"]
-    false = [own for own, (verdict, _) in zip(kept, verdicts, strict=True) if verdict == "false"]
-    missed = [own for at, own in enumerate(annotations) if ("hit", at) not in verdicts and not is_ignored(own)]
-    mixed = loop_verdicts(missed, false, same=["image_id"])
-    pairs += [(missed[at] if at >= 0 else None, own) for own, (_, at) in zip(false, mixed, strict=True)]
-    pairs += [(own, None) for at, own in enumerate(missed) if ("hit", at) not in mixed]
-    names = [tuple(f"class{own['category_id']}" if own else "background" for own in pair) for pair in pairs]
+    pairs = [(detection, detection) for detection, (verdict, _) in zip(kept, verdicts, strict=True) if verdict == "hit"]
+    fps = [detection for detection, (verdict, _) in zip(kept, verdicts, strict=True) if verdict == "false"]
+    missed = [
+        annotation
+        for row, annotation in enumerate(annotations)
+        if ("hit", row) not in verdicts and not is_ignored(annotation)
+    ]
+    across_classes = loop_verdicts(missed, fps, same=["image_id"])
+    pairs += [
+        (missed[row] if row >= 0 else None, detection) for detection, (_, row) in zip(fps, across_classes, strict=True)
+    ]
+    pairs += [(annotation, None) for row, annotation in enumerate(missed) if ("hit", row) not in across_classes]
+    names = [tuple(f"class{record['category_id']}" if record else "background" for record in pair) for pair in pairs]
 
     result = analyse("confusion", *as_datasets(truth, results), top=3)
     assert cells(result.matrices["confusion"]) == Counter(names)
@@ -70,26 +77,29 @@ def test_confusion_equals_a_loop(seed):
 
 
 def test_a_class_may_be_called_background():
-    truth, found = one_image(["background"], [[0, 0, 5, 5]]), one_image(["background"], [[9, 9, 5, 5]], score=[1])
-    matrix = analyse("confusion", truth, found).matrices["confusion"]
+    truth = one_image(["background"], [[0, 0, 5, 5]])
+    detections = one_image(["background"], [[9, 9, 5, 5]], score=[1])
+    matrix = analyse("confusion", truth, detections).matrices["confusion"]
     assert cells(matrix) == {("background", "(background)"): 1, ("(background)", "background"): 1}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_calibration_equals_a_loop(seed):
     truth, results = mixed_scene(seed, probabilities=True, difficult=True)
-    bins, least = [10, 4, 1][seed % 3], [0, 0.25][seed % 5 == 0]
-    result = analyse("calibration", *as_datasets(truth, results), bins=bins, score=least)
+    bins = [10, 4, 1][seed % 3]
+    min_score = [0, 0.25][seed % 5 == 0]
+    result = analyse("calibration", *as_datasets(truth, results), bins=bins, score=min_score)
     verdicts = loop_verdicts(truth["annotations"], results)
-    with_objects = {own["category_id"] for own in truth["annotations"] if not is_ignored(own)}
+    with_objects = {annotation["category_id"] for annotation in truth["annotations"] if not is_ignored(annotation)}
     for label in [*with_objects, None]:
         members = {}
-        for own, (verdict, _) in zip(results, verdicts, strict=True):
-            if verdict != "ignored" and own["score"] >= least and label in (None, own["category_id"]):
-                at = max(at for at in range(bins) if own["score"] >= at / bins)
-                members.setdefault(at, []).append((own["score"], verdict == "hit"))
-        rows = [(len(own), *np.mean(own, axis=0)) for _, own in sorted(members.items())]
-        sizes, gaps = [size for size, *_ in rows], np.array([score - precision for _, score, precision in rows])
+        for detection, (verdict, _) in zip(results, verdicts, strict=True):
+            if verdict != "ignored" and detection["score"] >= min_score and label in (None, detection["category_id"]):
+                bin_number = max(number for number in range(bins) if detection["score"] >= number / bins)
+                members.setdefault(bin_number, []).append((detection["score"], verdict == "hit"))
+        rows = [(len(in_bin), *np.mean(in_bin, axis=0)) for _, in_bin in sorted(members.items())]
+        sizes = [size for size, *_ in rows]
+        gaps = np.array([score - precision for _, score, precision in rows])
         figures = list((result if label is None else result.per_class[f"class{label}"]).values())
         if rows:
             expected = [np.average(abs(gaps), weights=sizes), max(abs(gaps)), np.average(gaps, weights=sizes)]
@@ -114,42 +124,50 @@ def test_calibration_is_undefined_unless_scores_are_probabilities(score):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_verdicts_and_worst_images_equal_a_loop(seed):
     truth, results = mixed_scene(seed, difficult=True)
-    annotations, iou = truth["annotations"], [0.5, 0.3][seed % 3 == 0]
+    annotations = truth["annotations"]
+    iou = [0.5, 0.3][seed % 3 == 0]
     result = analyse("worst-images", *as_datasets(truth, results), top=3, iou=iou)
     verdicts = [
-        verdict if own["score"] >= 0.25 else ("dropped", -1)
-        for own, verdict in zip(results, loop_verdicts(annotations, results, iou), strict=True)
+        verdict if detection["score"] >= 0.25 else ("dropped", -1)
+        for detection, verdict in zip(results, loop_verdicts(annotations, results, iou), strict=True)
     ]
     overlaps = [
-        overlap(own, annotations[at]) if at >= 0 else np.nan for own, (_, at) in zip(results, verdicts, strict=True)
+        overlap(detection, annotations[row]) if row >= 0 else np.nan
+        for detection, (_, row) in zip(results, verdicts, strict=True)
     ]
-    finder = [verdicts.index(("hit", at)) if ("hit", at) in verdicts else -1 for at in range(len(annotations))]
-    fates = ["ignored" if is_ignored(own) else "missed" for own in annotations]
-    fates = ["hit" if row >= 0 else fate for row, fate in zip(finder, fates, strict=True)]
+    tp_of_object = [verdicts.index(("hit", row)) if ("hit", row) in verdicts else -1 for row in range(len(annotations))]
+    object_verdicts = ["ignored" if is_ignored(annotation) else "missed" for annotation in annotations]
+    object_verdicts = [
+        "hit" if row >= 0 else verdict for row, verdict in zip(tp_of_object, object_verdicts, strict=True)
+    ]
 
-    detections, objects = result.columns["detections"], result.columns["objects"]
+    detections = result.columns["detections"]
+    objects = result.columns["objects"]
     assert list(zip(detections["verdict"], detections["object"], strict=True)) == verdicts
-    assert (list(objects["verdict"]), list(objects["detection"])) == (fates, finder)
+    assert (list(objects["verdict"]), list(objects["detection"])) == (object_verdicts, tp_of_object)
     np.testing.assert_array_equal(detections["iou"], overlaps)
-    np.testing.assert_array_equal(objects["iou"], np.append(overlaps, np.nan)[finder])
+    np.testing.assert_array_equal(objects["iou"], np.append(overlaps, np.nan)[tp_of_object])
     for columns, records in ((detections, results), (objects, annotations)):
         rows = zip(*(columns[name] for name in ("image", "class", "left", "top", "right", "bottom")), strict=True)
         assert list(rows) == [
-            (str(own["image_id"]), f"class{own['category_id']}", *corners(own["bbox"])) for own in records
+            (str(record["image_id"]), f"class{record['category_id']}", *corners(record["bbox"])) for record in records
         ]
 
-    tally = Counter(zip([*detections["image"], *objects["image"]], [*detections["verdict"], *fates], strict=True))
+    tally = Counter(
+        zip([*detections["image"], *objects["image"]], [*detections["verdict"], *object_verdicts], strict=True)
+    )
     keys = [str(image["id"]) for image in truth["images"]]
     rows = [[key, tally[key, "missed"], tally[key, "false"], tally[key, "hit"] // 2] for key in keys]
-    flawed = [[key, missed + false, missed, false, hits] for key, missed, false, hits in rows if missed + false]
+    flawed = [[key, fn + fp, fn, fp, tp] for key, fn, fp, tp in rows if fn + fp]
     assert result.tables[0].rows == sorted(flawed, key=lambda row: -row[1])[:3]
     assert result["flawless"] == (len(keys) - len(flawed)) / len(keys)
-    assert result["with_missed"] == np.mean([missed > 0 for _, missed, _, _ in rows])
-    assert result["with_false"] == np.mean([false > 0 for _, _, false, _ in rows])
+    assert result["with_missed"] == np.mean([fn > 0 for _, fn, _, _ in rows])
+    assert result["with_false"] == np.mean([fp > 0 for _, _, fp, _ in rows])
 
 
 def test_pictures_read_only_their_own_headers_and_honour_exif(files):
-    turned, exif = io.BytesIO(), Image.Exif()
+    turned = io.BytesIO()
+    exif = Image.Exif()
     exif[0x0112] = 6
     Image.new("RGB", (200, 100)).save(turned, "JPEG", exif=exif)  # It is shown 100 wide and 200 high.
     folder = files({"a.jpg": turned.getvalue(), "b.jpg": b"broken", "c.jpg": b"broken"})
@@ -159,10 +177,10 @@ def test_pictures_read_only_their_own_headers_and_honour_exif(files):
         image=["a.jpg", "a.jpg", "b.jpg", "c.jpg"], label=["cat"] * 4, boxes=boxes, **shared
     )
     truth = replace(truth, images=replace(truth.images, files=[folder / name for name in truth.images.keys]))
-    found = detbench.Dataset.from_arrays(
+    detections = detbench.Dataset.from_arrays(
         image=["a.jpg"] * 3, label=["cat"] * 3, boxes=[boxes[0], boxes[2], boxes[1]], score=[0.9, 0.5, 0.1], **shared
     )
-    result = analyse("worst-images", truth, found, pictures=2)
+    result = analyse("worst-images", truth, detections, pictures=2)
     (picture,) = result.pictures
     assert (picture.name, picture.file, picture.caption) == ("a.jpg", folder / "a.jpg", "1 FN, 1 FP, 1 TP")
     assert picture.marks == [
@@ -176,13 +194,16 @@ def test_pictures_read_only_their_own_headers_and_honour_exif(files):
 @pytest.mark.parametrize("name", ANALYSES)
 def test_fractions_of_unknown_sizes_score_as_pixels(name):
     sides = as_datasets(*street_scene(0, images=15))
-    fractions = [replace(own, boxes=own.boxes.in_units(True, np.array([[1024.0, 512.0]])), area=None) for own in sides]
+    fractions = [
+        replace(side, boxes=side.boxes.in_units(True, np.array([[1024.0, 512.0]])), area=None) for side in sides
+    ]
     assert analyse(name, *fractions).summary == analyse(name, *sides).summary
 
 
 def test_classes_that_nobody_verified_are_not_false(files):
     names = ["boxed", "absent", "unverified", "incomplete"]
-    box, far = {"image_id": 1, "bbox": [0, 0, 9, 9]}, {"image_id": 1, "bbox": [50, 50, 9, 9], "score": 0.5}
+    box = {"image_id": 1, "bbox": [0, 0, 9, 9]}
+    far = {"image_id": 1, "bbox": [50, 50, 9, 9], "score": 0.5}
     truth = {
         "images": [{"id": 1, "neg_category_ids": [1], "not_exhaustive_category_ids": [3]}],
         "categories": [{"id": key, "name": name} for key, name in enumerate(names)],
@@ -207,11 +228,12 @@ def test_open_images_boxes_without_labels_are_complete(files):
 
 
 def test_a_score_above_all_detections_is_noted():
-    truth, found = one_image([1], [[0, 0, 5, 5]]), one_image([1], [[0, 0, 5, 5]], score=[0.1])
-    result = analyse("confusion", truth, found)
+    truth = one_image([1], [[0, 0, 5, 5]])
+    detections = one_image([1], [[0, 0, 5, 5]], score=[0.1])
+    result = analyse("confusion", truth, detections)
     assert (result["missed"], note_codes(result)) == (1, {"all-below-score": 1})
     with pytest.raises(detbench.InputError, match="must be a finite number"):
-        analyse("confusion", truth, found, score=float("nan"))
+        analyse("confusion", truth, detections, score=float("nan"))
 
 
 def test_the_documented_examples_run(cli, sample, files):
@@ -231,10 +253,10 @@ def test_memory_is_linear_in_the_classes():
     count = 2_500  # A grid of classes against classes would take 50 MB.
     shared = {"image": np.arange(count), "boxes": np.tile([0, 0, 5, 5], (count, 1)), "box_format": "xywh"}
     truth = detbench.Dataset.from_arrays(label=np.arange(count), **shared)
-    found = detbench.Dataset.from_arrays(label=np.arange(count)[::-1], score=np.ones(count), **shared)
+    detections = detbench.Dataset.from_arrays(label=np.arange(count)[::-1], score=np.ones(count), **shared)
     tracemalloc.start()
     try:
-        result = detbench.evaluate(truth, found, ANALYSES, checks=False)
+        result = detbench.evaluate(truth, detections, ANALYSES, checks=False)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

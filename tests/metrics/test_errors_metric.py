@@ -13,8 +13,8 @@ from test_real_data import DATA
 RECORDED = json.loads(OUTPUTS.read_text())
 
 
-def errors(truth, found, **options):
-    return detbench.evaluate(truth, found, {"errors": options}, checks=False)["errors"]
+def errors(truth, detections, **options):
+    return detbench.evaluate(truth, detections, {"errors": options}, checks=False)["errors"]
 
 
 def counts(result):
@@ -34,7 +34,7 @@ def test_equals_tidecv(seed, monkeypatch):
         monkeypatch.setattr("detbench.engine.diagnosis.PART_DETECTIONS", 9)
     truth, results = mixed_scene(seed)
     result = errors(*as_datasets(truth, results), **options_for(seed))
-    if all(own["iscrowd"] for own in truth["annotations"]):
+    if all(annotation["iscrowd"] for annotation in truth["annotations"]):
         assert set(result.values()) == {None}
     elif RECORDED[str(seed)] is None:
         assert result["FalseNeg"] is None  # With the misses gone, no class is left to average.
@@ -43,8 +43,8 @@ def test_equals_tidecv(seed, monkeypatch):
 
 
 def test_the_recorded_scenes_hold_every_type_at_a_cost():
-    recorded = [own for seed in SEEDS if (own := RECORDED[str(seed)])]
-    assert min(sum(own[at] > 0 for own in recorded) for at in range(len(FIGURES))) >= 10
+    recorded = [figures for seed in SEEDS if (figures := RECORDED[str(seed)])]
+    assert min(sum(figures[column] > 0 for figures in recorded) for column in range(len(FIGURES))) >= 10
 
 
 @pytest.mark.skipif(not DATA.is_dir(), reason="the public datasets are absent; set DETBENCH_DATA")
@@ -53,8 +53,10 @@ def test_equals_tidecv_on_public_data(name):
     assert_as_recorded(errors(*(DATA / name / file for file in PUBLIC[name])), RECORDED[name])
 
 
-def test_a_class_has_its_own_losses_and_difficult_objects_excuse():
-    box, far, hard = [0, 0, 10, 10], [50, 50, 10, 10], [80, 0, 10, 10]
+def test_a_class_has_its_own_losses_and_matches_of_difficult_objects_are_ignored():
+    box = [0, 0, 10, 10]
+    far = [50, 50, 10, 10]
+    hard = [80, 0, 10, 10]
     shared = {"image": [1] * 3, "box_format": "xywh"}
     sides = (
         detbench.Dataset.from_arrays(
@@ -64,7 +66,7 @@ def test_a_class_has_its_own_losses_and_difficult_objects_excuse():
     )
     result = errors(*sides)
     # The cat is found second, after the dog was taken for a cat. Fixed, both classes are perfect.
-    assert {name: (own["baseline"], own["Cls"]) for name, own in result.per_class.items()} == {
+    assert {name: (figures["baseline"], figures["Cls"]) for name, figures in result.per_class.items()} == {
         "cat": (0.5, 0.5),
         "dog": (0, 1),
     }
@@ -76,13 +78,13 @@ def test_a_class_has_its_own_losses_and_difficult_objects_excuse():
 
 def test_scores_far_below_zero_give_the_same_figures():
     truth, results = mixed_scene(1)
-    lowered = [own | {"score": own["score"] - 8} for own in results]
+    lowered = [detection | {"score": detection["score"] - 8} for detection in results]
     assert_as_recorded(errors(*as_datasets(truth, lowered)), RECORDED["1"])
 
 
-def test_detections_beyond_the_cap_are_noted():
+def test_detections_beyond_max_detections_are_noted():
     truth, results = mixed_scene(3)
-    with_detections = {own["image_id"] for own in results}
+    with_detections = {detection["image_id"] for detection in results}
     result = errors(*as_datasets(truth, results), max_detections=1)
     assert note_codes(result) == {"beyond-image-cap": len(results) - len(with_detections)}
 

@@ -26,7 +26,8 @@ IMAGES = range(1, 25)
 def record(image_id, category_id, box, **more):
     """A whole-pixel box, which is also its mask and has a pose stretched over it."""
     left, top, width, height = map(int, box)
-    right, bottom = left + width, top + height
+    right = left + width
+    bottom = top + height
     points = np.column_stack([POSE * (width, height) + (left, top), np.full(len(POSE), 2)])
     return more | {
         "image_id": image_id,
@@ -221,8 +222,8 @@ def test_missing_shapes(metric, geometry, key, rule, expected, files):
 def test_detection_area(rule, small_ap, files):
     """The most confident detection is false, with a small mask in a large box."""
     small = record(1, 1, [0, 0, 10, 10])
-    false = record(1, 1, [50, 50, 10, 10], score=0.9) | {"bbox": [50, 50, 100, 100]}
-    files({"truth.json": document([small]), "results.json": [false, small | {"score": 0.5}]})
+    fp = record(1, 1, [50, 50, 10, 10], score=0.9) | {"bbox": [50, 50, 100, 100]}
+    files({"truth.json": document([small]), "results.json": [fp, small | {"score": 0.5}]})
     result = detbench.evaluate(*FILES, {"coco": {"detection_area": rule}}, geometry="mask", checks=False)
     assert result["coco"]["APs"] == pytest.approx(small_ap)
 
@@ -237,8 +238,8 @@ def test_placeholder_areas_stop_the_run(geometry, setting, read_options, options
     with pytest.raises(detbench.InputError) as raised:
         detbench.evaluate(*FILES, geometry=geometry)
     assert (raised.value.code, raised.value.setting) == ("impossible-areas", setting)
-    mended = detbench.evaluate({"path": "truth.json"} | read_options, FILES[1], {"coco": options}, geometry=geometry)
-    assert summaries(mended) == summaries(expected)
+    corrected = detbench.evaluate({"path": "truth.json"} | read_options, FILES[1], {"coco": options}, geometry=geometry)
+    assert summaries(corrected) == summaries(expected)
 
 
 @pytest.mark.parametrize("metric", ["voc12", "open-images"])

@@ -23,8 +23,8 @@ def score(files):
 
 @pytest.mark.parametrize("seed", LVIS_SEEDS)
 def test_equals_the_lvis_package(score, seed):
-    truth, results, cap = lvis_scene(seed)
-    result = score(truth, results, {"lvis": {"max_detections": cap}}, checks=False)
+    truth, results, max_detections = lvis_scene(seed)
+    result = score(truth, results, {"lvis": {"max_detections": max_detections}}, checks=False)
     assert_recorded(result["lvis"], RECORDED["synthetic"][seed])
 
 

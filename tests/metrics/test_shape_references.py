@@ -57,10 +57,10 @@ def test_keypoints_equal_pycocotools(seed, written):
     truth, results = pose_scene(seed, point_count, with_boxes=seed % 2)
     figures, evaluation = pycocotools_keypoints(truth, results, sigmas)
     metrics = {"coco": {"sigmas": sigmas}}
-    ours = detbench.evaluate(*written(truth, results), metrics, geometry="keypoints", checks=False)["coco"]
-    assert list(ours.items()) == figures
+    result = detbench.evaluate(*written(truth, results), metrics, geometry="keypoints", checks=False)["coco"]
+    assert list(result.items()) == figures
     precision = evaluation.eval["precision"][..., 0].transpose(3, 0, 2, 1)
-    assert np.array_equal(np.nan_to_num(ours.curves["precision"].y, nan=-1), precision)
+    assert np.array_equal(np.nan_to_num(result.curves["precision"].y, nan=-1), precision)
 
 
 @pytest.mark.parametrize("point_count", [4, 17, 133])
@@ -68,21 +68,21 @@ def test_oks_itself_equals_pycocotools(point_count, written):
     truth, results = pose_scene(5, point_count)
     results = results[::3][:20]  # It compares no more on an image.
     _, evaluation = pycocotools_keypoints(truth, results, [0.05] * point_count)
-    theirs = {oks for table in evaluation.ious.values() for oks in np.ravel(table).tolist()}
+    reference_oks = {oks for table in evaluation.ious.values() for oks in np.ravel(table).tolist()}
     metrics = {"worst-images": {"score": 0, "iou": 0.01, "sigmas": 0.05}}
     result = detbench.evaluate(*written(truth, results), metrics, geometry="keypoints", checks=False)["worst-images"]
-    ours = {oks for oks in result.columns["detections"]["iou"].tolist() if oks > 0}
-    assert len(ours) > 3
-    assert ours <= theirs
+    oks_values = {oks for oks in result.columns["detections"]["iou"].tolist() if oks > 0}
+    assert len(oks_values) > 3
+    assert oks_values <= reference_oks
 
 
 def test_the_scale_of_oks_from_the_box(written):
     truth, results = pose_scene(2)
     metrics = {"coco": {"oks_area": "box", "sigmas": 0.05}}
-    ours = detbench.evaluate(*written(truth, results), metrics, geometry="keypoints", checks=False)["coco"]
+    result = detbench.evaluate(*written(truth, results), metrics, geometry="keypoints", checks=False)["coco"]
     for annotation in truth["annotations"]:
         annotation["area"] = annotation["bbox"][3] * annotation["bbox"][2] * 0.53
-    assert list(ours.items()) == pycocotools_keypoints(truth, results, [0.05] * 17)[0]
+    assert list(result.items()) == pycocotools_keypoints(truth, results, [0.05] * 17)[0]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -106,9 +106,9 @@ def test_crosscheck_of_the_files_and_of_our_reading(geometry, scene, seed, writt
 def test_stated_options_replace_the_defaults_for_keypoints(options, written):
     paths = written(*pose_scene(3))
     assert detbench.crosscheck(*paths, {"coco": options}, geometry="keypoints", checks=False).to_dict()["agrees"]
-    ours = detbench.evaluate(*paths, {"coco": options}, geometry="keypoints", checks=False)["coco"]
-    assert ours.settings["max_detections"] == options.get("max_detections", [20])
-    assert list(ours.settings["size_bands"]) == list(options.get("size_bands", ["medium", "large"]))
+    result = detbench.evaluate(*paths, {"coco": options}, geometry="keypoints", checks=False)["coco"]
+    assert result.settings["max_detections"] == options.get("max_detections", [20])
+    assert list(result.settings["size_bands"]) == list(options.get("size_bands", ["medium", "large"]))
 
 
 @pytest.mark.parametrize(("geometry", "scene"), [("mask", mask_scene), ("keypoints", pose_scene)])
@@ -122,8 +122,8 @@ def test_poses_with_masks_and_no_boxes_have_the_masks_areas(written):
     truth, results = pose_scene(1, with_boxes=False)
     masks = cycle(result["segmentation"] for result in mask_scene(1)[1])
     results = [result | {"segmentation": next(masks)} for result in results]
-    ours = detbench.evaluate(*written(truth, results), geometry="keypoints", checks=False)["coco"]
-    assert list(ours.items()) == pycocotools_keypoints(truth, results)[0]
+    result = detbench.evaluate(*written(truth, results), geometry="keypoints", checks=False)["coco"]
+    assert list(result.items()) == pycocotools_keypoints(truth, results)[0]
 
 
 def test_crosscheck_of_the_boxes_around_masks(written):
@@ -141,8 +141,8 @@ def test_a_geometry_without_a_reference(written):
 
 @pytest.mark.parametrize("seed", SHAPE_SEEDS)
 def test_lvis_on_masks_and_boundaries(seed, written):
-    truth, results, cap = lvis_mask_scene(seed)
-    metrics = {"lvis": {"max_detections": cap}}
+    truth, results, max_detections = lvis_mask_scene(seed)
+    metrics = {"lvis": {"max_detections": max_detections}}
     result = detbench.evaluate(*written(truth, results), metrics, geometry=["mask", "boundary"], checks=False)
     for geometry in ("mask", "boundary"):
         assert list(result[f"lvis-{geometry}"].values()) == recorded("lvis_shapes")[geometry][seed]
@@ -175,8 +175,8 @@ def test_ultralytics_on_rotated_boxes(seed):
 )
 def test_real_keypoints(folder, options, expected):
     paths = DATA / folder / "gt.json", DATA / folder / "predictions.json"
-    ours = detbench.evaluate(*paths, {"coco": options}, geometry="keypoints")["coco"]
-    assert ours["AP"] == pytest.approx(expected, abs=5e-7)
+    result = detbench.evaluate(*paths, {"coco": options}, geometry="keypoints")["coco"]
+    assert result["AP"] == pytest.approx(expected, abs=5e-7)
     assert detbench.crosscheck(*paths, {"coco": options}, geometry="keypoints").to_dict()["agrees"]
 
 

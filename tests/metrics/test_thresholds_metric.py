@@ -18,17 +18,17 @@ POINTS = ("best", "min_precision", "min_recall")
 WANTED = {"min_precision": 0.5, "min_recall": 0.4}
 
 
-def thresholds(truth, found, **options):
-    return detbench.evaluate(truth, found, {"thresholds": options}, checks=False)["thresholds"]
+def thresholds(truth, detections, **options):
+    return detbench.evaluate(truth, detections, {"thresholds": options}, checks=False)["thresholds"]
 
 
 def loop_figures(judged, objects, threshold):
     kept = [verdict for score, verdict in judged if score >= threshold and verdict != "ignored"]
-    hits = kept.count("hit")
+    tp = kept.count("hit")
     return (
-        hits / len(kept) if kept else None,
-        hits / objects if objects else None,
-        float(Fraction(2 * hits, len(kept) + objects)) if objects else None,
+        tp / len(kept) if kept else None,
+        tp / objects if objects else None,
+        float(Fraction(2 * tp, len(kept) + objects)) if objects else None,
     )
 
 
@@ -36,11 +36,14 @@ def groups(truth, results, result):
     """Our figures, the (score, verdict) pairs and the object count: pooled, and then of each class."""
     verdicts = loop_verdicts(truth["annotations"], results)
     for label in [None, *(category["id"] for category in truth["categories"])]:
-        objects = sum(label in (None, own["category_id"]) and not is_ignored(own) for own in truth["annotations"])
+        objects = sum(
+            label in (None, annotation["category_id"]) and not is_ignored(annotation)
+            for annotation in truth["annotations"]
+        )
         judged = [
-            (own["score"], verdict)
-            for own, (verdict, _) in zip(results, verdicts, strict=True)
-            if label in (None, own["category_id"])
+            (detection["score"], verdict)
+            for detection, (verdict, _) in zip(results, verdicts, strict=True)
+            if label in (None, detection["category_id"])
         ]
         figures = result.summary if label is None else result.per_class[f"class{label}"]
         if label is None or objects:
@@ -53,24 +56,26 @@ def groups(truth, results, result):
 def test_equals_a_loop_over_every_score(seed):
     truth, results = mixed_scene(seed, difficult=True)
     result = thresholds(*as_datasets(truth, results), score=0.5, **WANTED)
-    for name, ours, judged, objects in groups(truth, results, result):
-        assert tuple(ours[figure] for figure in FIGURES) == loop_figures(judged, objects, 0.5)
+    for name, reported, judged, objects in groups(truth, results, result):
+        assert tuple(reported[figure] for figure in FIGURES) == loop_figures(judged, objects, 0.5)
         falling = sorted({score for score, _ in judged}, reverse=True)
-        useful = [own for own in (loop_figures(judged, objects, score) for score in falling) if own[1]]
+        useful = [rates for rates in (loop_figures(judged, objects, score) for score in falling) if rates[1]]
         expected = {  # Among equals, `max` gives the first: the highest threshold.
-            "best": max(useful, key=lambda own: own[2], default=(None, None, 0 if objects else None)),
-            "min_precision": max((own for own in useful if own[0] >= 0.5), key=lambda own: own[1], default=(None,) * 3),
-            "min_recall": next((own for own in useful if own[1] >= 0.4), (None,) * 3),
+            "best": max(useful, key=lambda rates: rates[2], default=(None, None, 0 if objects else None)),
+            "min_precision": max(
+                (rates for rates in useful if rates[0] >= 0.5), key=lambda rates: rates[1], default=(None,) * 3
+            ),
+            "min_recall": next((rates for rates in useful if rates[1] >= 0.4), (None,) * 3),
         }
         for point, figures in expected.items():
-            assert tuple(ours[f"{point}.{figure}"] for figure in FIGURES) == figures
-            threshold = ours[f"{point}.threshold"]
+            assert tuple(reported[f"{point}.{figure}"] for figure in FIGURES) == figures
+            threshold = reported[f"{point}.threshold"]
             assert figures == loop_figures(judged, objects, threshold) if figures[0] else threshold is None
 
         curves = [result.curves[figure] for figure in FIGURES]
         row = curves[0].axes["class"].index(name)
         on_grid = np.array([loop_figures(judged, objects, score) for score in curves[0].x[::10]], dtype=float)
-        lowest = min(own["score"] for own in results)
+        lowest = min(detection["score"] for detection in results)
         on_grid[np.append(curves[0].x[1:], np.inf)[::10] <= lowest] = np.nan
         np.testing.assert_array_equal([curve.y[row, ::10] for curve in curves], on_grid.T)
 
@@ -78,10 +83,11 @@ def test_equals_a_loop_over_every_score(seed):
 @pytest.mark.parametrize("seed", range(24))
 def test_a_threshold_read_off_the_screen_reproduces_its_figures(seed):
     truth, results = mixed_scene(seed, difficult=True)
-    crowded = [own | {"score": 0.5 + own["score"] / 10 ** (seed % 12)} for own in results]
-    objects, found = as_datasets(truth, crowded)
-    result = thresholds(objects, found, **WANTED)
-    summary, table = result.summary_table(), result.class_table()
+    crowded = [detection | {"score": 0.5 + detection["score"] / 10 ** (seed % 12)} for detection in results]
+    objects, detections = as_datasets(truth, crowded)
+    result = thresholds(objects, detections, **WANTED)
+    summary = result.summary_table()
+    table = result.class_table()
     shown = {None: {name: value for name, value, _ in summary.rows}}
     shown |= {row[0]: dict(zip(table.columns, row, strict=True)) for row in table.rows}
     for name, cells in shown.items():
@@ -89,7 +95,7 @@ def test_a_threshold_read_off_the_screen_reproduces_its_figures(seed):
         for point in (point for point in POINTS if reported[f"{point}.threshold"] is not None):
             typed = float(cell_text(cells[f"{point}.threshold"]))
             assert typed == reported[f"{point}.threshold"]
-            again = thresholds(objects, found.take(np.flatnonzero(found.score >= typed)), score=-1)
+            again = thresholds(objects, detections.take(np.flatnonzero(detections.score >= typed)), score=-1)
             figures = again.per_class.get(name, again.summary)
             assert [figures[figure] for figure in FIGURES] == [reported[f"{point}.{figure}"] for figure in FIGURES]
 
@@ -115,18 +121,20 @@ def test_counts_and_miss_rates_equal_a_loop(seed):
     truth["images"] += [{"id": 100 + number} for number in range(seed * 3)]
     images = len(truth["images"])
     result = thresholds(*as_datasets(truth, results), score=0.5, max_fp_per_image=0.2)
-    for name, ours, judged, objects in groups(truth, results, result):
-        assert (ours["TP"], ours["FP"], ours["FN"]) == loop_counts(judged, objects, 0.5)
+    for name, reported, judged, objects in groups(truth, results, result):
+        assert (reported["TP"], reported["FP"], reported["FN"]) == loop_counts(judged, objects, 0.5)
         curves = [result.curves[count] for count in ("TP", "FP", "FN")]
         row = curves[0].axes["class"].index(name)
         for point in np.flatnonzero(~np.isnan(curves[0].y[row]))[::10]:
             assert tuple(curve.y[row, point] for curve in curves) == loop_counts(judged, objects, curves[0].x[point])
         if not objects:
-            assert ours["LAMR"] is None
+            assert reported["LAMR"] is None
             continue
-        assert ours["max_fp_per_image.recall"] == loop_recall(judged, objects, images, 0.2)
+        assert reported["max_fp_per_image.recall"] == loop_recall(judged, objects, images, 0.2)
         recalls = [loop_recall(judged, objects, images, 10 ** (-2 + step / 4)) for step in range(9)]
-        assert ours["LAMR"] == pytest.approx(math.prod(max(1 - recall, 1e-10) for recall in recalls) ** (1 / 9), 1e-12)
+        assert reported["LAMR"] == pytest.approx(
+            math.prod(max(1 - recall, 1e-10) for recall in recalls) ** (1 / 9), 1e-12
+        )
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -8,7 +8,8 @@ from scenes import as_datasets, note_codes
 from test_real_data import CELLS, DATA, MASKS
 
 RELEASES = recorded("ultralytics")
-LEFT, RIGHT = [0, 0, 10, 10], [50, 0, 60, 10]
+LEFT = [0, 0, 10, 10]
+RIGHT = [50, 0, 60, 10]
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public datasets are absent; set DETBENCH_DATA")
 
 
@@ -17,15 +18,15 @@ def boxes(rows, **columns):
     return detbench.Dataset.from_arrays(image=zeros, label=zeros, boxes=rows, box_format="xyxy", **columns)
 
 
-def score(truth, found, **options):
-    return detbench.evaluate(truth, found, {"ultralytics": options}, checks=False)
+def score(truth, detections, **options):
+    return detbench.evaluate(truth, detections, {"ultralytics": options}, checks=False)
 
 
 @pytest.mark.parametrize("seed", ULTRALYTICS_SEEDS)
 def test_equals_each_release(seed):
     metrics = [{"ultralytics": {"version": release, "name": release}} for release in RELEASES]
     result = detbench.evaluate(*as_datasets(*ultralytics_scene(seed)), metrics, checks=False)
-    assert {release: list(own.values()) for release, own in result.items()} == {
+    assert {release: list(figures.values()) for release, figures in result.items()} == {
         release: figures[seed] for release, figures in RELEASES.items()
     }
 
@@ -58,11 +59,12 @@ def test_duplicate_labels_are_dropped():
 
 @pytest.mark.parametrize("flag", ["crowd", "difficult"])
 def test_a_detection_of_a_flagged_object_is_false(flag):
-    truth, found = boxes([LEFT, RIGHT], **{flag: [True, False]}), boxes([LEFT, RIGHT], score=[0.9, 0.8])
-    result = score(truth, found)
+    truth = boxes([LEFT, RIGHT], **{flag: [True, False]})
+    detections = boxes([LEFT, RIGHT], score=[0.9, 0.8])
+    result = score(truth, detections)
     assert result["ultralytics"]["mAP50"] == pytest.approx(0.995 / 2)
     assert note_codes(result) == {"flags-dropped": 1}
-    counted = score(truth, found, difficult="count")["ultralytics"]["mAP50"]
+    counted = score(truth, detections, difficult="count")["ultralytics"]["mAP50"]
     assert counted == pytest.approx(0.995 if flag == "difficult" else 0.995 / 2)
 
 
@@ -73,8 +75,8 @@ def test_tiny_fractions_are_not_swamped_by_the_epsilon():
 
 
 def test_numbers_beyond_single_precision():
-    found = boxes([LEFT, [-1e90, -1e90, 1e90, 1e90]], score=[1e90, 0.5])
-    assert score(boxes([LEFT]), found)["ultralytics"]["mAP50"] == pytest.approx(0.995)
+    detections = boxes([LEFT, [-1e90, -1e90, 1e90, 1e90]], score=[1e90, 0.5])
+    assert score(boxes([LEFT]), detections)["ultralytics"]["mAP50"] == pytest.approx(0.995)
 
 
 @pytest.mark.parametrize("options", [{}, {"version": "8.0.100"}])
@@ -84,7 +86,9 @@ def test_conformance(options):
 
 @needs_data
 def test_published_figure_of_the_masks():
-    sides = ({"path": MASKS / own, "classes": MASKS / "mask.yaml"} for own in ("labels/val", "predictions/labels"))
+    sides = (
+        {"path": MASKS / folder, "classes": MASKS / "mask.yaml"} for folder in ("labels/val", "predictions/labels")
+    )
     assert round(score(*sides, version="8.0.100")["ultralytics"]["mAP50"], 3) == 0.977
 
 

@@ -21,15 +21,18 @@ def test_agrees_with_the_oracle(metric, seed):
 
     expected = {}
     for category in truth["categories"]:
-        objects, detections = (
-            [(own["image_id"], corners(own["bbox"]), last(own)) for own in side if own["category_id"] == category["id"]]
-            for side, last in (
-                (truth["annotations"], lambda own: own["difficult"] or own["iscrowd"]),
-                (results, lambda own: own["score"]),
-            )
-        )
+        objects = [
+            (annotation["image_id"], corners(annotation["bbox"]), annotation["difficult"] or annotation["iscrowd"])
+            for annotation in truth["annotations"]
+            if annotation["category_id"] == category["id"]
+        ]
+        detections = [
+            (detection["image_id"], corners(detection["bbox"]), detection["score"])
+            for detection in results
+            if detection["category_id"] == category["id"]
+        ]
         expected[category["name"]] = voc_ap(objects, detections, metric == "voc07", **options)
-    assert {name: own["AP"] for name, own in result.per_class.items()} == pytest.approx(expected, abs=1e-12)
+    assert {name: figures["AP"] for name, figures in result.per_class.items()} == pytest.approx(expected, abs=1e-12)
     defined = [value for value in expected.values() if value is not None]
     assert result["mAP"] == (pytest.approx(np.mean(defined), abs=1e-12) if defined else None)
 
@@ -52,5 +55,5 @@ def test_an_iou_exactly_at_the_threshold():
 
 
 def test_a_recall_of_three_tenths_misses_the_fourth_grid_point():
-    objects = [[20 * at, 0, 20 * at + 10, 10] for at in range(10)]
+    objects = [[20 * number, 0, 20 * number + 10, 10] for number in range(10)]
     assert score(objects, objects[:3], "voc07") == pytest.approx(3 / 11)

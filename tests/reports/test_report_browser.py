@@ -146,7 +146,7 @@ def test_a_class_and_a_confusion_lead_to_their_images(explored):
     page.keyboard.press("Escape")
 
 
-def test_a_label_issue_leads_to_its_picture_and_hits_can_be_hidden(explored):
+def test_a_label_issue_leads_to_its_picture_and_tps_can_be_hidden(explored):
     page, _, _ = explored
     link = page.locator("[data-metric=label-issues] td:first-child .link").first
     link.press("Enter")

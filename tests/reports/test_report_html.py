@@ -82,9 +82,11 @@ def embedded(file):
 
 
 def test_an_image_is_turned_shrunk_and_stripped_of_its_metadata(tmp_path):
-    stored, exif = Image.new("RGB", (1600, 800), "blue"), Image.Exif()
+    stored = Image.new("RGB", (1600, 800), "blue")
+    exif = Image.Exif()
     stored.paste("red", (0, 0, 800, 800))
-    exif[0x0112], exif[0x010E] = 6, "private"  # A quarter turn clockwise, which takes the left half to the top.
+    exif[0x0112] = 6  # A quarter turn clockwise, which takes the left half to the top.
+    exif[0x010E] = "private"
     stored.save(tmp_path / "a.jpg", exif=exif, comment="private")
     picture, jpeg = embedded(tmp_path / "a.jpg")
     image = Image.open(io.BytesIO(jpeg))

@@ -51,7 +51,9 @@ def test_plain_names_are_not_dressed_up_and_line_breaks_are_spelt_out():
     assert "\n| `a\\n# b` | 2 |" in text
 
 
-@pytest.mark.parametrize("names", [numbered(3000), [f"{'猫' * 40}{at}" for at in range(700)]], ids=["many", "wide"])
+@pytest.mark.parametrize(
+    "names", [numbered(3000), [f"{'猫' * 40}{number}" for number in range(700)]], ids=["many", "wide"]
+)
 def test_a_long_report_fits_a_comment_and_keeps_the_largest_classes(names):
     text = render(result_with(names), MarkdownOptions())
     assert 64_000 < len(text.encode()) <= 65_000
@@ -61,7 +63,7 @@ def test_a_long_report_fits_a_comment_and_keeps_the_largest_classes(names):
 
 
 def test_the_end_goes_when_cutting_rows_is_not_enough():
-    result = Result(result_with(["cat"]).metrics, [Note("long", 1, f"{at} " + "word " * 60) for at in range(9)])
+    result = Result(result_with(["cat"]).metrics, [Note("long", 1, f"{number} " + "word " * 60) for number in range(9)])
     text = render(result, MarkdownOptions(max_length=1000))
     assert len(text) <= 1000
     assert "| mean | 0.3333 |" in text

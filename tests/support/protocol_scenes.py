@@ -20,11 +20,15 @@ def ultralytics_scene(seed):
     """Without what Ultralytics leaves to an unstable sort (equal scores) or removes on loading (duplicates, flags)."""
     rng = np.random.default_rng(seed)
     truth, results = [street_scene, awkward_scene, _threshold_scene, _dense_scene][seed % 4](seed)
-    distinct = {(own["image_id"], own["category_id"], *own["bbox"]): own for own in truth["annotations"]}
-    truth["annotations"] = [own | {"iscrowd": 0, "difficult": 0} for own in distinct.values()]
+    distinct = {
+        (annotation["image_id"], annotation["category_id"], *annotation["bbox"]): annotation
+        for annotation in truth["annotations"]
+    }
+    truth["annotations"] = [annotation | {"iscrowd": 0, "difficult": 0} for annotation in distinct.values()]
     scores = np.sort(rng.choice(100_000, len(results), replace=False)) / 100_000
-    for own, score in zip(sorted(results, key=lambda own: own["score"]), scores.tolist(), strict=True):
-        own["score"] = score
+    by_score = sorted(results, key=lambda detection: detection["score"])
+    for detection, score in zip(by_score, scores.tolist(), strict=True):
+        detection["score"] = score
     return truth, results
 
 
@@ -33,11 +37,11 @@ def _threshold_scene(seed):
     rng = np.random.default_rng(seed)
     truth, _ = street_scene(seed, images=30)
     results = []
-    for own in truth["annotations"]:
-        left, top, width, height = own["bbox"]
+    for annotation in truth["annotations"]:
+        left, top, width, height = annotation["bbox"]
         share = int(rng.choice([50, 50, 50, *range(55, 100, 5)])) / 100
         width = width * share if rng.random() < 0.5 else width / share
-        results.append(own | {"bbox": [left, top, width, height], "score": rng.random()})
+        results.append(annotation | {"bbox": [left, top, width, height], "score": rng.random()})
     return truth, results
 
 
@@ -58,19 +62,21 @@ def _dense_scene(seed):
 
 
 def lvis_scene(seed):
-    """Also gives the cap on an image's detections."""
+    """Also gives the `max_detections` of an image."""
     rng = np.random.default_rng(seed)
     truth, results = awkward_scene(seed, most_boxes=40) if seed % 3 else street_scene(seed, images=20, clutter=6)
     class_ids = [category["id"] for category in truth["categories"]]
     for category in truth["categories"]:
         category["frequency"] = "rcf"[rng.integers(3)]
     for image in truth["images"]:
-        boxed = {own["category_id"] for own in truth["annotations"] if own["image_id"] == image["id"]}
+        boxed = {
+            annotation["category_id"] for annotation in truth["annotations"] if annotation["image_id"] == image["id"]
+        }
         image["neg_category_ids"] = [key for key in class_ids if key not in boxed and rng.random() < 0.5]
         image["not_exhaustive_category_ids"] = [key for key in class_ids if key in boxed and rng.random() < 0.3]
-    for own in truth["annotations"]:
-        own["ignore"] = int(rng.random() < 0.1)
-        own["area"] *= rng.random() > 0.05
+    for annotation in truth["annotations"]:
+        annotation["ignore"] = int(rng.random() < 0.1)
+        annotation["area"] *= rng.random() > 0.05
     return truth, results, 300 if seed % 2 else 7
 
 
@@ -79,10 +85,10 @@ def lvis_detections(truth):
     rng = np.random.default_rng(0)
     class_ids = [category["id"] for category in truth["categories"]]
     results = []
-    for own in truth["annotations"]:
+    for annotation in truth["annotations"]:
         for _ in range(rng.integers(4)):
-            box = own["bbox"] + rng.normal(0, 0.08, 4) * (own["bbox"][2:] * 2)
-            keys = {key: own[key] for key in ("image_id", "category_id")}
+            box = annotation["bbox"] + rng.normal(0, 0.08, 4) * (annotation["bbox"][2:] * 2)
+            keys = {key: annotation[key] for key in ("image_id", "category_id")}
             results.append(keys | {"bbox": box.round(2).tolist(), "score": round(rng.random(), 2)})
     for image in truth["images"]:
         choices = [*image["neg_category_ids"], *image["not_exhaustive_category_ids"], *rng.choice(class_ids, 20)]

@@ -46,29 +46,31 @@ def ultralytics_figures(truth, results):
     def table(records, image):
         """(boxes, 6): corners, score and class."""
         rows = [
-            [*corners(own["bbox"]), own.get("score", 0), own["category_id"]]
-            for own in records
-            if own["image_id"] == image["id"]
+            [*corners(record["bbox"]), record.get("score", 0), record["category_id"]]
+            for record in records
+            if record["image_id"] == image["id"]
         ]
         return torch.tensor(rows, dtype=torch.float32).reshape(-1, 6)
 
-    ranked = sorted(results, key=lambda own: -own["score"])  # As they leave NMS.
-    hits, found = [], []
+    ranked = sorted(results, key=lambda record: -record["score"])  # As they leave NMS.
+    tps = []
+    all_detections = []
     for image in truth["images"]:
-        objects, detections = table(truth["annotations"], image), table(ranked, image)
+        objects = table(truth["annotations"], image)
+        detections = table(ranked, image)
         if old:
-            hit = validator._process_batch(detections, objects[:, [5, 0, 1, 2, 3]]).numpy()
+            tp = validator._process_batch(detections, objects[:, [5, 0, 1, 2, 3]]).numpy()
         else:
-            hit = validator._process_batch(
-                *({"bboxes": own[:, :4], "cls": own[:, 5]} for own in (detections, objects))
+            tp = validator._process_batch(
+                *({"bboxes": side[:, :4], "cls": side[:, 5]} for side in (detections, objects))
             )["tp"]
-        hits.append(hit)
-        found.append(detections.numpy())
-    _, _, _, _, score, label = np.vstack(found).T
-    wanted = np.array([own["category_id"] for own in truth["annotations"]])
+        tps.append(tp)
+        all_detections.append(detections.numpy())
+    _, _, _, _, score, label = np.vstack(all_detections).T
+    true_label = np.array([annotation["category_id"] for annotation in truth["annotations"]])
     metric = DetMetrics().box
-    metric.update(ap_per_class(np.vstack(hits), score, label, wanted, names={})[2:])
-    return [float(own) for own in (metric.map50, metric.map, metric.mp, metric.mr)]
+    metric.update(ap_per_class(np.vstack(tps), score, label, true_label, names={})[2:])
+    return [float(figure) for figure in (metric.map50, metric.map, metric.mp, metric.mr)]
 
 
 def ultralytics_shape_figures(truth, results):
@@ -100,14 +102,14 @@ def ultralytics_shape_figures(truth, results):
 
     ranked = sorted(results, key=lambda result: -result["score"])
     detections = [batch(ranked, image) for image in truth["images"]]
-    hits = [
+    tps = [
         validator._process_batch(detected, batch(truth["annotations"], image))["tp_p" if point_count else "tp"]
         for detected, image in zip(detections, truth["images"], strict=True)
     ]
     score, label = (np.concatenate([detected[key].numpy() for detected in detections]) for key in ("conf", "cls"))
-    wanted = np.array([annotation["category_id"] for annotation in truth["annotations"]])
+    true_label = np.array([annotation["category_id"] for annotation in truth["annotations"]])
     metric = Metric()
-    metric.update(ap_per_class(np.vstack(hits), score, label, wanted, names={})[2:])
+    metric.update(ap_per_class(np.vstack(tps), score, label, true_label, names={})[2:])
     return [float(figure) for figure in (metric.map50, metric.map, metric.mp, metric.mr)]
 
 
@@ -133,7 +135,7 @@ def with_boundary_iou(evaluation):
     evaluation.compute_iou = compute_iou
 
 
-def lvis_figures(truth, results, cap=300, geometry="box"):
+def lvis_figures(truth, results, max_detections=300, geometry="box"):
     """The thirteen figures in the package's order, with None for its -1."""
     np.float = float  # noqa: NPY001 (it needs the old name)
     from lvis import LVIS, LVISEval, LVISResults
@@ -142,11 +144,13 @@ def lvis_figures(truth, results, cap=300, geometry="box"):
         json.dump(truth, file)
         file.flush()
         objects = LVIS(file.name)
-    evaluation = LVISEval(objects, LVISResults(objects, results, max_dets=cap), "bbox" if geometry == "box" else "segm")
+    evaluation = LVISEval(
+        objects, LVISResults(objects, results, max_dets=max_detections), "bbox" if geometry == "box" else "segm"
+    )
     if geometry == "boundary":
         with_boundary_iou(evaluation)
     evaluation.run()
-    return [None if own == -1 else float(own) for own in evaluation.results.values()]
+    return [None if figure == -1 else float(figure) for figure in evaluation.results.values()]
 
 
 def save(name, entries):

@@ -27,14 +27,17 @@ def run_tide(truth, results, iou=0.5, background_iou=0.1, max_detections=100):
     """The figures, from 0 to 100, and then the counts. None where tidecv fails for want of a class to average."""
     from tidecv import TIDE, Data
 
-    objects, detections = Data("truth", max_detections), Data("model")
+    objects = Data("truth", max_detections)
+    detections = Data("model")
     for key in sorted(image["id"] for image in truth["images"]):
         objects.add_image(key, str(key))
-    for own in truth["annotations"]:
-        add = objects.add_ignore_region if own["iscrowd"] else objects.add_ground_truth
-        add(own["image_id"], own["category_id"], box=own["bbox"])
-    for own in results:
-        detections.add_detection(own["image_id"], own["category_id"], own["score"], box=own["bbox"])
+    for annotation in truth["annotations"]:
+        add = objects.add_ignore_region if annotation["iscrowd"] else objects.add_ground_truth
+        add(annotation["image_id"], annotation["category_id"], box=annotation["bbox"])
+    for detection in results:
+        detections.add_detection(
+            detection["image_id"], detection["category_id"], detection["score"], box=detection["bbox"]
+        )
     tide = TIDE(iou, background_iou)
     try:
         run = tide.evaluate(objects, detections)

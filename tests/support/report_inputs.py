@@ -26,14 +26,15 @@ AWKWARD_NAMES = [
 
 def result_with(names, **changes):
     """A metric that no report knows, with something of every kind for each name."""
-    count, x = len(names), np.linspace(0, 1, 5)
-    values = [(at + 1) / (count + 1) for at in range(count)]
+    count = len(names)
+    x = np.linspace(0, 1, 5)
+    values = [(position + 1) / (count + 1) for position in range(count)]
     fields = {
         "summary": {"mean": 1 / 3, "undefined": None},
         "intervals": {"mean": Interval(0.25, 0.5)},
         "per_class": {name: {"share": value} for name, value in zip(names, values, strict=True)},
         "class_intervals": {names[0]: {"share": Interval(0.0, 0.75)}},
-        "counts": {name: {"objects": at + 1, "detections": 2 * at} for at, name in enumerate(names)},
+        "counts": {name: {"objects": position + 1, "detections": 2 * position} for position, name in enumerate(names)},
         "settings": {"level": 0.5, "of": names[0]},
         "title": "own: A third party's metric",
         "tables": [Table("Extremes", ["name", "count"], [[names[0], -1], [names[-1], 2000]])],
