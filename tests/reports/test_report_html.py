@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detbench.plugin import Curve, Mark, Picture, Table
+from detbench.plugin import Curve, Mark, MetricResult, Picture, Table
 from detbench_reports.html import HtmlOptions, render, sections
+from detbench_reports.html.words import link_text
 from report_inputs import AWKWARD_NAMES, numbered, result_with
 from report_page import Page
 
@@ -73,6 +74,14 @@ def test_a_page_names_the_model_and_holds_no_absolute_path_or_stray_digit(tmp_pa
     ]
     assert str(tmp_path) not in page.text
     assert page_of(result, title="Mine").tree.findtext(".//h1") == "Mine"
+
+
+@pytest.mark.parametrize(
+    ("label", "title", "link"),
+    [("voc07", "VOC AP", "VOC07"), ("coco-mask", "COCO AP", "COCO mask"), ("worst-images", "Mistakes", "Worst images")],
+)
+def test_a_link_spells_its_label_as_the_title_does(label, title, link):
+    assert link_text(label, MetricResult({}, title=f"{label}: {title}")) == link
 
 
 def embedded(file):

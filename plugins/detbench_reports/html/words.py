@@ -42,9 +42,12 @@ def section_titles(label: str, metric: MetricResult) -> tuple[str, str]:
 
 
 def link_text(label: str, metric: MetricResult) -> str:
-    """The label, spelt as the title spells it where that starts with it: COCO, not Coco."""
-    start = section_titles(label, metric)[0][: len(label)]
-    return start if start.lower() == label else capitalized(visible(label).replace("-", " "))
+    """The label, with its first word spelt as in the title if that starts with it: VOC07, not Voc07."""
+    name, _ = section_titles(label, metric)
+    first_word = name.partition(" ")[0]
+    if label.startswith(first_word.lower()):
+        label = first_word + label[len(first_word) :]
+    return capitalized(visible(label).replace("-", " "))
 
 
 def page_title(result: Result) -> str:
