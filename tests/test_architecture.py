@@ -1,6 +1,8 @@
 """The rules that keep the core, the engine and the plugins apart."""
 
 import ast
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -81,3 +83,12 @@ def test_plugins_use_only_what_third_parties_are_offered(tree):
 def test_the_core_has_four_loose_files():
     loose = {file.name for file in (ROOT / "detbench").glob("*.py")}
     assert loose == {"__init__.py", "__main__.py", "plugin.py", "testing.py"}
+
+
+def test_a_config_of_coco_files_is_checked_without_numpy():
+    """Helper processes can then decode the files while it is imported."""
+    script = (
+        "import sys, detbench.cli, detbench.api.run; from detbench.api.config import RawConfig\n"
+        "RawConfig.of('configs/coco.yaml').finish(); assert 'numpy' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)

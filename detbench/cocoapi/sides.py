@@ -12,7 +12,7 @@ from detbench.cocoapi.records import dataset_of
 from detbench.cocoapi.settings import Settings
 from detbench.schema.catalogs import Classes, Images, Key, look_up, plain_keys, valid_sizes
 from detbench.schema.columns import KeyIndex
-from detbench.schema.dataset import Dataset
+from detbench.schema.dataset import Dataset, concatenated
 from detbench.schema.origin import Origin, Role
 
 FEW_IMAGES = 0.05  # To score a smaller share of a file, as batch by batch, an index of dicts is quicker.
@@ -105,10 +105,7 @@ def join_sides(parts: Sequence[Sides], positions: Sequence[Ints], image_ids: lis
             part["label"] = label[part["label"]]
             if "area" not in part:
                 part["area"] = np.full(len(part["image"]), np.nan)
-        columns: dict[str, Any] = {}
-        for name, first in by_part[0].items():
-            rest = [part[name] for part in by_part[1:]]
-            columns[name] = np.concatenate([first, *rest]) if isinstance(first, np.ndarray) else first.concat(rest)
+        columns = {name: concatenated([part[name] for part in by_part]) for name in by_part[0]}
         whole = replace(
             datasets[0].with_columns(columns, None),
             images=images,

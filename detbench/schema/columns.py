@@ -11,6 +11,7 @@ from detbench.base.errors import ArrayError
 from detbench.base.wording import quoted
 from detbench.schema.catalogs import Key
 
+TRUE_WORDS = {"1", "1.0", "true", "yes"}
 Column = Any
 """A sequence, a NumPy array or a tensor."""
 
@@ -53,6 +54,15 @@ def flag_column(values: Column, name: str) -> Flags:
         raise ArrayError(f"`{name}` must hold 0 and 1, or booleans, but holds NaN or None.")
     flags: Flags = column != 0
     return flags
+
+
+def as_flags(column: NDArray[Any]) -> Flags:
+    """A table may hold an attribute as text, and leave it blank."""
+    if column.dtype == np.bool_:
+        return column
+    if column.dtype.kind in "iuf":
+        return np.asarray(np.nan_to_num(column) != 0)
+    return np.array([str(value).strip().lower() in TRUE_WORDS for value in column.tolist()], dtype=np.bool_)
 
 
 def key_column(values: Column, name: str) -> NDArray[Any]:

@@ -1,6 +1,6 @@
 """The canonical dataset: ground truth or detections, as columns with one row a box."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
@@ -13,7 +13,7 @@ from detbench.base.errors import ArrayError, InputError, default_code
 from detbench.base.threads import map_in_threads
 from detbench.base.wording import counted, examples, quoted
 from detbench.schema.catalogs import Classes, Images
-from detbench.schema.columns import Column, attribute_columns, flag_column, float_column
+from detbench.schema.columns import Column, as_flags, attribute_columns, flag_column, float_column
 from detbench.schema.duplicates import repeated_instances
 from detbench.schema.geometries import ALL_SHAPES, BOX_FORMATS, IN_WORDS, BoxFormat
 from detbench.schema.indexing import index_classes, index_images
@@ -224,9 +224,9 @@ class Dataset:
         return replace(self, notes=(*self.notes, *notes))
 
     def flags(self, name: str) -> Flags:
-        """The `crowd` or `difficult` column; all false where the dataset has none."""
-        column: Flags | None = getattr(self, name)
-        return np.zeros(len(self), dtype=np.bool_) if column is None else column
+        """The `crowd` or `difficult` column, or an attribute such as `ignore`; all false where the dataset has none."""
+        column = getattr(self, name) if name in OPTIONAL_COLUMNS else self.extras.get(name)
+        return np.zeros(len(self), dtype=np.bool_) if column is None else as_flags(column)
 
     def areas(self) -> Floats:
         """Stored areas, and the boxes' own where none is stored."""
@@ -277,6 +277,12 @@ class Dataset:
     def validate(self) -> None:
         """Raises ArrayError if the columns do not fit together, and InputError for a number that is not finite."""
         validate(self)
+
+
+def concatenated(columns: Sequence[Any]) -> RowColumn:
+    """The rows of several arrays, or of several columns of one kind of shape."""
+    first, *others = columns
+    return first.concat(others) if isinstance(first, Shapes) else np.concatenate(columns)
 
 
 def _arrays_of(column: RowColumn) -> list[NDArray[Any]]:

@@ -60,8 +60,8 @@ def _require_finite(dataset: "Dataset", what: str, column: Floats) -> None:
 
 def _require_array(name: str, column: object, dtype: type | None, shape: tuple[int, ...]) -> None:
     if not isinstance(column, np.ndarray) or column.dtype != (dtype or column.dtype):
-        found = column.dtype if isinstance(column, np.ndarray) else type(column).__name__
-        raise ArrayError(f"`{name}` must be a NumPy array{f' of {dtype.__name__}' if dtype else ''}, not {found}.")
+        given = column.dtype if isinstance(column, np.ndarray) else type(column).__name__
+        raise ArrayError(f"`{name}` must be a NumPy array{f' of {dtype.__name__}' if dtype else ''}, not {given}.")
     if column.shape != shape:
         raise ArrayError(f"`{name}` has the shape {column.shape}, where {shape} is needed to fit the other columns.")
 

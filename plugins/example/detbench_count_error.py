@@ -12,10 +12,11 @@ class CountOptions(Options):
 
 
 def compute(pair: Pair, options: CountOptions) -> MetricResult:
-    truth, found = pair.truth, pair.detections
+    truth = pair.truth
+    detections = pair.detections
     confident = pair.scores >= options.min_score
     surplus = np.zeros((len(truth.images), len(pair.class_names)))
-    np.add.at(surplus, (found.image[confident], found.label[confident]), 1)
+    np.add.at(surplus, (detections.image[confident], detections.label[confident]), 1)
     np.subtract.at(surplus, (truth.image, truth.label), 1)
     errors = np.abs(surplus).mean(axis=0)  # (classes,)
     return MetricResult(

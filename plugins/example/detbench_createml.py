@@ -28,12 +28,12 @@ class Entry:
 
 def read(source: Source, options: Options) -> Dataset:
     entries = source.json(list[Entry])
-    found = [own for entry in entries for own in entry.annotations]
-    scores = [own.confidence for own in found]
+    annotations = [box for entry in entries for box in entry.annotations]
+    scores = [box.confidence for box in annotations]
     return Dataset.from_arrays(
         image=[entry.image for entry in entries for _ in entry.annotations],
-        label=[own.label for own in found],
-        boxes=[astuple(own.coordinates) for own in found],
+        label=[box.label for box in annotations],
+        boxes=[astuple(box.coordinates) for box in annotations],
         box_format="cxcywh",
         score=scores if any(score is not None for score in scores) else None,
         all_images=[entry.image for entry in entries],

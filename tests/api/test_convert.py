@@ -328,3 +328,11 @@ def test_a_file_name_that_is_not_text_is_named(tmp_path):
     dataset = detbench.Dataset.from_arrays(image=["caf\udce9"], label=["a"], boxes=[[1, 2, 3, 4]], box_format="xywh")
     with pytest.raises(detbench.InputError, match=r"not valid text, near .*caf"):
         detbench.save(dataset, tmp_path / "out.json", format="coco")
+
+
+def test_an_ignore_column_of_text_keeps_its_meaning_in_coco(tmp_path):
+    rows = [f"a.jpg,cat,{left},0,{left + 5},5,{flag}" for left, flag in ((0, "1"), (10, "0"), (20, ""), (30, "false"))]
+    (tmp_path / "a.csv").write_text("\n".join(["image,class,xmin,ymin,xmax,ymax,ignore", *rows]))
+    detbench.convert(tmp_path / "a.csv", tmp_path / "a.json", format="coco")
+    annotations = json.loads((tmp_path / "a.json").read_text())["annotations"]
+    assert [annotation["ignore"] for annotation in annotations] == [1, 0, 0, 0]

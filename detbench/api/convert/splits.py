@@ -16,7 +16,7 @@ from detbench.hooks.registry import Registry
 from detbench.hooks.source import Progress
 from detbench.hooks.splits import UNSPLIT, is_split_name, usual_name
 from detbench.schema.catalogs import Classes, Images, plain_keys
-from detbench.schema.dataset import Dataset, RowColumn
+from detbench.schema.dataset import Dataset, RowColumn, concatenated
 from detbench.schema.notes import added_up
 from detbench.schema.origin import Origin
 from detbench.schema.places import Places
@@ -146,11 +146,8 @@ def _require_alike(parts: list[Dataset]) -> None:
 def _stacked(key: str, parts: list[Dataset]) -> RowColumn:
     stated = [part.columns().get(key) for part in parts]
     present = next(column for column in stated if column is not None)
-    columns: list[Any] = [
-        _blank(present, len(part)) if column is None else column for column, part in zip(stated, parts, strict=True)
-    ]
-    stacked: RowColumn = columns[0].concat(columns[1:]) if isinstance(present, Shapes) else np.concatenate(columns)
-    return stacked
+    pairs = zip(stated, parts, strict=True)
+    return concatenated([_blank(present, len(part)) if column is None else column for column, part in pairs])
 
 
 def _blank(present: RowColumn, rows: int) -> RowColumn:

@@ -119,9 +119,9 @@ def _sizes(images: Images) -> Columns:
 
 def _object_columns(dataset: Dataset) -> Columns:
     columns = {"area": dataset.areas().tolist(), "iscrowd": dataset.flags("crowd").astype(int).tolist()}
-    for name, flags in (("difficult", dataset.difficult), ("ignore", dataset.extras.get("ignore"))):
-        if flags is not None and flags.any():
-            columns[name] = flags.astype(bool).astype(int).tolist()
+    for name in ("difficult", "ignore"):
+        if (flags := dataset.flags(name)).any():
+            columns[name] = flags.astype(int).tolist()
     columns["segmentation"] = [()] * len(dataset)  # CVAT refuses an annotation without the key.
     return columns
 
@@ -148,7 +148,7 @@ def _extra_columns(dataset: Dataset, metadata: Metadata, rotation: Sequence[floa
                 columns[name] = _values(column)
         elif meaning_of(name) == "rotation":  # A reader would turn the box by it, so it must be that of `bbox`.
             attributes[name] = [0.0] * len(dataset) if rotation is None else rotation
-        elif name not in ("ignore", "num_keypoints") or (name not in written and column.any()):
+        elif name != "ignore" and (name != "num_keypoints" or (name not in written and column.any())):
             attributes[name.removeprefix(NESTED)] = _values(column)
     if rotation is not None:
         attributes["rotation"] = rotation

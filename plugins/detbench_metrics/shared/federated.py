@@ -9,22 +9,12 @@ from detbench.hooks.helpers import Flags
 from detbench.plugin import Dataset, Note, Tags
 
 KEY_FACTOR = 2_654_435_761  # Above any class count, and odd, which spreads images over the low bits.
-TRUE_WORDS = {"1", "1.0", "true", "yes"}
 
 
 def is_federated(truth: Dataset) -> bool:
     """Ground truth without verified labels is taken to be labelled for every class, on every image."""
     # LVIS's lists may all be empty. Open Images' are empty when the file of labels was not read.
     return "incomplete" in truth.tags or any(map(len, image_tags(truth, "absent", "present")))
-
-
-def marked_ignore(truth: Dataset) -> Flags:
-    """The objects with LVIS's `ignore`. A table may hold that attribute as text, and leave it blank."""
-    if (column := truth.extras.get("ignore")) is None:
-        return np.zeros(len(truth), dtype=np.bool_)
-    if column.dtype.kind in "biuf":
-        return np.array(np.nan_to_num(column), dtype=np.bool_)
-    return np.array([str(value).strip().lower() in TRUE_WORDS for value in column.tolist()], dtype=np.bool_)
 
 
 def image_tags(truth: Dataset, *facts: str) -> list[Tags]:

@@ -11,7 +11,7 @@ from detbench.hooks.helpers import Figures, Flags, Floats, Ints
 from detbench.plugin import Note, Pair, Tags
 from detbench_metrics.shared.analysis import MatchOptions, ScoreOptions
 from detbench_metrics.shared.coco import matching_rules
-from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged, marked_ignore
+from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged
 
 
 def analysis_task(pair: Pair, options: MatchOptions) -> engine.Task:
@@ -19,7 +19,7 @@ def analysis_task(pair: Pair, options: MatchOptions) -> engine.Task:
     truth = pair.truth
     crowd = ignored = truth.flags("crowd")
     if options.difficult == "ignore":
-        ignored = crowd | truth.flags("difficult") | marked_ignore(truth)
+        ignored = crowd | truth.flags("difficult") | truth.flags("ignore")
     protocol = matching_rules([options.iou])
     return pair.task(protocol, ignored=ignored, reusable=ignored, region=crowd, optional=_unverified(pair))
 

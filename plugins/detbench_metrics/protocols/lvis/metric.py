@@ -11,7 +11,7 @@ from detbench.plugin import Dataset, MetricResult, Note, Pair, Tags
 from detbench_metrics.protocols.lvis import LvisOptions
 from detbench_metrics.shared import coco
 from detbench_metrics.shared.coco_checks import check_areas, max_detections_notes, size_notes
-from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged, marked_ignore, no_labels_note
+from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged, no_labels_note
 
 FREQUENCIES = {"APr": "rare", "APc": "common", "APf": "frequent"}
 
@@ -26,7 +26,7 @@ def check(pair: Pair, options: LvisOptions) -> None:
 
 def lvis_task(pair: Pair, options: LvisOptions) -> engine.Task:
     truth = pair.truth
-    task = pair.task(coco.protocol(options.coco, pair), ignored=marked_ignore(truth))
+    task = pair.task(coco.protocol(options.coco, pair), ignored=truth.flags("ignore"))
     # The reference loads nothing that has no area, on either side.
     task = task.take(objects=np.flatnonzero(task.objects.area > 0))
 
