@@ -85,7 +85,7 @@ def with_faults(pair: Pair, seed: int) -> tuple[Pair, np.ndarray]:
     return replace(pair, truth=truth.take(np.delete(np.arange(len(truth)), missing))), kind
 
 
-def ours(pair: Pair) -> tuple[np.ndarray, float]:
+def detbench_suspicion(pair: Pair) -> tuple[np.ndarray, float]:
     """Each image's highest suspicion, and the CPU seconds of the whole call of `evaluate`."""
     sides = [replace(side, origin=type(side.origin)()) for side in (pair.truth, pair.detections)]
     start = time.process_time()
@@ -96,7 +96,7 @@ def ours(pair: Pair) -> tuple[np.ndarray, float]:
     return np.array([highest.get(str(key), 0) for key in pair.truth.images.keys]), seconds
 
 
-def cleanlabs(pair: Pair, confident: float | None = None) -> tuple[np.ndarray, float]:
+def cleanlab_suspicion(pair: Pair, confident: float | None = None) -> tuple[np.ndarray, float]:
     """With its defaults, or with `confident` in place of its score of 0.95. Laying out its input is not timed."""
     labels = [{"bboxes": rows[:, :4], "labels": label} for rows, label in by_image(pair.truth)]
     predictions = []
@@ -133,8 +133,8 @@ def average_precisions(kind: np.ndarray, suspicion: np.ndarray) -> list[float]:
 
 def report(data: Path, seeds: int, confident: list[float]) -> None:
     print(f"| Data | Tool | all | no duplicates | {' | '.join(KINDS)} | CPU seconds |\n{'|---' * 9}|")
-    tools = {"detbench": ours, "cleanlab": cleanlabs}
-    tools |= {f"cleanlab, confident from {score}": partial(cleanlabs, confident=score) for score in confident}
+    tools = {"detbench": detbench_suspicion, "cleanlab": cleanlab_suspicion}
+    tools |= {f"cleanlab, confident from {score}": partial(cleanlab_suspicion, confident=score) for score in confident}
     for name, pair in (*coco_pairs(data), *voc_pairs(data)):
         scenes = [with_faults(pair, seed) for seed in range(seeds)]
         for tool, rate in tools.items():
@@ -150,7 +150,7 @@ def tune(data: Path) -> None:
         faulty, kind = with_faults(pair, seed=100)
         scenes.append((engine.compute_matching(*analysis_task(faulty, LabelIssueOptions())).outcomes(), kind))
 
-    def merit(tuning: Tuning) -> float:
+    def mean_ap(tuning: Tuning) -> float:
         total = 0.0
         for outcomes, kind in scenes:
             issues = find_issues(outcomes, 0.05, tuning)
@@ -163,8 +163,8 @@ def tune(data: Path) -> None:
 
     best = Tuning()
     for _, (name, values) in product(range(2), CHOICES.items()):
-        best = max((best._replace(**{name: value}) for value in values), key=merit)
-    print(f"{best}: {merit(best):.3f}")
+        best = max((best._replace(**{name: value}) for value in values), key=mean_ap)
+    print(f"{best}: {mean_ap(best):.3f}")
 
 
 if __name__ == "__main__":

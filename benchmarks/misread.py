@@ -28,7 +28,7 @@ from misreading.shapes import poor_shape_detectors, shape_mistakes, shape_scenes
 Sides = dict[str, dict[str, object]]
 HARMLESS = 0.005  # A mistake that moves AP by less is not counted, as when the images already have the input size.
 ROUNDING = 0.002  # Converting boxes there and back can move an IoU across a threshold.
-ONLY_NAMED = {  # No setting mends these, so the error's code must name them.
+ONLY_NAMED = {  # No setting corrects these, so the error's code must name them.
     "Input size": "misread-input-size",
     "Larger originals": "misread-input-size",
     "Swapped sizes": "misread-image-sizes",
@@ -36,8 +36,8 @@ ONLY_NAMED = {  # No setting mends these, so the error's code must name them.
 }
 
 
-def score(sides: Sides, checks: bool = True) -> float:
-    return detbench.evaluate(sides["ground_truth"], sides["detections"], checks=checks)["coco"]["AP"] or 0.0
+def score(sides: Sides) -> float:
+    return detbench.evaluate(sides["ground_truth"], sides["detections"])["coco"]["AP"] or 0.0
 
 
 def followed(sides: Sides, message: str, known: dict[str, object]) -> Sides:
@@ -51,10 +51,11 @@ def followed(sides: Sides, message: str, known: dict[str, object]) -> Sides:
 
 def judge(mistake: Mistake, right_score: float, folder: Path) -> tuple[str, str]:
     """The outcome (caught, missed, misnamed or harmless) and the last message."""
-    sides, message = written(mistake, folder), ""
+    sides = written(mistake, folder)
+    message = ""
     for _ in range(3):  # A mistake on both sides takes a message for each.
         try:
-            moved = abs(score(sides) - right_score)
+            ap_change = abs(score(sides) - right_score)
         except detbench.InputError as error:
             if mistake.kind in ONLY_NAMED:
                 return "caught" if error.code == ONLY_NAMED[mistake.kind] else "misnamed", str(error)
@@ -62,10 +63,10 @@ def judge(mistake: Mistake, right_score: float, folder: Path) -> tuple[str, str]
             sides = followed(sides, message, {"image_set": folder / "seen.txt", **mistake.known})
             continue
         if message:
-            return "caught" if moved <= ROUNDING else "misnamed", message
+            return "caught" if ap_change <= ROUNDING else "misnamed", message
         return (
-            "harmless" if moved < HARMLESS and mistake.truth_areas is None else "missed",
-            f"AP {right_score:.3f} moves by {moved:.3f}",
+            "harmless" if ap_change < HARMLESS and mistake.truth_areas is None else "missed",
+            f"AP {right_score:.3f} moves by {ap_change:.3f}",
         )
     return "misnamed", message
 
@@ -85,7 +86,7 @@ def count_catches(scenes: dict[str, Scene], rng: np.random.Generator, verbose: b
     columns = list(dict.fromkeys(condition for row in tally.values() for condition in row))
     print(f"| Mistake | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
     for kind, row in tally.items():
-        cells = [f"{row[own]['caught']} of {row[own].total() - row[own]['harmless']}" for own in columns]
+        cells = [f"{row[column]['caught']} of {row[column].total() - row[column]['harmless']}" for column in columns]
         print(f"| {kind} | {' | '.join(cells)} |")
     misnamed = sum(cell["misnamed"] for row in tally.values() for cell in row.values())
     print(f"\nStopped, but with advice that does not give the right score: {misnamed}\n")
@@ -98,7 +99,9 @@ def count_shape_catches(scenes: dict[str, Scene], rng: np.random.Generator, verb
     for (name, whole), (column, image_count) in product(scenes.items(), columns.items()):
         for kind, code, scene in shape_mistakes(whole.some_images(image_count, rng)):
             try:
-                with_every_shape(align(scene.truth, scene.found)[0], Geometry(geometry=next(iter(scene.found.shapes))))
+                with_every_shape(
+                    align(scene.truth, scene.detections)[0], Geometry(geometry=next(iter(scene.detections.shapes)))
+                )
                 error = None
             except detbench.InputError as raised:
                 error = raised
@@ -111,14 +114,15 @@ def count_shape_catches(scenes: dict[str, Scene], rng: np.random.Generator, verb
 
 
 def count_false_alarms(scenes: dict[str, Scene], rng: np.random.Generator, rounds: int, verbose: bool) -> None:
-    runs, alarms = Counter[str](), Counter[str]()
+    runs = Counter[str]()
+    alarms = Counter[str]()
     metrics = choose_metrics("coco", Registry())
     for name, whole in scenes.items():
-        for kind, scene in (poor_shape_detectors if whole.found.shapes else poor_detectors)(whole, rng, rounds):
+        for kind, scene in (poor_shape_detectors if whole.detections.shapes else poor_detectors)(whole, rng, rounds):
             for truth in (scene.truth, scene.truth_without_spare_classes()):
                 runs[kind] += 1
                 try:
-                    pair, _ = align(truth, scene.found, require_common_class=False)
+                    pair, _ = align(truth, scene.detections, require_common_class=False)
                     if not truth.shapes:
                         check_for_metrics(pair, metrics)
                 except MisreadError as error:

@@ -51,14 +51,15 @@ def _fractions(side: Dataset) -> np.ndarray:
 
 
 def _of_boxes(scene: Scene) -> Iterator[Mistake]:
-    found, truth = scene.found.boxes, scene.truth.boxes
+    detections = scene.detections.boxes
+    truth = scene.truth.boxes
     for real, stated in permutations(BOX_FORMATS, 2):
-        yield Mistake("Box format", f"{real} as {stated}", scene, {"box_format": stated}, boxes=found.to(real))
+        yield Mistake("Box format", f"{real} as {stated}", scene, {"box_format": stated}, boxes=detections.to(real))
     for real in ("xyxy", "cxcywh", "yxyx"):
         mistake = Mistake("Box format", f"ground truth in {real}", scene, truth_boxes=truth.to(real))
         yield mistake
-        yield replace(mistake, kind="Box format, both sides", detail=real, boxes=found.to(real))
-    yield Mistake("Units", "fractions", scene, boxes=_fractions(scene.found))
+        yield replace(mistake, kind="Box format, both sides", detail=real, boxes=detections.to(real))
+    yield Mistake("Units", "fractions", scene, boxes=_fractions(scene.detections))
     yield Mistake("Units", "ground truth in fractions", scene, truth_boxes=_fractions(scene.truth))
     yield Mistake("Units", "pixels", scene, {"normalized": True})
 
@@ -74,13 +75,15 @@ def _of_classes(scene: Scene, rng: np.random.Generator) -> Iterator[Mistake]:
     shuffled = rng.permutation(index)
     orders = {"shuffled": np.roll(shuffled, 1)[np.argsort(shuffled)], "two swapped": scene.commonest_two_swapped()}
     for detail, order in orders.items():
-        yield Mistake("Order of names", detail, scene, {"classes": [names[at] for at in order]}, {"classes": names})
+        yield Mistake(
+            "Order of names", detail, scene, {"classes": [names[label] for label in order]}, {"classes": names}
+        )
 
     objects = np.bincount(scene.truth.label, minlength=len(names))
     common = np.flatnonzero(objects >= min(5, objects.max()))
     for renamed in {int(objects.argmax()), *rng.choice(common, 2).tolist()}:
-        theirs = ["other" if at == renamed else name for at, name in enumerate(names)]
-        yield Mistake("Two names", f"{names[renamed]} ({objects[renamed]})", scene, {"classes": theirs})
+        model_names = ["other" if label == renamed else name for label, name in enumerate(names)]
+        yield Mistake("Two names", f"{names[renamed]} ({objects[renamed]})", scene, {"classes": model_names})
 
 
 def _of_coverage(scene: Scene, rng: np.random.Generator) -> Iterator[Mistake]:
@@ -94,65 +97,72 @@ def _of_coverage(scene: Scene, rng: np.random.Generator) -> Iterator[Mistake]:
             order[:5],
         ):
             if count - len(seen) >= 10:
-                partial = scene.detecting(np.isin(scene.found.image, seen))
+                partial = scene.detecting(np.isin(scene.detections.image, seen))
                 detail = f"{manner} {len(seen)} of {count}"
                 yield Mistake("Part of the images", detail, partial, meant=scene.on_images(seen))
     if count >= 80:
         seen = np.flatnonzero(np.arange(count) % 8 != rng.integers(8))
         yield Mistake(
-            "A lost rank of 8", "", scene.detecting(np.isin(scene.found.image, seen)), meant=scene.on_images(seen)
+            "A lost rank of 8", "", scene.detecting(np.isin(scene.detections.image, seen)), meant=scene.on_images(seen)
         )
 
 
 def _of_input_size(scene: Scene) -> Iterator[Mistake]:
-    sizes = _sizes(scene.found)
+    sizes = _sizes(scene.detections)
     for side in (416, 640):
-        yield Mistake("Input size", f"stretched to {side}", scene, boxes=_fractions(scene.found) * side)
+        yield Mistake("Input size", f"stretched to {side}", scene, boxes=_fractions(scene.detections) * side)
         gain = side / sizes.max(axis=1, keepdims=True)
         for manner, spare in (("square", side - sizes * gain), ("stride", (side - sizes * gain) % 32)):
-            boxes = scene.found.boxes.values * gain + np.hstack([spare / 2, 0 * spare])
+            boxes = scene.detections.boxes.values * gain + np.hstack([spare / 2, 0 * spare])
             yield Mistake("Input size", f"letterboxed to {side}, {manner}", scene, boxes=boxes)
 
 
 def _of_rows(scene: Scene) -> Iterator[Mistake]:
-    rows = np.arange(len(scene.found))
-    for detail, again in (("all", rows), ("a third", rows[scene.found.image % 3 == 0])):
-        yield Mistake("Doubled detections", detail, Scene(scene.truth, scene.found.take(np.append(rows, again))))
+    rows = np.arange(len(scene.detections))
+    for detail, again in (("all", rows), ("a third", rows[scene.detections.image % 3 == 0])):
+        yield Mistake("Doubled detections", detail, Scene(scene.truth, scene.detections.take(np.append(rows, again))))
     for detail, areas in (("0", np.zeros(len(scene.truth))), ("the image's", _sizes(scene.truth).prod(axis=1))):
         if (np.digitize(areas, SIZE_LIMITS) != np.digitize(scene.truth.boxes.areas(), SIZE_LIMITS)).mean() >= 0.1:
             yield Mistake("Impossible areas", detail, scene, truth_areas=areas)
     crowds = replace(scene.truth, crowd=np.ones(len(scene.truth), dtype=bool))
-    without_crowds = Scene(replace(scene.truth, crowd=None), scene.found)
-    yield Mistake("All crowds", "", Scene(crowds, scene.found), meant=without_crowds)
+    without_crowds = Scene(replace(scene.truth, crowd=None), scene.detections)
+    yield Mistake("All crowds", "", Scene(crowds, scene.detections), meant=without_crowds)
 
 
 def _of_frames(scene: Scene, rng: np.random.Generator) -> Iterator[Mistake]:
-    sizes, boxes = scene.truth.images.known_sizes(), scene.found.boxes.values
+    sizes = scene.truth.images.known_sizes()
+    boxes = scene.detections.boxes.values
     for detail, originals in (
         ("1920 x 1080", np.array([1920, 1080])),
         ("many", sizes * rng.uniform(2, 6, sizes.shape)),
     ):
-        scale = np.tile((originals / sizes)[scene.found.image], 2)
+        scale = np.tile((originals / sizes)[scene.detections.image], 2)
         yield Mistake("Larger originals", detail, scene, boxes=boxes * scale)
     for share in (0.2, 1):
         affected = rng.random(len(sizes)) < share
         swapped = np.where(affected[:, None], sizes[:, ::-1], sizes)
         yield Mistake(
-            "Swapped sizes", f"{share:.0%}", scene, {"normalized": True}, boxes=_fractions(scene.found), sizes=swapped
+            "Swapped sizes",
+            f"{share:.0%}",
+            scene,
+            {"normalized": True},
+            boxes=_fractions(scene.detections),
+            sizes=swapped,
         )
         left, top, width, height = boxes.T
-        turned = np.column_stack([_sizes(scene.found)[:, 1] - top - height, left, height, width])
+        turned = np.column_stack([_sizes(scene.detections)[:, 1] - top - height, left, height, width])
         yield Mistake(
-            "EXIF turn", f"{share:.0%}", scene, boxes=np.where(affected[scene.found.image, None], turned, boxes)
+            "EXIF turn", f"{share:.0%}", scene, boxes=np.where(affected[scene.detections.image, None], turned, boxes)
         )
 
 
 def written(mistake: Mistake, folder: Path) -> dict[str, dict[str, object]]:
     """Writes COCO files (YOLO text for the score column), and returns both sides as a config states them."""
-    truth, found = mistake.scene.truth, mistake.scene.found
+    truth = mistake.scene.truth
+    detections = mistake.scene.detections
     index = np.arange(len(truth.classes))
     ids = index if mistake.truth_numbers is None else mistake.truth_numbers
-    stems = {key: f"image{at:05}" for at, key in enumerate(truth.images.keys)}
+    stems = {key: f"image{number:05}" for number, key in enumerate(truth.images.keys)}
     sizes = truth.images.known_sizes() if mistake.sizes is None else mistake.sizes
     document = {
         "images": _records(id=range(len(stems)), file_name=list(stems.values()), width=sizes[:, 0], height=sizes[:, 1]),
@@ -169,19 +179,19 @@ def written(mistake: Mistake, folder: Path) -> dict[str, dict[str, object]]:
     if mistake.meant:
         (folder / "seen.txt").write_text("\n".join(stems[key] for key in mistake.meant.truth.images.keys))
 
-    path = folder / "found"
+    path = folder / "detections"
     if mistake.kind == "Score column":
         path.mkdir()
-        table = np.column_stack([found.label, mistake.scene.scores, found.in_units(True).boxes.to("cxcywh")])
-        for stem, rows in zip(stems.values(), found.rows_by_image(), strict=True):
+        table = np.column_stack([detections.label, mistake.scene.scores, detections.in_units(True).boxes.to("cxcywh")])
+        for stem, rows in zip(stems.values(), detections.rows_by_image(), strict=True):
             (path / f"{stem}.txt").write_text("\n".join(" ".join(map(str, row)) for row in table[rows].tolist()))
     else:
         path = path.with_suffix(".json")
         results = _records(
-            image_id=found.image,
-            category_id=(index if mistake.numbers is None else mistake.numbers)[found.label],
-            bbox=found.boxes.values if mistake.boxes is None else mistake.boxes,
-            score=found.score,
+            image_id=detections.image,
+            category_id=(index if mistake.numbers is None else mistake.numbers)[detections.label],
+            bbox=detections.boxes.values if mistake.boxes is None else mistake.boxes,
+            score=detections.score,
         )
         path.write_bytes(msgspec.json.encode(results))
     stated = {"path": path, "format": "yolo" if path.is_dir() else "coco", **mistake.settings}

@@ -22,46 +22,49 @@ class Scene:
     """Both sides with the same images and classes, and boxes as xywh."""
 
     truth: Dataset
-    found: Dataset
+    detections: Dataset
 
     @classmethod
-    def of(cls, truth: Dataset, found: Dataset) -> "Scene":
-        pair, _ = align(truth, found, checks=False)
+    def of(cls, truth: Dataset, detections: Dataset) -> "Scene":
+        pair, _ = align(truth, detections, checks=False)
         sides = (pair.truth, pair.detections)
-        boxes = (Boxes(own.boxes.to("xywh"), "xywh", own.boxes.normalized) for own in sides)
-        return cls(*(replace(own, boxes=box, origin=Origin()) for own, box in zip(sides, boxes, strict=True)))
+        boxes = (Boxes(side.boxes.to("xywh"), "xywh", side.boxes.normalized) for side in sides)
+        return cls(*(replace(side, boxes=box, origin=Origin()) for side, box in zip(sides, boxes, strict=True)))
 
     @property
     def scores(self) -> np.ndarray:
-        return np.asarray(self.found.score)
+        return np.asarray(self.detections.score)
 
     def score(self) -> float:
-        return detbench.evaluate(self.truth, self.found, checks=False)["coco"]["AP"] or 0.0
+        return detbench.evaluate(self.truth, self.detections, checks=False)["coco"]["AP"] or 0.0
 
     def on_images(self, kept: np.ndarray) -> "Scene":
         kept = np.sort(kept)
         position = np.full(len(self.truth.images), -1)
         position[kept] = np.arange(len(kept))
         images = self.truth.images.take(kept.tolist())
-        return Scene(*(own.reindexed("image", position, images=images) for own in (self.truth, self.found)))
+        return Scene(*(side.reindexed("image", position, images=images) for side in (self.truth, self.detections)))
 
     def truth_without_spare_classes(self) -> Dataset:
         """As VOC files have it: a class without objects is unknown."""
-        kept, position = np.unique(self.truth.label), np.full(len(self.truth.classes), -1)
+        kept = np.unique(self.truth.label)
+        position = np.full(len(self.truth.classes), -1)
         position[kept] = np.arange(len(kept))
-        names = [str(self.truth.classes.keys[at]) for at in kept]
+        names = [str(self.truth.classes.keys[label]) for label in kept]
         return self.truth.reindexed("label", position, classes=Classes(names=names))
 
     def some_images(self, count: int, rng: np.random.Generator) -> "Scene":
         return self.on_images(rng.permutation(len(self.truth.images))[:count])
 
     def detecting(self, kept: np.ndarray | None = None, values: np.ndarray | None = None, **columns: Any) -> "Scene":
-        found = replace(self.found, **columns)
-        found = found if values is None else replace(found, boxes=replace(found.boxes, values=values))
-        return Scene(self.truth, found if kept is None else found.take(np.flatnonzero(kept)))
+        detections = replace(self.detections, **columns)
+        detections = (
+            detections if values is None else replace(detections, boxes=replace(detections.boxes, values=values))
+        )
+        return Scene(self.truth, detections if kept is None else detections.take(np.flatnonzero(kept)))
 
     def jittered(self, noise: float, rng: np.random.Generator) -> "Scene":
-        return self.detecting(values=_jittered(self.found.boxes.values, noise, rng))
+        return self.detecting(values=_jittered(self.detections.boxes.values, noise, rng))
 
     def commonest_two_swapped(self) -> np.ndarray:
         order = np.arange(len(self.truth.classes))
@@ -75,8 +78,11 @@ def _jittered(xywh: np.ndarray, noise: float, rng: np.random.Generator) -> np.nd
 
 
 def real_scenes(data: Path) -> dict[str, Scene]:
-    coco, fake, yolact = "coco-val2017-500-yolov8n", "coco-val2014-100-fake", "coco-val2017-yolact-masks"
-    review, toy = "padilla-review/data/database", "padilla-review/toyexample"
+    coco = "coco-val2017-500-yolov8n"
+    fake = "coco-val2014-100-fake"
+    yolact = "coco-val2017-yolact-masks"
+    review = "padilla-review/data/database"
+    toy = "padilla-review/toyexample"
     sources: dict[str, tuple[str, str, dict[str, Any]]] = {
         "voc-yolov2": ("voc2007-test/VOC2007", "voc2007-test/detections/yolov2", {}),
         "voc-yolov3": ("voc2007-test/VOC2007", "voc2007-test/detections/yolov3", {}),
@@ -94,8 +100,8 @@ def real_scenes(data: Path) -> dict[str, Scene]:
         "toy": (f"{toy}/gts_vocpascal_format", f"{toy}/dets_coco_format", {}),
     }
     scenes = {
-        name: Scene.of(detbench.load(data / truth), detbench.load(data / found, **options))
-        for name, (truth, found, options) in sources.items()
+        name: Scene.of(detbench.load(data / truth), detbench.load(data / detections, **options))
+        for name, (truth, detections, options) in sources.items()
     }
     # That run was itself cut short: the last 158 images have no detections.
     return scenes | {"voc-yolov3": scenes["voc-yolov3"].on_images(np.arange(4_794))}
@@ -113,17 +119,18 @@ def federated_scenes(data: Path, rng: np.random.Generator) -> dict[str, Scene]:
 
 def _open_vocabulary_detections(truth: Dataset, rng: np.random.Generator) -> Dataset:
     """Four boxes an object: its class, a broader one, a lookalike, and something unlabelled elsewhere."""
-    names, own = np.array(truth.classes.keys), truth.label
-    broader = np.char.add("kind ", (own % 12).astype(str))
-    elsewhere = np.char.add("thing ", rng.integers(300, size=len(own)).astype(str))
-    lookalike = names[rng.permutation(len(names))[own]]
+    names = np.array(truth.classes.keys)
+    label = truth.label
+    broader = np.char.add("kind ", (label % 12).astype(str))
+    elsewhere = np.char.add("thing ", rng.integers(300, size=len(label)).astype(str))
+    lookalike = names[rng.permutation(len(names))[label]]
     boxes = np.tile(truth.boxes.to("xywh"), (4, 1))
-    boxes[-len(own) :] = rng.permutation(boxes[-len(own) :])
+    boxes[-len(label) :] = rng.permutation(boxes[-len(label) :])
     boxes[np.tile(truth.flags("crowd"), 4), 2:] /= 3  # One member of a group.
-    kept = rng.random(len(boxes)) < np.repeat([0.7, 0.7, 0.3, 1], len(own))
+    kept = rng.random(len(boxes)) < np.repeat([0.7, 0.7, 0.3, 1], len(label))
     return Dataset.from_arrays(
         image=np.tile(np.array(truth.images.keys)[truth.image], 4)[kept],
-        label=np.concatenate([names[own], broader, lookalike, elsewhere])[kept],
+        label=np.concatenate([names[label], broader, lookalike, elsewhere])[kept],
         boxes=_jittered(boxes, 0.05, rng)[kept],
         box_format="xywh",
         normalized=truth.boxes.normalized,
@@ -146,24 +153,31 @@ def poor_detectors(whole: Scene, rng: np.random.Generator, rounds: int) -> Itera
     yield "As published", whole
     for share in (0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.997):
         yield "Cautious", whole.detecting(whole.scores >= np.quantile(whole.scores, share))
-    for turn in range(rounds):
-        scene = whole.some_images([1, 3, 3, 5, 10, 20, 30, 60, 150, MOST_IMAGES][turn % 10], rng)
-        if not (count := len(scene.found)):
+    for round_number in range(rounds):
+        scene = whole.some_images([1, 3, 3, 5, 10, 20, 30, 60, 150, MOST_IMAGES][round_number % 10], rng)
+        if not (count := len(scene.detections)):
             continue
-        label, classes = scene.found.label, len(scene.found.classes)
+        label = scene.detections.label
+        classes = len(scene.detections.classes)
         yield "Subset", scene
         cautious = scene.detecting(scene.scores >= np.quantile(scene.scores, 1 - rng.random() ** 2))
         yield "Cautious", cautious
         some_twice = np.append(np.arange(count), rng.integers(count, size=count // 50))
-        yield "A few rows twice", Scene(scene.truth, scene.found.take(some_twice))
+        yield "A few rows twice", Scene(scene.truth, scene.detections.take(some_twice))
         yield "Finds a random few", scene.detecting(rng.random(count) < rng.random() ** 2)
-        area = scene.found.boxes.areas()
-        yield "Large or small boxes only", scene.detecting((area >= np.quantile(area, rng.random())) == turn % 2)
-        shifted = scene.scores * rng.uniform(0.4, 1, len(scene.truth.images))[scene.found.image]
+        area = scene.detections.boxes.areas()
+        yield (
+            "Large or small boxes only",
+            scene.detecting((area >= np.quantile(area, rng.random())) == round_number % 2),
+        )
+        shifted = scene.scores * rng.uniform(0.4, 1, len(scene.truth.images))[scene.detections.image]
         yield "Scores shift by image", scene.detecting(shifted >= np.quantile(shifted, rng.random()), score=shifted)
         yield "Knows some classes", scene.detecting((rng.random(classes) < rng.random())[label])
         yield "Weak", scene.jittered(rng.choice([0.1, 0.2, 0.4]), rng)
-        yield "Boxes in fractions", Scene(scene.truth, _in_fractions(scene.jittered(rng.choice([0, 0.2]), rng).found))
+        yield (
+            "Boxes in fractions",
+            Scene(scene.truth, _in_fractions(scene.jittered(rng.choice([0, 0.2]), rng).detections)),
+        )
         yield "Untrained", _untrained(scene, rng)
         yield "Random classes", scene.detecting(label=rng.integers(classes, size=count))
         yield "One class for all", scene.detecting(label=np.full(count, rng.integers(classes)))
@@ -180,11 +194,15 @@ def _in_fractions(detections: Dataset) -> Dataset:
 
 
 def _untrained(scene: Scene, rng: np.random.Generator) -> Scene:
-    found = scene.found
-    sizes = np.ones((len(found), 2)) if found.boxes.normalized else found.images.known_sizes()[found.image]
+    detections = scene.detections
+    sizes = (
+        np.ones((len(detections), 2))
+        if detections.boxes.normalized
+        else detections.images.known_sizes()[detections.image]
+    )
     extent = rng.random(sizes.shape) * sizes * rng.choice([0.1, 0.5, 1])
     return scene.detecting(
         values=np.hstack([rng.random(sizes.shape) * (sizes - extent), extent]),
-        label=rng.integers(len(found.classes), size=len(found)),
-        score=rng.random(len(found)),
+        label=rng.integers(len(detections.classes), size=len(detections)),
+        score=rng.random(len(detections)),
     )

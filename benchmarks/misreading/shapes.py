@@ -62,11 +62,11 @@ def _with_shapes(dataset: Dataset, shapes: Any) -> Dataset:
 
 
 def _detecting(scene: Scene, shapes: Any) -> Scene:
-    return Scene(scene.truth, _with_shapes(scene.found, shapes))
+    return Scene(scene.truth, _with_shapes(scene.detections, shapes))
 
 
 def _with_points(scene: Scene, xy: np.ndarray) -> Scene:
-    return _detecting(scene, Keypoints(np.dstack([xy, scene.found.shapes["keypoints"].values[:, :, 2]])))
+    return _detecting(scene, Keypoints(np.dstack([xy, scene.detections.shapes["keypoints"].values[:, :, 2]])))
 
 
 def _with_angles(dataset: Dataset, change: Callable[[np.ndarray], np.ndarray], angles: Any = "radians-cw") -> Dataset:
@@ -79,9 +79,9 @@ def _with_angles(dataset: Dataset, change: Callable[[np.ndarray], np.ndarray], a
 
 def _with_bitmaps(scene: Scene, change: Callable[[np.ndarray], np.ndarray]) -> Scene:
     """On the first images only."""
-    counts = np.cumsum(np.bincount(scene.found.image, minlength=len(scene.truth.images)))
+    counts = np.cumsum(np.bincount(scene.detections.image, minlength=len(scene.truth.images)))
     scene = scene.on_images(np.arange(min(np.searchsorted(counts, MOST_BITMAPS) + 1, len(counts))))
-    masks = scene.found.shapes["mask"]
+    masks = scene.detections.shapes["mask"]
     changed = []
     for row, (width, height) in enumerate(masks.size):
         runs = masks.take(np.array([row])).runs()
@@ -103,7 +103,8 @@ def _with_padding(bitmap: np.ndarray) -> np.ndarray:
 
 def shape_mistakes(scene: Scene) -> Iterator[tuple[str, str, Scene]]:
     """The kind of mistake, the code that names it, and the input that has it."""
-    truth, detections = scene.truth, scene.found
+    truth = scene.truth
+    detections = scene.detections
     if not len(detections):
         return
     if "rotated" in detections.shapes:
@@ -137,28 +138,28 @@ def shape_mistakes(scene: Scene) -> Iterator[tuple[str, str, Scene]]:
 def poor_shape_detectors(whole: Scene, rng: np.random.Generator, rounds: int) -> Iterator[tuple[str, Scene]]:
     """Input that is read rightly, and so must get its score."""
     yield "As published", whole
-    for turn in range(rounds):
-        scene = whole.some_images([1, 1, 2, 3, 3, 5, 10, 20, 30, 60][turn % 10], rng)
-        if not (count := len(scene.found)):
+    for round_number in range(rounds):
+        scene = whole.some_images([1, 1, 2, 3, 3, 5, 10, 20, 30, 60][round_number % 10], rng)
+        if not (count := len(scene.detections)):
             continue
         yield "Subset", scene
         yield "Cautious", scene.detecting(scene.scores >= np.quantile(scene.scores, 1 - rng.random() ** 2))
         yield "Finds a random few", scene.detecting(rng.random(count) < rng.random() ** 2)
-        (shapes,) = scene.found.shapes.values()
+        (shapes,) = scene.detections.shapes.values()
         if isinstance(shapes, RotatedBoxes):
             noise = rng.normal(0, rng.choice([0.1, 0.3]), count)
-            yield "Weak", Scene(scene.truth, _with_angles(scene.found, noise.__add__))
-            yield "Untrained", Scene(scene.truth, _with_angles(scene.found, (10 * noise).__add__))
-            yield "Untrained", Scene(scene.truth, _with_angles(scene.found, (noise / 50).__mul__))
+            yield "Weak", Scene(scene.truth, _with_angles(scene.detections, noise.__add__))
+            yield "Untrained", Scene(scene.truth, _with_angles(scene.detections, (10 * noise).__add__))
+            yield "Untrained", Scene(scene.truth, _with_angles(scene.detections, (noise / 50).__mul__))
         elif isinstance(shapes, Keypoints):
             xy = shapes.values[:, :, :2]
             extent = np.ptp(xy, axis=1, keepdims=True)
             yield "Weak", _with_points(scene, xy + rng.normal(0, rng.choice([0.05, 0.15, 0.3]), xy.shape) * extent)
             yield "Points left at (0, 0)", _with_points(scene, xy * (rng.random(xy.shape[:2]) < 0.7)[:, :, None])
             yield "Untrained", _with_points(scene, xy.min(axis=1, keepdims=True) + rng.random(xy.shape) * extent)
-        elif turn % 3 == 0:
+        elif round_number % 3 == 0:
             yield "Weak", _with_bitmaps(scene, lambda bitmap: np.roll(bitmap, rng.integers(-30, 30, 2), axis=(0, 1)))
             yield "Some masks empty", _with_bitmaps(scene, lambda bitmap: bitmap & (rng.random() < 0.5))
         else:
-            same_size = np.lexsort((rng.random(count), scene.found.image))
-            yield "Untrained", _detecting(scene, shapes.take(same_size[np.argsort(np.argsort(scene.found.image))]))
+            same_size = np.lexsort((rng.random(count), scene.detections.image))
+            yield "Untrained", _detecting(scene, shapes.take(same_size[np.argsort(np.argsort(scene.detections.image))]))

@@ -1,7 +1,9 @@
 """Decides which class of the detections is which class of the ground truth."""
 
+import json
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, takewhile
 from typing import NamedTuple
 
@@ -11,8 +13,9 @@ from detbench.base.arrays import Ints
 from detbench.base.errors import InputError
 from detbench.base.wording import examples, quoted
 from detbench.read.class_options import require_named
-from detbench.schema.catalogs import composed, plain_key
+from detbench.schema.catalogs import Key, composed, plain_key
 from detbench.schema.notes import Note
+from detbench.schema.origin import Origin
 from detbench.schema.plan import Plan
 
 
@@ -124,3 +127,15 @@ def _positions_by_name(truth: Plan, names: Sequence[str]) -> dict[str, int]:
 
 def _folded(name: str) -> str:
     return name.strip().casefold()
+
+
+def rename_value(origin: Origin, renames: Mapping[Key, Key]) -> str:
+    """A value of `rename` that can be pasted, with the entries that it has already."""
+    entries = {**(origin.options.rename or {}), **renames}
+    pairs = ", ".join(f"{_as_yaml(old)}: {_as_yaml(renames.get(new, new))}" for old, new in entries.items())
+    return f"{{{pairs}}}"
+
+
+def _as_yaml(name: Key) -> str:
+    is_plain = re.fullmatch(r"(?!(?i:yes|no|on|off|true|false|null)$)[^\W\d][\w ./-]*(?<! )", str(name))
+    return str(name) if is_plain else json.dumps(name, ensure_ascii=False)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detbench.align.classes import join_classes
+from detbench.align.classes import join_classes, rename_value
 from detbench.align.images import share_images
 from detbench.align.truth_classes import with_truth_classes
 from detbench.base.arrays import Ints
@@ -54,16 +54,20 @@ class Join:
     """For each class of the detections, its position in the ground truth, or -1."""
 
     def require_common_class(self) -> None:
-        truth_classes = self.truth.classes
-        if len(truth_classes) and self.class_position.max(initial=-1) < 0 and len(self.detections):
-            origin = self.detections.origin
-            raise origin.error(
-                f"has no class in common with {self.truth.origin}: it has {examples(self.detections.classes.keys)}, "
-                f"against {examples(truth_classes.keys)}.",
-                f"Check {{setting}}, {origin.setting('first_class')} and {origin.setting('rename')}.",
-                "classes",
-                code="mismatch",
-            )
+        known = self.truth.classes
+        if not len(known) or self.class_position.max(initial=-1) >= 0 or not len(self.detections):
+            return
+        origin = self.detections.origin
+        detected = self.detections.classes
+        cause = (
+            f"has no class in common with {self.truth.origin}: it has {examples(detected.keys)}, "
+            f"against {examples(known.keys)}."
+        )
+        if origin.has_reader and detected.names and known.names and len(detected) == len(known) == 1:
+            rename = rename_value(origin, {detected.names[0]: known.names[0]})
+            raise origin.error(cause, "If those are the same class, set {setting}.", "rename", rename, code="mismatch")
+        remedy = f"Check {{setting}}, {origin.setting('first_class')} and {origin.setting('rename')}."
+        raise origin.error(cause, remedy, "classes", code="mismatch")
 
 
 @default_code("mismatch")

@@ -25,7 +25,7 @@ def test_every_pairing_of_the_sample_gives_pycocotools_figures(sample, truth, de
         json.loads((sample / "coco" / name).read_text()) for name in ("instances.json", "results.json")
     )
     expected = pycocotools_figures(document, results)
-    by_name = [own | {"image_id": f"scene{own['image_id']:02}"} for own in results]
+    by_name = [record | {"image_id": f"scene{record['image_id']:02}"} for record in results]
     (sample / "coco/results.json").write_text(json.dumps(by_name))
     result = detbench.evaluate(sample / truth, {"path": sample / detections, **DETECTIONS[detections]})
     assert list(result["coco"].values()) == expected
@@ -34,8 +34,8 @@ def test_every_pairing_of_the_sample_gives_pycocotools_figures(sample, truth, de
 def boxes(images, labels="cat", scored=False, **more):
     """One box an image, each in a place of its own."""
     labels = labels if isinstance(labels, list) else [labels] * len(images)
-    values = [[50 * at, 0, 20, 20] for at in range(len(images))]
-    score = [1 - at / 100 for at in range(len(images))] if scored else None
+    values = [[50 * index, 0, 20, 20] for index in range(len(images))]
+    score = [1 - index / 100 for index in range(len(images))] if scored else None
     return Dataset.from_arrays(image=images, label=labels, boxes=values, box_format="xywh", score=score, **more)
 
 
@@ -140,8 +140,10 @@ def test_negative_sizes():
 @pytest.mark.parametrize("on_both", [False, True])
 def test_an_image_set_does_not_turn_ids_into_numbered_file_names(files, on_both):
     truth, results = street_scene(0)
-    truth["images"] = [own | {"file_name": f"{own['id'] + 3:04}.jpg"} for own in truth["images"]]
-    results = [own for own in results if own["image_id"] > 1]  # More of the ids then fit the set's names than its ids.
+    truth["images"] = [record | {"file_name": f"{record['id'] + 3:04}.jpg"} for record in truth["images"]]
+    results = [
+        record for record in results if record["image_id"] > 1
+    ]  # More of the ids then fit the set's names than its ids.
     files({"truth.json": truth, "results.json": results, "set.txt": "\n".join(f"{key:04}" for key in range(4, 44))})
     detections = {"path": "results.json"} | ({"image_set": "set.txt"} if on_both else {})
     result = detbench.evaluate({"path": "truth.json", "image_set": "set.txt"}, detections)
@@ -157,13 +159,13 @@ def test_an_image_set_on_bare_results_goes_by_the_ground_truths_names(sample, fi
         sample / "coco/instances.json", {"path": sample / "coco/results.json", "image_set": "set.txt"}
     )
     assert list(result["coco"].values()) == pycocotools_figures(
-        document, [own for own in results if own["image_id"] < 10]
+        document, [record for record in results if record["image_id"] < 10]
     )
 
 
 def test_class_numbers_in_a_column_of_names_need_their_names(files):
     header = "image,label,xmin,ymin,xmax,ymax"
-    files({"truth.csv": f"{header}\na.jpg,cat,1,1,9,9", "found.csv": f"{header},score\na.jpg,0,1,1,9,9,0.9"})
+    files({"truth.csv": f"{header}\na.jpg,cat,1,1,9,9", "detections.csv": f"{header},score\na.jpg,0,1,1,9,9,0.9"})
     with pytest.raises(detbench.InputError, match=r"bare numbers.*detections\.classes"):
-        detbench.evaluate("truth.csv", "found.csv")
-    assert detbench.evaluate("truth.csv", {"path": "found.csv", "classes": ["cat"]})["coco"]["AR100"] == 1
+        detbench.evaluate("truth.csv", "detections.csv")
+    assert detbench.evaluate("truth.csv", {"path": "detections.csv", "classes": ["cat"]})["coco"]["AR100"] == 1

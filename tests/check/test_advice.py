@@ -203,11 +203,11 @@ def half_of_the_images(truth, results):
 def test_detections_of_another_split_name_it_and_nothing_else(files, covered):
     """The splits share their file names. On fewer images than val has, the run would look partial."""
     files(another_split(*clean()).files)
-    for file in list((files({}) / "found").iterdir()):
+    for file in list((files({}) / "detections").iterdir()):
         if int(file.stem[2:]) > covered:
             file.unlink()
     with pytest.raises(detbench.InputError) as caught:
-        detbench.evaluate("data.yaml", "found")
+        detbench.evaluate("data.yaml", "detections")
     assert (caught.value.code, settings_in(caught.value, {})) == ("misread-split", [("ground_truth", "split", "test")])
 
 
@@ -217,9 +217,9 @@ def another_split(truth, results):
         "data.yaml": f"val: images/val\ntest: images/test\nnames: {NAMES}",
         **text_files("labels/val", clean(1)[0]["annotations"], yolo_row),
         **text_files("labels/test", truth["annotations"], yolo_row),
-        **text_files("found", results, yolo_row),
+        **text_files("detections", results, yolo_row),
     }
-    return Case("misread-split", files, {"path": "data.yaml"}, {"path": "found"})
+    return Case("misread-split", files, {"path": "data.yaml"}, {"path": "detections"})
 
 
 @mistake

@@ -1,4 +1,4 @@
-"""Misread input stops with the setting that mends it. Poor detectors get their score."""
+"""Misread input stops with the setting that corrects it. Poor detectors get their score."""
 
 import re
 from types import SimpleNamespace
@@ -17,7 +17,7 @@ from scenes import corners, note_codes, street_scene
 AS_FORMAT = {
     "xyxy": corners,
     "cxcywh": lambda box: [box[0] + box[2] / 2, box[1] + box[3] / 2, *box[2:]],
-    "yxyx": lambda box: [corners(box)[at] for at in (1, 0, 3, 2)],
+    "yxyx": lambda box: [corners(box)[index] for index in (1, 0, 3, 2)],
 }
 
 
@@ -39,10 +39,10 @@ def run(files):
     return evaluate
 
 
-def assert_named_and_mended(run, truth, results, message, expected, **mending):
+def assert_named_and_corrected(run, truth, results, message, expected, **correction):
     with pytest.raises(detbench.InputError, match=f"{message}.*checks: false"):
         run(truth, results)
-    assert run(truth, results, **mending) == pytest.approx(expected, abs=1e-3)
+    assert run(truth, results, **correction) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("images", [3, 60])
@@ -51,7 +51,7 @@ def test_box_formats(run, box_format, images):
     truth, results = street_scene(0, images)
     expected = pycocotools_figures(truth, results)[0]
     wrong = changed(results, "bbox", AS_FORMAT[box_format])
-    assert_named_and_mended(
+    assert_named_and_corrected(
         run, truth, wrong, f"`detections.box_format: {box_format}`", expected, box_format=box_format
     )
     assert run(truth, wrong, checks=False) == pycocotools_figures(truth, wrong)[0]
@@ -77,7 +77,7 @@ def test_fractions_taken_for_pixels(run):
     truth, results = street_scene(0)
     expected = pycocotools_figures(truth, results)[0]
     results = changed(results, "bbox", fractions)
-    assert_named_and_mended(run, truth, results, "`detections.normalized: true`", expected, normalized=True)
+    assert_named_and_corrected(run, truth, results, "`detections.normalized: true`", expected, normalized=True)
     truth["annotations"] = changed(truth["annotations"], "bbox", fractions)
     with pytest.raises(detbench.InputError, match=r"`ground_truth.normalized: true`"):
         run(truth, results)
@@ -95,7 +95,7 @@ def test_score_in_the_second_column(sample):
 def test_classes_counted_from_one(run, classes):
     truth, results = street_scene(0, classes=classes)
     wrong = changed(results, "category_id", lambda key: key + 1)
-    assert_named_and_mended(run, truth, wrong, "`detections.first_class: 1`", run(truth, results), first_class=1)
+    assert_named_and_corrected(run, truth, wrong, "`detections.first_class: 1`", run(truth, results), first_class=1)
 
 
 @pytest.mark.parametrize("ids", [[1, 2, 3, 4, 5], [1, 2, 3, 5, 9]])
@@ -105,7 +105,7 @@ def test_indices_for_ids(run, ids):
     truth["categories"] = changed(truth["categories"], "id", lambda key: ids[key - 1])
     truth["annotations"] = changed(truth["annotations"], "category_id", lambda key: ids[key - 1])
     wrong = changed(results, "category_id", lambda key: key - 1)
-    assert_named_and_mended(
+    assert_named_and_corrected(
         run, truth, wrong, "Set `detections.classes: ground-truth`", expected, classes="ground-truth"
     )
 
@@ -126,10 +126,10 @@ def test_one_class_under_two_names(run):
 
 def test_detections_for_part_of_the_images(run, files):
     truth, results = street_scene(0)
-    results = [own for own in results if own["image_id"] <= 30]
+    results = [record for record in results if record["image_id"] <= 30]
     files({"set.txt": "\n".join(f"im{key}" for key in range(1, 31))})
     expected = pycocotools_figures(truth, results, imgIds=list(range(1, 31)))[0]
-    assert_named_and_mended(
+    assert_named_and_corrected(
         run, truth, results, "ground_truth.image_set", expected, truth_options={"image_set": "set.txt"}
     )
 
@@ -154,9 +154,9 @@ def test_boxes_at_the_network_input_size(run, manner, change):
 def test_ids_that_are_really_file_names(run):
     truth, results = street_scene(0)
     expected = run(truth, results)
-    truth["images"] = [own | {"file_name": f"{61 - own['id']:04}.jpg"} for own in truth["images"]]
+    truth["images"] = [record | {"file_name": f"{61 - record['id']:04}.jpg"} for record in truth["images"]]
     wrong = changed(results, "image_id", lambda key: 61 - key)
-    assert_named_and_mended(run, truth, wrong, "`detections.image_ids: names`", expected, image_ids="names")
+    assert_named_and_corrected(run, truth, wrong, "`detections.image_ids: names`", expected, image_ids="names")
 
 
 def confused(results, share, seed):
@@ -195,9 +195,9 @@ def code_of(run, *sides, **options):
 def test_the_message_gives_shares_the_reading_and_the_setting(cli, files):
     """Four objects, and four detections as corners, of which three lie on one."""
     truth, _ = street_scene(0, images=4)
-    boxes = [[200 + 50 * at, 300 - 60 * at, 40, 50] for at in range(4)]
-    truth["annotations"] = [{"image_id": at + 1, "category_id": 1, "bbox": box} for at, box in enumerate(boxes)]
-    results = [own | {"bbox": corners(own["bbox"]), "score": 0.9} for own in truth["annotations"]]
+    boxes = [[200 + 50 * index, 300 - 60 * index, 40, 50] for index in range(4)]
+    truth["annotations"] = [{"image_id": index + 1, "category_id": 1, "bbox": box} for index, box in enumerate(boxes)]
+    results = [record | {"bbox": corners(record["bbox"]), "score": 0.9} for record in truth["annotations"]]
     results[0]["bbox"] = [0, 0, 9, 9]
     files({"truth.json": truth, "results.json": results})
     assert (
@@ -238,13 +238,13 @@ def test_a_letterbox_that_moves_boxes_by_a_few_pixels(run):
 )
 def test_partial_runs(run, seen, scene):
     truth, results = street_scene(0, images=100, **scene)
-    assert code_of(run, truth, [own for own in results if seen(own["image_id"])]) == "partial-detections"
+    assert code_of(run, truth, [record for record in results if seen(record["image_id"])]) == "partial-detections"
 
 
 def test_a_detector_of_one_class_is_no_partial_run(run):
     truth, results = street_scene(0, images=100, classes=12, clutter=0, recall=1)
-    results = [own | {"bbox": np.add(own["bbox"], step).tolist()} for own in results for step in range(3)]
-    results = [own for own in results if own["category_id"] == 1]
+    results = [record | {"bbox": np.add(record["bbox"], step).tolist()} for record in results for step in range(3)]
+    results = [record for record in results if record["category_id"] == 1]
     assert run(truth, results) == run(truth, results, checks=False)
 
 
@@ -266,12 +266,14 @@ def test_a_rename_can_be_pasted_and_keeps_those_already_set(run):
     assert run(truth, results, **options, rename=rename) == run(truth, results)
 
 
-@pytest.mark.parametrize(("ours", "theirs", "stops"), [("diningtable", "dining table", True), ("sku11", "sku1", False)])
-def test_one_landing_is_enough_between_near_spellings(run, ours, theirs, stops):
+@pytest.mark.parametrize(
+    ("truth_name", "detected_name", "stops"), [("diningtable", "dining table", True), ("sku11", "sku1", False)]
+)
+def test_one_match_is_enough_between_near_spellings(run, truth_name, detected_name, stops):
     truth, results = street_scene(0, noise=0.01, recall=1)
-    truth["categories"].append({"id": 6, "name": ours})
+    truth["categories"].append({"id": 6, "name": truth_name})
     truth["annotations"][0]["category_id"] = results[0]["category_id"] = 6
-    options = {"classes": [*(f"class{key}" for key in range(1, 6)), theirs], "first_class": 1}
+    options = {"classes": [*(f"class{key}" for key in range(1, 6)), detected_name], "first_class": 1}
     if stops:
         assert code_of(run, truth, results, **options) == "misread-class-name"
     else:
@@ -281,13 +283,14 @@ def test_one_landing_is_enough_between_near_spellings(run, ours, theirs, stops):
 def test_a_broader_class_beside_the_true_one_is_no_synonym(run):
     truth, results = street_scene(0)
     broader = changed(results, "category_id", lambda _: 6)
-    results = [own for own in results if own["category_id"] != 2] + broader
+    results = [record for record in results if record["category_id"] != 2] + broader
     options = {"classes": [*(f"class{key}" for key in range(1, 6)), "thing"], "first_class": 1}
     assert run(truth, results, **options) == run(truth, results, checks=False, **options)
 
 
 def test_sound_input_is_compared_with_the_ground_truth_once(run, monkeypatch):
-    calls, between = [], BoxOverlap.between
+    calls = []
+    between = BoxOverlap.between
     counting = SimpleNamespace(
         prepare=sample_module._IOU.prepare,
         between=lambda *sides: calls.append(1) or between(BoxOverlap("sizes"), *sides),
@@ -318,3 +321,52 @@ def test_a_class_number_that_means_another_class_in_the_ground_truth(run):
     wrong.append(wrong[0] | {"category_id": 3, "bbox": [0, 0, 5, 5]})
     with pytest.raises(detbench.InputError, match=r"has no 7.*`detections.classes`"):
         run(truth, wrong)
+
+
+def scaled(box, factor):
+    """About its centre. The IoU with the old box is factor ** 2, or the inverse of that."""
+    left, top, width, height = box
+    return [left + width * (1 - factor) / 2, top + height * (1 - factor) / 2, width * factor, height * factor]
+
+
+def test_loose_boxes_with_shifted_class_numbers(run):
+    """Only the first detection matches at IoU 0.7."""
+    truth, _ = street_scene(0, images=10, classes=1)
+    results = [record | {"score": 0.9} for record in truth["annotations"]]
+    results[1:] = changed(results[1:], "bbox", lambda box: scaled(box, 0.75))
+    wrong = changed(results, "category_id", lambda key: key + 1)
+    expected = pycocotools_figures(truth, results)[0]
+    assert_named_and_corrected(run, truth, wrong, "`detections.first_class: 1`", expected, first_class=1)
+
+
+def test_boxes_at_the_input_size_in_another_format_name_the_format(run):
+    truth, results = street_scene(0)
+    wrong = changed(results, "bbox", lambda box: corners((np.array(box) * [1, 0.8, 1, 0.8]).tolist()))
+    with pytest.raises(MisreadError) as caught:
+        run(truth, wrong)
+    assert (caught.value.code, caught.value.setting) == ("misread-input-size", "detections.box_format")
+    assert code_of(run, truth, wrong, box_format="xyxy") == "misread-input-size"
+
+
+def test_exchanged_axes_of_loose_boxes_are_no_turned_images(run):
+    """On a square image, the first five boxes are the same whether transposed or turned. The rest match loosely."""
+    boxes = [[40 + 10 * index, 200, 60, 80] for index in range(5)] + [
+        [7 * index, 7 * index + 26, 100, 100] for index in range(45)
+    ]
+    truth, _ = street_scene(0, images=50)
+    truth["images"] = changed(truth["images"], "width", lambda _: 480)
+    truth["annotations"] = [{"image_id": key, "category_id": 1, "bbox": box} for key, box in enumerate(boxes, 1)]
+    results = [record | {"score": 0.9} for record in truth["annotations"]]
+    results[5:] = changed(results[5:], "bbox", lambda box: scaled(box, 1.22))
+    with pytest.raises(MisreadError) as caught:
+        run(truth, changed(results, "bbox", AS_FORMAT["yxyx"]), box_format="xyxy")
+    assert (caught.value.code, caught.value.setting) == ("misread-box-format", "detections.box_format")
+
+
+def test_the_only_class_under_two_names_with_low_scores(run):
+    truth, results = street_scene(0, images=10, classes=1)
+    results = changed(results, "score", lambda score: score / 2)
+    options = {"classes": ["other"], "first_class": 1}
+    with pytest.raises(detbench.InputError, match=r"`detections.rename: \{other: class1\}`"):
+        run(truth, results, **options)
+    assert run(truth, results, **options, rename={"other": "class1"}) == pycocotools_figures(truth, results)[0]

@@ -24,16 +24,16 @@ def error_of(truth, detections, **options):
 def test_a_random_eighth_lost_by_a_detector_with_few_boxes(files, seed):
     truth, results = street_scene(seed, images=400, recall=0.85, clutter=0)
     run_on = (np.random.default_rng(seed).permutation(400)[50:] + 1).tolist()
-    files({"truth.json": truth, "found.json": on_images(results, run_on)})
-    assert "`ground_truth.image_set`" in error_of("truth.json", "found.json")
+    files({"truth.json": truth, "detections.json": on_images(results, run_on)})
+    assert "`ground_truth.image_set`" in error_of("truth.json", "detections.json")
 
 
 @pytest.mark.parametrize("rank", [0, 5])
 def test_every_eighth_image_lost_with_one_box_an_image(files, rank):
     truth, results = street_scene(0, images=120, recall=1, clutter=0)
     one_each = list({record["image_id"]: record for record in results}.values())
-    files({"truth.json": truth, "found.json": [record for record in one_each if record["image_id"] % 8 != rank]})
-    assert "`ground_truth.image_set`" in error_of("truth.json", "found.json")
+    files({"truth.json": truth, "detections.json": [record for record in one_each if record["image_id"] % 8 != rank]})
+    assert "`ground_truth.image_set`" in error_of("truth.json", "detections.json")
 
 
 def side(record):
@@ -74,7 +74,7 @@ def voc_root(files, count, image_sets, detected):
     files({f"VOC/Annotations/im{number}.xml": document for number in range(count)})
     for name, numbers in image_sets.items():
         files({f"VOC/ImageSets/Main/{name}.txt": "".join(f"im{number}\n" for number in numbers)})
-    files({"found/comp4_det_test_cat.txt": "".join(f"im{number} 0.9 10 10 50 50\n" for number in detected)})
+    files({"detections/comp4_det_test_cat.txt": "".join(f"im{number} 0.9 10 10 50 50\n" for number in detected)})
 
 
 @pytest.mark.parametrize("path", ["VOC", "VOC/Annotations"])
@@ -83,16 +83,18 @@ def test_detections_for_one_list_of_a_voc_root(files, path, count, missed):
     test = np.random.default_rng(0).permutation(count)[: count // 10].tolist()
     image_sets = {"all": range(count), "cat_test": test, "test": test, "train": set(range(count)) - set(test)}
     voc_root(files, count, image_sets, test[missed:])
-    named = error_of(path, "found").partition("`ground_truth.image_set: ")[2].partition("`")[0]
-    assert named.replace("\\", "/").endswith("VOC/ImageSets/Main/test.txt")
-    result = detbench.evaluate({"path": path, "image_set": named}, "found", metrics=["voc12"])
+    image_set = error_of(path, "detections").partition("`ground_truth.image_set: ")[2].partition("`")[0]
+    assert image_set.replace("\\", "/").endswith("VOC/ImageSets/Main/test.txt")
+    result = detbench.evaluate({"path": path, "image_set": image_set}, "detections", metrics=["voc12"])
     assert result["voc12"]["mAP"] == pytest.approx(1 - missed / len(test))  # Precision is 1, so AP is the recall.
 
 
 def test_a_voc_root_whose_lists_do_not_match_gets_the_note(files):
     detected = np.random.default_rng(0).permutation(100)[:60].tolist()
     voc_root(files, 100, {"train": range(70), "test": range(70, 100), "empty": []}, detected)
-    (note,) = [note for note in detbench.evaluate("VOC", "found").notes if note.code == "images-without-detections"]
+    (note,) = [
+        note for note in detbench.evaluate("VOC", "detections").notes if note.code == "images-without-detections"
+    ]
     assert note.count == 40
     assert "`ground_truth.image_set`" in note.message
 

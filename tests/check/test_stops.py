@@ -57,7 +57,9 @@ def labelled(names, **columns):
 
 @pytest.mark.parametrize("typo", ["Mask", "mask ", "MASK"])
 def test_a_class_typed_in_two_ways_on_either_side(typo):
-    right, wrong, score = ["mask", "mask"], ["mask", typo], [1, 1]
+    right = ["mask", "mask"]
+    wrong = ["mask", typo]
+    score = [1, 1]
     assert code_of(detbench.evaluate, labelled(wrong), labelled(right, score=score)) == "class-spelt-twice"
     assert code_of(detbench.evaluate, labelled(right), labelled(wrong, score=score)) == "class-spelt-twice"
 
@@ -141,7 +143,8 @@ def test_some_photos_that_the_detector_saw_turned(run, turn):
 
 def test_labels_that_follow_the_exif_orientation_are_sound(files):
     """The file is stored as 480 x 640, and shown as 640 x 480. The annotation states the stored size."""
-    exif, data = Image.Exif(), io.BytesIO()
+    exif = Image.Exif()
+    data = io.BytesIO()
     exif[0x0112] = 6
     Image.new("L", (480, 640)).save(data, "jpeg", exif=exif)
     truth = {

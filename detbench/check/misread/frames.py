@@ -1,5 +1,7 @@
 """Finds two sides that do not see the images alike: a size stated the wrong way round, a turned or a larger image."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from detbench.base.arrays import Flags
@@ -36,9 +38,9 @@ def check_turned_images(sample: Sample, detections: Dataset) -> None:
         suspects = suspects.take(np.flatnonzero(overflowing[suspects.image]))
         objects = int(overflowing[truth.image].sum())
         if objects and len(suspects):
-            _check_frames(Sample.most_confident(truth, suspects, objects), overflowing=True)
+            _check_frames(Sample.most_confident(truth, suspects, objects), sample, overflowing=True)
     if len(unfitted_rows) >= max(MIN_GAINED, 0.03 * len(sample.detections)):
-        _check_frames(Sample.of(truth, sample.detections, unfitted_rows[:MAX_TRIED]), overflowing=False)
+        _check_frames(Sample.of(truth, sample.detections, unfitted_rows[:MAX_TRIED]), sample, overflowing=False)
 
 
 def _overflowing_images(in_pixels: Dataset) -> Flags:
@@ -48,8 +50,8 @@ def _overflowing_images(in_pixels: Dataset) -> Flags:
     return images_with(in_pixels, rows)
 
 
-def _check_frames(sample: Sample, overflowing: bool) -> None:
-    """Where boxes also leave their images, less evidence from the fit is needed."""
+def _check_frames(sample: Sample, whole: Sample, overflowing: bool) -> None:
+    """Where boxes also leave their images, less evidence is needed. `sample` is the suspect part of `whole`."""
     reading = max(turned_or_swapped(sample), key=lambda reading: reading.outcome.best_iou.sum())
     other = reading.outcome
     gained = (other.best_iou >= ON_OBJECT) & (other.best_iou > sample.best_iou + MIN_GAIN)
@@ -62,12 +64,28 @@ def _check_frames(sample: Sample, overflowing: bool) -> None:
         is_better = (gained & other.matched).sum() >= max(MIN_GAINED, MIN_GAINED_SHARE * len(gained))
     if not is_better:
         return
+    _check_axes(whole)
     images = np.unique(sample.detections.image[gained]).tolist()
     names = examples(sample.truth.images.keys[image] for image in images)
     evidence = (
         f"{reading.manner}, the detections come to lie on the objects of {counted(len(images), 'image')} ({names})"
     )
     raise misread(sample.truth, "the two sides do not see some images alike", evidence, reading.remedy, reading.code)
+
+
+def _check_axes(sample: Sample) -> None:
+    """On loose boxes, exchanged axes can pass for a turn of some images. But they bring all the detections closer."""
+    boxes = sample.detections.boxes
+    if sample.detections.boxes_derived or boxes.format not in ("xyxy", "yxyx"):
+        return
+    exchanged = replace(boxes, format="xyxy" if boxes.format == "yxyx" else "yxyx")
+    before = sample.best_iou.mean()
+    after = sample.with_boxes(exchanged).best_iou.mean()
+    best_turn = max(reading.outcome.best_iou.mean() for reading in turned_or_swapped(sample))
+    if after > max(before + MIN_GAIN / 2, best_turn):
+        evidence = f"Their mean IoU with the closest object is {before:.2f}. With x and y exchanged, it is {after:.2f}"
+        remedy = {"box_format": exchanged.format}
+        raise misread(sample.detections, "the boxes look misread", evidence, remedy, "misread-box-format")
 
 
 def check_larger_images(sample: Sample) -> None:

@@ -4,9 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
+from detbench.align.classes import rename_value
 from detbench.base.wording import quoted
-from detbench.check.misread.verdict import misread, rename_setting
-from detbench.schema.catalogs import Classes
+from detbench.check.misread.verdict import misread
+from detbench.schema.catalogs import Classes, Key
 from detbench.schema.dataset import Dataset
 
 
@@ -21,7 +22,7 @@ def check_spelling(dataset: Dataset, other_side: Classes | None = None) -> None:
         return
     boxes = np.bincount(dataset.label, minlength=len(names))
     groups = [sorted(group, key=lambda label: -boxes[label]) for group in groups]
-    renames = {names[label]: names[commonest] for commonest, *others in groups for label in others}
+    renames: dict[Key, Key] = {names[label]: names[commonest] for commonest, *others in groups for label in others}
     commonest, rarer = groups[0][:2]
     evidence = (
         f"{boxes[commonest]:,} of the boxes are {quoted(names[commonest])}, and {boxes[rarer]:,} {quoted(names[rarer])}"
@@ -29,7 +30,7 @@ def check_spelling(dataset: Dataset, other_side: Classes | None = None) -> None:
     if boxes[rarer]:
         evidence += f". The first of those: {dataset.place(int(np.argmax(dataset.label == rarer)))}"
     problem = "class names differ only in case or spaces, and would count as separate classes"
-    raise misread(dataset, problem, evidence, rename_setting(dataset, renames), "class-spelt-twice")
+    raise misread(dataset, problem, evidence, {"rename": rename_value(dataset.origin, renames)}, "class-spelt-twice")
 
 
 def _by_folded_name(classes: Classes) -> list[list[int]]:

@@ -5,11 +5,12 @@ from collections import Counter
 
 import numpy as np
 
+from detbench.align.classes import rename_value
 from detbench.base.arrays import Flags, Ints
 from detbench.base.wording import nearest, quoted
-from detbench.check.misread.classes import MOSTLY, AnyClassMatches
+from detbench.check.misread.classes import MOSTLY, AnyClassMatches, check_numbering
 from detbench.check.misread.sample import Sample
-from detbench.check.misread.verdict import Advice, advice, misread, rename_setting
+from detbench.check.misread.verdict import Advice, advice, misread
 from detbench.check.rows import images_with
 from detbench.schema.dataset import Dataset
 
@@ -42,8 +43,11 @@ def check_synonyms(matches: AnyClassMatches, detections: Dataset) -> None:
         f"The ground truth has no {old}, and its {new} is not detected as such. Of the confident {old} that lie on an "
         f"object, {shares[synonyms[0]]:.0%} are on {new}"
     )
-    remedy = advice(detections, rename_setting(detections, renames))
+    remedy = advice(detections, {"rename": rename_value(detections.origin, renames)})
     if detections.classes.names is None:  # One stray number casts doubt on the others.
+        loose = AnyClassMatches(matches.sample, position, LOOSE_IOU)
+        if not loose.has_right_class.all():  # Loose boxes can hide a shift of all the numbers at the stricter IoU.
+            check_numbering(loose)
         remedy = Advice(f"Set {detections.origin.setting('classes')} to the model's own class names", "classes")
     raise misread(detections, "a class seems to have two names", evidence, remedy, "misread-class-name")
 

@@ -1,10 +1,8 @@
 """When evidence is enough to stop a run, and how that is said."""
 
-import json
-import re
 from collections.abc import Mapping
 from math import exp, lgamma, log
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from detbench.base.arrays import Flags
 from detbench.base.errors import MisreadError
@@ -36,18 +34,6 @@ def advice(dataset: Dataset, settings: Settings, more: str = "") -> Advice:
     typed = " and ".join(dataset.origin.setting(option, value) for option, value in settings.items())
     words = f"Set {typed}" if dataset.origin.has_reader else f"Correct the arrays: a file like them would need {typed}"
     return Advice(words + more, next(iter(settings)))
-
-
-def rename_setting(dataset: Dataset, renames: Mapping[Any, Any]) -> Settings:
-    """`rename` as it can be pasted, with the entries that it has already."""
-    entries = {**(dataset.origin.options.rename or {}), **renames}
-    pairs = ", ".join(f"{_as_yaml(old)}: {_as_yaml(renames.get(new, new))}" for old, new in entries.items())
-    return {"rename": f"{{{pairs}}}"}
-
-
-def _as_yaml(name: int | str) -> str:
-    is_plain = re.fullmatch(r"(?!(?i:yes|no|on|off|true|false|null)$)[^\W\d][\w ./-]*(?<! )", str(name))
-    return str(name) if is_plain else json.dumps(name, ensure_ascii=False)
 
 
 def only(flags: Flags) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from detbench.base.arrays import Floats
 from detbench.check.misread.readings import FORMAT_IN_WORDS, Reading
 from detbench.check.misread.sample import Sample
-from detbench.check.misread.verdict import Advice
+from detbench.check.misread.verdict import Advice, advice
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import BoxFormat
 from detbench.schema.shapes.boxes import Boxes
@@ -39,12 +39,12 @@ def at_input_size(sample: Sample, slightly: bool) -> Iterator[Reading]:
     low = 0.85 * known[len(known) // 10]
     high = 1.15 * known[len(known) * 9 // 10]
     shapes = [shape for shape in INPUT_SHAPES if not slightly or low <= max(shape) <= high]
-    remedy = Advice("They seem to be left at the network's input size: map them back to the original images")
     keeps_format = slightly or sample.detections.boxes_derived
     for box_format in dict.fromkeys([boxes.format] if keeps_format else [boxes.format, "xyxy", "cxcywh"]):
         corners = Boxes(boxes.values, box_format).to("xyxy").reshape(-1, 2, 2)
         if (corners[:, 1] < corners[:, 0]).mean() > 0.2:
             continue
+        remedy = _input_size_advice(sample.detections, box_format)
         extent = np.sort(corners.max(axis=(1, 2)))[len(corners) * 9 // 10]
         plausible = [shape for shape in shapes if 0.5 <= extent / max(shape) <= 1.1]
         for shape, resizing in product([(1, 1)] if boxes.normalized else plausible, RESIZINGS):
@@ -53,6 +53,14 @@ def at_input_size(sample: Sample, slightly: bool) -> Iterator[Reading]:
             manner += "" if box_format == boxes.format else f" and read as {FORMAT_IN_WORDS[box_format]}"
             apply = partial(_mapped_back, box_format, np.array(shape), resizing)
             yield Reading(sample, apply, manner, remedy, "misread-input-size")
+
+
+def _input_size_advice(detections: Dataset, box_format: BoxFormat) -> Advice:
+    if box_format == detections.boxes.format:
+        return Advice("They seem to be left at the network's input size: map them back to the original images")
+    # The format may be the only mistake: among so many input sizes, one can improve loose boxes by luck.
+    also = ". If they were also left at the network's input size, map them back to the original images"
+    return advice(detections, {"box_format": box_format}, also)
 
 
 def _mapped_back(box_format: BoxFormat, shape: Floats, resizing: str, sample: Sample) -> Sample:
