@@ -132,6 +132,13 @@ async def _knock(address: str) -> None:
     await comm.close()
 
 
+class _NannyWithoutDashboard(distributed.Nanny):
+    """`LocalCluster` has each worker that is given an address import bokeh, and serve a dashboard there."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"dashboard": False})
+
+
 @contextmanager
 def local_cluster(options: ClusterOptions) -> Iterator[Any]:
     """Worker processes on this machine. Every port is on the loopback interface."""
@@ -145,6 +152,7 @@ def local_cluster(options: ClusterOptions) -> Iterator[Any]:
         _ctrl_c_blocked() as unblock,
         distributed.LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=worker_count,
+            worker_class=_NannyWithoutDashboard,
             threads_per_worker=1,
             env={SETTING: max(usable_cpus() // worker_count, 1)},  # Else each would start threads for all the CPUs.
             memory_limit=_memory_limit(options.memory),

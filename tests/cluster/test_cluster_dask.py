@@ -49,9 +49,9 @@ def data(files, monkeypatch):
     monkeypatch.setattr(schema, "PART_ROWS", 80)
     monkeypatch.setattr("detbench.cluster.survey.BATCH_ROWS", 80)
     monkeypatch.setattr(shuffle, "SHARE_ROWS", 100)
-    for dataset, path in zip(street(), ("truth", "found"), strict=True):
+    for dataset, path in zip(street(), ("truth", "detections"), strict=True):
         detbench.save(dataset, path, format="parquet")
-    config = {"ground_truth": "truth", "detections": "found", "metrics": PROTOCOLS, "cluster": "local"}
+    config = {"ground_truth": "truth", "detections": "detections", "metrics": PROTOCOLS, "cluster": "local"}
     files({"config.yaml": config, "fatal.py": FATAL_PLUGIN})
 
 
@@ -129,17 +129,20 @@ def test_no_scheduler(cli, monkeypatch, scheme):
     assert "no Dask scheduler can be reached" in outcome.err
 
 
-def test_a_local_cluster_listens_on_loopback_only():
-    ours = psutil.Process()
-    with connection.local_cluster(ClusterOptions(workers=1)):
-        sockets = [own for process in [ours, *ours.children(recursive=True)] for own in process.net_connections()]
-    listening = [own.laddr.ip for own in sockets if own.status == psutil.CONN_LISTEN]
+def test_a_local_cluster_listens_on_loopback_only_and_has_no_dashboard():
+    client = psutil.Process()
+    with connection.local_cluster(ClusterOptions(workers=1)) as cluster:
+        ports = [port for process in [client, *client.children(recursive=True)] for port in process.net_connections()]
+        (worker,) = cluster.scheduler.workers
+        with distributed.Client(cluster, set_as_default=False) as dask_client:
+            assert dask_client.run(lambda: "distributed.dashboard.worker" in sys.modules) == {worker: False}
+    listening = [port.laddr.ip for port in ports if port.status == psutil.CONN_LISTEN]
     assert len(listening) >= 3
     assert set(listening) == {"127.0.0.1"}
 
 
 def test_an_error_on_a_local_worker_is_one_line():
-    part = Path("found/part-00001.parquet")
+    part = Path("detections/part-00001.parquet")
     part.write_bytes(part.read_bytes()[:30] + bytes(100) + part.read_bytes()[130:])
     command = [sys.executable, "-m", "detbench", "run", "config.yaml", "--set=cluster={workers: 1, memory: 1GB}"]
     done = subprocess.run(command, capture_output=True, text=True)
@@ -151,9 +154,9 @@ def test_an_error_on_a_local_worker_is_one_line():
     ("words", "message"),
     [
         ("run -m errors", "errors cannot run on a cluster"),
-        ("run --set detections=found.json", "the format coco cannot be read in parts"),
+        ("run --set detections=detections.json", "the format coco cannot be read in parts"),
         ("crosscheck", "[not-on-cluster]"),
-        ("compare --against found", "[not-on-cluster]"),
+        ("compare --against detections", "[not-on-cluster]"),
         ("run --set cluster=yes-please", "cluster: expected local"),
         ("run --set cluster.worker=2", "Did you mean 'workers'?"),
         ("run --set cluster.workers=0", "cluster.workers: expected integer"),
@@ -163,7 +166,7 @@ def test_an_error_on_a_local_worker_is_one_line():
 )
 def test_refusals_come_before_any_cluster(cli, words, message, monkeypatch):
     monkeypatch.delattr(distributed, "Client")
-    detbench.save(detbench.load("found"), "found.json", format="coco")
+    detbench.save(detbench.load("detections"), "detections.json", format="coco")
     command, *rest = words.split()
     outcome = cli(command, "config.yaml", *rest)
     assert outcome.status == 2
