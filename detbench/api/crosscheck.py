@@ -92,13 +92,13 @@ def _require_reference_for_geometry(pair: Pair, metrics: Sequence[Choice[Metric]
 
 def check_against_references(pair: Pair, metrics: Sequence[Choice[Metric]], notes: Sequence[Note]) -> Crosscheck:
     references = {metric.label: reference for metric in metrics if (reference := _reference_for(pair, metric))}
-    ours = measure(pair, [metric for metric in metrics if metric.label in references], notes)
+    result = measure(pair, [metric for metric in metrics if metric.label in references], notes)
     checks = {}
-    all_notes = list(ours.notes)
+    all_notes = list(result.notes)
     for metric in metrics:
         if reference := references.get(metric.label):
-            checks[metric.label] = _check(_pair_for_reference(pair, metric), metric, reference, ours[metric.label])
-            if unchecked := [name for name in ours[metric.label] if name not in checks[metric.label].summary]:
+            checks[metric.label] = _check(_pair_for_reference(pair, metric), metric, reference, result[metric.label])
+            if unchecked := [name for name in result[metric.label] if name not in checks[metric.label].summary]:
                 cause = f"{reference.name} does not give {examples(unchecked)} of {metric.label}: not checked."
                 all_notes.append(Note.of("no-reference", len(unchecked), "figure", cause))
         else:
@@ -131,33 +131,36 @@ def _in_words(pair: Pair, metric: Choice[Metric]) -> str:
     return f"{metric.label} on {IN_WORDS[pair_for(pair, metric).geometry]}"
 
 
-def _check(pair: Pair, metric: Choice[Metric], reference: Reference, ours: MetricResult) -> MetricCheck:
+def _check(pair: Pair, metric: Choice[Metric], reference: Reference, result: MetricResult) -> MetricCheck:
     with metric.registered.attribute_errors(f"running {reference.name}"):
-        theirs = reference.compute(pair, metric.options)
-        if not isinstance(theirs, ReferenceResult) or not theirs.summary:
+        expected = reference.compute(pair, metric.options)
+        if not isinstance(expected, ReferenceResult) or not expected.summary:
             raise ArrayError("the reference must return a ReferenceResult with at least one figure")
         tolerance = float(reference.tolerance)
-        faults = plain_as(list[Fault], theirs.faults, "faults")
-        unaided = theirs.unaided and plain_figures(theirs.unaided)
-        theirs = replace(theirs, faults=faults, unaided=unaided, version=str(theirs.version), inputs=str(theirs.inputs))
-        summary = _compare(ours.summary, theirs.summary, tolerance)
+        expected = replace(
+            expected,
+            faults=plain_as(list[Fault], expected.faults, "faults"),
+            unaided=expected.unaided and plain_figures(expected.unaided),
+            version=str(expected.version),
+            inputs=str(expected.inputs),
+        )
+        summary = _compare(result.summary, expected.summary, tolerance)
         per_class = {
-            str(name): _compare(ours.per_class.get(str(name), {}), figures, tolerance)
-            for name, figures in theirs.per_class.items()
+            str(name): _compare(result.per_class.get(str(name), {}), figures, tolerance)
+            for name, figures in expected.per_class.items()
         }
-    return MetricCheck(ours.title, reference.name, tolerance, theirs, summary, per_class)
+    return MetricCheck(result.title, reference.name, tolerance, expected, summary, per_class)
 
 
-def _compare(ours: Figures, theirs: Figures, tolerance: float) -> dict[str, FigureCheck]:
+def _compare(figures: Figures, expected: Figures, tolerance: float) -> dict[str, FigureCheck]:
     """Compares every figure that the reference gives."""
     compared = {}
-    for name, reference in plain_figures(theirs).items():
-        value = ours.get(name)
+    for name, reference in plain_figures(expected).items():
+        value = figures.get(name)
         if value is None or reference is None:
-            difference = 0.0 if value is reference and name in ours else None
+            difference = 0.0 if value is reference and name in figures else None
         else:
             difference = value - reference
-        compared[name] = FigureCheck(
-            value, reference, difference, difference is not None and abs(difference) <= tolerance
-        )
+        agrees = difference is not None and abs(difference) <= tolerance
+        compared[name] = FigureCheck(value, reference, difference, agrees)
     return compared

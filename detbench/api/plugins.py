@@ -84,11 +84,10 @@ def _described(entry: Registered[Any]) -> dict[str, Any]:
     item = entry.item
     with entry.attribute_errors("listing its options"):
         options = _options(item.options)
+        writing = _options(getattr(item, "write_options", None) or WriteOptions)
     described = {"name": item.name, "package": entry.package, "summary": item.summary, "options": options}
     if isinstance(item, Format):
         described["writes"] = item.write is not None
-        with entry.attribute_errors("listing its options"):
-            writing = _options(item.write_options or WriteOptions)
         common = WriteOptions.__struct_fields__
         described["write_options"] = [option for option in writing if option["name"] not in common]
     if isinstance(item, Metric):

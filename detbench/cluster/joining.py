@@ -37,7 +37,8 @@ class SurveyedSide:
 
     def loaded(self, pieces: Iterable[Columns] = ()) -> Dataset:
         """Some of the side's rows, as `read_dataset` would return them."""
-        return with_row_options(self.options.apply(self.survey.whole.filled(self.survey.catalogs, pieces)))
+        as_read = self.survey.whole.filled(self.survey.catalogs, pieces)
+        return with_row_options(self.options.apply(as_read))
 
     def image_map(self, joined: Plan) -> Ints:
         """For each image of the survey, its position in the pair, or -1 if its rows are dropped."""
@@ -46,20 +47,17 @@ class SurveyedSide:
 
 def survey_sides(sides: list[Parts], workers: Workers, config: Config) -> tuple[SurveyedSide, SurveyedSide]:
     """With the shapes that the metrics need. Only the surveys show which those are where no geometry is named."""
-
-    def announced(parts: Parts) -> SurveyedSide:
+    surveyed_sides = []
+    for parts in sides:
         side = SurveyedSide.of(parts, workers, config.registry)
         announce(workers.progress, side.options.catalogs, len(side.options))
-        return side
-
-    truth, detections = map(announced, sides)
+        surveyed_sides.append(side)
+    truth, detections = surveyed_sides
     catalogs = truth.survey.catalogs
     shapes = shapes_for(config.metrics, default_geometry(catalogs, detections.survey.catalogs))
     if not shapes.issubset({*catalogs.shapes, *catalogs.origin.shapes}):
-        parts = Parts.of(
-            replace(config.ground_truth, shapes=shapes, attributes=catalogs.origin.attributes), config.registry
-        )
-        truth = SurveyedSide.of(parts, workers, config.registry)
+        origin = replace(config.ground_truth, shapes=shapes, attributes=catalogs.origin.attributes)
+        truth = SurveyedSide.of(Parts.of(origin, config.registry), workers, config.registry)
     return truth, detections
 
 

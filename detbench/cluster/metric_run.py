@@ -17,7 +17,7 @@ from detbench.cluster.parts import stacked
 from detbench.cluster.workers import Held, Workers
 from detbench.engine import Curves
 from detbench.hooks.choices import Choice
-from detbench.hooks.metric import Metric, Stages, Tally
+from detbench.hooks.metric import Metric, Stages
 from detbench.measure.geometry import pair_for, with_geometry_of
 from detbench.measure.plain import plain_result
 from detbench.measure.selections import Kind, Selection, selections
@@ -34,7 +34,7 @@ def run_of(metric: Choice[Metric], config: Config) -> "MetricRun":
     if item.stages is not None:
         return _StagesRun(metric, config, item.stages)
     if item.tally is not None:
-        return _TallyRun(metric, config, item.tally)
+        return _TallyRun(metric, config)
     able = ", ".join(entry.item.name for entry in config.registry.metrics if entry.item.stages or entry.item.tally)
     raise InputError(
         f"{item.name} cannot run on a cluster, since it needs all the boxes in one place.",
@@ -124,12 +124,10 @@ class MetricRun(ABC):
 
 
 class _TallyRun(MetricRun):
-    def __init__(self, metric: Choice[Metric], config: Config, tally: Tally) -> None:
-        super().__init__(metric, config)
-        self._tally = tally
-
     def _whole(self, shares: list[Held], summaries: Summaries, workers: Workers) -> MetricResult:
-        return self._tally.summarize([summary["tally"] for summary in summaries], self._pair, self._metric.options)
+        tally = self._metric.registered.item.tally
+        assert tally is not None
+        return tally.summarize([summary["tally"] for summary in summaries], self._pair, self._metric.options)
 
     def _slice(self, kind: Kind, shares: list[Held], summaries: Summaries, workers: Workers) -> MetricResult:
         return plain_result(self._whole(shares, summaries, workers), self._metric, self._pair)

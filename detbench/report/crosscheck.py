@@ -61,8 +61,8 @@ class MetricCheck:
         }
 
     def tables(self) -> Iterator[Table]:
-        theirs = "worked around" if self._is_worked_around else self.reference_name
-        columns = ["figure", "detbench", theirs, "difference"]
+        reference_heading = "worked around" if self._is_worked_around else self.reference_name
+        columns = ["figure", "detbench", reference_heading, "difference"]
         rows = [[name, *figure.cells()] for name, figure in self.summary.items()]
         if self._is_worked_around and self.reference.unaided:
             columns.insert(2, f"{self.reference_name} as is")
@@ -77,7 +77,7 @@ class MetricCheck:
         ]
         if class_rows:
             title = "Per class: the figure that differs most, or else the first"
-            yield Table(title, ["class", "figure", "detbench", theirs, "difference"], class_rows)
+            yield Table(title, ["class", "figure", "detbench", reference_heading, "difference"], class_rows)
 
     def paragraphs(self) -> Iterator[str]:
         name = self.reference_name

@@ -71,16 +71,16 @@ def test_metrics_without_a_reference(cli, sample):
 def test_faults_with_ids(check, code, new_id):
     truth, results = street_scene(0, images=9, recall=1)
     right = pycocotools_figures(truth, results)[0]
-    truth["annotations"] = [own | {"id": new_id(own["id"])} for own in truth["annotations"]]
+    truth["annotations"] = [record | {"id": new_id(record["id"])} for record in truth["annotations"]]
     status, outcome = check(truth, results)
     assert (status, [fault["code"] for fault in outcome["faults"]]) == (0, [code])
     assert outcome["unaided"]["AP"] == pycocotools_figures(truth, results)[0] != right
     assert outcome["summary"]["AP"] == {"ours": right, "reference": right, "difference": 0, "agrees": True}
 
 
-@pytest.mark.parametrize("caps", [[1, 10, 300], [2], [100, 300, 1000], [1, 2, 3, 100]])
-def test_faults_with_caps(check, caps):
-    status, outcome = check(*street_scene(0, images=9), "--set", f"metrics.coco.max_detections={caps}")
+@pytest.mark.parametrize("max_detections", [[1, 10, 300], [2], [100, 300, 1000], [1, 2, 3, 100]])
+def test_faults_with_max_detections(check, max_detections):
+    status, outcome = check(*street_scene(0, images=9), "--set", f"metrics.coco.max_detections={max_detections}")
     assert (status, [fault["code"] for fault in outcome["faults"]]) == (0, ["caps"])
 
 
@@ -137,10 +137,10 @@ def test_faults_that_detbench_reproduces_are_named(check):
 def test_a_dataset_whose_file_has_changed_is_checked_as_it_is(files):
     truth, results = street_scene(0, images=9)
     files({"truth.json": truth, "results.json": results})
-    found = detbench.load("results.json")
-    assert detbench.crosscheck("truth.json", found).metrics["coco"].reference.inputs == "the original files"
+    detections = detbench.load("results.json")
+    assert detbench.crosscheck("truth.json", detections).metrics["coco"].reference.inputs == "the original files"
     files({"results.json": results[::2]})
-    assert detbench.crosscheck("truth.json", found).agrees
+    assert detbench.crosscheck("truth.json", detections).agrees
 
 
 def test_a_figure_that_only_the_reference_has_disagrees(sample, files):

@@ -20,10 +20,10 @@ BOXES = [
 ]
 DOCUMENT = {
     "images": [
-        {"id": at, "file_name": name, "width": 200, "height": 100}
-        for at, name in enumerate(["a.png", "a.jpg", "b.jpg"])
+        {"id": key, "file_name": name, "width": 200, "height": 100}
+        for key, name in enumerate(["a.png", "a.jpg", "b.jpg"])
     ],
-    "categories": [{"id": at, "name": name} for at, name in enumerate(["[red]x", "Person", "person\x1b"])],
+    "categories": [{"id": key, "name": name} for key, name in enumerate(["[red]x", "Person", "person\x1b"])],
     "annotations": [{"image_id": image, "category_id": label, "bbox": box} for image, label, box in BOXES],
 }
 
@@ -45,7 +45,7 @@ def test_counts_and_findings(cli, files):
         "unsized": 0,
     }
     assert outcome["boxes_per_image"] == {"min": 0, "median": 4, "mean": 8 / 3, "max": 4}
-    assert {own["code"]: (own["count"], own["examples"][0].split(":")[0]) for own in outcome["findings"]} == {
+    assert {item["code"]: (item["count"], item["examples"][0].split(":")[0]) for item in outcome["findings"]} == {
         "duplicate-rows": (1, "in.json, annotation 3"),
         "conflicting-classes": (1, "in.json, annotation 4"),
         "outside-image": (1, "in.json, annotation 6"),
@@ -95,14 +95,14 @@ def test_names_that_are_alike(names):
 
 
 def test_names_that_are_not_alike():
-    names = ["car", "cat", "mouse", "house", "bagel", "barge", "bus", *(f"class{at}" for at in range(20_000))]
+    names = ["car", "cat", "mouse", "house", "bagel", "barge", "bus", *(f"class{number}" for number in range(20_000))]
     assert inspect(with_classes(names)).findings == []
 
 
 def test_fractions_and_odd_scores_are_pointed_out():
-    boxes = [[0.1, 0.2, 0.3, 0.1 * at] for at in (1, 2, 3)]
+    boxes = [[0.1, 0.2, 0.3, 0.1 * step] for step in (1, 2, 3)]
     dataset = with_classes(["a"], image=[1, 1, 1], label=[0, 0, 0], boxes=boxes, score=[0.5, 87, 1])
-    assert {own.code: own.affected for own in inspect(dataset).findings} == {"misread": 3, "score-range": 1}
+    assert {item.code: item.affected for item in inspect(dataset).findings} == {"misread": 3, "score-range": 1}
 
 
 def yolo_splits(files, **paths):
@@ -156,6 +156,6 @@ def test_no_readable_split_stops(files):
 
 def test_what_would_stop_a_run_is_a_finding_beside_a_ground_truth(files):
     truth, results = street_scene(0)
-    files({"truth.json": truth, "found.json": results * 2})
-    findings = inspect("found.json", ground_truth="truth.json").findings
+    files({"truth.json": truth, "detections.json": results * 2})
+    findings = inspect("detections.json", ground_truth="truth.json").findings
     assert {"misread", "duplicate-rows"} <= {finding.code for finding in findings}

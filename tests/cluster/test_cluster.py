@@ -58,9 +58,9 @@ def shuffled(dataset, seed=0):
     return dataset.take(np.random.default_rng(seed).permutation(len(dataset)))
 
 
-def saved(truth, found, metrics=PROTOCOLS, folder=".", truth_options=(), options=(), **settings):
-    paths = [Path(folder, name).absolute() for name in ("truth", "found")]
-    for dataset, path in zip((truth, found), paths, strict=True):
+def saved(truth, detections, metrics=PROTOCOLS, folder=".", truth_options=(), options=(), **settings):
+    paths = [Path(folder, name).absolute() for name in ("truth", "detections")]
+    for dataset, path in zip((truth, detections), paths, strict=True):
         detbench.save(dataset, path, format="parquet")
     sides = {
         "ground_truth": {"path": paths[0], **dict(truth_options)},
@@ -81,19 +81,19 @@ def in_shares(config, workers=None):
 
 
 def assert_same_figures(config):
-    ours, expected = in_shares(config), on_one_machine(config)
-    assert ours.to_dict()["metrics"] == expected.to_dict()["metrics"]
+    result, expected = in_shares(config), on_one_machine(config)
+    assert result.to_dict()["metrics"] == expected.to_dict()["metrics"]
     for name, metric in expected.items():
-        assert list(ours[name].per_class) == list(metric.per_class)
-        assert ours[name].curves["precision"].y.tobytes() == metric.curves["precision"].y.tobytes()
-    assert sorted((note.code, note.count) for note in ours.notes) == sorted(
+        assert list(result[name].per_class) == list(metric.per_class)
+        assert result[name].curves["precision"].y.tobytes() == metric.curves["precision"].y.tobytes()
+    assert sorted((note.code, note.count) for note in result.notes) == sorted(
         (note.code, note.count) for note in expected.notes
     )
-    return ours, expected
+    return result, expected
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_the_same_bits_with_ties_caps_and_crowds(seed, monkeypatch):
+def test_the_same_bits_with_ties_max_detections_and_crowds(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     for module, limit in [(schema, "PART_ROWS"), (survey, "BATCH_ROWS"), (shuffle, "SHARE_ROWS")]:
         monkeypatch.setattr(module, limit, int(rng.integers(8, 30)))
@@ -105,25 +105,27 @@ def test_the_same_bits_with_ties_caps_and_crowds(seed, monkeypatch):
 
 def street(seed=0, **shape):
     truth, results = street_scene(seed, **{"images": 40} | shape)
-    objects, found = as_datasets(truth, results)
+    objects, detections = as_datasets(truth, results)
     sizes = np.tile([640.0, 480.0], (len(objects.images), 1))
     images = replace(objects.images, names=[f"im{key}.jpg" for key in objects.images.ids], sizes=sizes)
-    return shuffled(replace(objects, images=images), 1), shuffled(found, 2)
+    return shuffled(replace(objects, images=images), 1), shuffled(detections, 2)
 
 
 def with_classes(dataset, change):
     return replace(dataset, classes=Classes(ids=[change(key) for key in dataset.classes.ids]))
 
 
-def with_strangers(found, label):
+def with_strangers(detections, label):
     """The first rows move to images that the ground truth lacks. Two of three get a class of their own."""
-    image, labels = found.image.copy(), found.label.copy()
-    image[:9] = len(found.images) + np.arange(9) % 2
-    labels[[0, 1, 2, 30, 31]] = len(found.classes) + np.array([0, 1, 1, 1, 1])
-    classes = Classes(ids=[*found.classes.ids, 70, 71])
+    image, labels = detections.image.copy(), detections.label.copy()
+    image[:9] = len(detections.images) + np.arange(9) % 2
+    labels[[0, 1, 2, 30, 31]] = len(detections.classes) + np.array([0, 1, 1, 1, 1])
+    classes = Classes(ids=[*detections.classes.ids, 70, 71])
     if label == "names":
         classes = Classes(names=[f"class{key}" for key in classes.ids])
-    return replace(found, image=image, label=labels, images=Images(ids=[*found.images.ids, 901, 900]), classes=classes)
+    return replace(
+        detections, image=image, label=labels, images=Images(ids=[*detections.images.ids, 901, 900]), classes=classes
+    )
 
 
 def in_fractions(dataset):
@@ -132,28 +134,43 @@ def in_fractions(dataset):
 
 NAMES = [f"class{key}" for key in range(1, 6)]
 OPTIONS = {
-    "classes": lambda truth, found: (truth, with_classes(found, lambda key: key - 1), {}, {"classes": NAMES}),
-    "from truth": lambda truth, found: (
+    "classes": lambda truth, detections: (truth, with_classes(detections, lambda key: key - 1), {}, {"classes": NAMES}),
+    "from truth": lambda truth, detections: (
         truth,
-        with_classes(found, lambda key: key + 2),
+        with_classes(detections, lambda key: key + 2),
         {},
         {"classes": "ground-truth", "first_class": 3},
     ),
-    "rename": lambda truth, found: (truth, found, {"rename": {"class2": "class1", "none": "x"}}, {}),
-    "box_format": lambda truth, found: (
+    "rename": lambda truth, detections: (truth, detections, {"rename": {"class2": "class1", "none": "x"}}, {}),
+    "box_format": lambda truth, detections: (
         truth,
-        replace(found, boxes=Boxes(found.boxes.to("xyxy"), "xywh")),
+        replace(detections, boxes=Boxes(detections.boxes.to("xyxy"), "xywh")),
         {},
         {"box_format": "xyxy"},
     ),
-    "normalized": lambda truth, found: (truth, in_fractions(found), {}, {"normalized": True}),
-    "truth's image_set": lambda truth, found: (truth, found, {"image_set": "set.txt"}, {}),
-    "both image_sets": lambda truth, found: (truth, found, {"image_set": "set.txt"}, {"image_set": "less.txt"}),
-    "drop, ids": lambda truth, found: (truth, with_strangers(found, "ids"), {}, {"unknown_images": "drop"}),
-    "drop, names": lambda truth, found: (truth, with_strangers(found, "names"), {}, {"unknown_images": "drop"}),
-    "background": lambda truth, found: (truth, with_strangers(found, "names"), {}, {"unknown_images": "background"}),
-    "no detections": lambda truth, found: (truth, found.take(np.arange(0)), {}, {}),
-    "no objects": lambda truth, found: (truth.take(np.arange(0)), found, {}, {}),
+    "normalized": lambda truth, detections: (truth, in_fractions(detections), {}, {"normalized": True}),
+    "truth's image_set": lambda truth, detections: (truth, detections, {"image_set": "set.txt"}, {}),
+    "both image_sets": lambda truth, detections: (
+        truth,
+        detections,
+        {"image_set": "set.txt"},
+        {"image_set": "less.txt"},
+    ),
+    "drop, ids": lambda truth, detections: (truth, with_strangers(detections, "ids"), {}, {"unknown_images": "drop"}),
+    "drop, names": lambda truth, detections: (
+        truth,
+        with_strangers(detections, "names"),
+        {},
+        {"unknown_images": "drop"},
+    ),
+    "background": lambda truth, detections: (
+        truth,
+        with_strangers(detections, "names"),
+        {},
+        {"unknown_images": "background"},
+    ),
+    "no detections": lambda truth, detections: (truth, detections.take(np.arange(0)), {}, {}),
+    "no objects": lambda truth, detections: (truth.take(np.arange(0)), detections, {}, {}),
 }
 
 
@@ -165,56 +182,56 @@ def test_common_options_and_their_notes(case, files):
             "less.txt": "\n".join(f"im{key}" for key in range(8, 30)),
         }
     )
-    truth, found, truth_options, options = OPTIONS[case](*street())
-    ours, expected = assert_same_figures(saved(truth, found, truth_options=truth_options, options=options))
-    assert set(ours.notes) == set(expected.notes)
+    truth, detections, truth_options, options = OPTIONS[case](*street())
+    result, expected = assert_same_figures(saved(truth, detections, truth_options=truth_options, options=options))
+    assert set(result.notes) == set(expected.notes)
 
 
 def test_fractions_without_sizes():
-    truth, found = (replace(side, images=replace(side.images, sizes=None)) for side in map(in_fractions, street()))
+    truth, detections = (replace(side, images=replace(side.images, sizes=None)) for side in map(in_fractions, street()))
     truth = replace(truth, area=truth.boxes.areas())
     both = {"normalized": True}
-    ours, _ = assert_same_figures(saved(truth, found, ["coco"], truth_options=both, options=both))
-    assert ours["coco"]["APs"] is None
+    result, _ = assert_same_figures(saved(truth, detections, ["coco"], truth_options=both, options=both))
+    assert result["coco"]["APs"] is None
 
 
 def test_a_folder_of_images_gives_the_sizes(sample):
     truth = detbench.load(sample / "yolo")
     truth = replace(truth, images=replace(truth.images, files=None))
-    found = detbench.load(sample / "voc/results")
-    assert_same_figures(saved(truth, found, truth_options={"images": sample / "yolo/images/val"}))
+    detections = detbench.load(sample / "voc/results")
+    assert_same_figures(saved(truth, detections, truth_options={"images": sample / "yolo/images/val"}))
 
 
 def test_parts_without_metadata():
     config = saved(*street(), truth_options={"box_format": "xywh"})
-    for side in ("truth", "found"):
+    for side in ("truth", "detections"):
         Path(side, "_catalog.json").unlink()
         for file in Path(side).glob("*.parquet"):
             pq.write_table(pq.read_table(file).replace_schema_metadata(), file, row_group_size=7)
-    ours, _ = assert_same_figures(config)
-    assert "corner-assumed" in [note.code for note in ours.notes]
+    result, _ = assert_same_figures(config)
+    assert "corner-assumed" in [note.code for note in result.notes]
 
 
 def test_tags_and_extras_reach_the_metric():
-    truth, found = street()
+    truth, detections = street()
     rng = np.random.default_rng(0)
     tags = {name: Tags(rng.integers(5, size=30), rng.integers(40, size=30)) for name in ("absent", "incomplete")}
     truth = replace(truth, tags=tags | {"rare": Tags(np.array([1]))}, extras={"ignore": rng.random(len(truth)) < 0.1})
-    ours, _ = assert_same_figures(saved(truth, found, [{"lvis": {"max_detections": 5}}, "coco"]))
-    assert ours["lvis"]["APr"] > 0
+    result, _ = assert_same_figures(saved(truth, detections, [{"lvis": {"max_detections": 5}}, "coco"]))
+    assert result["lvis"]["APr"] > 0
 
 
 def test_notes_count_the_rows_of_all_shares():
-    truth, found = street()
-    found = found.take(np.r_[: len(found), :15])
-    found.boxes.values[100:140, 2] = 0
-    ours, expected = assert_same_figures(saved(replace(truth, difficult=np.arange(len(truth)) % 2 == 0), found))
+    truth, detections = street()
+    detections = detections.take(np.r_[: len(detections), :15])
+    detections.boxes.values[100:140, 2] = 0
+    result, expected = assert_same_figures(saved(replace(truth, difficult=np.arange(len(truth)) % 2 == 0), detections))
 
     def wording(result):
         return {re.sub("The first: .*", "", note.message) for note in result.notes}
 
-    assert wording(ours) == wording(expected)
-    assert {"duplicate-rows", "degenerate-detections", "difficult-counted"} <= {note.code for note in ours.notes}
+    assert wording(result) == wording(expected)
+    assert {"duplicate-rows", "degenerate-detections", "difficult-counted"} <= {note.code for note in result.notes}
 
 
 def changed(dataset, row, column, value):
@@ -223,27 +240,27 @@ def changed(dataset, row, column, value):
 
 
 ERRORS = {
-    "swapped": lambda truth, found: (found, truth),
-    "no scores": lambda truth, found: (truth, replace(found, score=None)),
-    "unknown images": lambda truth, found: (truth, shuffled(with_strangers(found, "ids"))),
-    "other names": lambda truth, found: (truth, replace(found, classes=Classes(names=list("abcde")))),
-    "no class in common": lambda truth, found: (
+    "swapped": lambda truth, detections: (detections, truth),
+    "no scores": lambda truth, detections: (truth, replace(detections, score=None)),
+    "unknown images": lambda truth, detections: (truth, shuffled(with_strangers(detections, "ids"))),
+    "other names": lambda truth, detections: (truth, replace(detections, classes=Classes(names=list("abcde")))),
+    "no class in common": lambda truth, detections: (
         truth,
-        replace(found, classes=Classes(names=list("abcde")), score=found.score / 10),
+        replace(detections, classes=Classes(names=list("abcde")), score=detections.score / 10),
     ),
-    "negative size": lambda truth, found: (changed(truth, 77, 2, -5), found),
-    "corners": lambda truth, found: (truth, replace(found, boxes=Boxes(found.boxes.to("xyxy"), "xywh"))),
-    "fractions": lambda truth, found: (truth, in_fractions(found)),
-    "shifted classes": lambda truth, found: (truth, with_classes(found, lambda key: key - 1)),
-    "partial": lambda truth, found: (
+    "negative size": lambda truth, detections: (changed(truth, 77, 2, -5), detections),
+    "corners": lambda truth, detections: (truth, replace(detections, boxes=Boxes(detections.boxes.to("xyxy"), "xywh"))),
+    "fractions": lambda truth, detections: (truth, in_fractions(detections)),
+    "shifted classes": lambda truth, detections: (truth, with_classes(detections, lambda key: key - 1)),
+    "partial": lambda truth, detections: (
         truth,
-        replace(found.reindexed("image", np.r_[:20, [-1] * 60]), images=found.images.take(range(20))),
+        replace(detections.reindexed("image", np.r_[:20, [-1] * 60]), images=detections.images.take(range(20))),
     ),
-    "ids that are names": lambda truth, found: (
+    "ids that are names": lambda truth, detections: (
         replace(
             truth, images=replace(truth.images, ids=truth.images.ids[::-1], names=[f"{n:04}.jpg" for n in range(1, 81)])
         ),
-        found,
+        detections,
     ),
 }
 
@@ -265,17 +282,20 @@ def test_the_same_errors(case, monkeypatch):
 @pytest.mark.parametrize("seen", [12, 150])
 def test_a_sample_shows_a_partial_run_of_any_length(seen, monkeypatch):
     monkeypatch.setattr(checking, "SAMPLE_ROWS", 200)
-    truth, found = street(images=300)
-    found = replace(found.reindexed("image", np.r_[:seen, [-1] * (300 - seen)]), images=found.images.take(range(seen)))
+    truth, detections = street(images=300)
+    detections = replace(
+        detections.reindexed("image", np.r_[:seen, [-1] * (300 - seen)]), images=detections.images.take(range(seen))
+    )
     with pytest.raises(detbench.InputError, match="cover only part"):
-        in_shares(saved(truth, found))
+        in_shares(saved(truth, detections))
 
 
 def test_a_bad_row_is_named():
     config = saved(*street())
-    table = pq.read_table("found/part-00002.parquet")
+    table = pq.read_table("detections/part-00002.parquet")
     pq.write_table(
-        table.drop_columns("score").append_column("score", [[float("nan")] * len(table)]), "found/part-00002.parquet"
+        table.drop_columns("score").append_column("score", [[float("nan")] * len(table)]),
+        "detections/part-00002.parquet",
     )
     with pytest.raises(detbench.InputError, match=r"part-00002\.parquet, row 1: the score is missing"):
         in_shares(config)
@@ -283,10 +303,10 @@ def test_a_bad_row_is_named():
 
 def test_no_step_holds_all_the_boxes_of_one_large_class(monkeypatch):
     monkeypatch.setattr(checking, "SAMPLE_ROWS", 100)
-    truth, found = street(images=150, classes=1)
-    config, workers = saved(truth, found), Here()
+    truth, detections = street(images=150, classes=1)
+    config, workers = saved(truth, detections), Here()
     assert in_shares(config, workers).to_dict() == on_one_machine(config).to_dict() | {"ground_truth_checksum": {}}
-    assert 0 < workers.most_boxes <= 100 < len(found) / 5
+    assert 0 < workers.most_boxes <= 100 < len(detections) / 5
 
 
 @pytest.mark.parametrize(("kept_rows", "reads"), [(10_000, 1), (0, 3)])
@@ -363,10 +383,22 @@ def reversed_rows(pair, options):
     task = VOC.stages.task(pair, options)
     return task._replace(detections=task.detections.take(numpy.arange(len(pair.detections))[::-1]))
 
+def by_hand(pair, options):
+    task = VOC.stages.task(pair, options)
+    return task._replace(detections=dataclasses.replace(task.detections, row=None))
+
 @hookimpl
 def provide_metrics():
-    return [dataclasses.replace(VOC, name="reversed", stages=dataclasses.replace(VOC.stages, task=reversed_rows))]
+    return [
+        dataclasses.replace(VOC, name=name, stages=dataclasses.replace(VOC.stages, task=task))
+        for name, task in {"reversed": reversed_rows, "by-hand": by_hand}.items()
+    ]
 """
+
+
+def test_a_task_without_row_numbers_keeps_its_ties(files):
+    files({"local.py": PLUGIN})
+    assert_same_figures(saved(*open_images_street(0), ["by-hand"], plugins=["local.py"], checks=False))
 
 
 def test_a_metric_whose_ties_cannot_be_kept_says_so(files):
@@ -409,16 +441,16 @@ def with_shapes(claim, boxes_derived=False):
 @pytest.mark.parametrize("geometry", ["mask", "boundary", "keypoints", "rotated"])
 def test_every_geometry_gives_the_bits_of_one_machine(geometry):
     sides = with_shapes({"mask": "mask.rle", "boundary": "mask.parts"}.get(geometry, geometry))
-    ours, _ = assert_same_figures(saved(*sides, ["coco"], geometry=["box", geometry]))
-    assert ours[f"coco-{geometry}"].geometry == geometry
-    assert ours[f"coco-{geometry}"]["AP"] not in (0, ours["coco-box"]["AP"])
+    result, _ = assert_same_figures(saved(*sides, ["coco"], geometry=["box", geometry]))
+    assert result[f"coco-{geometry}"].geometry == geometry
+    assert result[f"coco-{geometry}"]["AP"] not in (0, result["coco-box"]["AP"])
 
 
 @pytest.mark.parametrize(("boxes_derived", "geometry"), [(True, "mask"), (False, "box")])
 def test_the_default_geometry_is_that_of_one_machine(boxes_derived, geometry):
-    ours, _ = assert_same_figures(saved(*with_shapes("mask.rle", boxes_derived), ["coco"]))
-    assert ours["coco"].geometry == geometry
-    assert ("unused-shapes" in [note.code for note in ours.notes]) == (geometry == "box")
+    result, _ = assert_same_figures(saved(*with_shapes("mask.rle", boxes_derived), ["coco"]))
+    assert result["coco"].geometry == geometry
+    assert ("unused-shapes" in [note.code for note in result.notes]) == (geometry == "box")
 
 
 def test_other_skeletons_and_missing_shapes():
@@ -456,10 +488,10 @@ def with_conditions(truth):
 
 
 def assert_same_slices(config):
-    ours, expected = assert_same_figures(config)
+    result, expected = assert_same_figures(config)
     for name, metric in expected.items():
-        assert list(ours[name].slices) == list(metric.slices) != []
-        for part, expected_part in zip(ours[name].slices.values(), metric.slices.values(), strict=True):
+        assert list(result[name].slices) == list(metric.slices) != []
+        for part, expected_part in zip(result[name].slices.values(), metric.slices.values(), strict=True):
             assert part.title == expected_part.title
             assert part.curves["precision"].y.tobytes() == expected_part.curves["precision"].y.tobytes()
 
@@ -475,15 +507,15 @@ def assert_same_slices(config):
 )
 def test_slices(metric, slices, rules, monkeypatch):
     monkeypatch.setattr(curves, "BLOCK_CELLS", 10_000)
-    truth, found = street(images=12)
-    assert_same_slices(saved(with_conditions(truth), found, [metric], slices=slices, filter=rules, checks=False))
+    truth, detections = street(images=12)
+    assert_same_slices(saved(with_conditions(truth), detections, [metric], slices=slices, filter=rules, checks=False))
 
 
 @pytest.mark.parametrize("geometry", ["mask", "keypoints", "rotated"])
 def test_slices_of_shapes(geometry):
-    truth, found = synthetic_with(geometry)
+    truth, detections = synthetic_with(geometry)
     slices = ["weather", {"area": [5000]}]
-    assert_same_slices(saved(with_conditions(truth), found, ["coco"], slices=slices, geometry=geometry))
+    assert_same_slices(saved(with_conditions(truth), detections, ["coco"], slices=slices, geometry=geometry))
 
 
 def test_an_unknown_attribute_is_refused():
@@ -493,9 +525,9 @@ def test_an_unknown_attribute_is_refused():
 
 
 def test_a_lowest_score_above_every_detection_gets_its_note():
-    notes = assert_same_figures(saved(*street(images=12), ["voc12"], filter={"min_score": 2}))
-    ours, expected = ([note for note in result.notes if note.code == "all-below-score"] for result in notes)
-    assert ours == expected != []
+    results = assert_same_figures(saved(*street(images=12), ["voc12"], filter={"min_score": 2}))
+    notes, expected = ([note for note in result.notes if note.code == "all-below-score"] for result in results)
+    assert notes == expected != []
 
 
 def leaves(value):
@@ -508,17 +540,17 @@ def leaves(value):
     [("box", {}, 1, {"regions": [2]}), ("box", {"score": 1}, 0.5, {}), ("box", {}, 100, {}), ("mask", {}, 1, {})],
 )
 def test_metrics_whose_counts_add_up(geometry, options, scale, rules):
-    truth, found = street(images=12) if geometry == "box" else synthetic_with(geometry)
-    found = replace(found, score=found.score * scale)
+    truth, detections = street(images=12) if geometry == "box" else synthetic_with(geometry)
+    detections = replace(detections, score=detections.score * scale)
     metrics = [{"confusion": options}, {"calibration": options}]
     settings = {"geometry": geometry, "filter": rules, "slices": ["weather", {"level": [1], "frame": [-9, -1]}]}
-    config = saved(with_conditions(truth), found, metrics, checks=False, **settings)
-    ours, expected = in_shares(config), on_one_machine(config)
-    assert set(ours.notes) == set(expected.notes)
-    ours, expected = ours.to_dict()["metrics"], expected.to_dict()["metrics"]
-    assert ours["confusion"] == expected["confusion"]
+    config = saved(with_conditions(truth), detections, metrics, checks=False, **settings)
+    result, expected = in_shares(config), on_one_machine(config)
+    assert set(result.notes) == set(expected.notes)
+    result, expected = result.to_dict()["metrics"], expected.to_dict()["metrics"]
+    assert result["confusion"] == expected["confusion"]
     # Each share sums its own scores, so the last bits may differ.
-    assert leaves(ours["calibration"]) == pytest.approx(leaves(expected["calibration"]), abs=1e-12)
+    assert leaves(result["calibration"]) == pytest.approx(leaves(expected["calibration"]), abs=1e-12)
 
 
 TALLY_PLUGIN = """
@@ -537,9 +569,9 @@ def provide_metrics():
 
 def test_a_third_party_tally(files):
     files({"how_many.py": TALLY_PLUGIN})
-    truth, found = street(images=12)
+    truth, detections = street(images=12)
     truth = with_conditions(truth)
-    config = saved(truth, found, ["how-many"], plugins=["how_many.py"], slices="weather", checks=False)
+    config = saved(truth, detections, ["how-many"], plugins=["how_many.py"], slices="weather", checks=False)
     for result in (in_shares(config), on_one_machine(config)):
-        assert result["how-many"]["detections"] == len(found)
-        assert sum(part["detections"] for part in result["how-many"].slices.values()) == len(found)
+        assert result["how-many"]["detections"] == len(detections)
+        assert sum(part["detections"] for part in result["how-many"].slices.values()) == len(detections)

@@ -29,11 +29,11 @@ if sys.argv[1] == "starting":
 else:
     detbench.cluster.join = after_ctrl_c(detbench.cluster.join)
     distributed.Client.__exit__ = after_ctrl_c(distributed.Client.__exit__)
-sys.exit(detbench.cli.main(["run", "truth.parquet", "found.parquet", "--set", "cluster.workers=1"]))
+sys.exit(detbench.cli.main(["run", "truth.parquet", "detections.parquet", "--set", "cluster.workers=1"]))
 """
 SIDES = [
     "ground truth: truth.parquet (parquet): 2 images, 2 boxes",
-    "detections: found.parquet (parquet): 1 image, 1 box",
+    "detections: detections.parquet (parquet): 1 image, 1 box",
 ]
 
 
@@ -45,8 +45,8 @@ def test_ctrl_c_is_quiet_and_leaves_nothing(files, moment, lines):
         "categories": [{"id": 0, "name": "cat"}],
         "annotations": [box, box | {"image_id": 1}],
     }
-    root = files({"truth.json": truth, "found.json": [box | {"score": 0.5}]})
-    for side in ("truth", "found"):
+    root = files({"truth.json": truth, "detections.json": [box | {"score": 0.5}]})
+    for side in ("truth", "detections"):
         convert(f"{side}.json", f"{side}.parquet", format="parquet")
     Path("tmp").mkdir()
     done = subprocess.run(

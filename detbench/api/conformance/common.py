@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,17 +37,33 @@ def must_work(doing: str) -> Iterator[None]:
     require(not printed.getvalue(), f"it printed while {doing}, which would spoil `--json -`")
 
 
-def rows_of(dataset: Dataset) -> list[tuple[Any, ...]]:
-    """(image, class, four corners, score, area, crowd, difficult) for each box, sorted."""
+class Row(NamedTuple):
+    image: str
+    label: str
+    box: list[float]  # xyxy
+    score: float
+    area: float
+    crowd: bool
+    difficult: bool
+
+
+def image_stems(dataset: Dataset) -> list[str]:
+    return [image_stem(str(key)) for key in dataset.images.keys]
+
+
+def row_keys(dataset: Dataset) -> list[tuple[str, str]]:
+    """Each row's image and class."""
+    images = image_stems(dataset)
+    classes = list(map(str, dataset.classes.keys))
+    return [(images[image], classes[label]) for image, label in zip(dataset.image, dataset.label, strict=True)]
+
+
+def rows_of(dataset: Dataset) -> list[Row]:
+    """Sorted, rounded and, where image sizes are known, in pixels."""
     dataset = replace(dataset, images=with_header_sizes(dataset.images))
     with suppress(InputError):
         dataset = dataset.in_units(normalized=False)
-    images = [image_stem(str(dataset.images.keys[at])) for at in dataset.image]
-    labels = [str(dataset.classes.keys[position]) for position in dataset.label]
     score = np.zeros(len(dataset)) if dataset.score is None else dataset.score
-    numbers = np.column_stack(
-        [dataset.boxes.to("xyxy"), score, dataset.areas(), dataset.flags("crowd"), dataset.flags("difficult")]
-    )
-    return sorted(
-        (image, label, *row) for image, label, row in zip(images, labels, numbers.round(6).tolist(), strict=True)
-    )
+    numbers = [column.round(6).tolist() for column in (dataset.boxes.to("xyxy"), score, dataset.areas())]
+    flags = [dataset.flags(name).tolist() for name in ("crowd", "difficult")]
+    return sorted(Row(*key, *values) for key, *values in zip(row_keys(dataset), *numbers, *flags, strict=True))

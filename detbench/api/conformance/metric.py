@@ -85,8 +85,7 @@ def _check_in_geometry(chosen: list[Choice[Metric]], truth: Dataset, detections:
     for case, variant in variants.items():
         other = figures(truth, variant, case)
         before, after = (np.array([run.get(name) for name in plain], dtype=np.float64) for run in (plain, other))
-        same = np.allclose(before, after, equal_nan=True)
-        require(same, f"the figures change {case}")
+        require(np.allclose(before, after, equal_nan=True), f"the figures change {case}")
     if detections.shapes:
         moved = detections.take(np.roll(np.arange(len(detections)), 1))
         if figures(truth, replace(detections, shapes=moved.shapes), "with other shapes") == plain:

@@ -52,15 +52,11 @@ def check_reader(format: Format | str, sample: PathLike, expect: Sequence[Expect
     rows = rows_of(dataset)
     require(bool(rows), "the sample must hold at least one box, and the reader found none")
     _, _, width, height = dataset.boxes.corner_and_size()
-    require(
-        dataset.score is not None or min(width.min(), height.min()) >= 0,
-        "a box is inside out: check box_format",
-    )
+    require(dataset.score is not None or min(width.min(), height.min()) >= 0, "a box is inside out: check box_format")
     for image, label, corners in expect:
-        held = [row[2:6] for row in rows if row[:2] == (image_stem(image), label)]
+        held = [row.box for row in rows if (row.image, row.label) == (image_stem(image), label)]
         require(
-            any(np.allclose(box, corners) for box in held),
-            f"expected {label} at {corners} on {image}; read {held}",
+            any(np.allclose(box, corners) for box in held), f"expected {label} at {corners} on {image}; read {held}"
         )
     if entry.item.recognize:
         with must_work("recognising the sample"):
@@ -102,8 +98,8 @@ def _check_shapes(plain: Dataset, asked: Dataset, name: str, stores: Sequence[st
     box_corners = held.boxes.to("xyxy")
     meets = (shape_corners[:, :2] <= box_corners[:, 2:]) & (box_corners[:, :2] <= shape_corners[:, 2:])
     is_drawn = around.values.any(axis=1)  # An empty mask lies nowhere, and so does a person without labelled points.
-    is_astray = is_drawn & ~meets.all(axis=1)
-    require(2 * is_astray.sum() <= is_drawn.sum(), f"most {words} lie outside their boxes: check their axes and order")
+    is_outside = is_drawn & ~meets.all(axis=1)
+    require(2 * is_outside.sum() <= is_drawn.sum(), f"most {words} lie outside their boxes: check their axes and order")
 
 
 @contextmanager

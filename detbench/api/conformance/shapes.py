@@ -1,24 +1,17 @@
 """Compares the masks, keypoints and rotated boxes of two datasets."""
 
-from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
 
-from detbench.api.conformance.common import require
+from detbench.api.conformance.common import require, row_keys
 from detbench.base.arrays import Floats
-from detbench.base.image_names import image_stem
 from detbench.schema.dataset import Dataset
-from detbench.schema.geometries import ALL_SHAPES, IN_WORDS
+from detbench.schema.geometries import IN_WORDS
 from detbench.schema.shapes import Shapes
 from detbench.schema.shapes.keypoints import Keypoints
 from detbench.schema.shapes.masks import Masks
 from detbench.schema.shapes.rotated import RotatedBoxes
-
-
-def stored_shapes(stores: Sequence[str]) -> list[str]:
-    """The entries that are about shapes, such as `mask` and `mask.rle`."""
-    return [claim for claim in stores if claim.partition(".")[0] in ALL_SHAPES]
 
 
 def require_same_shapes(before: Dataset, after: Dataset, name: str) -> None:
@@ -40,9 +33,7 @@ def _described(dataset: Dataset, name: str) -> list[tuple[tuple[str, str], Float
     shapes = dataset.shapes[name]
     if isinstance(shapes, Masks):
         shapes = shapes.on_images(dataset.images.known_sizes()[dataset.image])
-    images = [image_stem(str(dataset.images.keys[image])) for image in dataset.image]
-    labels = [str(dataset.classes.keys[label]) for label in dataset.label]
-    return list(zip(zip(images, labels, strict=True), _numbers(shapes), strict=True))
+    return list(zip(row_keys(dataset), _numbers(shapes), strict=True))
 
 
 def _numbers(shapes: Shapes) -> list[Floats]:

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from detbench.api.conformance.common import must_work, require, rows_of, under_test
-from detbench.api.conformance.shapes import require_same_shapes, stored_shapes
+from detbench.api.conformance.common import image_stems, must_work, require, rows_of, under_test
+from detbench.api.conformance.shapes import require_same_shapes
 from detbench.api.conformance.synthetic import synthetic, synthetic_with
 from detbench.api.convert.job import prepare
 from detbench.base.errors import InputError, PluginError
-from detbench.base.image_names import image_stem
 from detbench.base.wording import unknown
 from detbench.hooks.format import Format
 from detbench.hooks.registry import Registry
 from detbench.read.load import read_dataset
 from detbench.read.spec import parse_source
 from detbench.schema.dataset import Dataset
+from detbench.schema.geometries import ALL_SHAPES
 from detbench.schema.target import STORABLE
 
 
@@ -70,16 +70,15 @@ def check_writer(format: Format | str, target: Mapping[str, Any] | None = None, 
     truth, detections = synthetic()
     for dataset, back in round_trips((truth, detections)):
         _compare_round_trip(dataset, back, stores)
-    for claim in stored_shapes(stores):
-        for dataset, back in round_trips(synthetic_with(claim)):
+    for claim in stores:
+        shape = claim.partition(".")[0]  # `mask` of `mask.rle`
+        for dataset, back in round_trips(synthetic_with(claim)) if shape in ALL_SHAPES else ():
             with must_work(f"comparing what `{claim}` in `stores` promises"):
-                require_same_shapes(dataset, _in_pixels(back, dataset), claim.partition(".")[0])
+                require_same_shapes(dataset, _in_pixels(back, dataset), shape)
 
-    hostile = replace(
-        detections if "score" in stores else truth,
-        images=replace(truth.images, names=[f"../{name}" for name in truth.images.keys]),
-    )
-    hostile = replace(hostile, classes=replace(truth.classes, names=[f"../{name}" for name in truth.classes.keys]))
+    images = replace(truth.images, names=[f"../{name}" for name in truth.images.keys])
+    classes = replace(truth.classes, names=[f"../{name}" for name in truth.classes.keys])
+    hostile = replace(detections if "score" in stores else truth, images=images, classes=classes)
     with tempfile.TemporaryDirectory() as folder, suppress(InputError, OSError):
         try:
             written(hostile, Path(folder, "written"))
@@ -90,18 +89,18 @@ def check_writer(format: Format | str, target: Mapping[str, Any] | None = None, 
 
 def _in_pixels(back: Dataset, written: Dataset) -> Dataset:
     """With the image sizes that went in, which not every format stores."""
-    sizes = dict(zip(map(image_stem, map(str, written.images.keys)), written.images.known_sizes(), strict=True))
-    images = replace(back.images, sizes=np.array([sizes[image_stem(str(key))] for key in back.images.keys]))
+    sizes = dict(zip(image_stems(written), written.images.known_sizes(), strict=True))
+    images = replace(back.images, sizes=np.array([sizes[stem] for stem in image_stems(back)]))
     return replace(back, images=images).in_units(normalized=False)
 
 
 def _compare_round_trip(dataset: Dataset, back: Dataset, stores: Sequence[str]) -> None:
-    stems = [image_stem(str(key)) for key in back.images.keys]
-    sizes = dict(zip(map(image_stem, map(str, dataset.images.keys)), dataset.images.known_sizes(), strict=True))
-    require(set(stems) <= set(sizes), f"the images came back as {stems}")
-    require("empty-images" not in stores or set(stems) == set(sizes), "an image without boxes was lost")
+    stems = image_stems(back)
+    require(set(stems) <= set(image_stems(dataset)), f"the images came back as {stems}")
+    require("empty-images" not in stores or set(stems) == set(image_stems(dataset)), "an image without boxes was lost")
+    in_pixels = _in_pixels(back, dataset)
     if "image-sizes" in stores:
-        same = np.array_equal(back.images.known_sizes(), [sizes[stem] for stem in stems])
+        same = np.array_equal(back.images.known_sizes(), in_pixels.images.known_sizes())
         require(same, f"the image sizes came back as {back.images.known_sizes().tolist()}")
     if {"ids", "class-ids"} & set(stores):
         ids_before, ids_after = (
@@ -110,22 +109,12 @@ def _compare_round_trip(dataset: Dataset, back: Dataset, stores: Sequence[str]) 
         same = bool(ids_after) and ids_after.items() <= ids_before.items()
         require(same, f"the class ids went in as {ids_before} and came back as {ids_after}")
     before = rows_of(dataset)
-    after = rows_of(_in_pixels(back, dataset))
-    require(
-        [row[:2] for row in before] == [row[:2] for row in after],
-        "boxes came back on other images or classes",
-    )
-    columns = {
-        "box": slice(2, 6),
-        "score": slice(6, 7),
-        "area": slice(7, 8),
-        "crowd": slice(8, 9),
-        "difficult": slice(9, 10),
-    }
-    for name, column in columns.items():
-        for old, new in zip(before, after, strict=True):
-            kept = name in ("box", *stores) and not (name == "difficult" and old[8])  # A crowd may become difficult.
-            require(
-                not kept or np.allclose(old[column], new[column], rtol=0, atol=1e-3),
-                f"a {name} went in as {old[column]} and came back as {new[column]}",
-            )
+    after = rows_of(in_pixels)
+    require([row[:2] for row in before] == [row[:2] for row in after], "boxes came back on other images or classes")
+    for name in ("box", "score", "area", "crowd", "difficult"):
+        for old_row, new_row in zip(before, after, strict=True):
+            may_change = name not in ("box", *stores) or (name == "difficult" and old_row.crowd)
+            old = getattr(old_row, name)
+            new = getattr(new_row, name)
+            same = np.allclose(old, new, rtol=0, atol=1e-3)
+            require(may_change or same, f"a {name} went in as {old} and came back as {new}")

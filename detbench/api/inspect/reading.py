@@ -48,11 +48,12 @@ def read_and_survey(
     for dataset in datasets:
         require_standalone(dataset)
     inspection = survey(datasets)
-    return inspection._replace(
+    inspection = inspection._replace(
         findings=list({finding.message: finding for finding in (*findings, *inspection.findings)}.values()),
         notes=[*registry.failures, *inspection.notes],
         splits={**inspection.splits, **dict.fromkeys(failures)},
-    ), inputs
+    )
+    return inspection, inputs
 
 
 def _read_splits(
@@ -77,9 +78,9 @@ def _read_splits(
     failures = {}
     for split in splits:
         try:
-            datasets.append(
-                read[split] if split in read else read_source({**stated, "split": split}, has_truth, registry, progress)
-            )
+            if split not in read:
+                read[split] = read_source({**stated, "split": split}, has_truth, registry, progress)
+            datasets.append(read[split])
         except InputError as error:
             failures[split] = error
     if not datasets:

@@ -36,6 +36,7 @@ def survey(splits: Sequence[Dataset]) -> Inspection:
     totals["classes"] = len(per_class)  # The splits share their classes.
     totals["classes_without_boxes"] = sum(not counts["boxes"] for counts in per_class.values())
 
+    size_counts = np.bincount(np.concatenate(sizes), minlength=len(SIZE_RANGES)).tolist()
     origin = splits[0].origin
     source = origin.stated() if origin.has_reader else {}
     if len(splits) > 1:
@@ -49,9 +50,7 @@ def survey(splits: Sequence[Dataset]) -> Inspection:
         source=source,
         kind="detections" if is_detections else "ground_truth",
         counts=dict(totals),
-        size_bands=dict(
-            zip(SIZE_RANGES, np.bincount(np.concatenate(sizes), minlength=len(SIZE_RANGES)).tolist(), strict=True)
-        ),
+        size_bands=dict(zip(SIZE_RANGES, size_counts, strict=True)),
         boxes_per_image=_spread(np.concatenate(list(map(_boxes_per_image, splits)))),
         scores=_spread(np.concatenate(scores)) if scores else None,
         per_class={name: dict(counts) for name, counts in per_class.items()},
