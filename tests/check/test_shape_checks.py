@@ -14,7 +14,8 @@ import detbench
 from detbench.plugin import Format, hookimpl
 from scenes import note_codes
 
-WIDTH, HEIGHT = 320, 160
+WIDTH = 320
+HEIGHT = 160
 IMAGES = [{"id": key, "file_name": f"{key}.jpg", "width": WIDTH, "height": HEIGHT} for key in range(12)]
 PATHS = ("truth.json", "results.json")
 DEGREES = "degrees-cw"
