@@ -12,6 +12,7 @@ from detbench.api.evaluate import measure_with_intervals, read_truth
 from detbench.api.evaluator.attributes import attribute_columns
 from detbench.api.evaluator.batches import Batch, BatchReader, Coordinates, Predictions
 from detbench.api.evaluator.known_truth import KnownTruth
+from detbench.api.evaluator.padding import check_padding
 from detbench.api.evaluator.sides import Items
 from detbench.api.evaluator.store import Store
 from detbench.api.misread import Checks, MisreadWarning, valid_checks
@@ -148,7 +149,7 @@ class Evaluator:
         if self._ground_truth is None:
             of_images, of_objects = attribute_columns(store.attributes(positions), self._reader.attributes)
             # Text ids are ids all the same: unlike file names, a.jpg and a.png are two.
-            images = Images(ids=ids, sizes=store.sizes(positions), complete=True, attributes=of_images)
+            images = Images(ids=ids, sizes=store.sizes("sizes", positions), complete=True, attributes=of_images)
             truth = store.dataset("targets", images, positions, self._reader.targets, self._classes)
             detections = store.dataset("predictions", images, positions, self._reader.predictions, self._classes)
             return replace(truth, extras=of_objects), detections
@@ -187,6 +188,10 @@ class Evaluator:
             return result if keep_inputs else result.without_inputs()
 
         try:
+            # Padding varies with the batch, so an earlier fit proves nothing. It goes first, since the other
+            # checks would blame the predictions for it.
+            if self._checks:
+                self._check_padding(*sides)
             return score()
         except MisreadError as error:
             if self._ground_truth is None and error.setting in ("box_format", "normalized"):
@@ -195,6 +200,11 @@ class Evaluator:
                 raise
             warnings.warn(str(error), MisreadWarning, stacklevel=2)
             return score(Note("looks-misread", 1, str(error)))
+
+    def _check_padding(self, truth: Dataset, detections: Dataset) -> None:
+        _, positions = self._store.images_in_order()
+        if (input_sizes := self._store.sizes("input_sizes", positions)) is not None:
+            check_padding(truth, detections, input_sizes)
 
     def _read(self, predictions: Predictions, targets: Items | None) -> Batch:
         if self._ground_truth is None:

@@ -34,6 +34,8 @@ class Batch(NamedTuple):
     """(images, 2): width and height, NaN where unknown."""
     attributes: Sequence[Attributes] = ()
     """Of each image, if there are slices."""
+    input_sizes: Floats | None = None
+    """Like `sizes`, but as the model got the images: resized, and perhaps padded. Only for targets in fractions."""
 
 
 class BatchReader(NamedTuple):
@@ -59,11 +61,13 @@ class BatchReader(NamedTuple):
             side = read_side(items, TARGET_KEYS, wanted, self.targets.normalized)
             has_fractions = self.targets.normalized or self.predictions.normalized
             sizes = _read_sizes(items, "orig_size") if has_fractions or _has_polygons(batch.predictions, side) else None
+            input_sizes = None
             if sizes is not None and self.targets.normalized:
-                _rescale_areas(side, _read_sizes(items, "size"), sizes)
+                input_sizes = _read_sizes(items, "size")
+                _rescale_areas(side, input_sizes, sizes)
             counted_items = zip(items, side.counts, strict=True) if self.attributes else ()
             attributes = [read_attributes(item, self.attributes, count) for item, count in counted_items]
-            return Batch(_read_ids(items), batch.predictions, side, sizes, attributes)
+            return Batch(_read_ids(items), batch.predictions, side, sizes, attributes, input_sizes)
 
         whole = _read_naming_faulty_image(read, targets, "targets", range(len(targets)))
         return whole._replace(ids=_agreed_ids(batch.ids, whole.ids))

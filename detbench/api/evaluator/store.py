@@ -102,10 +102,12 @@ class Store:
         positions = np.array([start_of[id(image.batch)] + image.position for image in self._by_id.values()])
         return [ids[position] for position in order], positions[order]
 
-    def sizes(self, positions: Ints) -> Floats | None:
-        if all(batch.sizes is None for batch in self.batches):
+    def sizes(self, name: str, positions: Ints) -> Floats | None:
+        """The `sizes` or the `input_sizes` of the images at these positions."""
+        stated = [(getattr(batch, name), len(batch.ids)) for batch in self.batches]
+        if all(sizes is None for sizes, _ in stated):
             return None
-        known = [np.full((len(batch.ids), 2), np.nan) if batch.sizes is None else batch.sizes for batch in self.batches]
+        known: list[Floats] = [np.full((count, 2), np.nan) if sizes is None else sizes for sizes, count in stated]
         return np.concatenate(known)[positions]
 
     def attributes(self, positions: Ints) -> list[Attributes]:
