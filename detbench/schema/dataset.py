@@ -173,13 +173,13 @@ class Dataset:
                 fields[key] = column
         return replace(self, places=places, **fields)
 
-    def take(self, rows: Ints) -> "Dataset":
+    def take(self, rows: Ints | Flags) -> "Dataset":
         """These rows, with all the images and classes. They are positions, or a flag for each row."""
-        rows = np.asarray(rows)
-        if rows.dtype == bool:  # `np.take` would read them as the positions 0 and 1.
-            rows = np.arange(len(self))[rows]
-        columns = {name: column.take(rows) for name, column in self.columns().items()}
-        return self.with_columns(columns, self.places and self.places.take(rows))
+        positions: Any = np.asarray(rows)
+        if positions.dtype == bool:  # `np.take` would read them as the positions 0 and 1.
+            positions = np.arange(len(self))[positions]
+        columns = {name: column.take(positions) for name, column in self.columns().items()}
+        return self.with_columns(columns, self.places and self.places.take(positions))
 
     def reindexed(self, column: str, new_position: Ints, **catalog: Any) -> "Dataset":
         """Points the `image` or `label` column into a new catalog. Rows whose new position is -1 are dropped."""

@@ -364,6 +364,12 @@ def test_whether_open_images_is_expanded_already_is_judged_on_all_shares(expande
     assert ("already-expanded" in [note.code for note in result.notes]) == (expanded_images == 12)
 
 
+def test_lvis_takes_a_share_without_verified_labels_as_federated(files, monkeypatch):
+    monkeypatch.setattr(shuffle, "SHARE_ROWS", 25)
+    truth, detections = open_images_street(2, labelled_images=2)
+    assert_same_figures(saved(truth, detections, ["lvis"], checks=False))
+
+
 def test_slices_of_open_images(files):
     files({"tree.json": HIERARCHY})
     truth, detections = open_images_street(1, labelled_images=3)

@@ -1,12 +1,13 @@
 """What LVIS and Open Images share: each image is labelled for only some of the classes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from detbench import engine
 from detbench.hooks.helpers import Flags
-from detbench.plugin import Dataset, Note, Tags
+from detbench.plugin import Dataset, Note, Pair, Tags
 
 KEY_FACTOR = 2_654_435_761  # Above any class count, and odd, which spreads images over the low bits.
 
@@ -15,6 +16,14 @@ def is_federated(truth: Dataset) -> bool:
     """Ground truth without verified labels is taken to be labelled for every class, on every image."""
     # LVIS's lists may all be empty. Open Images' are empty when the file of labels was not read.
     return "incomplete" in truth.tags or any(map(len, image_tags(truth, "absent", "present")))
+
+
+def as_federated(pair: Pair) -> Pair:
+    """For a cluster's share of a federated dataset, whose own images may have no verified labels."""
+    if is_federated(pair.truth):
+        return pair
+    nothing = np.empty(0, dtype=np.int64)
+    return replace(pair, truth=replace(pair.truth, tags={**pair.truth.tags, "incomplete": Tags(nothing, nothing)}))
 
 
 def image_tags(truth: Dataset, *facts: str) -> list[Tags]:

@@ -17,12 +17,8 @@ class LvisOptions(Options):
 
 @hookimpl
 def provide_metrics() -> list[Metric]:
-    stages = Stages(
-        task=deferred(f"{__name__}.metric:lvis_task"),
-        summarize=deferred(f"{__name__}.metric:summarize"),
-        class_figures=deferred(f"{__name__}.metric:class_figures"),
-        notes=deferred(f"{__name__}.metric:notes"),
-    )
+    steps = ("survey", "expand", "task", "summarize", "class_figures", "notes")
+    stages = Stages(**{step: deferred(f"{__name__}.metric:{step}") for step in steps})
     summary = "LVIS federated AP, with APr, APc and APf, equal to the lvis package's to the last bit."
     return [
         Metric(

@@ -1,6 +1,6 @@
 """Which objects and detections LVIS scores, and its figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from detbench.plugin import Dataset, MetricResult, Note, Pair, Tags
 from detbench_metrics.protocols.lvis import LvisOptions
 from detbench_metrics.shared import coco
 from detbench_metrics.shared.coco_checks import check_areas, max_detections_notes, size_notes
-from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged, no_labels_note
+from detbench_metrics.shared.federated import as_federated, image_tags, is_federated, is_tagged, no_labels_note
 
 FREQUENCIES = {"APr": "rare", "APc": "common", "APf": "frequent"}
 
@@ -24,11 +24,19 @@ def check(pair: Pair, options: LvisOptions) -> None:
     check_areas(pair, options.coco)
 
 
-def lvis_task(pair: Pair, options: LvisOptions) -> engine.Task:
+def survey(pair: Pair, options: LvisOptions) -> bool:
+    return is_federated(pair.truth)
+
+
+def expand(pair: Pair, options: LvisOptions, is_share_federated: Sequence[bool]) -> tuple[Pair, list[Note]]:
+    return as_federated(pair) if any(is_share_federated) else pair, []
+
+
+def task(pair: Pair, options: LvisOptions) -> engine.Task:
     truth = pair.truth
-    task = pair.task(coco.protocol(options.coco, pair), ignored=truth.flags("ignore"))
+    every_row = pair.task(coco.protocol(options.coco, pair), ignored=truth.flags("ignore"))
     # The reference loads nothing that has no area, on either side.
-    task = task.take(objects=np.flatnonzero(task.objects.area > 0))
+    task = every_row.take(objects=np.flatnonzero(every_row.objects.area > 0))
 
     is_scored = engine.top_of_each(task.detections.image, task.detections.score, options.max_detections)
     if is_federated(truth):

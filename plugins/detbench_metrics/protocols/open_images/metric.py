@@ -12,7 +12,7 @@ from detbench.plugin import Dataset, MetricResult, Note, Pair, Tags
 from detbench_metrics.protocols.open_images import OpenImagesOptions
 from detbench_metrics.protocols.open_images.groups import match_with_groups
 from detbench_metrics.protocols.open_images.hierarchy import Expansion, expanded, plan_expansion
-from detbench_metrics.shared.federated import image_tags, is_federated, is_tagged, no_labels_note
+from detbench_metrics.shared.federated import as_federated, image_tags, is_federated, is_tagged, no_labels_note
 from detbench_metrics.shared.voc import ap_result, labelled_first, matching_rules
 
 LOWEST_SCORE = -10  # The reference drops detections at or below it.
@@ -42,9 +42,8 @@ def expand(pair: Pair, options: OpenImagesOptions, shares: Sequence[Survey]) -> 
     if not any(share.has_labels for share in shares):
         remedy = f"Read it as Open Images CSV, with {truth.origin.setting('labels')} set to the image-level labels."
         notes.append(no_labels_note(truth, "open-images", remedy, truth.origin.config_key("labels")))
-    elif not is_federated(truth):  # Only other shares have labels. This tag marks a federated dataset, even if empty.
-        nothing = np.empty(0, dtype=np.int64)
-        pair = replace(pair, truth=replace(truth, tags={**truth.tags, "incomplete": Tags(nothing, nothing)}))
+    else:
+        pair = as_federated(pair)
     return pair, notes
 
 
