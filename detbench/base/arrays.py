@@ -17,3 +17,8 @@ def widen_indices(holder: object, *columns: str) -> None:
         column = getattr(holder, name)
         if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
             object.__setattr__(holder, name, column.astype(np.int64, copy=False))
+
+
+def keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it keeps smaller ones for reuse, which spares a page fault every 4 kB."""
+    np.empty(30 * 2**20, dtype=np.uint8)

@@ -43,9 +43,7 @@ class Ragged:
 
     def take(self, rows: Ints | slice) -> "Ragged":
         length = self.length[rows]
-        if not len(self.values):
-            return self._empty(self.values, len(length))
-        return Ragged(self.values, self.start[rows], length)
+        return Ragged(self.values, self.start[rows] if len(self.values) else length, length)
 
     def spread(self, rows: Ints, row_count: int) -> "Ragged":
         """As the given `rows` of a longer column, whose other rows are empty."""
@@ -56,17 +54,18 @@ class Ragged:
 
     def flat(self) -> NDArray[Any]:
         """The values of the rows, one row after the other."""
-        start = self.start[self.length > 0]
-        stop = start + self.length[self.length > 0]
+        is_filled = self.length > 0
+        start = self.start[is_filled]
+        stop = start + self.length[is_filled]
         if not len(start):
             return self.values[:0]
         if (start[1:] == stop[:-1]).all():
             return self.values[start[0] : stop[-1]]
-        if self.length.sum() < LONG_ROW * len(start):
+        if self.length.sum() < LONG_ROW * len(start) or not self.values.flags.c_contiguous:
             return self.values.take(expand_ranges(self.start, self.length)[1], axis=0)
-        return np.concatenate(
-            [self.values[first:end] for first, end in zip(start.tolist(), stop.tolist(), strict=True)]
-        )
+        view = self.values.data  # Its slices cost a third of an array's.
+        joined = bytearray().join([view[first:end] for first, end in zip(start.tolist(), stop.tolist(), strict=True)])
+        return np.frombuffer(joined, self.values.dtype).reshape(-1, *self.values.shape[1:])
 
     def concat(self, others: Sequence["Ragged"]) -> "Ragged":
         parts = [self, *others]

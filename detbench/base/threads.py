@@ -1,7 +1,8 @@
 """Shares array work between threads. NumPy lets go of the interpreter lock, so they run side by side."""
 
 from collections.abc import Callable, Iterable
-from threading import current_thread
+from functools import partial
+from threading import local
 from typing import TypeVar
 
 from detbench.base.cpus import usable_cpus
@@ -9,20 +10,34 @@ from detbench.base.cpus import usable_cpus
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 MOST_THREADS = 4  # More would mostly wait for the lock.
-WORKER_NAME = "detbench-worker"
+_worker = local()  # A worker's `pool` is the one that it belongs to.
 
 
 def thread_count() -> int:
-    """1 inside a worker, so that pools never nest."""
-    return 1 if current_thread().name.startswith(WORKER_NAME) else min(usable_cpus(), MOST_THREADS)
+    """1 inside a worker, whose neighbours are usually busy."""
+    return 1 if hasattr(_worker, "pool") else min(usable_cpus(), MOST_THREADS)
 
 
 def map_in_threads(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
-    """As `list(map(...))`, with the error of the first item that fails. No thread outlives the call."""
+    """As `list(map(...))`, with the error of the first item that fails. No thread outlives the outermost call."""
     items = list(items)
+    if len(items) > 1 and hasattr(_worker, "pool"):
+        return _map_with_idle_workers(function, items)
     if len(items) < 2 or (threads := thread_count()) < 2:
         return list(map(function, items))
     from concurrent.futures import ThreadPoolExecutor  # It imports `logging`, which a small run can do without.
 
-    with ThreadPoolExecutor(threads, WORKER_NAME) as pool:
+    pool = ThreadPoolExecutor(threads, "detbench-worker", initializer=lambda: setattr(_worker, "pool", pool))
+    with pool:
         return list(pool.map(function, items))
+
+
+def _map_with_idle_workers(function: Callable[[Item], Answer], items: list[Item]) -> list[Answer]:
+    """Workers that fall idle take items from the back, while this one works from the front."""
+    calls = {number: partial(function, item) for number, item in enumerate(items)}
+
+    def call(number: int) -> Answer:
+        return calls.pop(number)()  # A cancelled offer stays in the pool's queue, and must not keep arrays alive.
+
+    offers = [(number, _worker.pool.submit(call, number)) for number in reversed(range(len(items)))]
+    return [call(number) if offer.cancel() else offer.result() for number, offer in reversed(offers)]

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from detbench.base.arrays import Ints
+from detbench.base.arrays import Ints, keep_freed_memory
 from detbench.base.sorting import split_by_weight
 from detbench.base.threads import map_in_threads
 from detbench.engine.curves import Curves, join_curves
@@ -45,6 +45,7 @@ def compute_matching(objects: Objects, detections: Detections, class_count: int,
 
 def _by_parts(task: Task, finish: Callable[[Matching, Ints, Ints], T]) -> list[T]:
     """`finish` gets each part's matching, and the rows of its objects and detections."""
+    keep_freed_memory()
     label = task.detections.label
     per_class = np.bincount(label[:: len(label) // WEIGHED | 1], minlength=task.class_count)
     spans = split_by_weight(per_class, int(per_class.sum()) // min(part_count(len(label)), MOST_PARTS) + 1)
@@ -52,7 +53,7 @@ def _by_parts(task: Task, finish: Callable[[Matching, Ints, Ints], T]) -> list[T
         return [finish(match_part(task), np.arange(len(task.objects)), np.arange(len(label)))]
     part_of_class = np.repeat(np.arange(len(spans), dtype=np.uint8), [stop - first for first, stop in spans])
     object_part = part_of_class[task.objects.label]
-    detection_part = part_of_class.take(label)
+    detection_part = part_of_class[label]
 
     def work(number: int) -> T:
         first_class, stop = spans[number]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.arrays import Flags, Floats, Ints, keep_freed_memory
 from detbench.base.errors import InputError, RowError
 from detbench.base.ragged import Ragged, reduce_rows
 from detbench.base.sorting import split_by_weight
@@ -19,8 +19,7 @@ from detbench.schema.shapes.masks import rle
 from detbench.schema.shapes.masks.rasterise import rasterise
 from detbench.schema.shapes.masks.runs import MOST_PIXELS, Runs, contours, join_runs
 
-BLOCK_RUNS = 130_000  # So many are worked at once. Fewer cost more calls, and more cost memory.
-BLOCK_BYTES = 2**23  # about what the work on a block needs
+BLOCK_RUNS = 400_000  # So many are worked at once. Fewer cost more calls, and more cost memory.
 _RAGGED = ("text", "points", "part_length")
 _FIXED = ("size", "pixels", "tight_box")
 
@@ -207,8 +206,7 @@ class Masks(Shapes):
 
     def blocks(self, rows: Ints) -> list[Ints]:
         """The rows, cut into blocks of about `BLOCK_RUNS`."""
-        # Once glibc has freed so much at a stroke, it keeps a block's memory for the next. That saves a sixth of a run.
-        np.empty(BLOCK_BYTES, dtype=np.uint8)
+        keep_freed_memory()
         return [rows[first:stop] for first, stop in split_by_weight(self.run_estimates()[rows], BLOCK_RUNS)]
 
     def checked(self) -> "Masks":

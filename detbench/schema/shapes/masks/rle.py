@@ -22,13 +22,13 @@ MOST_GROUPS = 7  # So many hold any count of an image's pixels.
 
 def decode(text: Ragged) -> Runs:
     """For text that `decode_and_check` has passed."""
-    return _decoded(text)[0]
+    return _decoded(text.flat(), text.length)[0]
 
 
 def decode_and_check(text: Ragged, image_pixels: Ints) -> tuple[Runs, Flags]:
     """Also says for each mask whether it is sound: its runs are not negative, and add up to its image."""
-    runs, background, last_background = _decoded(text)
     characters = text.flat()
+    runs, background, last_background = _decoded(characters, text.length)
     covered = np.zeros(len(text), dtype=np.int64)
     covered[runs.count > 0] = runs.stop[np.cumsum(runs.count)[runs.count > 0] - 1]
     sound = (covered + last_background == image_pixels) & (last_background >= 0)
@@ -45,12 +45,12 @@ def decode_and_check(text: Ragged, image_pixels: Ints) -> tuple[Runs, Flags]:
     return runs, sound
 
 
-def _decoded(text: Ragged) -> tuple[Runs, Int32s, Ints]:
+def _decoded(characters: NDArray[np.uint8], length: Ints) -> tuple[Runs, Int32s, Ints]:
     """The runs, the background before each, and the background after each mask's last."""
-    last_character = np.cumsum(text.length) - 1
-    numbers, is_last = _numbers(text.flat(), last_character)
+    last_character = np.cumsum(length) - 1
+    numbers, is_last = _numbers(characters, last_character)
     # A mask with an odd number of counts ends in background. Without that, all counts pair up.
-    is_odd = np.bitwise_xor.reduceat(is_last.view(np.uint8), last_character + 1 - text.length)
+    is_odd = np.bitwise_xor.reduceat(is_last.view(np.uint8), last_character + 1 - length)
     ends_in_background = np.flatnonzero(is_odd)
     is_last[last_character[ends_in_background]] = False
     positions = np.flatnonzero(is_last)
@@ -62,7 +62,7 @@ def _decoded(text: Ragged) -> tuple[Runs, Int32s, Ints]:
     foreground = _sums_from(first, pairs[1::2].copy())
     stop = _sums_from(first, background + foreground)
 
-    last_background = np.zeros(len(text), dtype=np.int64)
+    last_background = np.zeros(len(length), dtype=np.int64)
     last_background[ends_in_background] = numbers[last_character[ends_in_background]]
     is_difference = ends_in_background[run_count[ends_in_background] > 1]
     last_background[is_difference] += background[(first_run + run_count - 1)[is_difference]]
