@@ -228,6 +228,11 @@ class RawConfig:
         elif (key in ("require", "filter") and value is None) or (key == "cluster" and value == "local"):
             self.values[key] = {}
 
+    def paths(self) -> list[Path]:
+        """Those of the sides, unchecked."""
+        stated = {side: self.values[side].get("path") for side in SIDES}
+        return [self.folder_of(f"{side}.path") / path for side, path in stated.items() if isinstance(path, str | Path)]
+
     def registry(self) -> Registry:
         return registry_with(self._plugins())
 

@@ -1,10 +1,13 @@
 """Sets the helper processes to work on both sides, before either is read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
-from detbench.base.processes import hand_out
+import msgspec
+
+from detbench.base.processes import SECONDS_A_HELPER, hand_out
 from detbench.hooks.choices import Choice
 from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Registry
@@ -12,9 +15,19 @@ from detbench.hooks.source import Source, needs_copy
 from detbench.measure.choosing import attributes_for, shapes_for
 from detbench.schema.origin import Origin
 
+BYTES_A_HELPER = 20_000_000
 
-def start_decoding(truth: object, detections: object, registry: Registry, metrics: Sequence[Choice[Metric]]) -> None:
-    """For the sides that are plain files in a format with `jobs`. Calling it again changes nothing."""
+
+def start_helpers(files: Iterable[Path]) -> None:
+    """A helper takes as long to start as the plugins take to load. So for large files it starts first."""
+    with suppress(OSError):
+        wanted = sum(file.stat().st_size for file in files) // BYTES_A_HELPER
+        hand_out((msgspec.json.decode, ["0"] * (wanted + 1), wanted * SECONDS_A_HELPER))  # It imports msgspec.
+
+
+def start_decoding(truth: object, detections: object, registry: Registry, metrics: Sequence[Choice[Metric]]) -> bool:
+    """For the sides that are plain files in a format with `jobs`. Returns whether any helper is at work."""
+    is_helped = False
     for side, attributes in ((truth, bool(attributes_for(metrics))), (detections, False)):
         if not isinstance(side, Origin) or side.path is None or needs_copy(side):
             continue
@@ -22,4 +35,5 @@ def start_decoding(truth: object, detections: object, registry: Registry, metric
         source = Source(replace(side, shapes=shapes_for(metrics), attributes=attributes))
         with suppress(Exception):  # The reader meets the same fault, and reports it.
             if plan and (jobs := plan(source, side.format_options)):
-                hand_out(jobs)
+                is_helped |= hand_out(jobs)
+    return is_helped

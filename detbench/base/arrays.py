@@ -20,5 +20,5 @@ def widen_indices(holder: object, *columns: str) -> None:
 
 
 def keep_freed_memory() -> None:
-    """Once glibc has freed a block this large, it keeps smaller ones for reuse, which spares a page fault every 4 kB."""
+    """Once glibc has freed a block this large, it keeps smaller ones for reuse. That spares many page faults."""
     np.empty(30 * 2**20, dtype=np.uint8)

@@ -89,10 +89,10 @@ def helpers_kept() -> Iterator[None]:
         yield
 
 
-def hand_out(jobs: Jobs) -> None:
-    """Within `helpers_kept`, lets helpers begin on what will be passed to `map_in_processes`."""
-    if helpers := _kept.get():
-        helpers.hand_out(*jobs)
+def hand_out(jobs: Jobs) -> bool:
+    """Within `helpers_kept`, lets helpers begin on what will be passed to `map_in_processes`, if they are worth it."""
+    helpers = _kept.get()
+    return helpers is not None and helpers.hand_out(*jobs) in helpers.under_way
 
 
 def map_in_processes(function: Callable[[Job], Answer], jobs: Sequence[Job], seconds: float) -> Iterator[Answer]:

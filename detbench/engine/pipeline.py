@@ -16,7 +16,7 @@ from detbench.engine.protocol import Protocol
 from detbench.schema.task import Detections, Objects, Task
 
 T = TypeVar("T")
-MOST_PARTS = 48  # Each takes a pass over all the rows to find its own.
+MOST_PARTS = 16  # Each takes a pass over all the rows to find its own.
 WEIGHED = 20_000  # Rows enough to judge each class's share by.
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from detbench.api.arguments import Geometries, Input, Metrics, PathLike, Slices
 from detbench.api.config import RawConfig
-from detbench.api.decoding import start_decoding
+from detbench.api.decoding import start_decoding, start_helpers
 from detbench.base.processes import helpers_kept
 from detbench.hooks.choices import Stated
 from detbench.hooks.registry import Plugins
@@ -17,6 +18,9 @@ from detbench.report.protection import OutputPath
 
 if TYPE_CHECKING:
     from detbench.api.run.steps import OnCluster, Run
+
+NEEDED_LATER = ("numpy", "detbench.engine", "concurrent.futures.thread", "rich.table", "rich.console")
+"""Imported while helper processes decode, since later they would be idle meanwhile."""
 
 
 def run(
@@ -46,10 +50,12 @@ def run(
     bootstrap = parse_bootstrap(intervals)
     measuring = {"metrics": metrics, "geometry": geometry, "filter": filter, "slices": slices, "checks": checks}
     raw = RawConfig.of(ground_truth, detections, plugins, reports=reports, require=require, **measuring)
-    config = raw.finish(may_use_cluster=on_cluster is not None)
     with helpers_kept():
-        if config.cluster is None:
-            start_decoding(*config.sides(), config.registry, config.metrics)
-        from detbench.api.run.steps import run_config  # Only now, so that helpers decode while NumPy is imported.
+        start_helpers(raw.paths())
+        config = raw.finish(may_use_cluster=on_cluster is not None)
+        if config.cluster is None and start_decoding(*config.sides(), config.registry, config.metrics):
+            for module in NEEDED_LATER:
+                import_module(module)
+        from detbench.api.run.steps import run_config
 
         return run_config(config, bootstrap, json_path, matches_path, progress, on_cluster)
