@@ -23,7 +23,7 @@ FolderOf = Callable[[str], Path]
 """Gives the folder against which the path at a dotted config key is resolved."""
 
 
-_fields_of = lru_cache(maxsize=256)(msgspec.structs.fields)  # It evaluates every annotation anew.
+fields_of = lru_cache(maxsize=256)(msgspec.structs.fields)  # It evaluates every annotation anew.
 
 
 def about(description: str) -> msgspec.Meta:
@@ -54,7 +54,7 @@ def parse_options(
 ) -> OptionsT:
     """Builds options from those keys of `given` that `kind` declares."""
     values = {}
-    for field in _fields_of(kind):
+    for field in fields_of(kind):
         key = f"{where}.{field.name}" if where else field.name
         if field.name in given:
             values[field.name] = parse_value(given[field.name], field.type, key, folder_of)

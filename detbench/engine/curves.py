@@ -54,7 +54,8 @@ class Curves:
             np.multiply(envelope.take(start + offset, mode="clip"), offset < tp, out=by_class[:, classes])
 
         step = SAMPLES_AT_ONCE // max(range_count * threshold_count * len(recalls), 1) + 1
-        map_in_threads(fill, [slice(first, first + step) for first in range(0, class_count, step)])
+        run = map_in_threads if by_class.size > FEWEST_TO_SHARE else map
+        list(run(fill, [slice(first, first + step) for first in range(0, class_count, step)]))
         by_class[self.objects == 0] = np.nan
         return by_class.transpose(0, 2, 1, 3)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from detbench.base.arrays import Flags, Floats, Ints
-from detbench.base.sorting import rows_by_part
+from detbench.base.sorting import index_key, run_starts, sort_with_order
 from detbench.base.threads import map_in_threads
 from detbench.geometry.overlap import Overlap, pairs_in_groups
 from detbench.schema.shapes.keypoints import Keypoints
@@ -79,37 +79,48 @@ class KeypointOverlap(Overlap[Poses]):
         oks = np.empty(len(object_rows))
 
         def compare(pairs: Ints) -> None:
-            detected = detections.keypoints.values.take(detection_rows[pairs], axis=0)
-            oks[pairs] = self._similarity(detected, objects, object_rows[pairs])
+            detected = detections.keypoints.values.take(detection_rows[pairs], axis=0)  # (pairs, points, 3)
+            similarity = self._to_labelled if count[pairs[0]] else self._to_unlabelled
+            oks[pairs] = similarity(detected, objects, object_rows[pairs])
 
-        # NumPy's order of summing depends on how many numbers there are, so equally many are summed together.
-        by_count = rows_by_part(objects.labelled_count[object_rows], len(self.sigmas) + 1)
+        count = objects.labelled_count[object_rows]
+        _, by_count = sort_with_order(index_key(count, len(self.sigmas) + 1))
+        unlabelled, labelled = np.split(by_count, [np.count_nonzero(count == 0)])
         step = BLOCK_POINTS // len(self.sigmas) + 1
-        blocks = [pairs[first : first + step] for pairs in by_count for first in range(0, len(pairs), step)]
-        if len(oks) > step:
-            map_in_threads(compare, blocks)
-        else:
-            for pairs in blocks:
-                compare(pairs)
+        blocks = [
+            pairs[first : first + step] for pairs in (unlabelled, labelled) for first in range(0, len(pairs), step)
+        ]
+        list((map_in_threads if len(oks) > step else map)(compare, blocks))
         return oks
 
-    def _similarity(self, detected: Floats, objects: Poses, rows: Ints) -> Floats:
-        """(pairs,). `detected` is (pairs, points, 3), and all these objects have equally many labelled points."""
-        count = objects.labelled_count[rows[0]]
-        if count:
-            truth = objects.keypoints.values.take(rows, axis=0)
-            dx = detected[:, :, 0] - truth[:, :, 0]  # (pairs, points)
-            dy = detected[:, :, 1] - truth[:, :, 1]
-        else:  # Every point then counts, by its distance from the object's surroundings.
-            left, top, right, bottom = objects.surroundings[:, rows, None]
-            dx = _distance_outside(detected[:, :, 0], left, right)
-            dy = _distance_outside(detected[:, :, 1], top, bottom)
-        error = (dx**2 + dy**2) / (np.array(self.sigmas) * 2) ** 2
-        if count:
-            error = error.compress(truth[:, :, 2].ravel() > 0).reshape(-1, count)
+    def _to_labelled(self, detected: Floats, objects: Poses, rows: Ints) -> Floats:
+        """(pairs,). The objects come by their number of labelled points."""
+        truth = objects.keypoints.values.take(rows, axis=0)
+        exponent = self._exponent(detected[:, :, 0] - truth[:, :, 0], detected[:, :, 1] - truth[:, :, 1], objects, rows)
+        similarity = np.exp(exponent.compress(truth[:, :, 2].ravel() > 0))  # (labelled points,)
+        # NumPy's order of summing depends on how many numbers there are, so equally many are summed together.
+        count = objects.labelled_count[rows]
+        first_pair = run_starts(count)
+        by_count = np.split(similarity, (np.cumsum(count) - count)[first_pair[1:]])
+        sums = [
+            points.reshape(-1, width).sum(axis=1) for points, width in zip(by_count, count[first_pair], strict=True)
+        ]
+        oks: Floats = np.concatenate(sums) / count
+        return oks
+
+    def _to_unlabelled(self, detected: Floats, objects: Poses, rows: Ints) -> Floats:
+        """(pairs,). Every point counts, by its distance from the object's surroundings."""
+        left, top, right, bottom = objects.surroundings[:, rows, None]
+        dx = _distance_outside(detected[:, :, 0], left, right)
+        dy = _distance_outside(detected[:, :, 1], top, bottom)
+        oks: Floats = np.exp(self._exponent(dx, dy, objects, rows)).sum(axis=1) / len(self.sigmas)
+        return oks.clip(max=self.highest_unlabelled)
+
+    def _exponent(self, dx: Floats, dy: Floats, objects: Poses, rows: Ints) -> Floats:
+        """(pairs, points), as the distances are."""
+        error: Floats = (dx**2 + dy**2) / (np.array(self.sigmas) * 2) ** 2
         error /= objects.area[rows, None] + np.spacing(1)
-        oks: Floats = np.exp(error * -0.5).sum(axis=1) / error.shape[1]
-        return oks if count else oks.clip(max=self.highest_unlabelled)
+        return error * -0.5
 
 
 def _surroundings(objects: Keypoints) -> Floats:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from detbench.base.errors import InputError
-from detbench.base.options import Options, about, to_plain
+from detbench.base.options import Options, about, fields_of, to_plain
 from detbench.schema.geometries import Angles, BoxFormat
 from detbench.schema.held import Held
 
@@ -106,7 +106,7 @@ class Origin:
         if self.held:
             stated = {"object": self.held.kind, "format": self.format}
         for options in (self.options, self.format_options):
-            defaults = {option.name: option.default for option in msgspec.structs.fields(options)}
+            defaults = {option.name: option.default for option in fields_of(type(options))}
             stated |= {
                 name: value for name, value in msgspec.structs.asdict(options).items() if value != defaults[name]
             }

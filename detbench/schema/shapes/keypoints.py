@@ -9,6 +9,7 @@ from detbench.base.arrays import Flags, Floats, Ints
 from detbench.schema.shapes import Shapes
 from detbench.schema.shapes.boxes import Boxes
 
+BLOCK_ROWS = 1000  # So many are transposed within the processor's cache.
 COCO_POINTS = 17
 COCO_LIMBS = (
     (0, 1), (0, 2), (1, 2), (1, 3), (2, 4), (3, 5), (4, 6), (5, 6), (5, 7), (6, 8), (7, 9), (8, 10), (5, 11), (6, 12),
@@ -54,11 +55,13 @@ class Keypoints(Shapes):
         """Around all the points, labelled or not, as in pycocotools."""
         if not self.values.size:
             return Boxes(np.zeros((len(self), 4)), "xywh", self.normalized)
-        x = np.ascontiguousarray(self.values[:, :, 0].T)  # (points, rows)
-        y = np.ascontiguousarray(self.values[:, :, 1].T)
-        left = x.min(axis=0)
-        top = y.min(axis=0)
-        return Boxes(np.column_stack([left, top, x.max(axis=0) - left, y.max(axis=0) - top]), "xywh", self.normalized)
+
+        def around(first: int) -> Floats:
+            xy = np.ascontiguousarray(self.values[first : first + BLOCK_ROWS, :, :2].T)  # (2, points, rows)
+            low = xy.min(axis=1)
+            return np.column_stack([*low, *(xy.max(axis=1) - low)])
+
+        return Boxes(np.vstack(list(map(around, range(0, len(self), BLOCK_ROWS)))), "xywh", self.normalized)
 
     def areas(self) -> Floats:
         return self.enclosing().areas()
