@@ -57,7 +57,8 @@ class Matching:
     def objects(self) -> Ints:
         """(ranges, classes): how many objects count."""
         label = self.task.objects.label
-        return np.array([np.bincount(label, flags, self.task.class_count) for flags in self.counted], dtype=np.int64)
+        counts = [np.bincount(label.compress(flags), minlength=self.task.class_count) for flags in self.counted]
+        return np.array(counts, dtype=np.int64)
 
     def curves(self) -> Curves:
         protocol = self.task.protocol

@@ -62,7 +62,7 @@ def task(pair: Pair, options: OpenImagesOptions) -> engine.Task:
     is_group = truth.flags("crowd")
     ignored = None if options.group_weight else is_group
     every_row = pair.task(protocol, ignored=ignored, reusable=is_group, region=is_group)
-    return labelled_first(every_row).take(detections=np.flatnonzero(is_scored))
+    return labelled_first(every_row).take(detections=None if is_scored.all() else np.flatnonzero(is_scored))
 
 
 def summarize(curves: engine.Curves, pair: Pair, options: OpenImagesOptions) -> MetricResult:
