@@ -7,6 +7,9 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. That spares many page faults.
+np.empty(30 * 2**20, dtype=np.uint8)
+
 
 def widen_indices(holder: object, *columns: str) -> None:
     """Makes these integer columns of a frozen dataclass int64. For its `__post_init__`.
@@ -17,8 +20,3 @@ def widen_indices(holder: object, *columns: str) -> None:
         column = getattr(holder, name)
         if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
             object.__setattr__(holder, name, column.astype(np.int64, copy=False))
-
-
-def keep_freed_memory() -> None:
-    """Once glibc has freed a block this large, it keeps smaller ones for reuse. That spares many page faults."""
-    np.empty(30 * 2**20, dtype=np.uint8)

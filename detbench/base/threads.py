@@ -27,8 +27,10 @@ def map_in_threads(function: Callable[[Item], Answer], items: Iterable[Item]) ->
         return list(map(function, items))
     from concurrent.futures import ThreadPoolExecutor  # It imports `logging`, which a small run can do without.
 
-    pool = ThreadPoolExecutor(threads, "detbench-worker", initializer=lambda: setattr(_worker, "pool", pool))
-    with pool:
+    def join() -> None:
+        _worker.pool = pool
+
+    with ThreadPoolExecutor(threads, "detbench-worker", initializer=join) as pool:
         return list(pool.map(function, items))
 
 

@@ -14,12 +14,16 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.api.evaluate import load
 from detbench.base.errors import ArrayError, InputError
 from detbench.cocoapi.records import Record, dataset_of, required
 from detbench.cocoapi.results import add_outlines, complete
+from detbench.hooks.registry import registry_with
+from detbench.read.load import read_dataset
+from detbench.read.spec import parse_source
 from detbench.schema.catalogs import Key
 from detbench.schema.dataset import Dataset
+
+HEAD_BYTES = 4096
 
 
 class Source(ABC):
@@ -37,7 +41,8 @@ class Source(ABC):
 class JsonFile:
     """Keeps the bytes, since callers often delete or overwrite a file once they have loaded it."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], holds_results: bool = False) -> None:
+        self._holds_results = holds_results
         self.path = Path(path).absolute()
         self._version = self._current_version()
         self.content = self.path.read_bytes()
@@ -70,7 +75,9 @@ class JsonFile:
         if self._current_version() != self._version or not self.path.is_file():
             return None
         try:
-            dataset = load(self.path, format="coco", geometry=shape)
+            origin = parse_source({"path": self.path, "format": "coco"}, None, registry_with(()))
+            origin = replace(origin, shapes=frozenset({shape} - {"box"}), only_scored=self._holds_results)
+            dataset = read_dataset(origin, registry_with(()))
         except InputError:  # pycocotools also opens files that hold nothing to score, such as captions.
             return None
         has_shapes = shape == "box" or (shape in dataset.shapes and not dataset.shapes[shape].missing().any())
@@ -207,9 +214,13 @@ def results_source(truth: Any, given: object) -> Results:
     if isinstance(given, np.ndarray):
         return ResultArray(truth, given)
     if isinstance(given, str | os.PathLike):
-        file = JsonFile(given)
-        is_list = file.content[:100].lstrip().startswith(b"[")
-        dataset = file.dataset("box") if is_list else None
+        file = JsonFile(given, holds_results=True)
+        head = file.content[:HEAD_BYTES]
+        # Results that have another shape are as a rule scored by it, and one reading then serves the boxes too.
+        shape = "keypoints" if b'"keypoints"' in head else "mask" if b'"segmentation"' in head else "box"
+        dataset = None
+        if head.lstrip().startswith(b"["):
+            dataset = file.dataset("box") if file.dataset(shape) is None else file.dataset(shape)
         return ResultList(truth, file.decoded(list)) if dataset is None else ResultFile(truth, file, dataset)
     if not isinstance(given, list):
         raise ArrayError(f"`loadRes` takes a path, a list of results or an array, not {type(given).__name__}.")

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from detbench.base.arrays import Ints, keep_freed_memory
+from detbench.base.arrays import Ints
 from detbench.base.sorting import split_by_weight
 from detbench.base.threads import map_in_threads
 from detbench.engine.curves import Curves, join_curves
@@ -45,7 +45,6 @@ def compute_matching(objects: Objects, detections: Detections, class_count: int,
 
 def _by_parts(task: Task, finish: Callable[[Matching, Ints, Ints], T]) -> list[T]:
     """`finish` gets each part's matching, and the rows of its objects and detections."""
-    keep_freed_memory()
     label = task.detections.label
     per_class = np.bincount(label[:: len(label) // WEIGHED | 1], minlength=task.class_count)
     spans = split_by_weight(per_class, int(per_class.sum()) // min(part_count(len(label)), MOST_PARTS) + 1)

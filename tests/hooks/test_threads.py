@@ -14,9 +14,24 @@ def test_one_cpu_means_no_other_thread(monkeypatch):
     assert set(map_in_threads(thread_of, range(5))) == {threading.get_ident()}
 
 
-def test_work_inside_a_worker_stays_there(monkeypatch):
-    monkeypatch.setenv("DETBENCH_CPUS", "4")
-    assert all(map_in_threads(lambda item: set(map_in_threads(thread_of, range(5))) == {thread_of(item)}, range(4)))
+def test_nested_work_starts_no_further_threads_and_keeps_its_order(monkeypatch):
+    monkeypatch.setenv("DETBENCH_CPUS", "3")
+    answers = map_in_threads(lambda outer: map_in_threads(lambda inner: (inner, thread_of(inner)), range(50)), range(4))
+    assert [[inner for inner, _ in answer] for answer in answers] == [list(range(50))] * 4
+    assert len({thread for answer in answers for _, thread in answer}) <= 3
+
+
+def test_an_idle_worker_helps_with_nested_work(monkeypatch):
+    monkeypatch.setenv("DETBENCH_CPUS", "2")
+    both = threading.Barrier(2, timeout=30)
+    answers = map_in_threads(lambda count: map_in_threads(lambda item: both.wait(), range(count)), [2, 0])
+    assert sorted(answers[0]) == [0, 1]
+
+
+def test_nested_work_gives_the_error_of_its_first_failing_item(monkeypatch):
+    monkeypatch.setenv("DETBENCH_CPUS", "2")
+    with pytest.raises(ValueError, match="first"):
+        map_in_threads(lambda words: map_in_threads(int, words), [["1", "first", "2", "second"], []])
 
 
 def test_the_first_failing_item_gives_the_error_even_if_it_fails_last(monkeypatch):

@@ -1,6 +1,7 @@
 """Turns one side of a batch, a list of per-image dicts, into columns."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,12 +89,13 @@ def _read_shapes(items: Items, key: str, counts: list[int], normalized: bool) ->
     from detbench.schema.shapes.from_objects import READERS  # Boxes need none of it.
 
     read = READERS[SHAPE_KEYS[key]]
-    parts = []
     for item, count in zip(items, counts, strict=True):
         if item.get(key) is None and count:
             raise _missing_key_error(item, key)
+    parts = []
+    for values, count in _in_few_parts([[] if item.get(key) is None else item[key] for item in items], counts, key):
         try:
-            shapes = read([] if item.get(key) is None else item[key], normalized)
+            shapes = read(values, normalized)
         except RowError as error:
             raise InputError(f"in row {error.row}, {error.cause}", error.code, remedy=error.remedy) from None
         if len(shapes) != count:
@@ -106,6 +108,17 @@ def _read_shapes(items: Items, key: str, counts: list[int], normalized: bool) ->
     if len(kinds := {_in_words(SHAPE_KEYS[key], shapes) for shapes in parts}) > 1:
         raise InputError(f"the images differ: they have {' or '.join(sorted(kinds))}.", "keypoint-count")
     return parts[0].concat(parts[1:]) if parts else read([], normalized)
+
+
+def _in_few_parts(by_image: list[Any], counts: list[int], key: str) -> list[tuple[Any, int]]:
+    """The images' shapes with their counts, as one part if they are alike. A stack of bitmaps is too large to copy."""
+    if key == "masks" and set(map(type, by_image)) == {list} and list(map(len, by_image)) == counts:
+        return [(list(chain.from_iterable(by_image)), sum(counts))]
+    if key != "masks" and set(map(type, by_image)) == {np.ndarray}:
+        row_shape = by_image[0].shape[1:]
+        if [array.shape for array in by_image] == [(count, *row_shape) for count in counts]:
+            return [(np.concatenate(by_image), sum(counts))]
+    return list(zip(by_image, counts, strict=True))
 
 
 def _missing_key_error(item: Mapping[str, Any], key: str) -> InputError:

@@ -7,11 +7,11 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from detbench.base.arrays import Floats
+from detbench.base.arrays import Flags, Floats
 from detbench.check.misread.boxes import beyond_fractions
 from detbench.check.misread.fit import best_reading, better_readings
 from detbench.check.misread.readings import Reading, points_in_other_unit
-from detbench.check.misread.sample import Sample
+from detbench.check.misread.sample import MATCH_IOU, Sample
 from detbench.check.misread.verdict import Advice, Settings, misread, only
 from detbench.check.misread.views import at_input_size
 from detbench.geometry.keypoints import KeypointOverlap
@@ -120,9 +120,11 @@ def check_keypoints(sample: Sample) -> None:
 
 
 def _check_fit(poses: Sample) -> None:
-    if poses.matched.mean() >= 0.6 or (poses.top_quarter_iou() >= 0.8).mean() >= 0.6:
-        return
     detections = poses.detections
+    spanned = replace(detections, boxes=_points(detections).enclosing(), boxes_derived=True)
+    is_judged = poses.matched | ~_on_unlabelled_object(poses, spanned)
+    if poses.matched.sum() >= 0.6 * is_judged.sum() > 0 or (poses.top_quarter_iou() >= 0.8).mean() >= 0.6:
+        return
 
     def apply(frame: Frame, sample: Sample) -> Sample:
         return replace(sample, detections=frame.apply(sample.detections))
@@ -130,7 +132,6 @@ def _check_fit(poses: Sample) -> None:
     readings = [
         Reading(poses, partial(apply, frame), frame.manner, frame.remedy, CODE) for frame in _frames(detections)
     ]
-    spanned = replace(detections, boxes=_points(detections).enclosing(), boxes_derived=True)
     better = better_readings(readings) or better_readings(at_input_size(replace(poses, detections=spanned), False))
     if best := best_reading(better):
         evidence = (
@@ -138,6 +139,13 @@ def _check_fit(poses: Sample) -> None:
             f"object's. {best.manner}, {best.outcome.matched.mean():.0%} do"
         )
         raise misread(detections, PROBLEM, evidence, best.remedy, best.code)
+
+
+def _on_unlabelled_object(poses: Sample, spanned: Dataset) -> Flags:
+    """(detections,): whether the points span an object that has no labelled point, and so are where they belong."""
+    by_box = Sample(poses.truth, spanned, poses.detection_row, poses.object_row, poses.object_boxes)
+    is_unlabelled = ~_points(poses.truth).take(poses.object_row).labelled.any(axis=1)  # (pairs,)
+    return np.isin(np.arange(len(spanned)), poses.detection_row[is_unlabelled & (by_box.iou >= MATCH_IOU)])
 
 
 def check_points_alone(dataset: Dataset) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.base.arrays import Flags, Floats, Ints, keep_freed_memory
+from detbench.base.arrays import Flags, Floats, Ints
 from detbench.base.errors import InputError, RowError
 from detbench.base.ragged import Ragged, reduce_rows
 from detbench.base.sorting import split_by_weight
@@ -206,7 +206,6 @@ class Masks(Shapes):
 
     def blocks(self, rows: Ints) -> list[Ints]:
         """The rows, cut into blocks of about `BLOCK_RUNS`."""
-        keep_freed_memory()
         return [rows[first:stop] for first, stop in split_by_weight(self.run_estimates()[rows], BLOCK_RUNS)]
 
     def checked(self) -> "Masks":

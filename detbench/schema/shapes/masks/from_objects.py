@@ -71,7 +71,7 @@ def _is_stack(array: Any) -> bool:
 
 
 def _reader_of(value: Any) -> Callable[[list[Any]], Masks]:
-    if isinstance(value, Mapping):
+    if type(value) is dict or isinstance(value, Mapping):  # The first test is far quicker.
         return _of_rle
     if not _is_array(value) or len(value.shape) < 2:
         return _of_polygons
@@ -83,12 +83,12 @@ def _reader_of(value: Any) -> Callable[[list[Any]], Masks]:
 
 
 def _of_rle(items: list[Mapping[str, Any]]) -> Masks:
-    size = np.empty((len(items), 2))
+    sides: list[float] = []
     texts = []
     for row, item in enumerate(items):
         try:
             height, width = item["size"]
-            size[row] = width, height
+            sides += float(width), float(height)
             texts.append(_compressed(item["counts"]))
         except (KeyError, TypeError, ValueError, OverflowError):
             cause = "an RLE needs `size`, as [height, width], and `counts`, as text or as whole numbers from 0."
@@ -99,15 +99,17 @@ def _of_rle(items: list[Mapping[str, Any]]) -> Masks:
         for position, row in enumerate(plain):
             texts[row] = encoded[position].tobytes()
     text = Ragged.of(np.frombuffer(b"".join(texts), dtype=np.uint8), list(map(len, texts)))
-    return Masks.absent(len(items)).with_rle(text, size)
+    return Masks.absent(len(items)).with_rle(text, np.reshape(sides, (-1, 2)))
 
 
 def _compressed(counts: Any) -> Any:
     """Bytes, or the array of counts that is yet to be compressed."""
     if not len(counts):
         raise ValueError
-    if isinstance(counts, str | bytes):
-        return counts.encode() if isinstance(counts, str) else counts
+    if isinstance(counts, str):
+        return counts.encode()
+    if isinstance(counts, bytes):
+        return counts
     numbers = as_array(counts, "counts")
     if numbers.ndim != 1 or (numbers % 1).any() or not 0 <= numbers.min() <= numbers.max() <= MOST_PIXELS:
         raise ValueError
