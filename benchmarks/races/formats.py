@@ -54,7 +54,7 @@ def peer_readers(path: str, format: str) -> dict[str, Callable[[], object]]:
         "cvat": {"hotcoco": partial(hotcoco.COCO.from_cvat, path), "globox": partial(AnnotationSet.from_cvat, path)},
         "labelme": {"globox": partial(AnnotationSet.from_labelme, path)},
         "open-images": {"hotcoco": partial(hotcoco.COCO.from_oid, path)},
-        "csv": {"pandas": partial(pandas.read_csv, path, float_precision="round_trip")},
+        "csv": {"pandas": partial(pandas.read_csv, path)},
     }[format]
 
 

@@ -11,6 +11,7 @@ from detbench_formats.shared.first_rows import without_class_list
 from detbench_formats.shared.headers import SUFFIXES, Header, possible_headers
 from detbench_formats.shared.lines import read_lines
 from detbench_formats.shared.subfolders import image_files, no_files
+from detbench_formats.shared.table import arrow_copy
 from detbench_formats.shared.table_dataset import table_dataset
 from detbench_formats.shared.text_table import parse_table, width_of
 
@@ -29,7 +30,8 @@ def read_per_image(source: Source, columns: list[str], decimal: str | None) -> D
             raise source.origin.error(cause, "Correct it, or check {setting}.", "columns", place=places.describe(row))
 
     header = Header(columns, delimiter, 0)
-    table = parse_table(source, str(source.path), "\n".join(lines).encode(), header, decimal, has_header=False)
+    data = arrow_copy("\n".join(lines).encode())
+    table = parse_table(source, str(source.path), data, header, decimal, has_header=False)
     if len(table) != len(lines):
         raise InputError("a quoted cell runs over several lines.", place=source.path, remedy="Check the quotes.")
     image = pa.array(np.array(names, dtype=object)[places.file], pa.large_string())

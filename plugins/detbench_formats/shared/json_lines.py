@@ -17,7 +17,7 @@ BLOCK = 2**24  # bytes: a longer line is left to the slow way
 
 
 def read_json_lines(source: Source, file: str) -> Table:
-    data = utf8_data(source, file).rstrip()
+    data = utf8_data(source, file).to_pybytes().rstrip()
     if not data:
         raise InputError("the file is empty.", place=file, remedy="Write or copy it again.")
     arrow = _regular_table(data)

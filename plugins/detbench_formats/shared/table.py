@@ -16,6 +16,7 @@ from detbench.plugin import InputError, Places
 from detbench_formats.shared.values import parse_each, parse_flag, parse_number
 
 TableT = TypeVar("TableT", bound="Table")
+FEWEST_TO_SHARE = 50_000  # rows
 BLANKS = frozenset(("", "na", "n/a", "nan", "null", "none"))
 
 
@@ -177,7 +178,7 @@ def int_array(numbers: Ints) -> pa.Array:
     return pa.Array.from_buffers(pa.int64(), len(numbers), [None, buffer])
 
 
-def arrow_copy(data: bytes | memoryview) -> pa.Buffer:
+def arrow_copy(data: bytes) -> pa.Buffer:
     """Arrow's threads can abort an exiting interpreter if they hold Python's bytes."""
     copy = pa.BufferOutputStream()
     copy.write(data)

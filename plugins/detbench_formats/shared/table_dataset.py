@@ -1,7 +1,8 @@
 """Reads a dataset from an Arrow table with one row a box. It knows no files: CSV, Open Images and Parquet share it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,13 @@ from detbench.hooks.helpers import (
     Key,
     Origin,
     examples,
+    map_in_threads,
     plain_key,
     quoted,
     valid_sizes,
 )
 from detbench.plugin import Boxes, Classes, Dataset, Images, Note
-from detbench_formats.shared.table import Table, is_list
+from detbench_formats.shared.table import FEWEST_TO_SHARE, Table, is_list
 from detbench_formats.shared.table_layout import ANGLES, FURTHER_CORNERS, Layout, folded, layout_of, only_class, role_of
 
 SIZE_ROLES = (("image_width", "image_height"), ("width", "height"))
@@ -78,13 +80,18 @@ def read_rows(table: Table, layout: Layout) -> Dataset:
     columns = layout.columns
     size_roles = next((pair for pair in SIZE_ROLES if set(pair) <= columns.keys() - set(layout.box)), ())
     numeric = [role for role in (*layout.box, *size_roles, "score", "area") if role in columns and role != "bbox"]
-    numbers = dict(zip(numeric, table.numbers([columns[role] for role in numeric]), strict=True))
+    steps: list[Callable[[], Any]] = [
+        partial(table.numbers, [columns[role] for role in numeric]),
+        partial(_catalog, table, "image", columns.get("image_id"), columns.get("image")),
+    ]
+    run = map_in_threads if len(table) > FEWEST_TO_SHARE else map
+    number_columns, (image_ids, image_names, image) = run(lambda step: step(), steps)
+    numbers = dict(zip(numeric, number_columns, strict=True))
     if "bbox" in layout.box:
         boxes = Boxes(table.lists_of_four(columns["bbox"]), layout.box_format)
     else:
         boxes = Boxes(np.column_stack([numbers[role] for role in layout.box]), layout.box_format)
 
-    image_ids, image_names, image = _catalog(table, "image", columns.get("image_id"), columns.get("image"))
     sizes = _image_sizes(table, {role: numbers[role] for role in size_roles}, boxes, image) if size_roles else None
     if "width" in layout.box and not (layout.width_stated or layout.exact):
         _require_box_sizes(table, layout, boxes.values[:, 2:], image)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from detbench.hooks.helpers import examples, unknown
@@ -58,6 +59,7 @@ class Layout:
         return self.columns.get("class_id", self.columns.get("category_id"))
 
 
+@lru_cache(maxsize=1024)
 def folded(heading: str) -> str:
     """Without case, punctuation, or a unit of pixels."""
     return spellings.folded(re.sub(r"(?i)[(\[]\s*(px|pixels?)\s*[)\]]", "", heading))

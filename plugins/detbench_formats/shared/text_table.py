@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -18,10 +19,11 @@ from detbench.hooks.helpers import CsvColumn, Ints, counted, csv_blocks, map_in_
 from detbench.plugin import Floats, InputError, Source
 from detbench_formats.shared.decimals import with_decimal_points
 from detbench_formats.shared.headers import Header
-from detbench_formats.shared.table import Table, arrow_copy, as_floats, numbered_rows
+from detbench_formats.shared.table import FEWEST_TO_SHARE, Table, arrow_copy, as_floats, numbered_rows
 from detbench_formats.shared.values import distinct
 
-FEWEST_TO_SHARE = 50_000  # rows
+BLOCK = 2**22  # bytes that Arrow parses at a time. Its default is a sixth slower.
+PIECE = 2**18  # bytes that are searched at a time
 WHOLE = re.compile(r"(-?\d+)(?:[.,]0+)?")
 """Data frames write the class 3 as 3.0."""
 
@@ -74,27 +76,33 @@ def read_table(source: Source, file: str, header: Header, decimal: str | None, h
     return parse_table(source, file, utf8_data(source, file), header, decimal, has_header)
 
 
-def utf8_data(source: Source, file: str) -> bytes:
-    data = source.data(file)
-    if not data.isascii() or b"\0" in data[:4] or source.origin.options.encoding:  # UTF-16 has NUL bytes.
-        return source.text(file).encode(errors="replace")
+def utf8_data(source: Source, file: str) -> pa.Buffer:
+    """Read straight into Arrow's memory, which spares a copy."""
+    source.head(file)  # Raises if the file cannot be read.
+    source.files_read.add(file)
+    data = pa.allocate_buffer(os.path.getsize(file))
+    with open(file, "rb") as opened:
+        data = data[: opened.readinto(data)]
+    letters = np.frombuffer(data, np.uint8)
+    if letters.max(initial=0) > 127 or not letters[:4].all() or source.origin.options.encoding:  # UTF-16 has NUL bytes.
+        return arrow_copy(source.text(file).encode(errors="replace"))
     return data
 
 
 def parse_table(
-    source: Source, file: str, data: bytes, header: Header, decimal: str | None, has_header: bool
+    source: Source, file: str, data: pa.Buffer, header: Header, decimal: str | None, has_header: bool
 ) -> TextTable:
     """As `read_table`, from the file's text in UTF-8."""
-    if b"\0" in data:
+    if np.frombuffer(data, np.uint8).min(initial=1) == 0:
         cause = "holds NUL characters, so it is damaged or not text."
         raise InputError(cause, place=file, remedy="Save it again as CSV.")
     skipped = header.lines_above + has_header
     above = re.match(rb"(?:[^\r\n]*(?:\r\n?|\n|$)){%d}" % skipped, data)
-    start = above.end() if above else 0
+    rows = data[above.end() if above else 0 :]
     width = width_of(header.cells)
-    columns = _regular_columns(data, start, header.delimiter, width)
+    columns = _regular_columns(rows, header.delimiter, width)
     if columns is None:
-        columns = _irregular_columns(data[start:], header.delimiter, width, file, skipped)
+        columns = _irregular_columns(rows.to_pybytes(), header.delimiter, width, file, skipped)
     arrow = pa.table(columns, names=list(map(unescaped_cell, header.cells[:width])))
     places = numbered_rows(file, skipped + 1, len(arrow))
     return _without_empty_rows(TextTable(arrow, source.origin, places, header.delimiter, decimal))
@@ -105,19 +113,19 @@ def width_of(header: Sequence[str]) -> int:
     return max((number for number, cell in enumerate(header, 1) if cell), default=0)
 
 
-def _regular_columns(data: bytes, start: int, delimiter: str, width: int) -> list[pa.ChunkedArray] | None:
-    """None unless every row from `start` on has `width` cells, and quotes stand only around whole cells."""
-    has_quotes = data.find(b'"', start) >= 0
-    if has_quotes and not _quotes_enclose_cells(data[start:], delimiter):
+def _regular_columns(rows: pa.Buffer, delimiter: str, width: int) -> list[pa.ChunkedArray] | None:
+    """None unless every row has `width` cells, and quotes stand only around whole cells."""
+    has_quotes = any(b'"' in rows[start : start + PIECE].to_pybytes() for start in range(0, len(rows), PIECE))
+    if has_quotes and not _quotes_enclose_cells(rows.to_pybytes(), delimiter):
         return None
     names = list(map(str, range(width)))
     try:
         table = arrow_csv.read_csv(
-            arrow_copy(memoryview(data)[start:]),
-            arrow_csv.ReadOptions(column_names=names),
+            rows,
+            arrow_csv.ReadOptions(column_names=names, block_size=BLOCK),
             arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()),
+                column_types=dict.fromkeys(names, pa.string()),
                 null_values=[""],
                 strings_can_be_null=True,
                 check_utf8=False,
