@@ -18,12 +18,17 @@ def thread_count() -> int:
     return 1 if hasattr(_worker, "pool") else min(usable_cpus(), MOST_THREADS)
 
 
-def map_in_threads(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
-    """As `list(map(...))`, with the error of the first item that fails. No thread outlives the outermost call."""
+def map_in_threads(function: Callable[[Item], Answer], items: Iterable[Item], share: bool = True) -> list[Answer]:
+    """As `list(map(...))`, with the error of the first item that fails. No thread outlives the outermost call.
+
+    Pass `share=False` where the work is too small to pay for the threads.
+    """
     items = list(items)
-    if len(items) > 1 and hasattr(_worker, "pool"):
+    if len(items) < 2 or not share:
+        return list(map(function, items))
+    if hasattr(_worker, "pool"):
         return _map_with_idle_workers(function, items)
-    if len(items) < 2 or (threads := thread_count()) < 2:
+    if (threads := thread_count()) < 2:
         return list(map(function, items))
     from concurrent.futures import ThreadPoolExecutor  # It imports `logging`, which a small run can do without.
 

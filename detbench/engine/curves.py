@@ -54,8 +54,8 @@ class Curves:
             np.multiply(envelope.take(start + offset, mode="clip"), offset < tp, out=by_class[:, classes])
 
         step = SAMPLES_AT_ONCE // max(range_count * threshold_count * len(recalls), 1) + 1
-        run = map_in_threads if by_class.size > FEWEST_TO_SHARE else map
-        list(run(fill, [slice(first, first + step) for first in range(0, class_count, step)]))
+        blocks = [slice(first, first + step) for first in range(0, class_count, step)]
+        map_in_threads(fill, blocks, share=by_class.size > FEWEST_TO_SHARE)
         by_class[self.objects == 0] = np.nan
         return by_class.transpose(0, 2, 1, 3)
 
@@ -138,8 +138,8 @@ def build_curves(
         blocks = (slice(first, first + step) for first in range(0, matched.tp.shape[1], step))
         return [_lane_curves(rows, above, thresholds, objects[one], limits, epsilon) for thresholds in blocks]
 
-    run = map_in_threads if matched.tp.size > FEWEST_TO_SHARE else map
-    return _joined([part for parts in run(of_range, range(len(objects))) for part in parts], objects, axis=-2)
+    by_range = map_in_threads(of_range, range(len(objects)), share=matched.tp.size > FEWEST_TO_SHARE)
+    return _joined([part for parts in by_range for part in parts], objects, axis=-2)
 
 
 def _lane_curves(

@@ -90,7 +90,7 @@ class KeypointOverlap(Overlap[Poses]):
         blocks = [
             pairs[first : first + step] for pairs in (unlabelled, labelled) for first in range(0, len(pairs), step)
         ]
-        list((map_in_threads if len(oks) > step else map)(compare, blocks))
+        map_in_threads(compare, blocks, share=len(oks) > step)
         return oks
 
     def _to_labelled(self, detected: Floats, objects: Poses, rows: Ints) -> Floats:

@@ -120,8 +120,9 @@ class Dataset:
             lambda: index_classes(label, classes),
             lambda: None if score is None else float_column(score, "score"),
         ]
-        share = map_in_threads if isinstance(boxes, np.ndarray) and boxes.size > FEWEST_TO_SHARE else map
-        built, (images, image_positions), (class_catalog, label_positions), scores = share(lambda step: step(), steps)
+        is_large = isinstance(boxes, np.ndarray) and boxes.size > FEWEST_TO_SHARE
+        answers = map_in_threads(lambda step: step(), steps, share=is_large)
+        built, (images, image_positions), (class_catalog, label_positions), scores = answers
         dataset = cls(
             image=image_positions,
             label=label_positions,

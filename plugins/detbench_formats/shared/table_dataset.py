@@ -84,8 +84,8 @@ def read_rows(table: Table, layout: Layout) -> Dataset:
         partial(table.numbers, [columns[role] for role in numeric]),
         partial(_catalog, table, "image", columns.get("image_id"), columns.get("image")),
     ]
-    run = map_in_threads if len(table) > FEWEST_TO_SHARE else map
-    number_columns, (image_ids, image_names, image) = run(lambda step: step(), steps)
+    answers = map_in_threads(lambda step: step(), steps, share=len(table) > FEWEST_TO_SHARE)
+    number_columns, (image_ids, image_names, image) = answers
     numbers = dict(zip(numeric, number_columns, strict=True))
     if "bbox" in layout.box:
         boxes = Boxes(table.lists_of_four(columns["bbox"]), layout.box_format)

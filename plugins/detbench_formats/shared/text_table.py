@@ -56,8 +56,7 @@ class TextTable(Table):
         texts = [self.arrow[column] for column in columns]
         if self.decimal == "point" or (self.decimal is None and self.delimiter != ";"):
             with suppress(pa.ArrowInvalid):
-                run = map_in_threads if len(self.arrow) > FEWEST_TO_SHARE else map
-                return list(run(as_floats, texts))
+                return map_in_threads(as_floats, texts, share=len(self.arrow) > FEWEST_TO_SHARE)
         plain = with_decimal_points(self, texts, self.decimal, self.delimiter)
         arrow = pa.table(plain, names=[self.header[column] for column in columns])
         return Table(arrow, self.origin, self.places).numbers(range(len(columns)))

@@ -31,8 +31,8 @@ def summarize(curves: engine.Curves, pair: Pair, options: CocoOptions) -> Metric
         return means(values, curves.objects[size_range] > 0)
 
     figures = options.figures()
-    run = map_in_threads if precision.size > FEWEST_TO_SHARE else map
-    overall, of_classes = zip(*run(mean_of, figures.values()), strict=True)
+    answers = map_in_threads(mean_of, figures.values(), share=precision.size > FEWEST_TO_SHARE)
+    overall, of_classes = zip(*answers, strict=True)
     most = options.limits[-1]
     by_class = np.array(of_classes).T.tolist()
 
