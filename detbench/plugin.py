@@ -47,3 +47,7 @@ __all__ = [
     "Options", "Pair", "Picture", "Places", "Reference", "ReferenceResult", "Report", "Result", "Source",
     "Stages", "Table", "Tags", "Tally", "WriteOptions", "Written", "about", "draw", "hookimpl",
 ]  # fmt: skip
+
+
+def __dir__() -> list[str]:
+    return __all__

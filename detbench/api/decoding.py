@@ -20,7 +20,7 @@ BYTES_A_HELPER = 20_000_000
 
 def start_helpers(files: Iterable[Path]) -> None:
     """A helper takes as long to start as the plugins take to load. So for large files it starts first."""
-    with suppress(OSError):
+    with suppress(OSError, ValueError):  # A bad path is reported with the config's other faults.
         wanted = sum(file.stat().st_size for file in files) // BYTES_A_HELPER
         hand_out((msgspec.json.decode, ["0"] * (wanted + 1), wanted * SECONDS_A_HELPER))  # It imports msgspec.
 

@@ -1,5 +1,7 @@
 """The array types used throughout."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,3 +22,10 @@ def widen_indices(holder: object, *columns: str) -> None:
         column = getattr(holder, name)
         if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
             object.__setattr__(holder, name, column.astype(np.int64, copy=False))
+
+
+def as_positions(rows: Ints | Flags, row_count: int) -> Ints:
+    """From positions, or from a flag for each row. `np.take` would read flags as the positions 0 and 1."""
+    given: Any = np.asarray(rows)
+    positions: Ints = np.arange(row_count)[given] if given.dtype == np.bool_ else given
+    return positions

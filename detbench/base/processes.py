@@ -71,7 +71,8 @@ class Helpers(ExitStack):
         self._root = self._root or enter(TemporaryDirectory(prefix="detbench-", ignore_cleanup_errors=True))
         flags = ["-I", "-S", *["-B"] * sys.dont_write_bytecode]  # Isolated: nothing comes from the working folder.
         command = [sys.executable, *flags, HELPER_SCRIPT, self._root]
-        helper = enter(Popen(command, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL))
+        # In a session of its own, it outlives a signal to our process group, and then removes the folder.
+        helper = enter(Popen(command, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True))
         self.callback(helper.kill)
         assert helper.stdin
         self._orders.append(helper.stdin)

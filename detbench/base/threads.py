@@ -47,4 +47,8 @@ def _map_with_idle_workers(function: Callable[[Item], Answer], items: list[Item]
         return calls.pop(number)()  # A cancelled offer stays in the pool's queue, and must not keep arrays alive.
 
     offers = [(number, _worker.pool.submit(call, number)) for number in reversed(range(len(items)))]
-    return [call(number) if offer.cancel() else offer.result() for number, offer in reversed(offers)]
+    try:
+        return [call(number) if offer.cancel() else offer.result() for number, offer in reversed(offers)]
+    finally:
+        for _, offer in offers:
+            offer.cancel()

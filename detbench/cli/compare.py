@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_arguments(parser)
     parser.add_argument(
         "--against", nargs="+", action="extend", required=True, metavar="PATH",
-        help="the baselines' detections, or results that `run --json` stored; "
+        help="after INPUTS: the baselines' detections, or results that `run --json` stored; "
         "--set against.KEY=VALUE sets options for all, '{path: P, KEY: V}' for one",
     )  # fmt: skip
     parser.add_argument("--names", nargs="+", metavar="NAME", help="for the candidate, then each baseline")

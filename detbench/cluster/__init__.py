@@ -33,7 +33,7 @@ def evaluate_on_cluster(config: Config, progress: Progress | None = None) -> tup
     assert config.cluster is not None
     runs, sides = plan(config)
     if not find_spec("distributed"):
-        remedy = "Install the extra: pip install 'detbench[cluster]'."
+        remedy = "Install detbench with its extra `cluster`, as in pip install '.[cluster]'."
         raise InputError("it needs Dask.", code="missing-extra", place="cluster", remedy=remedy)
     from detbench.cluster.connection import connected
 

@@ -104,7 +104,7 @@ class _Work:
     def whole(self) -> Kept:
         with self.metric.registered.attribute_errors("computing its figures"):
             if self.stages is None:
-                return {"summary": {"tally": self._tally(self.pair), "notes": self.pair.geometry_notes}}
+                return {"summary": {**self._tally(self.pair), "notes": self.pair.geometry_notes}}
             pair = self._prepared(self.stages)
             task = self.stages.task(pair, self.options)
             matching = compute_matching(*task)
@@ -115,7 +115,7 @@ class _Work:
     def slices(self, kind: Kind, names: list[str]) -> list[Kept]:
         batch = self._batch(self.pair, kind, names)
         if self.stages is None:
-            slices = [{"summary": {"tally": self._tally(in_selection(self.pair, selection))}} for selection in batch]
+            slices = [{"summary": self._tally(in_selection(self.pair, selection))} for selection in batch]
         else:
             pair = self._prepared(self.stages)
             with_added_objects = batch if pair.truth is self.pair.truth else self._batch(pair, kind, names)
@@ -135,9 +135,10 @@ class _Work:
         ranked = self._ranked(matching)
         return [_kept(matching, ranked, ranges, counts=counts) for ranges, counts in ranges_and_counts]
 
-    def _tally(self, pair: Pair) -> object:
-        assert self.metric.registered.item.tally is not None
-        return self.metric.registered.item.tally.count(pair, self.options)
+    def _tally(self, pair: Pair) -> dict[str, Any]:
+        tally = self.metric.registered.item.tally
+        assert tally is not None
+        return {"tally": tally.count(pair, self.options), "counts": pair.counts(~pair.ignored_objects())}
 
     def _prepared(self, stages: Stages) -> Pair:
         pair, _ = stages.expand(self.pair, self.options, self.recipe.surveys)

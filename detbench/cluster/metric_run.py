@@ -127,7 +127,8 @@ class _TallyRun(MetricRun):
     def _whole(self, shares: list[Held], summaries: Summaries, workers: Workers) -> MetricResult:
         tally = self._metric.registered.item.tally
         assert tally is not None
-        return tally.summarize([summary["tally"] for summary in summaries], self._pair, self._metric.options)
+        result = tally.summarize([summary["tally"] for summary in summaries], self._pair, self._metric.options)
+        return replace(result, counts=_total_counts(summaries)) if result.per_class and not result.counts else result
 
     def _slice(self, kind: Kind, shares: list[Held], summaries: Summaries, workers: Workers) -> MetricResult:
         return plain_result(self._whole(shares, summaries, workers), self._metric, self._pair)
@@ -168,8 +169,12 @@ class _StagesRun(MetricRun):
     def _added_up(self, shares: list[Held], summaries: Summaries, workers: Workers) -> tuple[Curves, Counts]:
         objects = np.sum([summary["objects"] for summary in summaries], axis=0)
         matched = np.sum([summary["matched"] for summary in summaries], axis=0)
-        counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for summary in summaries:
-            for name, class_counts in summary["counts"].items():
-                counts[name].update(class_counts)
-        return build_curves_on(workers, shares, objects, matched, self._protocol), counts
+        return build_curves_on(workers, shares, objects, matched, self._protocol), _total_counts(summaries)
+
+
+def _total_counts(summaries: Summaries) -> Counts:
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for summary in summaries:
+        for name, class_counts in summary["counts"].items():
+            counts[name].update(class_counts)
+    return counts

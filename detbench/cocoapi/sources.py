@@ -173,6 +173,9 @@ class ResultFile(Results):
         if dataset is None or dataset.score is None:
             return None
         masks: Any = dataset.shapes.get("mask") if dataset.boxes_derived else None
+        if masks is None and dataset.boxes_derived and "keypoints" in dataset.shapes:
+            # If the first record has no box, pycocotools replaces those of the others too.
+            return _numbered(replace(dataset, boxes=dataset.shapes["keypoints"].enclosing()))
         if masks is None:
             return _numbered(dataset)
         # Polygons have no area until they are on an image.

@@ -27,8 +27,9 @@ class Curves:
     envelope: Floats  # at each true positive, the best precision from there on
 
     def recall(self) -> Floats:
-        """(max_detections, ranges, thresholds, classes)"""
-        return self.tp_by_limit / self._objects_or_nan()[:, None, :]
+        """(max_detections, ranges, thresholds, classes). Without limits, the first axis has one entry."""
+        tp = self.tp_by_limit if len(self.tp_by_limit) else self.tp[None]
+        return tp / self._objects_or_nan()[:, None, :]
 
     def mean_recall(self) -> float | None:
         """Over the first range's thresholds and classes. Unlike AP, it can be compared between object slices."""

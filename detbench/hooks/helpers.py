@@ -42,3 +42,7 @@ __all__ = [
     "list_images", "look_up", "map_in_threads", "parse_json", "path_key", "places_in_runs", "plain_key", "plain_keys",
     "printable", "quoted", "run_starts", "size_as_shown", "to_plain", "unescaped_cell", "unknown", "valid_sizes",
 ]  # fmt: skip
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -116,7 +116,7 @@ class Tally:
     count: Callable[[Pair, Any], Any]
     """Gets some of the images, or none. What it returns goes to the client, so keep it small and picklable."""
     summarize: Callable[[Sequence[Any], Pair, Any], MetricResult]
-    """Gets what `count` returned for each share, and a pair without rows. So it must fill in `counts` itself."""
+    """Gets what `count` returned for each share, and a pair that on a cluster has no rows."""
 
     def compute(self, pair: Pair, options: Any) -> MetricResult:
         return self.summarize([self.count(pair, options)], pair, options)

@@ -79,6 +79,9 @@ class PluginTable(Generic[DescriptionT]):
             raise PluginError(f"the options of {item.name!r} must subclass detbench.plugin.Options.", place=package)
         if isinstance(item, Metric) and not isinstance(item.reference, Reference | None):
             raise PluginError(f"the reference of {item.name!r} must be a detbench.plugin.Reference.", place=package)
+        if isinstance(item, Report) and item.suffixes and "path" not in item.options.__struct_fields__:
+            remedy = "Add `path: Path | None = None` to its options."
+            raise PluginError(f"{item.name!r} has `suffixes`, but no option `path`.", place=package, remedy=remedy)
         entry = Registered(item, package)
         if rival := self.by_name.get(item.name):
             entry = self._settle_clash(rival, entry)

@@ -34,6 +34,8 @@ def choose_split(available: Sequence[str], origin: Origin) -> str:
     fitting = [split for split in available if usual_name(split) == wanted]
     if len(fitting) == 1 and (requested or UNSPLIT not in available):
         return fitting[0]
+    if not available:
+        raise origin.error("names no split, such as `val`.", "Add one, or check {setting}.", "path", code="bad-setting")
     cause = "has several splits." if requested is None else f"has no split {quoted(requested)}."
-    remedy = f"Set {{setting}} to one of: {', '.join(available) or '(it has none)'}."
+    remedy = f"Set {{setting}} to one of: {', '.join(available)}."
     raise origin.error(cause, remedy, "split", code="bad-setting")

@@ -80,7 +80,7 @@ def _figures_of(model: Model, weights: Ints, figures: Sequence[str]) -> Floats:
     shape = (len(figures), len(weights), len(model.class_order))
     given = model.resampling.class_figures(weights.take(model.drawn_as, axis=1))
     if any(np.shape(given[figure]) != (shape[1] * shape[2],) for figure in figures):
-        raise ArrayError("`class_figures` must give one value for each class of the curves")
+        raise ArrayError("`class_figures` must give a flat array: each class with objects, one resample after another")
     by_class = np.array([given[figure] for figure in figures], dtype=np.float64).reshape(shape)
     by_class = by_class.take(model.class_order, axis=-1)
     defined = ~np.isnan(by_class)

@@ -36,7 +36,7 @@ def plain_result(result: MetricResult, metric: Choice[Metric], pair: Pair) -> Me
         if not any(words in title for words in (pair.overlap_name(), IN_WORDS[pair.geometry])):
             title = ", ".join(filter(None, [title, IN_WORDS[pair.geometry]]))
         title = "; ".join(filter(None, [title, pair.filter.in_words()]))
-        counts = result.counts or (pair.counts() if result.per_class else {})
+        counts = result.counts or (pair.counts(~pair.ignored_objects()) if result.per_class else {})
         return replace(
             result,
             summary=plain_figures(result.summary),

@@ -1,13 +1,14 @@
 """Settles which format a path is in, and finds what another format has there for other images."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from detbench.base.errors import InputError
-from detbench.base.image_names import image_stem
+from detbench.base.image_names import IMAGE_SUFFIXES, image_stem
 from detbench.base.options import Options
 from detbench.base.wording import counted, examples
 from detbench.hooks.format import Format
@@ -16,6 +17,8 @@ from detbench.hooks.source import Source, file_stem
 from detbench.schema.notes import Note
 from detbench.schema.origin import Origin, ReadOptions
 
+RESULT_JSON = re.compile(r'\s*\{\s*"schema":\s*\d+,\s*"(metrics|source|formats|candidate|ranking|agrees)"')
+"""Matches the start of what `--json` writes."""
 MOST_PROBES = 20  # files, for each format and folder
 
 
@@ -70,8 +73,15 @@ def best_claim(
         remedy = f"Set {{setting}} to one of: {names}."
         raise origin.error("could be in several formats.", remedy, "format", code="unknown-format")
     source = Source(origin)
-    if source.read_plain(lambda: source.path.is_file() and not source.head().strip()):
+    head = source.read_plain(lambda: source.head() if source.path.is_file() else None)
+    if head and RESULT_JSON.match(head):
+        remedy = "Give the boxes themselves. A stored result can be the baseline of `detbench compare`."
+        raise origin.error("holds figures that detbench stored.", remedy, "path", code="stored-result")
+    if head is not None and not head.strip():
         raise InputError("the file is empty.", code="bad-file", place=origin, remedy="Write or copy it again.")
+    if origin.role == "detections" and source.files(*IMAGE_SUFFIXES) and not source.files_below(".json", ".txt"):
+        remedy = "Have the detector save its boxes, as `yolo val` does with `save_json=True`, or check {setting}."
+        raise origin.error("holds pictures, but no detections.", remedy, "path", code="unknown-format")
     failures = "".join(f" Note that {text}" for text in [*crashes, *(note.message for note in registry.failures)])
     remedy = f"Check the path, or set {{setting}} to one of: {names}.{failures}"
     raise origin.error("the format is not recognised.", remedy, "format", code="unknown-format")

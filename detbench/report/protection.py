@@ -15,7 +15,7 @@ from detbench.base.image_names import IMAGE_SUFFIXES
 from detbench.base.writing import is_stream
 from detbench.hooks.registry import Registry
 from detbench.hooks.source import Source
-from detbench.read.recognise import claims_on
+from detbench.read.recognise import RESULT_JSON, claims_on
 from detbench.schema.origin import Origin
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 STANDARD_OUTPUT = "-"
 ANOTHER_PATH = "Choose another path."
-_RESULT_JSON = re.compile(r'\s*\{\s*"schema":\s*\d+,\s*"(metrics|source|formats|candidate|ranking|agrees)"')
 _KEY_OF_ANNOTATIONS = re.compile(r'"(annotations?|objects|regions|labels?|b?box(es)?|image\w*|file_?name)"\s*:')
 _RESULT_HEADERS = (
     "image,image_id,class,score,outcome,object_id,iou,nearest_class,",  # the match table
@@ -81,7 +80,7 @@ def _identity(file: str | Path) -> tuple[int, int] | None:
 
 def _require_no_annotations(file: Path, registry: Registry) -> None:
     head = Source(Origin(file)).head()
-    if _RESULT_JSON.match(head):  # It has class names for keys, which may mislead a format.
+    if RESULT_JSON.match(head):  # It has class names for keys, which may mislead a format.
         return
     if _is_result_table(file, head):
         return

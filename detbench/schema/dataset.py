@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.base.arrays import Flags, Floats, Ints, widen_indices
+from detbench.base.arrays import Flags, Floats, Ints, as_positions, widen_indices
 from detbench.base.errors import ArrayError, InputError, default_code
 from detbench.base.threads import map_in_threads
 from detbench.base.wording import counted, examples, quoted
@@ -176,9 +176,7 @@ class Dataset:
 
     def take(self, rows: Ints | Flags) -> "Dataset":
         """These rows, with all the images and classes. They are positions, or a flag for each row."""
-        positions: Any = np.asarray(rows)
-        if positions.dtype == bool:  # `np.take` would read them as the positions 0 and 1.
-            positions = np.arange(len(self))[positions]
+        positions = as_positions(rows, len(self))
         columns = {name: column.take(positions) for name, column in self.columns().items()}
         return self.with_columns(columns, self.places and self.places.take(positions))
 

@@ -81,7 +81,7 @@ class Pair:
         extras = {OBJECT_ID: np.arange(1, len(self.truth) + 1), **self.truth.extras}
         return replace(self, truth=replace(self.truth, extras=extras))
 
-    def take(self, objects: Ints | None = None, detections: Ints | None = None) -> "Pair":
+    def take(self, objects: Ints | Flags | None = None, detections: Ints | Flags | None = None) -> "Pair":
         """These rows of each side, with what the geometry has worked out for them. None keeps a side whole."""
         pair = self
         if objects is not None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from detbench.base.arrays import Flags, Floats, Ints, widen_indices
+from detbench.base.arrays import Flags, Floats, Ints, as_positions, widen_indices
 from detbench.schema.shapes import Shapes
 
 if TYPE_CHECKING:
@@ -29,7 +29,8 @@ class _Rows:
     def __len__(self) -> int:
         return len(self.label)
 
-    def take(self: RowsT, rows: Ints) -> RowsT:
+    def take(self: RowsT, rows: Ints | Flags) -> RowsT:
+        rows = as_positions(rows, len(self))
         return replace(self, **{name: _take(column, rows) for name, column in vars(self).items()})
 
 
@@ -71,8 +72,8 @@ class Task(NamedTuple):
     class_count: int
     protocol: "Protocol"
 
-    def take(self, objects: Ints | None = None, detections: Ints | None = None) -> "Task":
-        """With only these rows of either side. None keeps all of that side."""
+    def take(self, objects: Ints | Flags | None = None, detections: Ints | Flags | None = None) -> "Task":
+        """With only these rows of either side, given as positions or as flags. None keeps all of that side."""
         return self._replace(
             objects=self.objects if objects is None else self.objects.take(objects),
             detections=self.detections if detections is None else self.detections.take(detections),

@@ -47,3 +47,31 @@ def test_a_baselines_error_names_the_baselines_setting(sample):
     with pytest.raises(detbench.InputError) as raised:
         detbench.compare(*SIDES, "absent.json")
     assert raised.value.setting == "against.path"
+
+
+def test_a_stored_result_is_not_taken_for_detections(sample):
+    detbench.run(*SIDES, json_path="result.json")
+    with pytest.raises(detbench.InputError) as raised:
+        detbench.run(SIDES[0], "result.json")
+    assert (raised.value.code, raised.value.setting) == ("stored-result", "detections.path")
+
+
+def test_a_config_is_not_taken_for_a_dataset(sample):
+    Path("gate.yaml").write_text(json.dumps({"ground_truth": SIDES[0], "detections": SIDES[1]}))
+    with pytest.raises(detbench.InputError, match="config") as raised:
+        detbench.run("gate.yaml", SIDES[1])
+    assert raised.value.code == "bad-setting"
+
+
+def test_a_folder_of_pictures_is_no_detections(sample):
+    Path("val").mkdir()
+    Path("val/val_batch0_pred.jpg").touch()
+    with pytest.raises(detbench.InputError) as raised:
+        detbench.run(SIDES[0], "val")
+    assert (raised.value.code, raised.value.setting) == ("unknown-format", "detections.path")
+
+
+def test_a_path_with_a_nul_is_a_bad_setting(sample):
+    with pytest.raises(detbench.InputError) as raised:
+        detbench.run("a\0b", SIDES[1])
+    assert (raised.value.code, raised.value.setting) == ("bad-setting", "ground_truth.path")

@@ -116,6 +116,14 @@ def test_a_result_of_the_last_release_is_a_baseline(cli, tmp_path, monkeypatch):
     assert "[stored-mismatch]" in cli(*words, "--set", "ground_truth.rename={class1: class2}").err
 
 
+def test_the_number_of_pictures_does_not_tell_results_apart(cli, tmp_path, monkeypatch):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    sides = ("truth.json", "detections.json")
+    cli("run", *sides, "-m", "coco", "-m", "worst-images: {pictures: 6}", "--json", "old.json")
+    assert cli("compare", *sides, "-m", "coco", "-m", "worst-images", "--against", "old.json", *GATE).status == 0
+
+
 @pytest.mark.parametrize("keywords", [{"tolerance": 0.1}, *({"tolerance": x, "fail_if_worse": True} for x in (-1, 1))])
 def test_a_tolerance_is_a_fraction_and_needs_the_gate(keywords):
     with pytest.raises(detbench.InputError) as raised:

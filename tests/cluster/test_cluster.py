@@ -564,7 +564,9 @@ from detbench.plugin import Metric, MetricResult, Tally, hookimpl
 
 TALLY = Tally(
     count=lambda pair, options: len(pair.detections),
-    summarize=lambda counts, pair, options: MetricResult(summary={"detections": sum(counts)}),
+    summarize=lambda counts, pair, options: MetricResult(
+        summary={"detections": sum(counts)}, per_class={name: {} for name in pair.class_names}
+    ),
 )
 
 @hookimpl
@@ -580,4 +582,5 @@ def test_a_third_party_tally(files):
     config = saved(truth, detections, ["how-many"], plugins=["how_many.py"], slices="weather", checks=False)
     for result in (in_shares(config), on_one_machine(config)):
         assert result["how-many"]["detections"] == len(detections)
+        assert sum(counts["objects"] for counts in result["how-many"].counts.values()) == len(truth)
         assert sum(part["detections"] for part in result["how-many"].slices.values()) == len(detections)

@@ -175,4 +175,4 @@ def test_refusals_come_before_any_cluster(cli, words, message, monkeypatch):
 
 def test_the_missing_extra_is_named(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "pip install 'detbench[cluster]'" in cli("run", "config.yaml").err
+    assert "[missing-extra]: cluster" in cli("run", "config.yaml").err

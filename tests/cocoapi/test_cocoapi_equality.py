@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from coco_shape_scenes import keypoint_scene
 from cocoapi_callers import REAL, assert_same, batch_by_batch, finished, in_steps, indexed, prepared, scene, scored
 from detbench import cocoapi
 
@@ -140,3 +141,11 @@ def test_real_files_pass_the_checks(folder, iou_type, monkeypatch):
     key = {"bbox": b'"bbox"', "segm": b'"segmentation"', "keypoints": b'"keypoints"'}[iou_type]
     results = next(str(path) for path in paths if path.read_bytes().startswith(b"[") and key in path.read_bytes())
     assert_same(scored(cocoapi, truth, results, iou_type), scored(REAL, truth, results, iou_type))
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "keypoints"])
+def test_a_file_of_poses_whose_first_record_has_no_box(iou_type, files):
+    truth, results = keypoint_scene(0, with_boxes=True)
+    del results[0]["bbox"]
+    files({"truth.json": truth, "results.json": results})
+    assert_same(scored(cocoapi, "truth.json", "results.json", iou_type), scored(REAL, truth, results, iou_type))

@@ -22,28 +22,31 @@ def strip(records_, *keys):
 
 
 HARMLESS = {
-    "optional keys left out": lambda truth, found: (
+    "optional keys left out": lambda truth, results: (
         strip(truth["annotations"], "area", "iscrowd", "id"),
         strip(truth["images"], "width", "height", "file_name"),
     ),
-    "quoted numbers": lambda truth, found: (
+    "quoted numbers": lambda truth, results: (
         each(
             truth["annotations"],
-            lambda own: {"iscrowd": "0", "area": str(own["area"]), "bbox": list(map(str, own["bbox"]))},
+            lambda record: {"iscrowd": "0", "area": str(record["area"]), "bbox": list(map(str, record["bbox"]))},
         ),
-        each(found, lambda own: {"score": str(own["score"]).replace("0.", ".")}),
+        each(results, lambda record: {"score": str(record["score"]).replace("0.", ".")}),
     ),
-    "mixed ids": lambda truth, found: (
-        each(found[::2], lambda own: {"image_id": str(own["image_id"]), "category_id": float(own["category_id"])}),
-        each(truth["annotations"][::3], lambda own: {"category_id": str(own["category_id"])}),
+    "mixed ids": lambda truth, results: (
+        each(
+            results[::2],
+            lambda record: {"image_id": str(record["image_id"]), "category_id": float(record["category_id"])},
+        ),
+        each(truth["annotations"][::3], lambda record: {"category_id": str(record["category_id"])}),
     ),
-    "a long extra key first": lambda truth, found: [
+    "a long extra key first": lambda truth, results: [
         truth.update({key: truth.pop(key, "x" * 9000)}) for key in ["about", *truth]
     ],
-    "nulls": lambda truth, found: each(truth["annotations"], lambda own: {"area": None, "iscrowd": None}),
-    "lists reversed": lambda truth, found: (truth["images"].reverse(), truth["categories"].reverse()),
-    "a few scores in the ground truth": lambda truth, found: truth["annotations"][0].update(score=0.9),
-    "names for ids": lambda truth, found: each(found, lambda own: {"image_id": f"im{own['image_id']}"}),
+    "nulls": lambda truth, results: each(truth["annotations"], lambda record: {"area": None, "iscrowd": None}),
+    "lists reversed": lambda truth, results: (truth["images"].reverse(), truth["categories"].reverse()),
+    "a few scores in the ground truth": lambda truth, results: truth["annotations"][0].update(score=0.9),
+    "names for ids": lambda truth, results: each(results, lambda record: {"image_id": f"im{record['image_id']}"}),
 }
 
 
@@ -57,15 +60,15 @@ def test_harmless_differences(files, change):
 
 def test_text_ids_break_ties_as_in_pycocotools(files):
     truth, results = street_scene(1, images=25, noise=0.1)
-    each(truth["images"], lambda own: {"id": str(own["id"])})
-    each(truth["annotations"] + results, lambda own: {"image_id": str(own["image_id"])})
+    each(truth["images"], lambda record: {"id": str(record["id"])})
+    each(truth["annotations"] + results, lambda record: {"image_id": str(record["image_id"])})
     assert list(figures(files, truth, results)["coco"].values()) == pycocotools_figures(truth, results)
 
 
 def test_quirks_are_noted_and_change_nothing(files):
     truth, results = street_scene(0, images=12)
     expected = pycocotools_figures(truth, results)
-    each(truth["annotations"], lambda own: {"id": min(own["id"] - 1, 5), "ignore": int(own["id"] < 3)})
+    each(truth["annotations"], lambda record: {"id": min(record["id"] - 1, 5), "ignore": int(record["id"] < 3)})
     truth["annotations"].append(truth["annotations"][3] | {"image_id": 777})
     result = figures(files, truth, results)
     assert list(result["coco"].values()) == expected
@@ -80,24 +83,25 @@ def test_quirks_are_noted_and_change_nothing(files):
 def test_a_scored_dataset_joins_by_names_not_ids(files):
     truth, results = street_scene(0, images=12)
     expected = pycocotools_figures(truth, results)
-    own = {
+    renumbered = {
         "images": [
             {"id": 13 - image["id"], "file_name": f"C:\\val\\{image['file_name']}"} for image in truth["images"]
         ],
         "categories": [category | {"id": 6 - category["id"]} for category in truth["categories"]],
         "annotations": [
-            own | {"image_id": 13 - own["image_id"], "category_id": 6 - own["category_id"]} for own in results
+            record | {"image_id": 13 - record["image_id"], "category_id": 6 - record["category_id"]}
+            for record in results
         ],
     }
-    assert list(figures(files, truth, own)["coco"].values()) == expected
+    assert list(figures(files, truth, renumbered)["coco"].values()) == expected
 
 
 def test_roboflow_parent_category_takes_no_index(files):
     truth, results = street_scene(0, images=12)
     expected = pycocotools_figures(truth, results)
-    each(truth["categories"], lambda own: {"supercategory": "class2"})
+    each(truth["categories"], lambda record: {"supercategory": "class2"})
     truth["categories"].insert(0, {"id": 0, "name": "class2", "supercategory": "none"})
-    each(results, lambda own: {"category_id": own["category_id"] - 1})
+    each(results, lambda record: {"category_id": record["category_id"] - 1})
     files({"truth.json": truth, "results.json": results})
     result = detbench.evaluate("truth.json", {"path": "results.json", "classes": "ground-truth"})
     assert list(result["coco"].values()) == expected

@@ -16,7 +16,7 @@ needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public datasets a
 
 def synthetic(seed, **columns):
     rng = np.random.default_rng(seed)
-    images = [f"photo{at}.jpg" for at in range(4)]
+    images = [f"photo{number}.jpg" for number in range(4)]
     return detbench.Dataset.from_arrays(
         image=sorted(rng.choice(images, 30)),
         label=rng.choice(["cat", "dog"], 30),
@@ -61,19 +61,19 @@ def test_globox_reads_what_we_write(tmp_path, format):
         Image.new("1", (640, 600)).save(tmp_path / name)
     readers = {"text": sets.from_txt, "cvat": sets.from_cvat, "labelme": sets.from_labelme}
     read = readers[format](path) if format in readers else sets.from_openimage(path, image_folder=tmp_path)
-    theirs = [(own.image_id, box) for own in sorted(read, key=lambda own: own.image_id) for box in own.boxes]
-    assert [(image_stem(image), box.label) for image, box in theirs] == keys_of(dataset)
-    assert np.array([box.ltrb for _, box in theirs]) == pytest.approx(dataset.boxes.to("xyxy"), rel=0, abs=1e-9)
+    rows = [(image.image_id, box) for image in sorted(read, key=lambda image: image.image_id) for box in image.boxes]
+    assert [(image_stem(image), box.label) for image, box in rows] == keys_of(dataset)
+    assert np.array([box.ltrb for _, box in rows]) == pytest.approx(dataset.boxes.to("xyxy"), rel=0, abs=1e-9)
 
 
 @needs_data
 def test_the_worked_example_of_seven_images():
     sides = [
-        {"path": DATA / "padilla-7img" / own, "format": "text", "box_format": "xywh"}
-        for own in ("groundtruths", "detections")
+        {"path": DATA / "padilla-7img" / folder, "format": "text", "box_format": "xywh"}
+        for folder in ("groundtruths", "detections")
     ]
     result = detbench.evaluate(*sides, [{"voc12": {"iou": 0.3}}, {"voc07": {"iou": 0.3}}])
-    assert [own["mAP"] for own in result.values()] == pytest.approx([0.2456866805, 0.2683982684], abs=1e-9)
+    assert [metric["mAP"] for metric in result.values()] == pytest.approx([0.2456866805, 0.2683982684], abs=1e-9)
 
 
 @needs_data
@@ -88,11 +88,11 @@ def test_one_ground_truth_in_more_formats(truth):
     ("folder", "box_format", "wrong"), [("abs_xywh", "xywh", "xyxy"), ("abs_xyx2y2", "xyxy", "xywh")]
 )
 def test_text_detections_with_class_numbers(folder, box_format, wrong):
-    found = {"path": REVIEW / "dets" / folder, "format": "text", "classes": REVIEW / "voc.names"}
-    result = detbench.evaluate(REVIEW / "gts/cvat_format", found | {"box_format": box_format})
+    detections = {"path": REVIEW / "dets" / folder, "format": "text", "classes": REVIEW / "voc.names"}
+    result = detbench.evaluate(REVIEW / "gts/cvat_format", detections | {"box_format": box_format})
     assert result["coco"]["AP"] == pytest.approx(0.3469581863, abs=1e-9)
     with pytest.raises(detbench.InputError, match=f"look misread.*`detections.box_format: {box_format}`"):
-        detbench.evaluate(REVIEW / "gts/cvat_format", found | {"box_format": wrong})
+        detbench.evaluate(REVIEW / "gts/cvat_format", detections | {"box_format": wrong})
 
 
 @needs_data
@@ -104,7 +104,7 @@ def test_open_images_agrees_with_a_plain_reading():
     )
     truth = detbench.load(folder)
     assert keys_of(truth) == [(row[0], row[1]) for row in boxes]
-    assert truth.boxes.values.tolist() == [[float(row[at]) for at in (2, 4, 3, 5)] for row in boxes]
+    assert truth.boxes.values.tolist() == [[float(row[column]) for column in (2, 4, 3, 5)] for row in boxes]
     assert truth.crowd.tolist() == [row[6] == "1" for row in boxes]
     assert len(truth.tags["absent"]) == sum(row[2] == "0" for row in labels)
     assert set(truth.images.names) == {row[0] for row in boxes + labels}

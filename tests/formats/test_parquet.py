@@ -225,7 +225,7 @@ def test_bad_columns(columns, message):
     ("second", "columns", "message"),
     [
         ("all/b.parquet", {"cx": [1, 2], "cy": [1, 2]}, "has cxcywh boxes .* Write every part alike"),
-        ("all/b.parquet", {"class_id": [2, 1]}, "the class id 1 stands for both 'cat' and 'dog'"),
+        ("all/b.parquet", {"class_id": [2, 1]}, "the class id 2 stands for both 'dog' and 'cat'"),
         ("all/b.parquet", {"score": [1, 1]}, "image_id, score, but .* Write every part alike"),
         ("all/old/b.parquet", {}, "has parts in the folder 'old'"),
     ],

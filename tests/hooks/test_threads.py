@@ -48,3 +48,21 @@ def test_the_first_failing_item_gives_the_error_even_if_it_fails_last(monkeypatc
     with pytest.raises(ValueError, match="0"):
         map_in_threads(fail, range(2))
     assert threading.active_count() == thread_count
+
+
+def test_nested_work_stops_at_an_error(monkeypatch):
+    monkeypatch.setenv("DETBENCH_CPUS", "2")
+    has_failed = threading.Event()
+    begun = []
+
+    def outer(number):
+        if number:
+            return has_failed.wait(30)  # It keeps the other worker busy.
+        try:
+            return map_in_threads(lambda item: begun.append(item) or 1 / item, range(100))
+        finally:
+            has_failed.set()
+
+    with pytest.raises(ZeroDivisionError):
+        map_in_threads(outer, range(2))
+    assert begun == [0]

@@ -40,6 +40,7 @@ def test_curves_and_verdicts_of_a_task_built_by_hand():
 
     matching = engine.compute_matching(*task)
     verdicts = matching.verdicts()
+    assert matching.curves().recall().tolist() == [[[[verdicts.hit.sum() / len(truth["annotations"])]]]]
     assert (verdicts.hit == (verdicts.object >= 0)).all()
     assert (verdicts.false == ~verdicts.hit).all()
     curves = engine.curves_of(task.detections.label[matching.row], verdicts.hit, np.array([len(truth["annotations"])]))

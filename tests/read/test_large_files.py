@@ -218,7 +218,7 @@ def test_a_run_that_is_terminated_leaves_no_folder(tmp_path):
         try:
             wait_until(lambda: list(tmp_path.glob("detbench-*/1/1")))
         finally:
-            os.killpg(run.pid, signal.SIGTERM)  # As `timeout` does: the helper gets it too.
+            os.killpg(run.pid, signal.SIGTERM)  # As `timeout` does.
     wait_until(lambda: not list(tmp_path.iterdir()))
 
 

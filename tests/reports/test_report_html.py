@@ -129,5 +129,5 @@ def test_without_plotly_the_extra_is_named_and_nothing_is_written(cli, sample, m
     monkeypatch.setitem(sys.modules, "plotly", None)
     run = cli("run", "coco.yaml", "--set", "reports=[{csv: {path: a.csv}}, {html: {path: a.html}}]")
     assert run.status == 2
-    assert "pip install 'detbench[html]'" in run.err
+    assert "[missing-extra]" in run.err and "[html]" in run.err
     assert list(sample.parent.glob("a.*")) == []

@@ -83,7 +83,7 @@ def _with_drops_failing(comparison: Comparison) -> Comparison:
     failures = [drop.failure(comparison.candidate, tolerance) for drop in comparison.drops()]
     if failures or not tolerance:
         return replace(comparison, failures=failures)
-    cause = f"No drop is beyond both noise and the tolerance of {tolerance:g}."
+    cause = f"No drop fails the gate, whose tolerance is {tolerance:g}."
     return replace(comparison, notes=(Note.of("within-tolerance", 1, "gate", cause), *comparison.notes))
 
 

@@ -175,9 +175,10 @@ def _settings_of(stored: MetricResult, candidate: MetricResult, metric: Choice[M
     fields = msgspec.structs.fields(metric.options)
     defaults = {field.name: to_plain(field.default) for field in fields if field.default is not msgspec.NODEFAULT}
     gained = {name: defaults.get(name) for name in candidate.settings if name not in stored.settings}
+    without_effect = dict.fromkeys(("intervals", "pictures"))  # on any figure
     return [
-        {"geometry": stored.geometry, **stored.settings, **gained, "intervals": None},
-        {"geometry": candidate.geometry, **candidate.settings, "intervals": None},
+        {"geometry": stored.geometry, **stored.settings, **gained, **without_effect},
+        {"geometry": candidate.geometry, **candidate.settings, **without_effect},
     ]
 
 

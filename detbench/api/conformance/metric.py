@@ -17,6 +17,8 @@ from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Registry
 from detbench.measure.choosing import choose_metrics
 from detbench.measure.geometry import pair_for
+from detbench.measure.interval_settings import Bootstrap
+from detbench.measure.intervals import with_intervals
 from detbench.measure.metrics import measure
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import GEOMETRIES, IN_WORDS, SHAPE_OF
@@ -73,6 +75,11 @@ def _check_in_geometry(chosen: list[Choice[Metric]], truth: Dataset, detections:
     plain = figures(truth, detections, "on ordinary input")
     require(-1 not in plain.values(), "an undefined figure must be None or NaN, not -1")
     require(figures(truth, detections, "a second time") == plain, "two runs on one input differ")
+    item = chosen[0].registered.item
+    if item.stages or getattr(item.compute, "resample", None):
+        pair, _ = align(truth, detections, checks=False)
+        with must_work("computing its intervals"):
+            with_intervals(measure(pair, chosen), pair, chosen, Bootstrap(resamples=10))
     nothing = np.empty(0, dtype=np.int64)
     figures(truth, detections.take(nothing), "with no detections")
     figures(truth.take(nothing), detections, "with no objects")

@@ -26,7 +26,7 @@ class Shapes(ABC):
         return np.zeros(len(self), dtype=np.bool_)
 
     @abstractmethod
-    def take(self: ShapesT, rows: Ints) -> ShapesT: ...
+    def take(self: ShapesT, rows: Ints | Flags) -> ShapesT: ...
 
     @abstractmethod
     def concat(self: ShapesT, others: Sequence[ShapesT]) -> ShapesT:

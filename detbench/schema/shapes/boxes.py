@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.arrays import Flags, Floats, Ints, as_positions
 from detbench.schema.geometries import BoxFormat
 from detbench.schema.shapes import Shapes
 
@@ -21,7 +21,8 @@ class Boxes(Shapes):
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Ints) -> "Boxes":
+    def take(self, rows: Ints | Flags) -> "Boxes":
+        rows = as_positions(rows, len(self))
         return replace(self, values=self.values.take(rows, axis=0))
 
     def concat(self, others: Sequence["Boxes"]) -> "Boxes":

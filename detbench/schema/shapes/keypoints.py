@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.arrays import Flags, Floats, Ints, as_positions
 from detbench.schema.shapes import Shapes
 from detbench.schema.shapes.boxes import Boxes
 
@@ -42,7 +42,8 @@ class Keypoints(Shapes):
     def missing(self) -> Flags:
         return np.asarray(np.isnan(self.values[:, :1, 0]).all(axis=1))
 
-    def take(self, rows: Ints) -> "Keypoints":
+    def take(self, rows: Ints | Flags) -> "Keypoints":
+        rows = as_positions(rows, len(self))
         return replace(
             self, values=self.values.take(rows, axis=0), boxes=None if self.boxes is None else self.boxes.take(rows)
         )

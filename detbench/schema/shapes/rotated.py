@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.arrays import Flags, Floats, Ints, as_positions
 from detbench.schema.geometries import Angles
 from detbench.schema.shapes import Shapes
 from detbench.schema.shapes.boxes import Boxes
@@ -73,7 +73,8 @@ class RotatedBoxes(Shapes):
     def missing(self) -> Flags:
         return np.isnan(self.corners[:, 0, 0])
 
-    def take(self, rows: Ints) -> "RotatedBoxes":
+    def take(self, rows: Ints | Flags) -> "RotatedBoxes":
+        rows = as_positions(rows, len(self))
         return self.with_arrays({name: array.take(rows, axis=0) for name, array in self.arrays().items()})
 
     def concat(self, others: Sequence["RotatedBoxes"]) -> "RotatedBoxes":

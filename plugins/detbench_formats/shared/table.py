@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from detbench.hooks.helpers import Flags, Floats, Ints, Key, Origin, factorize, quoted
+from detbench.hooks.helpers import Flags, Floats, Ints, Key, Origin, quoted
 from detbench.plugin import InputError, Places
 from detbench_formats.shared.values import parse_each, parse_flag, parse_number
 
@@ -64,10 +64,7 @@ class Table:
         return values, np.concatenate([_view(chunk.indices, np.int32) for chunk in chunks], dtype=np.int64)
 
     def keys(self, column: int, as_names: bool = False) -> tuple[list[Any], Ints]:
-        """As `distinct` but in any order, for the ids or names of images or classes. Every row must have one."""
-        cells = self.arrow[column]
-        if cells.type == pa.int64() and not (cells.null_count or as_names):  # Quicker than hashing them.
-            return factorize(_view(cells.combine_chunks(), np.int64))
+        """As `distinct`, for the ids or names of images or classes, which every row must have."""
         values, position = self.distinct(column)
         if None in values:
             raise self.empty_cell(np.argmax(position == values.index(None)), column)

@@ -18,6 +18,9 @@ def read_document(source: Source, file: Path) -> dict[str, Any]:
         raise InputError(
             "is not a YOLO dataset file.", place=file, remedy="It needs `names` and a split such as `val`."
         )
+    if "ground_truth" in document:
+        remedy = "Give a config alone. To change its detections, add `--set detections.path=PATH`."
+        raise InputError("is a detbench config, not a dataset.", "bad-setting", place=file, remedy=remedy)
     return {key: value for key, value in document.items() if value and value not in NULLS}
 
 

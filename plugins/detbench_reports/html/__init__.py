@@ -42,7 +42,7 @@ def provide_reports() -> list[Report]:
 
 def render(result: "Result", options: HtmlOptions) -> str:
     if missing := [name for name in LIBRARIES if find_spec(name) is None]:
-        remedy = "Install the extra: pip install 'detbench[html]'."
+        remedy = "Install detbench with its extra `html`, as in pip install '.[html]'."
         raise InputError(f"it needs {' and '.join(missing)}.", "missing-extra", place="reports.html", remedy=remedy)
     from detbench_reports.html.page import page
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detbench.base.arrays import Flags, Floats, Ints
+from detbench.base.arrays import Flags, Floats, Ints, as_positions
 from detbench.base.errors import InputError, RowError
 from detbench.base.ragged import Ragged, reduce_rows
 from detbench.base.sorting import split_by_weight
@@ -101,7 +101,8 @@ class Masks(Shapes):
     def missing(self) -> Flags:
         return np.asarray(~self.is_rle & (self.part_length.length == 0))
 
-    def take(self, rows: Ints) -> "Masks":
+    def take(self, rows: Ints | Flags) -> "Masks":
+        rows = as_positions(rows, len(self))
         ragged = {name: getattr(self, name).take(rows) for name in _RAGGED}
         fixed = {name: getattr(self, name).take(rows, axis=0) for name in _FIXED}
         return replace(self, **ragged, **fixed, places=self.places and self.places.take(rows))
