@@ -10,7 +10,7 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 # Once glibc has freed a block this large, it keeps smaller ones for reuse. That spares many page faults.
-np.empty(30 * 2**20, dtype=np.uint8)
+np.empty(31 * 2**20, dtype=np.uint8)
 
 
 def widen_indices(holder: object, *columns: str) -> None:
