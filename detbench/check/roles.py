@@ -77,7 +77,7 @@ def _negative_size_error(truth: Dataset, rows: Ints) -> InputError:
 def degenerate_notes(detections: Dataset) -> list[Note]:
     """Detections without a positive size are scored as they are."""
     _, _, width, height = detections.boxes.corner_and_size()
-    if not len(rows := np.flatnonzero((width <= 0) | (height <= 0))):
+    if not len(rows := np.flatnonzero(np.minimum(width, height) <= 0)):
         return []
     cause = (
         "{count} with a zero or negative size, kept and scored by each protocol's own arithmetic, "

@@ -162,5 +162,5 @@ def _claimed_earlier(lanes: Lanes, key: Ints) -> Lanes:
 def _unpack(lanes: Lanes, out: Flags) -> None:
     """Spreads (items,) words into (lanes, items) flags."""
     octets = np.ascontiguousarray(lanes.astype("<u8").view(np.uint8).reshape(-1, 8).T)  # (8, items)
-    lane = np.arange(len(out))
-    np.not_equal(octets[lane // 8] & (1 << lane % 8).astype(np.uint8)[:, None], 0, out=out)
+    for lane, flags in enumerate(out):
+        np.not_equal(octets[lane // 8] & np.uint8(1 << lane % 8), 0, out=flags)

@@ -57,7 +57,7 @@ def _checksum(columns: Iterable[NDArray[Any]], start: int = 0) -> str:
     checksum = start
     for column in columns:
         with np.errstate(over="ignore"):  # Single precision, so that rounding in a reader makes no difference.
-            checksum = crc32(column.astype("<f4").tobytes(), checksum)
+            checksum = crc32(column.astype("<f4", order="C").ravel().data, checksum)
     return f"{checksum:08x}"
 
 
