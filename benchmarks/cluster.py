@@ -23,6 +23,7 @@ from workloads import SHAPES, Columns, generate
 CHUNK = replace(SHAPES["coco"], images=5_000)
 CHUNK_ROWS = CHUNK.images * CHUNK.detections_per_image
 PART_ROWS = 1_000_000
+LEAST_PEAK = 20  # MB. A smaller process is no worker, but a tool that a library ran.
 COMMON_SHARE = 0.9
 
 
@@ -61,17 +62,8 @@ def write_data(folder: Path, chunks: int, unsorted: bool, one_class: bool) -> di
 def run(folder: Path, words: list[str]) -> tuple[dict, float, list[float]]:
     """The metrics, the seconds, and the sampled peak in MB of the command and of each process that it started."""
     output = folder / "result.json"
-    command = [
-        sys.executable,
-        "-m",
-        "detbench",
-        "run",
-        folder / "truth",
-        folder / "detections",
-        "--json",
-        output,
-        *words,
-    ]
+    sides = folder / "truth", folder / "detections"
+    command = [sys.executable, "-m", "detbench", "run", *sides, "--json", output, *words]
     start = time.perf_counter()
     client, peaks = psutil.Popen(command, stdout=subprocess.DEVNULL), {}
     while client.poll() is None:
@@ -83,7 +75,18 @@ def run(folder: Path, words: list[str]) -> tuple[dict, float, list[float]]:
     seconds = time.perf_counter() - start
     if client.returncode:
         sys.exit(f"detbench failed with status {client.returncode}")
-    return json.loads(output.read_text())["metrics"], seconds, list(peaks.values())
+    return json.loads(output.read_text())["metrics"], seconds, [peak for peak in peaks.values() if peak > LEAST_PEAK]
+
+
+def verify(name: str, metric: dict, expected: dict) -> None:
+    """Only `calibration` may differ at all, since each share sums its own scores."""
+    if metric == expected:
+        print(f"{name}: every figure is the same")
+        return
+    gap = max(abs((value or 0) - (expected["summary"][key] or 0)) for key, value in metric["summary"].items())
+    print(f"{name}: the figures differ, those of the summary by up to {gap:.1e}")
+    if name != "calibration" or gap > 1e-12:
+        sys.exit(1)
 
 
 def main() -> None:
@@ -115,9 +118,8 @@ def main() -> None:
         if args.verify:
             expected, seconds, peaks = run(folder, metrics)
             print(f"one machine: {seconds:.1f} s; peak MB: {sum(peaks):.0f}")
-            if figures != expected:
-                sys.exit("the figures differ")
-            print("every figure is the same")
+            for name, metric in figures.items():
+                verify(name, metric, expected[name])
 
 
 if __name__ == "__main__":

@@ -50,7 +50,10 @@ class Helpers(ExitStack):
         self._start(min(len(jobs) - 1, int(seconds / SECONDS_A_HELPER)))
         if not (self._orders and seconds and len(jobs) > 1):
             return b""
-        key = pickle.dumps((function, jobs))
+        try:
+            key = pickle.dumps((function, jobs))
+        except (pickle.PicklingError, AttributeError, TypeError):  # Such as a lambda, which only this process can run.
+            return b""
         if key not in self.under_way:
             self._round_count += 1
             folder = os.path.join(self._root, str(self._round_count))

@@ -121,6 +121,11 @@ def test_a_helper_that_fails_costs_nothing(monkeypatch, tmp_path):
     assert list(processes.map_in_processes(abs, [-1, -2, -3], seconds=1)) == [1, 2, 3]
 
 
+def test_a_function_that_cannot_be_pickled_is_run_here(monkeypatch):
+    monkeypatch.setenv("DETBENCH_CPUS", "2")
+    assert list(processes.map_in_processes(lambda job: -job, [1, 2, 3], seconds=1)) == [-1, -2, -3]
+
+
 def test_jobs_that_a_helper_claimed_and_never_answered_are_done_here(tmp_path):
     for number in (0, 2, 9):
         (tmp_path / f"claim{number}").touch()
