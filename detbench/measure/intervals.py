@@ -109,7 +109,7 @@ def _noise(pairs: Sequence[Pair], result: MetricResult, metric: Choice[Metric], 
         return MetricNoise(nothing, nothing[1:], [Note.of(code, 1, "", cause)])
 
     with metric.registered.attribute_errors("computing its intervals"):
-        resampled = list(filter(None, (_resampled(pair, metric) for pair in pairs)))
+        resampled = list(filter(None, (resampling_of(pair, metric) for pair in pairs)))
         if not resampled:
             cause = f"{metric.label} cannot be resampled, so its figures have no intervals."
             return without_intervals("no-intervals", cause)
@@ -130,7 +130,7 @@ def _noise(pairs: Sequence[Pair], result: MetricResult, metric: Choice[Metric], 
     return MetricNoise(per_model, difference, list(_rare_classes(margins, names, result)))
 
 
-def _resampled(pair: Pair, metric: Choice[Metric]) -> tuple[Resampling, dict[str, int]] | None:
+def resampling_of(pair: Pair, metric: Choice[Metric]) -> tuple[Resampling, dict[str, int]] | None:
     """With the position of each class that has objects. Classes that a metric adds may stand in any order."""
     options = metric.options
     stages = metric.registered.item.stages

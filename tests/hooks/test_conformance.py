@@ -10,6 +10,7 @@ from conftest import ROOT
 from detbench.plugin import Boxes, Metric, MetricResult
 from detbench.testing import check_metric, check_reader, check_writer
 from detbench_formats import coco
+from detbench_metrics.protocols import voc12
 from oracles import pycocotools_figures
 from scenes import corners
 
@@ -116,6 +117,21 @@ def test_faulty_writers(write, message):
 def test_faulty_metrics(figure, message):
     with pytest.raises(AssertionError, match=message):
         check_metric(Metric(name="faulty", compute=lambda pair, options: MetricResult({"figure": figure(pair)})))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda figures: {"other": figures["mAP"]}, "names no figure"),
+        (lambda figures: {"mAP": figures["mAP"][None]}, "flat array"),
+        (lambda figures: {"mAP": figures["mAP"] / 2}, "its mean"),
+    ],
+)
+def test_faulty_figures_for_intervals(spoil, message):
+    (voc,) = voc12.provide_metrics()
+    stages = replace(voc.stages, class_figures=lambda *arguments: spoil(voc.stages.class_figures(*arguments)))
+    with pytest.raises(AssertionError, match=message):
+        check_metric(replace(voc, name="faulty", stages=stages))
 
 
 def test_saved_coco_is_read_rightly_by_pycocotools(tmp_path):

@@ -17,11 +17,11 @@ from detbench.hooks.metric import Metric
 from detbench.hooks.registry import Registry
 from detbench.measure.choosing import choose_metrics
 from detbench.measure.geometry import pair_for
-from detbench.measure.interval_settings import Bootstrap
-from detbench.measure.intervals import with_intervals
+from detbench.measure.intervals import resampling_of
 from detbench.measure.metrics import measure
 from detbench.schema.dataset import Dataset
 from detbench.schema.geometries import GEOMETRIES, IN_WORDS, SHAPE_OF
+from detbench.schema.pair import Pair
 from detbench.schema.shapes.boxes import Boxes
 
 
@@ -75,11 +75,7 @@ def _check_in_geometry(chosen: list[Choice[Metric]], truth: Dataset, detections:
     plain = figures(truth, detections, "on ordinary input")
     require(-1 not in plain.values(), "an undefined figure must be None or NaN, not -1")
     require(figures(truth, detections, "a second time") == plain, "two runs on one input differ")
-    item = chosen[0].registered.item
-    if item.stages or getattr(item.compute, "resample", None):
-        pair, _ = align(truth, detections, checks=False)
-        with must_work("computing its intervals"):
-            with_intervals(measure(pair, chosen), pair, chosen, Bootstrap(resamples=10))
+    _check_resampling(chosen[0], align(truth, detections, checks=False)[0])
     nothing = np.empty(0, dtype=np.int64)
     figures(truth, detections.take(nothing), "with no detections")
     figures(truth.take(nothing), detections, "with no objects")
@@ -98,3 +94,19 @@ def _check_in_geometry(chosen: list[Choice[Metric]], truth: Dataset, detections:
         if figures(truth, replace(detections, shapes=moved.shapes), "with other shapes") == plain:
             with_other_boxes = figures(truth, replace(detections, boxes=moved.boxes), "with other boxes")
             require(with_other_boxes == plain, "the figures follow the boxes, and not the shapes")
+
+
+def _check_resampling(metric: Choice[Metric], pair: Pair) -> None:
+    """A resample that draws every image once must give the metric's own figures."""
+    with must_work("resampling"):
+        if not (resampled := resampling_of(pair_for(pair, metric), metric)):
+            return
+        resampling, classes = resampled
+        by_class = resampling.class_figures(np.ones((2, len(pair.truth.images)), dtype=np.int64))
+    (result,) = measure(pair, [metric]).values()
+    require(any(name in result for name in by_class), "`class_figures` names no figure of the summary")
+    for name, values in by_class.items():
+        require(np.shape(values) == (2 * len(classes),), f"`class_figures` must give {name} as one flat array")
+        if (expected := result.get(name)) is not None:
+            mean = float(np.nanmean(values))
+            require(bool(np.isclose(mean, expected)), f"{name} is {expected}, but its mean when resampled is {mean}")
