@@ -26,7 +26,7 @@ def test_a_resample_equals_a_real_evaluation_of_the_resampled_images(metric):
         truth, results = awkward_scene(seed, most_boxes=30)
         results = untied(results, seed)
         pair, _, _ = prepared(truth, results, metric)
-        resampling, names = intervals._resampled(pair, measured(as_datasets(truth, results), metric).source.metric)
+        resampling, names = intervals.resampling_of(pair, measured(as_datasets(truth, results), metric).source.metric)
         weights = bootstrap.draw_weights(len(truth["images"]), seed, range(3))
         figures = resampling.class_figures(weights)
         for number, drawn in enumerate(weights):
