@@ -22,7 +22,8 @@ def start_helpers(files: Iterable[Path]) -> None:
     """A helper takes as long to start as the plugins take to load. So for large files it starts first."""
     with suppress(OSError, ValueError):  # A bad path is reported with the config's other faults.
         wanted = sum(file.stat().st_size for file in files) // BYTES_A_HELPER
-        hand_out((msgspec.json.decode, ["0"] * (wanted + 1), wanted * SECONDS_A_HELPER))  # It imports msgspec.
+        warm_up_jobs = ["0"] * (wanted + 1)  # Nobody reads their answers. They make each helper import msgspec.
+        hand_out((msgspec.json.decode, warm_up_jobs, wanted * SECONDS_A_HELPER))
 
 
 def start_decoding(truth: object, detections: object, registry: Registry, metrics: Sequence[Choice[Metric]]) -> bool:

@@ -46,7 +46,7 @@ class Helpers(ExitStack):
                 self._start_one()
 
     def hand_out(self, function: object, jobs: Sequence[object], seconds: float) -> bytes:
-        """Returns the round's key in `under_way`, where it stands if there is any help."""
+        """Returns a key, which is in `under_way` if any helper has got the jobs."""
         self._start(min(len(jobs) - 1, int(seconds / SECONDS_A_HELPER)))
         if not (self._orders and seconds and len(jobs) > 1):
             return b""

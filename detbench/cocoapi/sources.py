@@ -223,7 +223,9 @@ def results_source(truth: Any, given: object) -> Results:
         shape = "keypoints" if b'"keypoints"' in head else "mask" if b'"segmentation"' in head else "box"
         dataset = None
         if head.lstrip().startswith(b"["):
-            dataset = file.dataset("box") if file.dataset(shape) is None else file.dataset(shape)
+            dataset = file.dataset(shape)
+            if dataset is None:
+                dataset = file.dataset("box")
         return ResultList(truth, file.decoded(list)) if dataset is None else ResultFile(truth, file, dataset)
     if not isinstance(given, list):
         raise ArrayError(f"`loadRes` takes a path, a list of results or an array, not {type(given).__name__}.")

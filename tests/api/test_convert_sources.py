@@ -1,6 +1,7 @@
 """How `convert` and `inspect` read a source, and name its settings."""
 
 import pytest
+from PIL import Image
 
 import detbench
 from detbench.api.convert import convert
@@ -68,3 +69,13 @@ def test_prelabelled_shapes_with_some_drawn_by_hand_are_ground_truth(files):
     conversion = convert("drawn", "out", format="yolo")
     assert (len(conversion.dataset), conversion.dataset.score) == (3, None)
     assert [note.count for note in conversion.notes if "`score`" in note.message] == [2]
+
+
+def test_a_dataset_of_background_images_is_ground_truth(tmp_path):
+    for folder in ("images/val", "labels/val"):
+        (tmp_path / folder).mkdir(parents=True)
+    Image.new("RGB", (64, 48)).save(tmp_path / "images/val/a.jpg")
+    (tmp_path / "labels/val/a.txt").touch()
+    (tmp_path / "data.yaml").write_text("val: images/val\nnames: [cat]\n")
+    detbench.convert(tmp_path / "data.yaml", tmp_path / "out", format="dota")  # It refuses detections.
+    assert [file.name for file in (tmp_path / "out").rglob("*.txt")] == ["a.txt"]

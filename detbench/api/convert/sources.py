@@ -45,7 +45,8 @@ def read_stated(
         return stated
     origin = parse_source(stated, role, registry, key=key)
     dataset = read_dataset(replace(origin, shapes=shapes, attributes=attributes), registry, progress)
-    nothing_detected = role != "ground_truth" and not len(dataset) and not dataset.images.complete
+    is_truth = role == "ground_truth" or dataset.images.complete or (role is None and dataset.origin.split is not None)
+    nothing_detected = not len(dataset) and not is_truth
     return replace(dataset, score=np.empty(0)) if nothing_detected else dataset
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from detbench.api.run.steps import OnCluster, Run
 
 NEEDED_LATER = ("numpy", "detbench.engine", "concurrent.futures.thread", "rich.table", "rich.console")
-"""Imported while helper processes decode, since later they would be idle meanwhile."""
+"""Slow imports, made while the helper processes decode. After the reading, nothing could overlap with them."""
 
 
 def run(
